@@ -1,0 +1,1 @@
+"""The built-in passes, one to a file. A pipeline names one by its kebab-case name."""

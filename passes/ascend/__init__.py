@@ -1,0 +1,1 @@
+"""Passes for Ascend targets."""

@@ -1,0 +1,1 @@
+"""Passes for NVIDIA and AMD targets."""

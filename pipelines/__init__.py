@@ -1,0 +1,1 @@
+"""The built-in pipelines, their JSON Schema and the examples."""

@@ -1,0 +1,1 @@
+"""Takes Triton kernels through the real compilers, with no device."""

@@ -1,0 +1,8 @@
+"""The API that a pass is written against."""
+
+from tritonpipe.analysis.passes import Pass
+from tritonpipe.analysis.unit import Artifact, Unit
+from tritonpipe.model.finding import Finding, Related
+from tritonpipe.model.location import Location
+
+__all__ = ["Artifact", "Finding", "Location", "Pass", "Related", "Unit"]

@@ -1,0 +1,70 @@
+"""The base class of passes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
+
+from tritonpipe.analysis.unit import Unit
+from tritonpipe.ir.bindings import Operation
+from tritonpipe.ir.locations import user_frames
+from tritonpipe.ir.operations import ancestors
+from tritonpipe.model.finding import Finding, Related, Severity
+from tritonpipe.model.location import Location
+
+
+class Pass(ABC):
+    """A rule, or a rewrite. Make it a frozen dataclass, and its fields are its options.
+
+    The docstring is what `tritonpipe explain` prints.
+    """
+
+    name: ClassVar[str]
+    """Kebab-case. It is the rule's name too."""
+    reads: ClassVar[str | tuple[str, ...]]
+    """The kind of artifact that each of its inputs is. `"cubin|amdgcn"` takes either."""
+    severity: ClassVar[Severity] = "warning"
+    targets: ClassVar[tuple[str, ...]] = ()
+    """Patterns for the chips on which the rule holds. Empty means all."""
+    explains_failure: ClassVar[bool] = False
+    """If set, it runs only when an input failed, even where that input published nothing."""
+    rewrites: ClassVar[bool] = False
+    """If set, `unit.module` as it leaves it is the stage's output."""
+
+    @abstractmethod
+    def run(self, unit: Unit) -> Iterable[Finding]:
+        """Yields findings. It must depend on nothing but `unit` and its own options."""
+
+    def finding(
+        self,
+        at: Operation | Location,
+        message: str,
+        *,
+        help: str = "",
+        details: Sequence[str] = (),
+        data: dict[str, Any] | None = None,
+        related: Sequence[Related] = (),
+        cause: Related | None = None,
+        cost: float = 0,
+        caret: str = "",
+    ) -> Finding:
+        """A finding of this rule, at the user's line for an operation."""
+        location, *callers = [at] if isinstance(at, Location) else _nearest_frames(at)
+        return Finding(
+            rule=self.name,
+            severity=self.severity,
+            location=location,
+            message=message,
+            help=help,
+            details=tuple(details),
+            data=data or {},
+            related=(*(Related(caller, "called from here") for caller in callers), *related),
+            cause=cause,
+            cost=cost,
+            caret=caret,
+        )
+
+
+def _nearest_frames(op: Operation) -> list[Location]:
+    """An operation that the compiler made up takes the place of the one around it."""
+    stacks = (user_frames(each) for each in (op, *ancestors(op)))
+    return next(filter(None, stacks), [Location("")])

@@ -1,0 +1,91 @@
+"""What a pass is given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+import msgspec
+
+from tritonpipe.ir.module import Module
+from tritonpipe.model.location import Location
+from tritonpipe.model.result import Failure
+from tritonpipe.model.target import Target
+
+# The passes of one job reach a worker one after another, and share the parse and its analyses.
+_shared_module = lru_cache(maxsize=8)(Module)
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """What one stage published."""
+
+    kind: str
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """By role. `ir` is the stage's output; a compiler may add others, such as `memory`."""
+    metrics: Mapping[str, int] = field(default_factory=dict)
+    outcome: str = ""
+    failure: Failure | None = None
+    private: bool = False
+    """Whether `module` is a copy that may be changed."""
+
+    @property
+    def text(self) -> str:
+        return self.files["ir"].decode("utf-8", "replace")
+
+    @cached_property
+    def module(self) -> Module:
+        return Module(self.text) if self.private else _shared_module(self.text)
+
+
+class Unit:
+    """A pass's inputs, and the job that they belong to.
+
+    What a pass reads of the job becomes part of its key, so jobs that differ only in the rest
+    share its result.
+    """
+
+    def __init__(self, inputs: list[Artifact], target: Target, facts: Mapping[str, Any]) -> None:
+        self.inputs = inputs
+        """In the order of the pass's `reads`."""
+        self.target = target
+        self._facts = facts
+
+    @property
+    def module(self) -> Module:
+        """The IR of the first input."""
+        return self.inputs[0].module
+
+    @property
+    def definition(self) -> Location:
+        """The kernel's `def` line."""
+        return msgspec.convert(self._facts["definition"], Location)
+
+    @property
+    def grid(self) -> tuple[int, ...] | None:
+        """The launch grid, if the job has one."""
+        grid = self._facts["grid"]
+        return None if grid is None else tuple(grid)
+
+    @property
+    def signature(self) -> dict[str, Any]:
+        """The run-time arguments' types, such as `*fp32:16`, in the kernel's order."""
+        return dict(self._facts["signature"])
+
+    @property
+    def constexprs(self) -> dict[str, Any]:
+        return dict(self._facts["constexprs"])
+
+    @property
+    def args(self) -> dict[str, Any]:
+        """The run-time values that are known."""
+        return dict(self._facts["args"])
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The environment variables that the compilers were given, such as `TRITON_DEBUG`."""
+        return dict(self._facts["env"])
+
+    def option(self, name: str) -> Any:
+        """A back-end option such as `num_warps`, or None if this back end has no such option."""
+        return self._facts.get(name)

@@ -1,0 +1,1 @@
+"""Pipeline files, read into typed data that remembers its lines."""

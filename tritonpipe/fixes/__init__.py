@@ -1,0 +1,1 @@
+"""Searches and rewrites, each verified by running the graph."""

@@ -1,0 +1,1 @@
+"""What has to run, in which order and under which keys. Nothing here runs anything."""

@@ -1,0 +1,1 @@
+"""MLIR modules as passes read them, and the analyses that passes share."""

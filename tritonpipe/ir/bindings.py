@@ -1,0 +1,23 @@
+"""The one module that imports the MLIR Python bindings, which IREE's compiler wheel ships."""
+
+from typing import Any, TypeAlias
+
+from iree.compiler import ir as _ir
+
+mlir: Any = _ir
+"""Upstream's `mlir.ir`."""
+
+# The wheel has no stubs for these classes.
+Operation: TypeAlias = Any
+Value: TypeAlias = Any
+Block: TypeAlias = Any
+Type: TypeAlias = Any
+Attribute: TypeAlias = Any
+
+
+def new_context() -> Any:
+    """A context with no dialects, so that IREE's versions of them never judge Triton's IR."""
+    context = mlir.Context.__base__()
+    context.allow_unregistered_dialects = True
+    context.enable_multithreading(False)
+    return context

@@ -1,0 +1,34 @@
+"""From MLIR locations to the lines that users wrote."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from tritonpipe.ir.bindings import Operation, Value, mlir
+from tritonpipe.model.location import Location
+
+# Frames in Triton's own library, and in the helpers that Inductor's kernels call.
+_LIBRARY = re.compile(r"/triton/(triton_patch/)?(language|runtime|tools)/|/_inductor/runtime/")
+
+
+def user_frames(subject: Operation | Value) -> list[Location]:
+    """The call stack of an operation or value, innermost first, less Triton's own frames."""
+    return [frame for frame in frames(subject.location) if not _LIBRARY.search(frame.file)]
+
+
+def user_location(subject: Operation | Value) -> Location | None:
+    """The innermost frame that the user wrote, if the compiler kept one."""
+    return next(iter(user_frames(subject)), None)
+
+
+def frames(location: Any) -> Iterator[Location]:
+    """Every place in an MLIR location, innermost first. Of fused locations, the first counts."""
+    if isinstance(location, mlir.FileLineColLoc):
+        yield Location(location.filename, location.start_line, location.start_col)
+    elif isinstance(location, mlir.CallSiteLoc):
+        yield from frames(location.callee)
+        yield from frames(location.caller)
+    elif isinstance(location, mlir.NameLoc):
+        yield from frames(location.child_loc)
+    elif isinstance(location, mlir.FusedLoc):
+        yield from next(filter(None, (list(frames(part)) for part in location.locations)), [])

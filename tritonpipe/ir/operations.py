@@ -1,0 +1,54 @@
+"""Questions about any operation or value, whatever its dialect."""
+
+from collections.abc import Iterator
+
+from tritonpipe.ir.bindings import Attribute, Operation, Type, Value, mlir
+
+
+def attribute(op: Operation, name: str) -> Attribute | None:
+    """An attribute or a property. The bindings find the latter by name but do not list them."""
+    try:
+        return op.attributes[name]
+    except KeyError:
+        return None
+
+
+def producer(value: Value) -> Operation | None:
+    """The operation that made `value`, or None for a block argument."""
+    owner = value.owner
+    return None if isinstance(owner, mlir.Block) else owner.operation
+
+
+def users(value: Value) -> list[Operation]:
+    return [use.owner.operation for use in value.uses]
+
+
+def ancestors(op: Operation) -> Iterator[Operation]:
+    """The operations around `op`, innermost first."""
+    while (op := op.parent) is not None:
+        yield op
+
+
+def constant(value: Value) -> int | float | None:
+    """The number that an `arith.constant` holds, alone or in every element."""
+    op = producer(value)
+    if op is None or op.name != "arith.constant":
+        return None
+    held = op.attributes["value"]
+    if isinstance(held, mlir.DenseElementsAttr):
+        if not held.is_splat:
+            return None
+        held = held.get_splat_value()
+    number: int | float | None = getattr(held, "value", None)
+    return number
+
+
+def shape(value: Value) -> tuple[int | None, ...]:
+    """The sizes of a tensor or memref, with None for a dynamic one. A scalar has none."""
+    if not isinstance(value.type, mlir.ShapedType):
+        return ()
+    return tuple(size if size >= 0 else None for size in value.type.shape)
+
+
+def element_type(value: Value) -> Type:
+    return value.type.element_type if isinstance(value.type, mlir.ShapedType) else value.type

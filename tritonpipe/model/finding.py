@@ -1,0 +1,50 @@
+"""What a pass has to say about a kernel."""
+
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+
+from tritonpipe.model.location import Location
+
+Severity = Literal["note", "warning", "error"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+"""From the mildest to the gravest."""
+
+
+class Related(Struct, frozen=True):
+    """Another place that helps to explain a finding, such as a call site or a buffer."""
+
+    location: Location
+    message: str
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """Where, what the compiler did, what that costs, and what to write instead."""
+
+    rule: str
+    severity: Severity
+    location: Location
+    message: str
+    help: str = ""
+    details: tuple[str, ...] = ()
+    """The evidence, a sentence each."""
+    data: dict[str, Any] = {}
+    """The same figures for programs. JSON values only."""
+    related: tuple[Related, ...] = ()
+    cause: Related | None = None
+    """The root cause. The terminal shows findings of one rule that share it as one."""
+    cost: float = 0
+    """Roughly how many element operations are wasted. The costliest findings come first."""
+    caret: str = ""
+    """The called function to underline on the line, such as `load`."""
+
+    @property
+    def file(self) -> str:
+        return self.location.file
+
+    @property
+    def line(self) -> int:
+        return self.location.line
+
+    def reaches(self, severity: Severity) -> bool:
+        return SEVERITIES.index(self.severity) >= SEVERITIES.index(severity)

@@ -1,0 +1,100 @@
+"""What came of running stages and jobs."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.finding import Finding, Severity
+from tritonpipe.model.kernel import Job, Value
+from tritonpipe.model.location import Location
+from tritonpipe.model.target import Target
+
+StageStatus = Literal["ran", "cached", "failed", "skipped", "stale"]
+"""Only a dry run says `stale`: the stage would run."""
+
+
+class Failure(Struct, frozen=True):
+    """Why a stage failed."""
+
+    message: str
+    """One line."""
+    location: Location | None = None
+    log: str = ""
+    """The compiler's own words."""
+    help: str = ""
+
+
+class StageResult(Struct, frozen=True, kw_only=True, gc=False):
+    name: str
+    status: StageStatus
+    reason: str = ""
+    needs: tuple[str, ...] = ()
+    kind: str | None = None
+    """The kind of artifact that the stage makes. None for a pass that only reports."""
+    outcome: str = ""
+    """How it ended where `status` does not tell, such as `ub-overflow` or `timed-out`."""
+    seconds: float = 0
+    """How long it took when it last ran."""
+    files: dict[str, str] = {}
+    """Paths by role: `ir` feeds the next stage, and `text` is the same IR for people."""
+    failure: Failure | None = None
+
+    @property
+    def artifact(self) -> str | None:
+        return self.files.get("text") or self.files.get("ir")
+
+
+class JobResult(Struct, frozen=True, kw_only=True):
+    job: Job
+    stages: tuple[StageResult, ...]
+    findings: tuple[Finding, ...]
+    """One for each rule and line."""
+    metrics: dict[str, int]
+    """The compiler's figures, such as `registers`, `shared_bytes` and `ub_bytes`."""
+
+    @property
+    def name(self) -> str:
+        return self.job.name
+
+    @property
+    def target(self) -> Target:
+        return self.job.target
+
+    @property
+    def config(self) -> dict[str, Value]:
+        return self.job.config
+
+    @property
+    def status(self) -> Literal["ok", "failed"]:
+        return "failed" if any(stage.status == "failed" for stage in self.stages) else "ok"
+
+    def stage(self, name: str) -> StageResult:
+        for stage in self.stages:
+            if stage.name == name:
+                return stage
+        raise unknown("stage", name, (stage.name for stage in self.stages))
+
+    def ir(self, name: str) -> str:
+        """The text that a stage made."""
+        stage = self.stage(name)
+        if stage.artifact is None:
+            raise InputError(f"stage '{name}' of {self.name} has no artifact: it {stage.status}")
+        return Path(stage.artifact).read_text("utf-8", "replace")
+
+
+class Report(Struct, frozen=True):
+    jobs: tuple[JobResult, ...]
+    notes: tuple[Finding, ...] = ()
+    """Findings that belong to no job, such as where a script stopped."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.notes, *(finding for job in self.jobs for finding in job.findings)]
+
+    def passes(self, fail_on: Severity | None = "error") -> bool:
+        """Whether every job is ok and no finding reaches `fail_on`."""
+        if fail_on and any(finding.reaches(fail_on) for finding in self.findings):
+            return False
+        return all(job.status == "ok" for job in self.jobs)

@@ -1,0 +1,1 @@
+"""Kernel files, scripts, Inductor output and IR files, turned into kernels."""

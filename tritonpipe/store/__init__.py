@@ -1,0 +1,1 @@
+"""Artifacts and results, kept by content."""

@@ -1,0 +1,95 @@
+"""The cache folder. Every file in it is written atomically and checked when it is read."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from tritonpipe.model.digest import digest_bytes
+from tritonpipe.model.errors import TritonpipeError
+from tritonpipe.model.files import write_atomically
+from tritonpipe.model.task import File
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+
+Section = Literal["results", "reads", "history", "memos"]
+_CHECKSUM_LENGTH = len(digest_bytes(b""))
+
+
+class Blob(Struct, frozen=True, array_like=True):
+    """A stored file."""
+
+    digest: str
+    suffix: str
+
+
+class Store:
+    """A damaged or missing entry reads as absent, so the work is done again."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.absolute() / f"v{FORMAT_VERSION}"
+
+    def path(self, blob: Blob) -> str:
+        return f"{self.folder}/blobs/{blob.digest[:2]}/{blob.digest}{blob.suffix}"
+
+    def put(self, file: File) -> Blob:
+        blob = Blob(digest_bytes(file.content), file.suffix)
+        # Read-only, since the report gives these paths to people who may want to edit the IR.
+        self._write(self.path(blob), file.content, mode=0o444)
+        return blob
+
+    def get(self, blob: Blob) -> File | None:
+        content = _read(self.path(blob))
+        if content is None or digest_bytes(content) != blob.digest:
+            return None
+        return File(blob.suffix, content)
+
+    def save(self, section: Section, key: str, value: object) -> None:
+        content = msgspec.msgpack.encode(value)
+        self._write(self._entry(section, key), digest_bytes(content).encode() + content)
+
+    def load(self, section: Section, key: str, shape: type[T]) -> T | None:
+        path = self._entry(section, key)
+        entry = read_entry(path, shape)
+        if entry is not None:
+            # Pruning goes by the time of last use.
+            with suppress(OSError):
+                os.utime(path)
+        return entry
+
+    def _entry(self, section: Section, key: str) -> str:
+        return f"{self.folder}/{section}/{key[:2]}/{key}"
+
+    def _write(self, path: str, content: bytes, mode: int | None = None) -> None:
+        try:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            write_atomically(Path(path), content, mode)
+        except OSError as error:
+            raise TritonpipeError(
+                f"cannot write to the cache folder {self.folder.parent}: {error.strerror}",
+                hint="choose another with --cache-dir, or free space with `tritonpipe cache prune`",
+            ) from None
+
+
+def read_entry(path: str, shape: type[T]) -> T | None:
+    stored = _read(path) or b""
+    checksum, content = stored[:_CHECKSUM_LENGTH], stored[_CHECKSUM_LENGTH:]
+    if checksum != digest_bytes(content).encode():
+        return None
+    try:
+        return msgspec.msgpack.decode(content, type=shape)
+    except msgspec.DecodeError:
+        return None
+
+
+def _read(path: str) -> bytes | None:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:
+        return None

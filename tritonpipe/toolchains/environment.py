@@ -1,0 +1,72 @@
+"""Every environment variable that tritonpipe reads or passes on."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+# Whatever starts like this may change what a compiler makes, so it is part of every key.
+_COMPILER_PREFIXES = (
+    "ALLOW_LHS_TMEM_",
+    "AMDGCN_",
+    "DISABLE_FAST_REDUCTION",
+    "DISABLE_LLVM_",
+    "DISABLE_MMA_",
+    "DISABLE_PTXAS_",
+    "ENABLE_LHS_TO_TMEM",
+    "ENABLE_PRINT_UB_BITS",
+    "ENABLE_UNPUBLISHED_FEATURE",
+    "LLVM_",
+    "MLIR_",
+    "NVPTX_",
+    "PTXAS_",
+    "STORE_TMEM_",
+    "TRITON_",
+    "USE_IR_LOC",
+)
+# These would stop a worker from compiling, or have it write to the user's own Triton folders.
+_WITHHELD = frozenset({"TRITON_CACHE_DIR", "TRITON_DUMP_DIR", "TRITON_HOME", "TRITON_INTERPRET"})
+
+
+def compiler_variables() -> dict[str, str]:
+    """The variables of this process that steer a compiler."""
+    return {name: value for name, value in os.environ.items() if steers_compiler(name)}
+
+
+def steers_compiler(name: str) -> bool:
+    return name.startswith(_COMPILER_PREFIXES) and name not in _WITHHELD
+
+
+def worker_environment(variables: dict[str, str], scratch: Path) -> dict[str, str]:
+    """A worker sees the compiler variables that its key covers, and no others."""
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith(_COMPILER_PREFIXES)
+    }
+    own = {
+        "TMPDIR": str(scratch),
+        "TRITON_HOME": str(scratch),
+        # Findings need lines, which triton-ascend leaves out by default.
+        "TRITON_DISABLE_LINE_INFO": "0",
+        "PYTHONUTF8": "1",
+        "PYTHONUNBUFFERED": "1",
+    }
+    return inherited | own | variables
+
+
+def toolchain_folder() -> Path:
+    """Where toolchains are installed, for all projects."""
+    return _folder("TRITONPIPE_TOOLCHAIN_DIR", "toolchains")
+
+
+def default_cache_folder() -> Path:
+    return _folder("TRITONPIPE_CACHE_DIR", "store")
+
+
+def base_interpreter() -> str | None:
+    """The Python to install toolchains for, where uv should not choose one."""
+    return os.environ.get("TRITONPIPE_PYTHON")
+
+
+def _folder(variable: str, name: str) -> Path:
+    chosen = os.environ.get(variable)
+    return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("tritonpipe") / name

@@ -1,0 +1,84 @@
+"""Installs toolchains with uv, each in an environment of its own."""
+
+import re
+import sys
+from pathlib import Path
+
+from tritonpipe.model.digest import digest
+from tritonpipe.model.errors import ToolchainError
+from tritonpipe.toolchains.environment import base_interpreter, toolchain_folder
+
+# What each distribution needs but does not declare, and the Pythons that it has wheels for.
+_NEEDS: dict[str, tuple[tuple[str, ...], range]] = {
+    "triton": (("numpy",), range(11, 15)),
+    "triton-ascend": (("setuptools", "pybind11", "numpy"), range(9, 12)),
+    "ascendnpu-ir": ((), range(10, 14)),
+}
+_COMPLETE = "tritonpipe-complete"
+
+
+def installed_python(requirement: str) -> Path | None:
+    folder = _folder(requirement)
+    python = folder / "bin/python"
+    return python if (folder / _COMPLETE).exists() and python.exists() else None
+
+
+def python_for(requirement: str) -> Path:
+    """The interpreter of an environment that meets `requirement`, installed if need be."""
+    if python := installed_python(requirement):
+        return python
+    from filelock import FileLock
+
+    folder = _folder(requirement)
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        print(f"Installing {requirement} into {folder} (once) ...", file=sys.stderr, flush=True)
+        with FileLock(f"{folder}.lock"):
+            if not installed_python(requirement):
+                _install(requirement, folder)
+    except OSError as error:
+        raise ToolchainError(
+            f"cannot install {requirement} into {folder}: {error.strerror}",
+            hint="set TRITONPIPE_TOOLCHAIN_DIR to a folder that you can write to",
+        ) from None
+    return folder / "bin/python"
+
+
+def _folder(requirement: str) -> Path:
+    readable = re.sub(r"[^\w.]+", "-", requirement)
+    return toolchain_folder() / f"{readable}-{digest(requirement)[:6]}"
+
+
+def _install(requirement: str, folder: Path) -> None:
+    import shlex
+    import shutil
+    import subprocess
+
+    from uv import find_uv_bin
+
+    companions, minors = _NEEDS[re.split(r"[^\w-]", requirement)[0]]
+    packages = [requirement, *companions]
+    # The same Python as the user's lets a kernel's module import the user's compiled packages.
+    fitting = sys.executable if sys.version_info.minor in minors else None
+    base = base_interpreter() or fitting or f">=3.{minors.start},<3.{minors.stop}"
+    shutil.rmtree(folder, ignore_errors=True)
+    for arguments in (
+        ["venv", "--no-project", "--python", base, str(folder)],
+        ["pip", "install", "--compile-bytecode", "--python", str(folder), *packages],
+    ):
+        done = subprocess.run(
+            [find_uv_bin(), "--quiet", *arguments],
+            capture_output=True,
+            text=True,
+            cwd=folder.parent,
+        )
+        if done.returncode:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise ToolchainError(
+                f"cannot install {requirement}:\n{done.stderr.rstrip()}",
+                hint=f"offline, run `pip install {shlex.join(packages)}` in a new environment with "
+                f"Python 3.{minors.start} to 3.{minors.stop - 1} and pass --toolchain "
+                "ENVIRONMENT/bin/python. UV_DEFAULT_INDEX names a mirror, and TRITONPIPE_PYTHON "
+                "a Python that uv did not find.",
+            )
+    (folder / _COMPLETE).touch()

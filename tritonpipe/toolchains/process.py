@@ -1,0 +1,163 @@
+"""A worker process, seen from outside."""
+
+import json
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tritonpipe.model.errors import ToolchainError
+from tritonpipe.model.result import Failure
+from tritonpipe.model.task import Answer, File, Limits, Task
+from tritonpipe.toolchains.environment import worker_environment
+from tritonpipe.toolchains.toolchain import WORKER_FOLDER, Interpreter
+
+_SECONDS_BETWEEN_CHECKS = 0.5
+_LOG_TAIL_BYTES = 20_000
+# A compiler raises these on itself. Any other signal came from outside.
+_CRASH_SIGNALS = {signal.SIGABRT, signal.SIGSEGV, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP}
+
+
+class _WorkerLost(Exception):
+    def __init__(self, outcome: str, message: str, help: str = "") -> None:
+        self.outcome, self.message, self.help = outcome, message, help
+
+
+class Worker:
+    """Runs one task at a time. Whatever a task does to the process, `run` returns an answer."""
+
+    def __init__(self, interpreter: Interpreter) -> None:
+        self.alive = True
+        self._scratch = Path(tempfile.mkdtemp(prefix="tritonpipe-"))
+        self._log = (self._scratch / "log").open("a+b", buffering=0)
+        self._channel, theirs = socket.socketpair()
+        self._replies = self._channel.makefile("rb")
+        arguments = [str(theirs.fileno()), str(self._scratch), *interpreter.import_path]
+        with theirs:
+            self._process = subprocess.Popen(
+                [interpreter.python, str(WORKER_FOLDER / "start.py"), *arguments],
+                stdin=subprocess.PIPE,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=[theirs.fileno()],
+                env=worker_environment(dict(interpreter.env), self._scratch),
+                start_new_session=True,
+            )
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def run(self, task: Task) -> Answer:
+        folder = self._scratch / "task"
+        started = time.monotonic()
+        try:
+            folder.mkdir()
+            self._log.truncate(0)
+            self._send(_unpack(task, folder))
+            return _pack(self._receive(task.limits, started), folder)
+        except _WorkerLost as lost:
+            failure = Failure(lost.message, log=self.printed(), help=lost.help)
+            self.stop()
+            seconds = time.monotonic() - started
+            return Answer(outcome=lost.outcome, failure=failure, repeatable=False, seconds=seconds)
+        except OSError as error:
+            raise ToolchainError(
+                f"cannot use the temporary folder {self._scratch.parent}: {error.strerror}",
+                hint="free some space there, or set TMPDIR",
+            ) from None
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def printed(self) -> str:
+        """The end of what the last task wrote to standard output and standard error."""
+        start = max(0, os.fstat(self._log.fileno()).st_size - _LOG_TAIL_BYTES)
+        return os.pread(self._log.fileno(), _LOG_TAIL_BYTES, start).decode("utf-8", "replace")
+
+    def stop(self) -> None:
+        """Kills the worker and all that it started. Any thread may call this."""
+        self.alive = False
+        assert self._process.stdin is not None
+        self._process.stdin.close()
+
+    def close(self) -> None:
+        self.stop()
+        self._process.wait()
+        for resource in (self._replies, self._channel, self._log):
+            resource.close()
+
+    def _send(self, message: dict[str, Any]) -> None:
+        # If the worker is gone, the reply says how it ended.
+        with suppress(ConnectionError):
+            self._channel.sendall(json.dumps(message).encode() + b"\n")
+
+    def _receive(self, limits: Limits, started: float) -> dict[str, Any]:
+        deadline = started + limits.seconds
+        channel = select.poll()
+        channel.register(self._channel, select.POLLIN)
+        while not channel.poll(
+            1000 * max(0, min(_SECONDS_BETWEEN_CHECKS, deadline - time.monotonic()))
+        ):
+            if time.monotonic() >= deadline:
+                message = f"timed out after {limits.seconds:g} s"
+                raise _WorkerLost("timed-out", message, "raise `timeout` or --timeout")
+            if self._resident_mib() > limits.memory_mib:
+                message = f"used more than {limits.memory_mib} MiB of memory"
+                raise _WorkerLost("out-of-memory", message, "raise `memory` or --memory")
+        line = b""
+        with suppress(ConnectionError):
+            line = self._replies.readline()
+        reply: dict[str, Any] = json.loads(line) if line else {"exited": self._process.wait()}
+        if "exited" in reply:
+            raise _how_it_ended(reply["exited"])
+        return reply
+
+    def _resident_mib(self) -> int:
+        import psutil
+
+        with suppress(psutil.Error):
+            family = psutil.Process(self._process.pid).children(recursive=True)
+            return sum(member.memory_info().rss for member in family) >> 20
+        return 0
+
+
+def _how_it_ended(status: int) -> _WorkerLost:
+    if status >= 0:
+        return _WorkerLost("crashed", f"the process exited with status {status}")
+    name = signal.Signals(-status).name
+    if -status in _CRASH_SIGNALS:
+        return _WorkerLost("crashed", f"the process crashed with {name}")
+    return _WorkerLost("killed", f"the process was killed by {name}")
+
+
+def _unpack(task: Task, folder: Path) -> dict[str, Any]:
+    """The task as JSON, with its files written out: compilers want paths."""
+    inputs = []
+    for position, each in enumerate(task.inputs):
+        names = {role: f"input{position}-{role}{file.suffix}" for role, file in each.files.items()}
+        for role, name in names.items():
+            (folder / name).write_bytes(each.files[role].content)
+        inputs.append(
+            msgspec.to_builtins(msgspec.structs.replace(each, files={})) | {"files": names}
+        )
+    plain = msgspec.to_builtins(msgspec.structs.replace(task, inputs=()))
+    return {**plain, "inputs": inputs, "folder": str(folder)}
+
+
+def _pack(reply: dict[str, Any], folder: Path) -> Answer:
+    files = {
+        role: File(Path(name).suffix, (folder / name).read_bytes())
+        for role, name in reply.pop("files").items()
+    }
+    return msgspec.structs.replace(msgspec.convert(reply, Answer), files=files)
