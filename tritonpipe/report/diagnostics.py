@@ -1,0 +1,208 @@
+"""Draws one problem for the terminal, in the manner of rustc."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import click
+
+from tritonpipe.model.finding import Finding, Related
+from tritonpipe.model.location import Location
+from tritonpipe.model.result import Report
+from tritonpipe.report.labels import Label, written
+from tritonpipe.report.problems import Problem
+from tritonpipe.report.spans import Sources, Span
+from tritonpipe.report.words import cell_width, count, one_line, printable, some
+
+COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
+_MOST_PLACES = 6
+_MOST_LOG_LINES = 12
+_MOST_SETTINGS = 6
+
+_frame = partial(click.style, fg="blue", bold=True)
+
+
+@dataclass
+class Mark:
+    """An underline, with words beside it."""
+
+    span: Span
+    words: str = ""
+    primary: bool = False
+
+
+@dataclass
+class Diagnostic:
+    problem: Problem
+    report: Report
+    labels: Sequence[Label]
+    sources: Sources
+    width: int
+    verbose: bool
+
+    def __post_init__(self) -> None:
+        self.finding = self.problem.finding
+        self.color = COLORS[self.finding.severity]
+        self.marks: dict[str, list[Mark]] = {}
+        self.unseen: list[Related] = []
+        self._mark_places()
+        lines = (mark.span.line for marks in self.marks.values() for mark in marks)
+        self.margin = " " * max(2, len(str(max(lines, default=0))))
+
+    def lines(self) -> Iterator[str]:
+        finding = self.finding
+        title = click.style(f"{finding.severity}[{one_line(finding.rule)}]", self.color, bold=True)
+        yield title + click.style(f": {one_line(finding.message)}", bold=True)
+        if origin := self._origin():
+            yield f"{self.margin}{_frame('-->')} {origin}"
+        for file, marks in self.marks.items():
+            if file != finding.file:
+                place = one_line(str(Location(file, marks[0].span.line)))
+                yield f"{self.margin}{_frame(':::')} {place}"
+            yield from self._excerpt(file, marks)
+        for detail in finding.details:
+            yield from self._remark(detail)
+        for related in self.unseen if self.verbose else self.unseen[:_MOST_PLACES]:
+            yield from self._remark(f"{related.location}: {related.message}")
+        if not self.verbose and (hidden := len(self.unseen[_MOST_PLACES:])):
+            yield from self._remark(f"and {count(hidden, 'more place')}")
+        if others := self.problem.jobs[1:]:
+            yield from self._remark(_also_in([self.labels[job] for job in others], self._kernel()))
+        yield from self._log()
+        if finding.help:
+            yield from self._remark(finding.help, "help: ")
+
+    def _kernel(self) -> str:
+        return self.labels[self.problem.jobs[0]].kernel
+
+    def _mark_places(self) -> None:
+        """Marks the finding, its cause, and as many other places as are pleasant to read."""
+        finding = self.finding
+        if span := self.sources.span(finding.location, finding.caret):
+            self.marks[finding.file] = [Mark(span, primary=True)]
+        places = [
+            *((related, "") for related in filter(None, (finding.cause, *finding.related))),
+            *((_echo(other, finding), other.caret) for other in self.problem.other_lines),
+        ]
+        for index, (related, callee) in enumerate(dict.fromkeys(places)):
+            span = self.sources.span(related.location, callee)
+            if span and (self.verbose or index < _MOST_PLACES):
+                self.marks.setdefault(related.location.file, []).append(Mark(span, related.message))
+            else:
+                self.unseen.append(related)
+
+    def _origin(self) -> str:
+        finding, job = self.finding, self.problem.sightings[0].job
+        columns = self.sources.columns(finding.location, finding.caret)
+        place = one_line(str(Location(finding.file, finding.line, columns[0] if columns else 0)))
+        if job is None:
+            return place
+        label, config = self.labels[job], self.report.jobs[job].config
+        settings = label.settings or (config if len(config) <= _MOST_SETTINGS else {})
+        parts = (label.kernel, label.target, label.toolchain, written(settings))
+        return f"{place}   {click.style(', '.join(filter(None, parts)), dim=True)}".lstrip()
+
+    def _excerpt(self, file: str, marks: list[Mark]) -> Iterator[str]:
+        source = self.sources.file(file).lines
+        numbers = {mark.span.line for mark in marks}
+        if file == self.finding.file and marks[0].primary:
+            numbers.add(self.finding.line)
+        numbers |= {number + 1 for number in numbers if number + 2 in numbers}
+        yield _frame(f"{self.margin} |")
+        for number in sorted(numbers):
+            if number > min(numbers) and number - 1 not in numbers:
+                yield _frame("...")
+            here = [mark for mark in marks if mark.span.line == number]
+            yield from self._source_line(number, source[number - 1], here)
+
+    def _source_line(self, number: int, text: str, marks: list[Mark]) -> Iterator[str]:
+        room = max(self.width, 100)
+        left = max(marks[0].span.start - room // 4, 0) if marks and len(text) > room else 0
+        cut = "..." if left else ""
+
+        def shown(end: int) -> str:
+            return cut + printable(text[left : min(end, left + room)]).replace("\t", "    ")
+
+        rest = "..." if len(text) > left + room else ""
+        yield f"{_frame(f'{number:>{len(self.margin)}} |')} {shown(len(text))}{rest}".rstrip()
+        for mark in _merged(marks):
+            start, end = cell_width(shown(mark.span.start)), cell_width(shown(mark.span.end))
+            underline = ("^" if mark.primary else "-") * max(end - start, 1)
+            words = f"{underline} {one_line(mark.words)}".rstrip()
+            painted = click.style(words, self.color, bold=True) if mark.primary else _frame(words)
+            yield f"{_frame(f'{self.margin} |')} {' ' * start}{painted}"
+
+    def _remark(self, text: str, title: str = "") -> Iterator[str]:
+        """Prose is wrapped. A line that the writer indented is code, and is left as it is."""
+        room = max(self.width - len(self.margin) - 3, 40)
+        lines = [
+            line
+            for written_line in printable(title + text).splitlines()
+            for line in (
+                [written_line]
+                if written_line.startswith(" ")
+                else textwrap.wrap(
+                    written_line, room, break_long_words=False, break_on_hyphens=False
+                )
+            )
+        ]
+        for index, line in enumerate(lines):
+            if index:
+                yield f"{self.margin}   {line}"
+            else:
+                heading = click.style(title, "green", bold=True) if title else ""
+                yield f"{self.margin} {_frame('=')} {heading}{line[len(title) :]}"
+
+    def _log(self) -> Iterator[str]:
+        failure = self.problem.sightings[0].failure
+        if not failure or failure.log.strip() in self.finding.message:
+            return
+        yield from self._remark("the compiler said:")
+        for line in printable(failure.log).splitlines() if self.verbose else trim(failure.log):
+            yield f"{self.margin}     {click.style(line, dim=True)}"
+
+
+def trim(log: str, most_lines: int = _MOST_LOG_LINES) -> list[str]:
+    """The start and end of a log, where compilers put the error and the verdict."""
+    lines = [line.rstrip() for line in printable(log).splitlines() if line.strip()]
+    lines = [line if len(line) <= 240 else f"{line[:240]}..." for line in dict.fromkeys(lines)]
+    if len(lines) <= most_lines:
+        return lines
+    head, tail = lines[: most_lines - 4], lines[-3:]
+    return [*head, f"... {len(lines) - len(head) - len(tail)} more lines ...", *tail]
+
+
+def _echo(other: Finding, first: Finding) -> Related:
+    return Related(other.location, "here too" if other.message == first.message else other.message)
+
+
+def _merged(marks: list[Mark]) -> list[Mark]:
+    """The finding's own underline takes the words of another mark on the same span."""
+    if marks and marks[0].primary:
+        for mark in marks[1:]:
+            if mark.span == marks[0].span:
+                rest = [each for each in marks[1:] if each is not mark]
+                return [Mark(mark.span, mark.words, primary=True), *rest]
+    return marks
+
+
+def _also_in(labels: Sequence[Label], kernel: str) -> str:
+    """Sums up any number of jobs by the values that occur among them."""
+    values: dict[str, dict[str, None]] = {}
+    for label in labels:
+        for key, value in label.settings.items():
+            values.setdefault(one_line(key), {})[value] = None
+    kernels = list(dict.fromkeys(label.kernel for label in labels))
+    parts = (
+        some(kernels, 3) if kernels != [kernel] else "",
+        some(list(dict.fromkeys(label.target for label in labels)), 4),
+        some(list(dict.fromkeys(label.toolchain for label in labels if label.toolchain)), 3),
+        some([f"{key}={_choices(list(seen))}" for key, seen in values.items()], 6, " "),
+    )
+    return f"also in {count(len(labels), 'other job')}: {', '.join(filter(None, parts))}"
+
+
+def _choices(values: list[str]) -> str:
+    values.sort(key=lambda value: (len(value), value))
+    return "|".join(values if len(values) <= 4 else [*values[:2], "...", values[-1]])

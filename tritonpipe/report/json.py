@@ -1,0 +1,88 @@
+"""The JSON report, which `docs/reports.md` describes field by field."""
+
+import math
+from typing import Any
+
+import msgspec
+
+from tritonpipe.model.finding import Finding, Related
+from tritonpipe.model.location import Location, display_path
+from tritonpipe.model.result import Failure, JobResult, Report, StageResult
+from tritonpipe.report.spans import Sources
+
+VERSION = 1
+
+
+def render(report: Report) -> str:
+    sources = Sources()
+    document = {
+        "version": VERSION,
+        # Encoded one by one, so that a large report never exists as dicts all at once.
+        "jobs": [msgspec.Raw(msgspec.json.encode(_job(job, sources))) for job in report.jobs],
+        "notes": [_finding(note, sources) for note in report.notes],
+    }
+    return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
+
+
+def finite(value: Any) -> Any:
+    """JSON has no infinity or NaN, so they become the strings that `float` reads."""
+    if isinstance(value, dict):
+        return {key: finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [finite(each) for each in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _job(result: JobResult, sources: Sources) -> dict[str, Any]:
+    return {
+        "name": result.name,
+        "target": str(result.target),
+        "config": finite(result.config),
+        "status": result.status,
+        "toolchain": result.job.toolchain,
+        "grid": result.job.grid,
+        "metrics": result.metrics,
+        "stages": [_stage(stage) for stage in result.stages],
+        "findings": [_finding(finding, sources) for finding in result.findings],
+    }
+
+
+def _stage(stage: StageResult) -> dict[str, Any]:
+    return {
+        "name": stage.name,
+        "status": stage.status,
+        "reason": stage.reason,
+        "artifact": stage.artifact,
+        "outcome": stage.outcome,
+        "seconds": round(stage.seconds, 4),
+        "error": _failure(stage.failure) if stage.failure else None,
+    }
+
+
+def _failure(failure: Failure) -> dict[str, Any]:
+    place = _place(failure.location or Location(""))
+    return {"message": failure.message, **place, "help": failure.help, "log": failure.log}
+
+
+def _finding(finding: Finding, sources: Sources) -> dict[str, Any]:
+    columns = sources.columns(finding.location, finding.caret)
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        **_place(finding.location),
+        "column": columns[0] if columns else 0,
+        "message": finding.message,
+        "help": finding.help,
+        "details": finding.details,
+        "data": finite(finding.data),
+        "cause": _related(finding.cause) if finding.cause else None,
+        "related": [_related(related) for related in finding.related],
+    }
+
+
+def _related(related: Related) -> dict[str, Any]:
+    return {**_place(related.location), "message": related.message}
+
+
+def _place(location: Location) -> dict[str, Any]:
+    return {"file": display_path(location.file), "line": location.line}

@@ -1,0 +1,65 @@
+"""Short names that tell jobs apart."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from tritonpipe.model.kernel import Job, Value
+from tritonpipe.model.result import JobResult
+from tritonpipe.report.words import one_line, spell
+
+Settings: TypeAlias = dict[str, str]
+
+
+class Label(Struct, frozen=True):
+    kernel: str
+    target: str
+    toolchain: str
+    """Empty unless the report has several for this target."""
+    settings: Settings
+    """Those in which the job differs from others of its kernel and target."""
+
+    def __str__(self) -> str:
+        parts = (self.kernel, self.target, self.toolchain, written(self.settings))
+        return ", ".join(filter(None, parts))
+
+
+def written(settings: Mapping[str, Value], separator: str = " ") -> str:
+    return separator.join(f"{one_line(key)}={spell(value)}" for key, value in settings.items())
+
+
+def label_jobs(results: Sequence[JobResult]) -> list[Label]:
+    """A label for each job, in the same order."""
+    jobs = [result.job for result in results]
+    toolchains = defaultdict(set)
+    families = defaultdict(list)
+    for job in jobs:
+        toolchains[job.target].add(job.toolchain)
+        families[job.name, job.target, job.toolchain].append(job)
+    settings = {family: iter(_differences(members)) for family, members in families.items()}
+    return [
+        Label(
+            one_line(job.name),
+            str(job.target),
+            one_line(job.toolchain) if len(toolchains[job.target]) > 1 else "",
+            next(settings[job.name, job.target, job.toolchain]),
+        )
+        for job in jobs
+    ]
+
+
+def _differences(jobs: list[Job]) -> list[Settings]:
+    """Configs tell a sweep's jobs apart. Recorded launches may differ in nothing but arguments."""
+    configs = _varying([job.config for job in jobs])
+    if len({written(config) for config in configs}) == len(jobs):
+        return configs
+    return _varying([job.config | job.kernel.signature | {"grid": job.grid} for job in jobs])
+
+
+def _varying(configs: list[dict[str, Value]]) -> list[Settings]:
+    spelled = [{key: spell(value) for key, value in config.items()} for config in configs]
+    keys = dict.fromkeys(key for config in spelled for key in config)
+    varying = [key for key in keys if len({config.get(key) for config in spelled}) > 1]
+    return [{key: config[key] for key in varying if key in config} for config in spelled]

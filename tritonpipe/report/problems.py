@@ -1,0 +1,109 @@
+"""Gathers a report's findings into problems: one for each thing that the user has to change."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from msgspec import Struct
+
+from tritonpipe.model.finding import SEVERITIES, Finding
+from tritonpipe.model.location import Location
+from tritonpipe.model.result import Failure, JobResult, Report
+
+COMPILE_ERROR = "compile-error"
+
+
+class Sighting(Struct, frozen=True, gc=False):
+    finding: Finding
+    job: int | None
+    """An index into the report's jobs. None for one of its notes."""
+    failure: Failure | None = None
+    """The failure that the finding accounts for."""
+
+
+class Problem(Struct, frozen=True):
+    """Findings of one rule with one cause, from any number of jobs."""
+
+    sightings: list[Sighting]
+    """The gravest and costliest first."""
+
+    @property
+    def finding(self) -> Finding:
+        return self.sightings[0].finding
+
+    @property
+    def jobs(self) -> list[int]:
+        return list(dict.fromkeys(each.job for each in self.sightings if each.job is not None))
+
+    @property
+    def other_lines(self) -> list[Finding]:
+        """A finding for each further line that the same cause affects."""
+        lines: dict[tuple[str, int], Finding] = {}
+        for sighting in self.sightings:
+            lines.setdefault((sighting.finding.file, sighting.finding.line), sighting.finding)
+        return sorted(list(lines.values())[1:], key=lambda finding: finding.location)
+
+
+def gather(report: Report, *, by_cause: bool = True) -> list[Problem]:
+    """Errors first, then the costliest. Without `by_cause`, each line is a problem of its own."""
+    groups = defaultdict(list)
+    for sighting in _sightings(report):
+        groups[_identity(sighting.finding, by_cause)].append(sighting)
+    problems = [Problem(sorted(group, key=_urgency)) for group in groups.values()]
+    return sorted(problems, key=lambda each: (_urgency(each.sightings[0]), each.finding.location))
+
+
+def failures(job: JobResult) -> Iterator[tuple[Finding, Failure]]:
+    """Each failure of the job with the finding that accounts for it.
+
+    That is a `compile-error`, or the error of a pass that read the failed stage. Where the user
+    has switched those off, it is made up here, so that no job fails without a word.
+    """
+    for stage in job.stages:
+        if stage.status != "failed":
+            continue
+        failure = stage.failure or Failure(f"stage '{stage.name}' failed")
+        readers = {each.name for each in job.stages if stage.name in each.needs}
+        accounts = [
+            *(f for f in job.findings if f.rule == COMPILE_ERROR and failure.message in f.message),
+            *(f for f in job.findings if f.rule == stage.outcome),
+            *(f for f in job.findings if f.rule in readers and f.severity == "error"),
+            *(f for f in job.findings if f.rule == COMPILE_ERROR),
+        ]
+        location = failure.location or job.job.kernel.location
+        yield accounts[0] if accounts else _compile_error(failure, location), failure
+
+
+def _compile_error(failure: Failure, location: Location) -> Finding:
+    return Finding(
+        rule=COMPILE_ERROR,
+        severity="error",
+        location=location,
+        message=failure.message,
+        help=failure.help,
+    )
+
+
+def job_sightings(job: JobResult, index: int) -> list[Sighting]:
+    explained = [Sighting(finding, index, failure) for finding, failure in failures(job)]
+    taken = {id(each.finding) for each in explained}
+    return explained + [Sighting(each, index) for each in job.findings if id(each) not in taken]
+
+
+def _sightings(report: Report) -> Iterator[Sighting]:
+    yield from (Sighting(note, None) for note in report.notes)
+    for index, job in enumerate(report.jobs):
+        yield from job_sightings(job, index)
+
+
+def _identity(finding: Finding, by_cause: bool) -> Hashable:
+    cause = finding.cause if by_cause else None
+    place = cause.location if cause else finding.location
+    # A rule's findings on one line differ only in their figures, but any fault is a compile error.
+    varied = finding.rule == COMPILE_ERROR or not place.line
+    wording = re.sub(r"\d+", "", finding.message) if varied else ""
+    return finding.rule, place.file, place.line, wording
+
+
+def _urgency(sighting: Sighting) -> tuple[int, float]:
+    return -SEVERITIES.index(sighting.finding.severity), -sighting.finding.cost

@@ -1,0 +1,154 @@
+"""Finds the expression that a finding is about.
+
+A compiler's column is only a hint. Triton 3.9 counts from 1 and points at the start of an
+operation. Older releases and triton-ascend count from 0 and point at its last operand.
+"""
+
+import ast
+import re
+import warnings
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.files import read_text
+from tritonpipe.model.location import Location
+
+_OPERATIONS = (ast.Call, ast.BinOp, ast.Compare, ast.BoolOp, ast.UnaryOp, ast.Subscript)
+
+
+class Span(Struct, frozen=True):
+    """Part of one line. `start` and `end` index its characters, as a slice does."""
+
+    line: int
+    start: int
+    end: int
+
+
+class SourceFile:
+    """A file that cannot be read has no lines, and one that is not Python has no expressions."""
+
+    def __init__(self, path: str) -> None:
+        try:
+            self.lines = read_text(Path(path)).split("\n")
+        except InputError:
+            self.lines = []
+        self._is_python = path.endswith(".py")
+
+    def span(self, location: Location, callee: str = "") -> Span | None:
+        """What to underline. A call to `callee` may begin on an earlier line than `location`."""
+        if not 0 < location.line <= len(self.lines):
+            return None
+        node = self._call(location, callee) or self._operation(location)
+        if node:
+            return self._extent(_head(node))
+        text = self.lines[location.line - 1]
+        if self._is_python:
+            found = re.match(r"\s*def\s+(\w+)", text) or re.match(r"\s*(.*?)\s*(\s#.*)?$", text)
+        else:
+            found = re.compile(r"(\S+)" if location.column else r"(\S.*)").search(
+                text, max(location.column - 1, 0)
+            )
+        return Span(location.line, *(found.span(1) if found else (0, len(text))))
+
+    @cached_property
+    def _expressions(self) -> dict[int, list[ast.expr]]:
+        """The expressions that touch each line, outermost first."""
+        by_line = defaultdict(list)
+        for node in ast.walk(self._parse()):
+            if isinstance(node, ast.expr):
+                for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
+                    by_line[line].append(node)
+        return by_line
+
+    def _parse(self) -> ast.AST:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return ast.parse("\n".join(self.lines) if self._is_python else "")
+        except (SyntaxError, ValueError, RecursionError):
+            return ast.parse("")
+
+    def _call(self, location: Location, callee: str) -> ast.expr | None:
+        """The innermost call to `callee` around the column, or else the first on the line."""
+        if not callee:
+            return None
+        calls = [
+            node
+            for node in self._expressions[location.line]
+            if isinstance(node, ast.Call) and _last_name(node.func) == callee.rpartition(".")[2]
+        ]
+        operation = self._operation(location)
+        around = [call for call in calls if operation in ast.walk(call)]
+        return around[-1] if around else next(iter(calls), None)
+
+    def _operation(self, location: Location) -> ast.expr | None:
+        if not location.column:
+            return None
+        nodes = self._expressions[location.line]
+        starts = {node.col_offset: node for node in reversed(nodes) if node.lineno == location.line}
+        if node := starts.get(location.column - 1):
+            return node
+        if operand := starts.get(location.column):
+            users = [
+                node
+                for node in nodes
+                if isinstance(node, _OPERATIONS)
+                and node is not operand
+                and operand in ast.walk(node)
+            ]
+            return users[-1] if users else operand
+        return None
+
+    def _extent(self, node: ast.expr) -> Span:
+        """The node's first line. Python counts its columns in bytes."""
+        encoded = self.lines[node.lineno - 1].rstrip().encode()
+        end = node.end_col_offset if node.end_lineno == node.lineno else None
+        start, stop = (len(encoded[:offset].decode()) for offset in (node.col_offset, end))
+        return Span(node.lineno, start, stop)
+
+
+class Sources:
+    """The files that one report points into, each read and parsed at most once."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, SourceFile] = {}
+        self._spans: dict[tuple[Location, str], Span | None] = {}
+
+    def file(self, path: str) -> SourceFile:
+        if path not in self._files:
+            self._files[path] = SourceFile(path)
+        return self._files[path]
+
+    def span(self, location: Location, callee: str = "") -> Span | None:
+        if (location, callee) not in self._spans:
+            self._spans[location, callee] = self.file(location.file).span(location, callee)
+        return self._spans[location, callee]
+
+    def columns(self, location: Location, callee: str = "") -> tuple[int, int] | None:
+        """The first and last column of the span, counted from 1, if it is on the location's line."""
+        span = self.span(location, callee)
+        if span and span.line == location.line and span.end > span.start:
+            return span.start + 1, span.end
+        return None
+
+
+def _last_name(function: ast.expr) -> str:
+    return str(getattr(function, "attr", None) or getattr(function, "id", ""))
+
+
+def _head(node: ast.expr) -> ast.expr:
+    """Of a call, the function's name: `tl.load`, or the `to` of `(a + b).to`."""
+    if not isinstance(node, ast.Call):
+        return node
+    function = owner = node.func
+    while isinstance(owner, ast.Attribute):
+        owner = owner.value
+    if isinstance(owner, ast.Name) or not isinstance(function, ast.Attribute):
+        return function
+    line, end = function.end_lineno or 0, function.end_col_offset or 0
+    start = end - len(function.attr.encode())
+    return ast.Name("", lineno=line, end_lineno=line, col_offset=start, end_col_offset=end)

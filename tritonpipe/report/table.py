@@ -1,0 +1,125 @@
+"""The table that compares jobs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import click
+
+from tritonpipe.model.finding import SEVERITIES
+from tritonpipe.model.result import JobResult
+from tritonpipe.report.labels import Label, written
+from tritonpipe.report.words import cell_width, count, one_line, size
+
+MOST_ROWS = 100
+_MOST_SETTING_COLUMNS = 8
+
+METRICS: dict[str, tuple[str, Callable[[int], str]]] = {
+    "ub_bytes": ("UB", size),
+    "l1_bytes": ("L1", size),
+    "l0c_bytes": ("L0C", size),
+    "registers": ("registers", str),
+    "spill_bytes": ("spills", size),
+    "shared_bytes": ("shared", size),
+}
+"""Each figure's heading, and how it is written."""
+
+
+class Cell(NamedTuple):
+    text: str
+    color: str | None = None
+    figure: bool = False
+
+
+Row: TypeAlias = list[tuple[JobResult, Label]]
+"""One job, or in a large report all the jobs of a kernel and target."""
+Column: TypeAlias = tuple[str, list[Cell]]
+
+
+def table(jobs: Sequence[JobResult], labels: Sequence[Label], verbose: bool) -> Iterator[str]:
+    rows = [[pair] for pair in zip(jobs, labels, strict=True)]
+    if verbose or len(rows) <= MOST_ROWS:
+        yield from _draw([*_names(rows), *_settings(labels), *_results(rows)])
+        return
+    families = defaultdict(list)
+    for job, label in zip(jobs, labels, strict=True):
+        families[label.kernel, label.target, label.toolchain].append((job, label))
+    rows = list(families.values())
+    if hidden := max(len(rows) - MOST_ROWS, 0):
+        rows = sorted(rows, key=_trouble, reverse=True)[:MOST_ROWS]
+    yield from _draw([*_names(rows), *_results(rows)])
+    rest = f"and {count(hidden, 'more row')} with no more trouble than these; " if hidden else ""
+    yield click.style(f"{rest}--verbose lists all {len(jobs):,} jobs", dim=True)
+
+
+def _trouble(row: Row) -> tuple[int, int]:
+    return sum(job.status == "failed" for job, _ in row), sum(len(job.findings) for job, _ in row)
+
+
+def _names(rows: list[Row]) -> Iterator[Column]:
+    for field in ("kernel", "target", "toolchain"):
+        yield field, [Cell(getattr(row[0][1], field)) for row in rows]
+
+
+def _settings(labels: Sequence[Label]) -> Iterator[Column]:
+    """A sweep gets a column for each setting. Kernels with settings of their own share one."""
+    shapes = {tuple(label.settings) for label in labels if label.settings}
+    if len(shapes) == 1 and len(keys := shapes.pop()) <= _MOST_SETTING_COLUMNS:
+        for key in keys:
+            yield one_line(key), [Cell(each.settings.get(key, ""), figure=True) for each in labels]
+    else:
+        yield "config", [Cell(written(label.settings)) for label in labels]
+
+
+def _results(rows: list[Row]) -> Iterator[Column]:
+    groups = [[job for job, _ in row] for row in rows]
+    yield "status", [_status(jobs) for jobs in groups]
+    for metric, (heading, _) in METRICS.items():
+        if any(job.metrics.get(metric) for jobs in groups for job in jobs):
+            yield heading, [_metric(jobs, metric) for jobs in groups]
+    yield "findings", [_findings(jobs) for jobs in groups]
+
+
+def _status(jobs: list[JobResult]) -> Cell:
+    statuses = Counter(map(_job_status, jobs))
+    color = "red" if "failed" in statuses else "green" if set(statuses) == {"ok"} else "yellow"
+    if len(jobs) == 1:
+        return Cell(next(iter(statuses)), color)
+    return Cell(", ".join(f"{number:,} {status}" for status, number in statuses.items()), color)
+
+
+def _job_status(job: JobResult) -> str:
+    return "stale" if any(stage.status == "stale" for stage in job.stages) else job.status
+
+
+def _metric(jobs: list[JobResult], metric: str) -> Cell:
+    values = [job.metrics[metric] for job in jobs if metric in job.metrics]
+    if not values:
+        return Cell("", figure=True)
+    spell = METRICS[metric][1]
+    least, most = min(values), max(values)
+    limit = jobs[0].metrics.get(metric.replace("_bytes", "") + "_limit_bytes", most)
+    text = spell(most) if least == most else f"{spell(least)} to {spell(most)}"
+    return Cell(text, "red" if most > limit else None, figure=True)
+
+
+def _findings(jobs: list[JobResult]) -> Cell:
+    distinct = {(f.severity, f.rule, f.file, f.line) for job in jobs for f in job.findings}
+    tally = Counter(severity for severity, *_ in distinct)
+    return Cell(", ".join(count(tally[each], each) for each in SEVERITIES[::-1] if tally[each]))
+
+
+def _draw(columns: list[Column]) -> Iterator[str]:
+    drawn = [_column(*column) for column in columns if any(cell.text for cell in column[1])]
+    return ("  ".join(row).rstrip() for row in zip(*drawn, strict=True))
+
+
+def _column(heading: str, cells: list[Cell]) -> list[str]:
+    width = max(cell_width(heading), *(cell_width(cell.text) for cell in cells))
+
+    def padded(text: str, painted: str) -> str:
+        padding = " " * (width - cell_width(text))
+        return padding + painted if cells[0].figure else painted + padding
+
+    body = (padded(text, click.style(text, color) if color else text) for text, color, _ in cells)
+    return [padded(heading, click.style(heading, bold=True)), *body]

@@ -1,0 +1,52 @@
+"""Figures and users' text, as people read them."""
+
+import re
+from collections.abc import Sequence
+from unicodedata import combining, east_asian_width
+
+from tritonpipe.model.kernel import Value
+
+# What would steer a terminal, reorder a line or spoil XML. Tabs and newlines are left to callers.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """Of the same length, with a replacement mark for each control character."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def one_line(text: str) -> str:
+    return printable(text.replace("\n", " ").replace("\t", " "))
+
+
+def cell_width(text: str) -> int:
+    """How many columns of a terminal the text fills."""
+    if text.isascii():
+        return len(text)
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in text if not combining(char))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Sequence[str], limit: int, separator: str = ", ") -> str:
+    """The first few, and how many more there are."""
+    rest = len(items) - limit
+    return separator.join(items[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def size(number: int) -> str:
+    for unit, scale in (("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if number >= scale:
+            return f"{number / scale:.1f}".removesuffix(".0") + f" {unit}"
+    return f"{number} B"
+
+
+def spell(value: Value) -> str:
+    """A config's value, with no spaces of ours in it."""
+    if isinstance(value, list | tuple):
+        return f"({','.join(map(spell, value))})"
+    return one_line(str(value))
