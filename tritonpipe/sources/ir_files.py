@@ -1,0 +1,112 @@
+"""IR files, and the folders in which Triton caches or dumps them, as kernels."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.files import read_text
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.kernel import Kernel
+from tritonpipe.model.location import Location
+from tritonpipe.model.target import Target
+from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.ir_outline import Outline, outline, stage_in_name, without_stage
+
+_STAGE_ORDER = ("frontend", "ttir", "ttgir", "ttadapter", "hivm", "llir", "ptx", "amdgcn")
+# The rest of a kernel's metadata describes the result, or the machine that compiled it.
+_OPTIONS_IN_METADATA = (
+    *("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion", "enable_reflect_ftz"),
+    *("waves_per_eu", "matrix_instr_nonkdim", "kpack", "schedule_hint", "allow_flush_denorm"),
+    "multibuffer",
+)
+
+
+def claims(path: Path) -> bool:
+    return path.suffix == ".mlir" or stage_in_name(path) is not None
+
+
+def in_folder(folder: Path) -> list[Path]:
+    """Each kernel's earliest stage, since the later ones follow from it."""
+    kernels: dict[Path, list[Path]] = {}
+    for path in sorted(folder.rglob("*")):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if claims(path) and not hidden and path.is_file():
+            kernels.setdefault(without_stage(path), []).append(path)
+    return [min(paths, key=_position) for paths in kernels.values()]
+
+
+def _position(path: Path) -> int:
+    stage = stage_in_name(path)
+    return _STAGE_ORDER.index(stage) if stage else len(_STAGE_ORDER)
+
+
+def load(entry: Entry, context: Context) -> Loaded:
+    path = Path(entry.source)
+    found = outline(path, read_text(path, entry.place_of("source")))
+    if entry.function not in (None, found.function):
+        raise unknown("function", str(entry.function), [found.function], entry.place_of("function"))
+    metadata = without_stage(path).with_name(without_stage(path).name + ".json")
+    files = (str(path), str(metadata))
+    if context.target.backend not in found.backends:
+        return Loaded(notes=(_unsuitable(found, path, context.target),), files=files)
+    # `--set` names constexprs and options alike, and IR has no constexprs left.
+    overrides = {
+        name: each for name, each in entry.constexprs.items() if name in _OPTIONS_IN_METADATA
+    }
+    kernel = Kernel(
+        name=entry.name or found.function,
+        location=found.definition,
+        declared=entry.declared,
+        ir={found.stage: str(path)},
+        options=_recorded_options(metadata) | overrides | entry.options | found.options,
+        args=entry.args,
+        grid=entry.grid,
+        matrix=entry.matrix,
+        exclude=entry.exclude,
+        env=entry.env,
+        targets=entry.targets,
+        notes=_other_chip(found, path, context.target),
+        keys=entry.keys,
+        recorded=True,
+    )
+    return Loaded((kernel,), files=files)
+
+
+def _recorded_options(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        return {}
+    try:
+        metadata = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        place = Location(str(path), error.lineno, error.colno)
+        raise InputError(f"the kernel's metadata is not JSON: {error.msg}", place) from None
+    recorded = metadata if isinstance(metadata, dict) else {}
+    return {name: recorded[name] for name in _OPTIONS_IN_METADATA if recorded.get(name) is not None}
+
+
+def _unsuitable(found: Outline, path: Path, target: Target) -> Finding:
+    example = {"cuda": "cuda:90", "hip": "hip:gfx942", "ascend": "Ascend910B3"}[found.backends[0]]
+    return Finding(
+        rule="not-checked",
+        severity="warning",
+        location=Location(str(path)),
+        message=f"this {found.stage} is for {found.chip or ' or '.join(found.backends)}, "
+        f"so it cannot be compiled for {target}",
+        help=f"pass --target {found.chip or example}, or give the kernel's ttir, which suits any",
+    )
+
+
+def _other_chip(found: Outline, path: Path, target: Target) -> tuple[Finding, ...]:
+    if found.chip in ("", str(target)):
+        return ()
+    note = Finding(
+        rule="assumed-config",
+        severity="note",
+        location=Location(str(path)),
+        message=f"this {found.stage} was made for {found.chip}, and is compiled for {target} as it is",
+        help=f"give the kernel's ttir to see what the compiler would choose for {target}",
+    )
+    return (note,)

@@ -1,0 +1,110 @@
+"""What must be known of an IR file before a compiler can be chosen to parse it."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.location import Location
+from tritonpipe.model.target import BACKENDS, Backend
+
+_STAGE_BY_SUFFIX = {
+    ".source": "frontend",
+    ".npuir": "hivm",
+    **{
+        f".{name}": name for name in ("ttir", "ttgir", "ttadapter", "hivm", "llir", "ptx", "amdgcn")
+    },
+}
+# A later stage keeps some of an earlier one's dialects, so the latest that shows decides.
+_STAGE_BY_DIALECT = {
+    "hivm": r"\bhivm\.hir\.|#hivm\.address_space",
+    "ttgir": r"\b(ttg|triton_gpu)\.",
+    "ttir": r"\btt\.func\b",
+    "ttadapter": r"\bfunc\.func\b",
+}
+_GPU_MARKS: dict[Backend, str] = {
+    "cuda": r'\.target = "cuda:|\bnvidia_mma\b|\bnvptx64\b|\bptx_kernel\b|^\.target sm_',
+    "hip": r'\.target = "hip:|\bamd_(mfma|wmma)\b|\bamdgcn-amd\b|\bamdgpu_kernel\b',
+}
+_FUNCTION = re.compile(
+    r'^[ \t]*(?:(?:tt|func)\.func (?:public )?@"?|"(?:tt|func)\.func".* sym_name = "'
+    r"|define .*_kernel .*@|\.visible \.entry |\.amdhsa_kernel )([\w$]+)",
+    re.MULTILINE,
+)
+_OPTION = re.compile(r'\b(?:ttg|triton_gpu)\.num-(warps|ctas)" = (\d+)')
+_CHIP = re.compile(r'\b(?:ttg|triton_gpu)\.target"? = "([\w:]+)"')
+# Triton prints the kernel's own location first.
+_DEFINITION = re.compile(r'^#loc = loc\("([^"]+)":(\d+):', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Outline:
+    stage: str
+    function: str
+    definition: Location
+    """The kernel's `def` if the IR names it and that file is here, or else its line in the IR."""
+    backends: tuple[Backend, ...]
+    """Those that have this stage, and can take these operations."""
+    chip: str
+    """The target that the IR names, if it names one."""
+    options: dict[str, int]
+    """Those that its layouts have fixed."""
+
+
+def stage_in_name(path: Path) -> str | None:
+    """`add.ttir` and `kernel.ttir.mlir` both say ttir."""
+    return _STAGE_BY_SUFFIX.get(os.path.splitext(path.name.removesuffix(".mlir"))[1])
+
+
+def without_stage(path: Path) -> Path:
+    """What the files of one kernel's stages have in common."""
+    bare = path.with_name(path.name.removesuffix(".mlir") or path.name)
+    return bare.with_suffix("") if stage_in_name(path) else bare
+
+
+def outline(path: Path, text: str) -> Outline:
+    code = re.sub(r"(?m)^[ \t]*//.*", "", text)
+    stage = _stage(path, code)
+    function = _FUNCTION.search(code)
+    line = code.count("\n", 0, function.start()) + 1 if function else 1
+    chip = _CHIP.search(code)
+    return Outline(
+        stage,
+        function[1] if function else without_stage(path).name,
+        _source_definition(code) or Location(str(path), line),
+        _backends(stage, code),
+        chip[1] if chip else "",
+        {f"num_{what}": int(count) for what, count in _OPTION.findall(code)},
+    )
+
+
+def _stage(path: Path, code: str) -> str:
+    """The dialects count for more than the name: `opt` output is often saved under the old one."""
+    named = stage_in_name(path)
+    if named in ("llir", "ptx", "amdgcn") and code.strip():
+        return named
+    for stage, pattern in _STAGE_BY_DIALECT.items():
+        if re.search(pattern, code):
+            return "frontend" if (stage, named) == ("ttir", "frontend") else stage
+    raise InputError(
+        "this file holds no kernel" if code.strip() else "this file is empty",
+        Location(str(path)),
+        "expected a tt.func, as in ttir and ttgir, or a func.func, as in ttadapter and HIVM",
+    )
+
+
+def _backends(stage: str, code: str) -> tuple[Backend, ...]:
+    if stage in ("frontend", "ttir"):
+        return BACKENDS
+    if stage in ("ttadapter", "hivm"):
+        return ("ascend",)
+    marked = [name for name, mark in _GPU_MARKS.items() if re.search(mark, code, re.MULTILINE)]
+    return tuple(marked or _GPU_MARKS)
+
+
+def _source_definition(code: str) -> Location | None:
+    match = _DEFINITION.search(code)
+    if match and os.path.isabs(match[1]) and os.path.isfile(match[1]):
+        return Location(match[1], int(match[2]))
+    return None
