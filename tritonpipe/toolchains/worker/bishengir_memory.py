@@ -1,0 +1,110 @@
+"""The memory plan in our own form, from the files that `--enable-memory-display` writes."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections import Counter
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from .bishengir_log import SPACES, Overflow
+from .diagnostics import places, user_place
+
+Json = dict[str, Any]
+
+_VERSION = 1
+_LIMIT = re.compile(r'"(UB|L1|L0[ABC])_SIZE", (\d+)')
+_MEMREF = re.compile(r"memref<(\w+|[\w?]+), [^\n]*?address_space<(\w+)>>")
+_ALIAS = re.compile(r"^(#loc\d*) = loc\((.*)\)$", re.MULTILINE)
+_BUFFER = re.compile(r'(%\d+) = "(?:memref.alloc|hivm.hir.pointer_cast)".* -> (.*) loc\((.*)\)')
+_VIEW = re.compile(r'"memref.subview"\((%\d+)\).*static_sizes = array<i64: ([\d, ]+)>')
+
+
+def memory_plan(folder: Path, hivm: str, overflows: list[Overflow]) -> Json:
+    """`docs/ascend-stages.md` describes the format."""
+    limits = {name: int(bits) // 8 for name, bits in _LIMIT.findall(hivm)}
+    listed = _listed_buffers(folder, _used_elements(hivm))
+    peaks = {
+        name: max(max(each["offsets"]) + each["bytes"] for each in buffers)
+        for name, buffers in listed.items()
+        # The planner gives up at the first memory that overflows, and leaves the rest at offset 0.
+        if not (overflows and any(_collide(*pair) for pair in combinations(buffers, 2)))
+    }
+    for overflow in overflows:
+        peaks[overflow.space] = overflow.required_bits // 8
+        limits[overflow.space] = overflow.available_bits // 8
+    spaces = [
+        {
+            "name": name,
+            "core": "aiv" if name == "UB" else "aic",
+            "limit_bytes": limits[name],
+            "peak_bytes": peaks[name],
+            "buffers": listed.get(name, []),
+        }
+        for name in SPACES.values()
+        if name in peaks and name in limits
+    ]
+    return {"version": _VERSION, "spaces": spaces}
+
+
+def _listed_buffers(folder: Path, used: dict[tuple[str, str], int]) -> dict[str, list[Json]]:
+    spaces = {}
+    for path in sorted(folder.glob("memory_info*.json")):
+        for record in json.loads(path.read_bytes())["Record"]:
+            if record["scope"] in SPACES:
+                buffers = [_buffer(entry, used) for entry in record["memory_info_array"]]
+                spaces[SPACES[record["scope"]]] = _distinct(buffers)
+    return spaces
+
+
+def _buffer(entry: Json, used: dict[tuple[str, str], int]) -> Json:
+    kind = _MEMREF.findall(entry["buffer"])[-1][0]
+    where = entry["source_location"].removeprefix("loc(").removesuffix(")")
+    file, line, column = user_place(list(places(where))) or ("", 0, 0)
+    size = used_size = entry["extent"] // 8
+    if (kind, where) in used:
+        used_size = size * used[kind, where] // math.prod(map(int, kind.split("x")[:-1]))
+    return {
+        "offsets": entry["offset"] or [0],
+        "bytes": size,
+        "used_bytes": used_size,
+        "type": kind,
+        "lifetime": entry["life_time_in_ir"],
+        "file": file,
+        "line": line,
+        "column": column,
+        "temporary": entry["is_tmpbuf"],
+    }
+
+
+def _distinct(buffers: list[Json]) -> list[Json]:
+    """The compiler lists a buffer once for each of its copies."""
+    unique = {json.dumps(each): each for each in buffers}.values()
+    return sorted(unique, key=lambda each: (each["lifetime"], each["offsets"], each["line"]))
+
+
+def _collide(one: Json, other: Json) -> bool:
+    (start, end), (other_start, other_end) = one["lifetime"], other["lifetime"]
+    in_place = one["lifetime"] == other["lifetime"]
+    together = start < other_end and other_start < end
+    return together and not in_place and one["offsets"][0] == other["offsets"][0]
+
+
+def _used_elements(hivm: str) -> dict[tuple[str, str], int]:
+    """By type and location, the padded buffers: those reached only through one smaller view."""
+    aliases = dict(_ALIAS.findall(hivm))
+
+    def expanded(location: str) -> str:
+        return re.sub(r"#loc\d*", lambda name: expanded(aliases.get(name[0], "")), location)
+
+    views = {name: math.prod(map(int, sizes.split(","))) for name, sizes in _VIEW.findall(hivm)}
+    mentions = Counter(re.findall(r"%\d+", re.sub(r'"annotation.mark".*', "", hivm)))
+    return {
+        (kind[1], expanded(location)): views[name]
+        for name, memref, location in _BUFFER.findall(hivm)
+        if name in views and mentions[name] == 2 and (kind := _MEMREF.match(memref))
+        if "?" not in kind[1]
+    }
