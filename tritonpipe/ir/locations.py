@@ -1,19 +1,15 @@
 """From MLIR locations to the lines that users wrote."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from tritonpipe.ir.bindings import Operation, Value, mlir
 from tritonpipe.model.location import Location
 
-# Frames in Triton's own library, and in the helpers that Inductor's kernels call.
-_LIBRARY = re.compile(r"/triton/(triton_patch/)?(language|runtime|tools)/|/_inductor/runtime/")
-
 
 def user_frames(subject: Operation | Value) -> list[Location]:
     """The call stack of an operation or value, innermost first, less Triton's own frames."""
-    return [frame for frame in frames(subject.location) if not _LIBRARY.search(frame.file)]
+    return [frame for frame in frames(subject.location) if not frame.in_library]
 
 
 def user_location(subject: Operation | Value) -> Location | None:

@@ -1,8 +1,11 @@
 """Places in users' files."""
 
 import os
+import re
 
 from msgspec import Struct
+
+_LIBRARY = re.compile(r"/triton/(triton_patch/)?(language|runtime|tools)/|/_inductor/runtime/")
 
 
 class Location(Struct, frozen=True, order=True):
@@ -11,6 +14,11 @@ class Location(Struct, frozen=True, order=True):
     file: str
     line: int = 0
     column: int = 0
+
+    @property
+    def in_library(self) -> bool:
+        """Whether this is in Triton's own code, or in the helpers that Inductor's kernels call."""
+        return _LIBRARY.search(self.file) is not None
 
     def __str__(self) -> str:
         numbers = (f":{number}" for number in (self.line, self.column) if number)

@@ -81,8 +81,12 @@ class SourceFile:
             for node in self._expressions[location.line]
             if isinstance(node, ast.Call) and _last_name(node.func) == callee.rpartition(".")[2]
         ]
-        operation = self._operation(location)
-        around = [call for call in calls if operation in ast.walk(call)]
+        point = (location.line, location.column)
+        around = [
+            call
+            for call in calls
+            if (call.lineno, call.col_offset) < point < (call.end_lineno, call.end_col_offset)
+        ]
         return around[-1] if around else next(iter(calls), None)
 
     def _operation(self, location: Location) -> ast.expr | None:
@@ -129,7 +133,7 @@ class Sources:
         return self._spans[location, callee]
 
     def columns(self, location: Location, callee: str = "") -> tuple[int, int] | None:
-        """The first and last column of the span, counted from 1, if it is on the location's line."""
+        """The span's first and last column, counted from 1, if it is on the location's line."""
         span = self.span(location, callee)
         if span and span.line == location.line and span.end > span.start:
             return span.start + 1, span.end

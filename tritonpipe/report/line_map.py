@@ -1,0 +1,117 @@
+"""Finds the line of source behind each line of IR or assembly.
+
+This reads the printed text, since the bindings cannot say on which line an operation was printed.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import TypeAlias
+
+from tritonpipe.model.location import Location
+
+Origin: TypeAlias = Location | None
+
+_STRING = r'"((?:[^"\\]|\\.)*)"'
+_MLIR_ALIAS = re.compile(r"^(#loc\d*) = loc(.*)", re.MULTILINE)
+# A call site is printed callee first, so these come innermost first.
+_MLIR_FRAME = re.compile(rf"{_STRING}(?::(\d+):(\d+))?|(#loc\d*)")
+_LLVM_NODE = re.compile(r"^(!\d+) = (?:distinct )?!DI\w+\((.*)\)$", re.MULTILINE)
+_LLVM_FIELD = re.compile(rf"(\w+): (?:{_STRING}|([!\w]+))")
+_ASSEMBLY_FILE = re.compile(rf"^\s*\.file\s+(\d+) {_STRING}(?: {_STRING})?", re.MULTILINE)
+_ASSEMBLY_PLACE = re.compile(r"(?:\.loc|inlined_at)\s+(\d+) (\d+) (\d+)")
+_ASSEMBLY_CALLER = re.compile(r"@\[ (.+?):(\d+):(\d+)")
+_ASSEMBLY_END = re.compile(r"\$L__func_end|\.Lfunc_end|\s*\.section\b")
+_INSTRUCTION = re.compile(r"\s+[@a-z]")
+
+
+def source_lines(text: str, kind: str) -> list[Origin]:
+    """For each of `text.split("\\n")`, the innermost place that the user wrote, if it has one."""
+    if kind == "llir":
+        return _llvm(text)
+    return list(_assembly(text)) if kind in ("ptx", "amdgcn") else _mlir(text)
+
+
+def _user_frame(frames: Iterable[Origin]) -> Origin:
+    return next((each for each in frames if each and each.line and not each.in_library), None)
+
+
+def _mlir(text: str) -> list[Origin]:
+    aliases = dict(_MLIR_ALIAS.findall(text))
+
+    @cache
+    def resolve(location: str) -> Origin:
+        return _user_frame(
+            Location(_unescape(file, 16), int(line), int(column))
+            if line
+            else resolve(aliases.get(alias, ""))
+            for file, line, column, alias in _MLIR_FRAME.findall(location)
+        )
+
+    origins: list[Origin] = []
+    # An operation with regions prints its location after them, at the indent of its first line.
+    headers: dict[int, list[int]] = {}
+    for index, line in enumerate(text.split("\n")):
+        code = line.strip()
+        indent = len(line) - len(line.lstrip())
+        opens, closes = code.endswith("{"), code.startswith("}")
+        _, marked, location = code.rpartition(" loc(")
+        origins.append(resolve(location) if marked and not opens and code[0] != "#" else None)
+        if opens:
+            headers[indent] = [*(headers.get(indent, []) if closes else []), index]
+        elif closes:
+            for header in headers.pop(indent, []):
+                origins[header] = origins[index]
+    return origins
+
+
+def _llvm(text: str) -> list[Origin]:
+    nodes = {
+        name: {key: string or word for key, string, word in _LLVM_FIELD.findall(fields)}
+        for name, fields in _LLVM_NODE.findall(text)
+    }
+
+    @cache
+    def resolve(name: str) -> Origin:
+        if not (node := nodes.get(name)):
+            return None
+        scope = node if "file" in node else nodes.get(node.get("scope", ""), {})
+        file = nodes.get(scope.get("file", ""), {})
+        path = _unescape(os.path.join(file.get("directory", ""), file.get("filename", "")), 16)
+        place = Location(path, int(node.get("line", 0)), int(node.get("column", 0)))
+        return _user_frame([place]) or resolve(node.get("inlinedAt", ""))
+
+    marks = (re.search(r"!dbg (!\d+)", line) for line in text.split("\n"))
+    return [resolve(mark[1]) if mark else None for mark in marks]
+
+
+def _assembly(text: str) -> Iterator[Origin]:
+    """A `.loc` holds until the next. PTX names its caller by number, and amdgcn in a comment."""
+    files = {
+        number: _unescape(os.path.join(first, second) if second else first, 8)
+        for number, first, second in _ASSEMBLY_FILE.findall(text)
+    }
+    by_name = {os.path.basename(path): path for path in reversed(files.values())}
+    resolved: dict[Location, Origin] = {}
+    current = None
+    for line in text.split("\n"):
+        if places := _ASSEMBLY_PLACE.findall(line):
+            here, *callers = (Location(files.get(f, ""), int(n), int(c)) for f, n, c in places)
+            callers += (
+                Location(by_name[name], int(number), int(column))
+                for name, number, column in _ASSEMBLY_CALLER.findall(line)
+                if name in by_name
+            )
+            current = resolved[here] = _user_frame([here, *callers, *map(resolved.get, callers)])
+        elif _ASSEMBLY_END.match(line):
+            current = None
+        yield current if _INSTRUCTION.match(line) else None
+
+
+def _unescape(path: str, base: int) -> str:
+    """MLIR and LLVM print a byte that is not ASCII in hexadecimal, and assembly in octal."""
+    digits = rb"[0-9A-F]{2}" if base == 16 else rb"[0-7]{3}"
+    escape = rb"\\(?:(" + digits + rb")|(.))"
+    raw = re.sub(escape, lambda each: each[2] or bytes([int(each[1], base)]), path.encode())
+    return os.fsdecode(raw)
