@@ -53,6 +53,8 @@ class JobResult(Struct, frozen=True, kw_only=True):
     """One for each rule and line."""
     metrics: dict[str, int]
     """The compiler's figures, such as `registers`, `shared_bytes` and `ub_bytes`."""
+    known_failure: bool = False
+    """Whether it failed just as a baseline records. That does not fail the run."""
 
     @property
     def name(self) -> str:
@@ -88,6 +90,8 @@ class Report(Struct, frozen=True):
     jobs: tuple[JobResult, ...]
     notes: tuple[Finding, ...] = ()
     """Findings that belong to no job, such as where a script stopped."""
+    known: int = 0
+    """How many findings a baseline left out."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -97,4 +101,4 @@ class Report(Struct, frozen=True):
         """Whether every job is ok and no finding reaches `fail_on`."""
         if fail_on and any(finding.reaches(fail_on) for finding in self.findings):
             return False
-        return all(job.status == "ok" for job in self.jobs)
+        return all(job.status == "ok" or job.known_failure for job in self.jobs)
