@@ -1,0 +1,53 @@
+"""The shapes and element sizes of Triton's types, whose pointers the bindings hold opaque."""
+
+import re
+from functools import lru_cache
+from math import prod
+from typing import NamedTuple
+
+from tritonpipe.ir.bindings import Type, mlir
+
+_POINTER = re.compile(r"!tt\.ptr<(?:tensor<((?:\d+x)*))?([^,>]+)")
+_WIDTH = re.compile(r"(?:[su]?i|b?f)(\d+)")
+
+
+class ValueType(NamedTuple):
+    """A tensor's or a scalar's type. As in Triton's analyses, a scalar has the shape `(1,)`."""
+
+    shape: tuple[int, ...]
+    element: str
+    """Such as `i32` or `f16`. For pointers, what they point to."""
+    bits: int
+    """The size of `element`."""
+    is_pointer: bool
+    is_tensor: bool
+
+    @property
+    def bytes(self) -> int:
+        return max(self.bits // 8, 1)
+
+    @property
+    def elements(self) -> int:
+        return prod(self.shape)
+
+
+def value_type(type: Type) -> ValueType:
+    if isinstance(type, mlir.RankedTensorType):
+        return _parse(str(type.element_type), tuple(type.shape) or (1,))
+    return _parse(str(type), None)
+
+
+@lru_cache(maxsize=1024)
+def _parse(element: str, shape: tuple[int, ...] | None) -> ValueType:
+    if pointer := _POINTER.match(element):
+        block, element = pointer.groups()
+        if block:
+            shape = tuple(int(size) for size in block.split("x")[:-1])
+    width = _WIDTH.match(element)
+    return ValueType(
+        shape=shape or (1,),
+        element=element,
+        bits=int(width[1]) if width else 64,
+        is_pointer=pointer is not None,
+        is_tensor=shape is not None,
+    )
