@@ -10,14 +10,13 @@ import click
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import Report
-from tritonpipe.report.labels import Label, written
-from tritonpipe.report.problems import Problem
+from tritonpipe.report.labels import Label, summary, written
+from tritonpipe.report.problems import Problem, other_places
 from tritonpipe.report.spans import Sources, Span
-from tritonpipe.report.words import cell_width, count, one_line, printable, some
+from tritonpipe.report.words import cell_width, count, one_line, printable, trim_log
 
 COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MOST_PLACES = 6
-_MOST_LOG_LINES = 12
 _MOST_SETTINGS = 6
 
 _frame = partial(click.style, fg="blue", bold=True)
@@ -67,14 +66,12 @@ class Diagnostic:
             yield from self._remark(f"{related.location}: {related.message}")
         if not self.verbose and (hidden := len(self.unseen[_MOST_PLACES:])):
             yield from self._remark(f"and {count(hidden, 'more place')}")
-        if others := self.problem.jobs[1:]:
-            yield from self._remark(_also_in([self.labels[job] for job in others], self._kernel()))
+        labels = [self.labels[job] for job in self.problem.jobs]
+        if len(labels) > 1:
+            yield from self._remark(summary(labels[1:], labels[0]))
         yield from self._log()
         if finding.help:
             yield from self._remark(finding.help, "help: ")
-
-    def _kernel(self) -> str:
-        return self.labels[self.problem.jobs[0]].kernel
 
     def _mark_places(self) -> None:
         """Marks the finding, its cause, and as many other places as are pleasant to read."""
@@ -82,7 +79,7 @@ class Diagnostic:
         if span := self.sources.span(finding.location, finding.caret):
             self.marks[finding.file] = [Mark(span, primary=True)]
         places = [
-            *((related, "") for related in filter(None, (finding.cause, *finding.related))),
+            *((related, "") for related in other_places(finding)),
             *((_echo(other, finding), other.caret) for other in self.problem.other_lines),
         ]
         for index, (related, callee) in enumerate(dict.fromkeys(places)):
@@ -155,22 +152,11 @@ class Diagnostic:
                 yield f"{self.margin} {_frame('=')} {heading}{line[len(title) :]}"
 
     def _log(self) -> Iterator[str]:
-        failure = self.problem.sightings[0].failure
-        if not failure or failure.log.strip() in self.finding.message:
+        if not (log := self.problem.sightings[0].log):
             return
         yield from self._remark("the compiler said:")
-        for line in printable(failure.log).splitlines() if self.verbose else trim(failure.log):
+        for line in printable(log).splitlines() if self.verbose else trim_log(log):
             yield f"{self.margin}     {click.style(line, dim=True)}"
-
-
-def trim(log: str, most_lines: int = _MOST_LOG_LINES) -> list[str]:
-    """The start and end of a log, where compilers put the error and the verdict."""
-    lines = [line.rstrip() for line in printable(log).splitlines() if line.strip()]
-    lines = [line if len(line) <= 240 else f"{line[:240]}..." for line in dict.fromkeys(lines)]
-    if len(lines) <= most_lines:
-        return lines
-    head, tail = lines[: most_lines - 4], lines[-3:]
-    return [*head, f"... {len(lines) - len(head) - len(tail)} more lines ...", *tail]
 
 
 def _echo(other: Finding, first: Finding) -> Related:
@@ -185,24 +171,3 @@ def _merged(marks: list[Mark]) -> list[Mark]:
                 rest = [each for each in marks[1:] if each is not mark]
                 return [Mark(mark.span, mark.words, primary=True), *rest]
     return marks
-
-
-def _also_in(labels: Sequence[Label], kernel: str) -> str:
-    """Sums up any number of jobs by the values that occur among them."""
-    values: dict[str, dict[str, None]] = {}
-    for label in labels:
-        for key, value in label.settings.items():
-            values.setdefault(one_line(key), {})[value] = None
-    kernels = list(dict.fromkeys(label.kernel for label in labels))
-    parts = (
-        some(kernels, 3) if kernels != [kernel] else "",
-        some(list(dict.fromkeys(label.target for label in labels)), 4),
-        some(list(dict.fromkeys(label.toolchain for label in labels if label.toolchain)), 3),
-        some([f"{key}={_choices(list(seen))}" for key, seen in values.items()], 6, " "),
-    )
-    return f"also in {count(len(labels), 'other job')}: {', '.join(filter(None, parts))}"
-
-
-def _choices(values: list[str]) -> str:
-    values.sort(key=lambda value: (len(value), value))
-    return "|".join(values if len(values) <= 4 else [*values[:2], "...", values[-1]])

@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from tritonpipe.model.errors import unknown
+from tritonpipe.model.finding import Severity
 from tritonpipe.model.result import Report
 
 FORMATS = ("text", "json", "sarif", "junit", "github", "html")
@@ -10,14 +11,17 @@ FORMATS = ("text", "json", "sarif", "junit", "github", "html")
 
 
 def render(
-    report: Report, format: str, *, color: bool = False, width: int = 100, verbose: bool = False
+    report: Report,
+    format: str,
+    *,
+    color: bool = False,
+    width: int = 100,
+    verbose: bool = False,
+    fail_on: Severity | None = "error",
 ) -> str:
-    """The whole document, ending in a newline. Only `text` has a use for the options."""
+    """The whole document, ending in a newline. `fail_on` is for JUnit, and the rest for text."""
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    if format == "text":
-        from tritonpipe.report import text
-
-        return text.render(report, color=color, width=width, verbose=verbose)
-    document: str = import_module(f"tritonpipe.report.{format}").render(report)
+    options = {"text": (color, width, verbose), "junit": (fail_on,)}.get(format, ())
+    document: str = import_module(f"tritonpipe.report.{format}").render(report, *options)
     return document

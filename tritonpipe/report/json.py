@@ -20,6 +20,7 @@ def render(report: Report) -> str:
         # Encoded one by one, so that a large report never exists as dicts all at once.
         "jobs": [msgspec.Raw(msgspec.json.encode(_job(job, sources))) for job in report.jobs],
         "notes": [_finding(note, sources) for note in report.notes],
+        "known": report.known,
     }
     return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
 
@@ -39,6 +40,7 @@ def _job(result: JobResult, sources: Sources) -> dict[str, Any]:
         "target": str(result.target),
         "config": finite(result.config),
         "status": result.status,
+        "known_failure": result.known_failure,
         "toolchain": result.job.toolchain,
         "grid": result.job.grid,
         "metrics": result.metrics,

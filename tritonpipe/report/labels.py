@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tritonpipe.model.kernel import Job, Value
 from tritonpipe.model.result import JobResult
-from tritonpipe.report.words import one_line, spell
+from tritonpipe.report.words import count, one_line, some, spell
 
 Settings: TypeAlias = dict[str, str]
 
@@ -48,6 +48,27 @@ def label_jobs(results: Sequence[JobResult]) -> list[Label]:
         )
         for job in jobs
     ]
+
+
+def summary(labels: Sequence[Label], first: Label) -> str:
+    """Sums up the jobs beside `first`, however many, by the values that occur among them."""
+    values: dict[str, dict[str, None]] = {}
+    for label in labels:
+        for key, value in label.settings.items():
+            values.setdefault(one_line(key), {})[value] = None
+    kernels = list(dict.fromkeys(label.kernel for label in labels))
+    parts = (
+        some(kernels, 3) if kernels != [first.kernel] else "",
+        some(list(dict.fromkeys(label.target for label in labels)), 4),
+        some(list(dict.fromkeys(label.toolchain for label in labels if label.toolchain)), 3),
+        some([f"{key}={_choices(list(seen))}" for key, seen in values.items()], 6, " "),
+    )
+    return f"also in {count(len(labels), 'other job')}: {', '.join(filter(None, parts))}"
+
+
+def _choices(values: list[str]) -> str:
+    values.sort(key=lambda value: (len(value), value))
+    return "|".join(values if len(values) <= 4 else [*values[:2], "...", values[-1]])
 
 
 def _differences(jobs: list[Job]) -> list[Settings]:

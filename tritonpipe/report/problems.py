@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 
 from msgspec import Struct
 
-from tritonpipe.model.finding import SEVERITIES, Finding
+from tritonpipe.model.finding import SEVERITIES, Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import Failure, JobResult, Report
 
@@ -19,6 +19,12 @@ class Sighting(Struct, frozen=True, gc=False):
     """An index into the report's jobs. None for one of its notes."""
     failure: Failure | None = None
     """The failure that the finding accounts for."""
+
+    @property
+    def log(self) -> str:
+        """The compiler's own words, if they add anything to the finding's."""
+        log = self.failure.log.strip() if self.failure else ""
+        return "" if log in self.finding.message else log
 
 
 class Problem(Struct, frozen=True):
@@ -47,7 +53,7 @@ class Problem(Struct, frozen=True):
 def gather(report: Report, *, by_cause: bool = True) -> list[Problem]:
     """Errors first, then the costliest. Without `by_cause`, each line is a problem of its own."""
     groups = defaultdict(list)
-    for sighting in _sightings(report):
+    for sighting in sightings(report):
         groups[_identity(sighting.finding, by_cause)].append(sighting)
     problems = [Problem(sorted(group, key=_urgency)) for group in groups.values()]
     return sorted(problems, key=lambda each: (_urgency(each.sightings[0]), each.finding.location))
@@ -85,24 +91,33 @@ def _compile_error(failure: Failure, location: Location) -> Finding:
 
 
 def job_sightings(job: JobResult, index: int) -> list[Sighting]:
-    explained = [Sighting(finding, index, failure) for finding, failure in failures(job)]
+    new_failures = () if job.known_failure else failures(job)
+    explained = [Sighting(finding, index, failure) for finding, failure in new_failures]
     taken = {id(each.finding) for each in explained}
     return explained + [Sighting(each, index) for each in job.findings if id(each) not in taken]
 
 
-def _sightings(report: Report) -> Iterator[Sighting]:
+def sightings(report: Report) -> Iterator[Sighting]:
     yield from (Sighting(note, None) for note in report.notes)
     for index, job in enumerate(report.jobs):
         yield from job_sightings(job, index)
 
 
+def other_places(finding: Finding) -> list[Related]:
+    return list(dict.fromkeys(filter(None, (finding.cause, *finding.related))))
+
+
+def wording(finding: Finding) -> str:
+    """The message less its figures and paths, where the rule and line do not say what is wrong."""
+    if finding.line and finding.rule not in (COMPILE_ERROR, "budget-exceeded"):
+        return ""
+    return re.sub(r"\S*/\S*|\b\d[\d.,]*( [KM]i?B)?", "_", finding.message)
+
+
 def _identity(finding: Finding, by_cause: bool) -> Hashable:
     cause = finding.cause if by_cause else None
     place = cause.location if cause else finding.location
-    # A rule's findings on one line differ only in their figures, but any fault is a compile error.
-    varied = finding.rule == COMPILE_ERROR or not place.line
-    wording = re.sub(r"\d+", "", finding.message) if varied else ""
-    return finding.rule, place.file, place.line, wording
+    return finding.rule, place.file, place.line, wording(finding)
 
 
 def _urgency(sighting: Sighting) -> tuple[int, float]:

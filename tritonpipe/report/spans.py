@@ -54,6 +54,11 @@ class SourceFile:
             )
         return Span(location.line, *(found.span(1) if found else (0, len(text))))
 
+    def code(self, line: int) -> str:
+        """A line less its comment, with single spaces."""
+        text = self.lines[line - 1] if 0 < line <= len(self.lines) else ""
+        return " ".join(re.split(r"\s#\s", text)[0].split())
+
     @cached_property
     def _expressions(self) -> dict[int, list[ast.expr]]:
         """The expressions that touch each line, outermost first."""

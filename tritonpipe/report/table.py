@@ -89,6 +89,8 @@ def _status(jobs: list[JobResult]) -> Cell:
 
 
 def _job_status(job: JobResult) -> str:
+    if job.known_failure:
+        return "failed (known)"
     return "stale" if any(stage.status == "stale" for stage in job.stages) else job.status
 
 

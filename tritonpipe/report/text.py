@@ -16,7 +16,7 @@ from tritonpipe.report.table import table
 from tritonpipe.report.words import count
 
 
-def render(report: Report, *, color: bool, width: int, verbose: bool) -> str:
+def render(report: Report, color: bool, width: int, verbose: bool) -> str:
     lines = _lines(report, width, verbose)
     return "".join(f"{line if color else click.unstyle(line).rstrip()}\n" for line in lines)
 
@@ -45,5 +45,9 @@ def verdict(report: Report, problems: Sequence[Problem]) -> str:
         parts.append(click.style(count(found[severity], severity), COLORS[severity], bold=True))
     planned = any(stage.status == "stale" for job in report.jobs for stage in job.stages)
     if not problems and not planned:
-        parts.append(click.style("no findings", "green", bold=True))
+        parts.append(
+            click.style(f"no {'new ' if report.known else ''}findings", "green", bold=True)
+        )
+    if report.known:
+        parts.append(f"{report.known:,} in the baseline")
     return f"{', '.join(parts)}. {stages.tally(report.jobs)}."

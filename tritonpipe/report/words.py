@@ -50,3 +50,13 @@ def spell(value: Value) -> str:
     if isinstance(value, list | tuple):
         return f"({','.join(map(spell, value))})"
     return one_line(str(value))
+
+
+def trim_log(log: str, most_lines: int = 12) -> list[str]:
+    """The start and end of a log, where compilers put the error and the verdict."""
+    lines = [line.rstrip() for line in printable(log).splitlines() if line.strip()]
+    lines = [line if len(line) <= 240 else f"{line[:240]}..." for line in dict.fromkeys(lines)]
+    if len(lines) <= most_lines:
+        return lines
+    head, tail = lines[: most_lines - 4], lines[-3:]
+    return [*head, f"... {len(lines) - len(head) - len(tail)} more lines ...", *tail]
