@@ -3,51 +3,38 @@
 from __future__ import annotations
 
 import json
-import os
-import re
-import subprocess
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from .bishengir_api import computes_in_registers, vendor_invocation
+from .bishengir_api import vendor_invocation
 from .bishengir_log import Log
 from .bishengir_memory import memory_plan
+from .bishengir_tools import FINAL, Bishengir, flag_name
 from .protocol import Refusal, Request
 
-_SOURCE = "kernel.ttadapter.mlir"
-_FINAL = "module.hivm.opt.mlir"
-_LOWERING = "convert-hivm-to-std"
-_PLANNING = "hivm-plan-memory"
-_PRINTING = ("--mlir-disable-threading", "--mlir-print-debuginfo", "--mlir-print-op-generic")
+_COMMAND_VERSION = 1
 
 
 def hivm(request: Request) -> None:
     """Runs every pass that comes before hivmc. The HIVM is published on an overflow too."""
     settings = dict(request.arguments.get("settings", {}))
     after = settings.pop("after", request.arguments.get("after"))
-    program = _program(request, "compile")
-    (ttadapter,) = request.inputs
-    source, vendor_flags = vendor_invocation(
-        ttadapter.files["text"].read_text("utf-8"),
-        request.arguments["target"]["arch"],
-        request.facts,
-    )
-    chosen = _with_settings(vendor_flags, settings)
-    request.publish(
-        "command", ".json", json.dumps({"version": 1, "flags": chosen, "input": source})
-    )
+    tools = _tools(request)
+    source, chosen = _invocation(request, settings)
+    command = {"version": _COMMAND_VERSION, "flags": chosen, "input": source}
+    request.publish("command", ".json", json.dumps(command))
 
-    tapping = [flag for flag in _tapping(after) if _name(flag) not in map(_name, chosen)]
-    log = _compile(program, source, chosen + [f for f in tapping if _name(f) in _known(program)])
-    if module := _tapped(log, after):
-        _publish_module(request, module, log)
+    log, module = tools.to_hivm(source, chosen, after)
+    if any("print-ir" in name for name in settings):
+        request.publish("log", ".log", log.printed)
+    if module:
+        _publish_forms(request, tools, module)
+    if module or log.overflows:
+        _publish_memory(request, module or "", log)
     if not log.reached_hivmc:
         raise log.refusal()
     if not module:
-        raise Refusal(f"bishengir-compile did not run a pass named {after or _LOWERING}")
-    if Path(_FINAL).exists():
-        request.publish("final", ".mlir", Path(_FINAL).read_bytes())
+        raise Refusal(f"bishengir-compile printed no IR {f'after {after}' if after else 'at all'}")
     request.outcome = "compiled-without-multi-buffer" if log.dropped_multi_buffer else "compiled"
 
 
@@ -61,51 +48,31 @@ def npubin(request: Request) -> None:
     if "command" not in previous.files:
         raise Refusal(
             f"npubin cannot start from '{previous.stage}', which bishengir-compile did not make",
-            help="start from the ttadapter or the kernel, and rewrite the IR before the hivm stage",
+            help="start from the kernel or its ttadapter, and rewrite IR before the hivm stage",
         )
     command = json.loads(previous.files["command"].read_bytes())
     hivmc = Path(request.arguments["hivmc"])
-    log = _compile(_program(request, "compile"), command["input"], command["flags"], hivmc.parent)
-    binaries = [path for path in map(Path, ("kernel.o", "kernel_reloc.o")) if path.exists()]
-    if not binaries:
-        raise log.refusal()
-    request.publish("ir", ".npubin", binaries[0].read_bytes())
+    binary = _tools(request).to_binary(command["input"], command["flags"], hivmc)
+    request.publish("ir", ".npubin", binary)
 
 
 def flags(request: Request) -> list[str]:
     """The keys that a stage's `with` may have."""
-    return sorted({*_known(_program(request, "compile")), "after"})
+    return sorted({*_tools(request).known_flags, "after"})
 
 
-def _program(request: Request, tool: str) -> Path:
-    arch = request.arguments["target"]["arch"]
-    suffix = "-a5" if computes_in_registers(arch) else ""
-    program = Path(request.arguments["folder"], f"bishengir-{tool}{suffix}")
-    if tool == "compile" and not program.exists():
-        raise Refusal(
-            f"{arch} needs {program.name}, which is not in {program.parent}",
-            help="compile with --toolchain ascendnpu-ir==1.2.0",
-            repeatable=False,
-        )
-    return program
+def _tools(request: Request) -> Bishengir:
+    return Bishengir(request.arguments["folder"], request.arguments["target"]["arch"])
 
 
-@cache
-def _known(program: Path) -> frozenset[str]:
-    """The flags that this build takes. Its version does not say: 1.0.0 calls itself 0.1.0."""
-    listing = subprocess.check_output([program, "--help-hidden"], encoding="utf-8")
-    return frozenset(re.findall(r"^  --([\w-]+)", listing, re.MULTILINE))
-
-
-def _name(flag: str) -> str:
-    return flag.removeprefix("--").partition("=")[0]
-
-
-def _with_settings(vendor_flags: list[str], settings: dict[str, Any]) -> list[str]:
-    kept = [flag for flag in vendor_flags if _name(flag) not in settings]
-    return kept + [
-        f"--{name}={_spelled(value)}" for name, value in settings.items() if value is not None
-    ]
+def _invocation(request: Request, settings: dict[str, Any]) -> tuple[str, list[str]]:
+    """triton-ascend's input and flags. A setting replaces a flag, or removes it if it is null."""
+    (ttadapter,) = request.inputs
+    text = ttadapter.files["text"].read_text("utf-8")
+    source, vendor = vendor_invocation(text, request.arguments["target"]["arch"], request.facts)
+    kept = [flag for flag in vendor if flag_name(flag) not in settings]
+    own = [f"--{name}={_spelled(value)}" for name, value in settings.items() if value is not None]
+    return source, kept + own
 
 
 def _spelled(value: Any) -> str:
@@ -114,48 +81,16 @@ def _spelled(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _tapping(after: str | None) -> list[str]:
-    """Flags that change what is printed and kept, and not what is compiled."""
-    dumps = (
-        [f"--mlir-print-ir-after={after},{_PLANNING}"]
-        if after
-        else [f"--mlir-print-ir-before={_LOWERING}", "--mlir-print-ir-after-failure"]
-    )
-    whole = "--mlir-print-ir-module-scope"
-    return [*_PRINTING, *dumps, whole, "--save-temps=.", "--enable-memory-display"]
-
-
-def _compile(program: Path, source: str, chosen: list[str], hivmc: Path | None = None) -> Log:
-    """Runs in the task's folder. With no `hivmc` folder it stops short of one on the PATH."""
-    Path(_SOURCE).write_text(source, "utf-8")
-    environment = os.environ | {"BISHENG_INSTALL_PATH": str(hivmc or "")}
-    if hivmc is None:
-        environment["PATH"] = ""
-    done = subprocess.run(
-        [program, _SOURCE, *chosen, "-o", "kernel"],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        env=environment | {"LLVM_DISABLE_SYMBOLIZATION": "1"},
-        check=False,
-    )
-    return Log(done.stderr.decode("utf-8", "replace"), done.returncode)
-
-
-def _tapped(log: Log, after: str | None) -> str | None:
-    """The last dump is of the last attempt, and of a module whose every function has had the pass."""
-    wanted = after or (_LOWERING if log.reached_hivmc else _PLANNING)
-    if not (after or log.reached_hivmc or log.overflows):
-        return None
-    return next((ir for title, ir in reversed(log.dumps) if f"({wanted})" in title), None)
-
-
-def _publish_module(request: Request, module: str, log: Log) -> None:
+def _publish_forms(request: Request, tools: Bishengir, module: str) -> None:
+    generic = [module, *([FINAL.read_text("utf-8")] if FINAL.exists() else [])]
+    text, *final = tools.ordinary_forms(generic) or generic
     request.publish("ir", ".hivm", module)
-    reprint = [_program(request, "opt"), request.files["ir"], *_PRINTING[:2]]
-    if Path(reprint[0]).exists():
-        done = subprocess.run(reprint, capture_output=True, check=False)
-        if done.returncode == 0:
-            request.publish("text", ".hivm", done.stdout)
+    request.publish("text", ".hivm", text)
+    if final:
+        request.publish("final", ".mlir", final[0])
+
+
+def _publish_memory(request: Request, module: str, log: Log) -> None:
     plan = memory_plan(request.folder, module, log.overflows)
     request.publish("memory", ".json", json.dumps(plan))
     for space in plan["spaces"]:

@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import re
-import signal
+import subprocess
 from dataclasses import dataclass
 
-from .diagnostics import refusal
+from .diagnostics import refusal, tool_refusal
 from .protocol import Refusal
 
 SPACES = {"ub": "UB", "cbuf": "L1", "cc": "L0C", "ca": "L0A", "cb": "L0B"}
 """The compiler's names for the on-chip memories, and the manuals'."""
 
-_DUMP = re.compile(
-    r"^// -----// IR Dump (?P<title>.*) //----- //\n(?P<ir>(?:[ #!\"}^].*\n)*)\n*", re.MULTILINE
-)
-_OVERFLOW = re.compile(r"(\w+) overflow, requires (\d+) bits while (\d+) bits available")
-_NO_HIVMC = re.compile(r"Cannot find hivmc")
-# These follow any failure, or are about the hivmc that this stage keeps out of reach.
+_DUMP = re.compile(r"^// -----// IR Dump (.*) //----- //\n((?:[ #!\"}^].*\n)*)\n*", re.MULTILINE)
+_OVERFLOW = re.compile(rf"\b({'|'.join(SPACES)}) overflow, requires (\d+) bits while (\d+) bits")
+_BAD_FLAG = re.compile(r"(?:Unknown command line argument|for the -+[\w-]+ option).*")
+# These follow any failure, or are about the hivmc that the hivm stage keeps out of reach.
 _NOISE = re.compile(
-    r"^(?:.*(?:Cannot find hivmc|hivmc --version|detect hivmc version|External hivmc run fails"
-    r"|Failed to run \w+ pipeline|PLEASE submit a bug report|Stack dump|Program arguments:).*)?\n",
-    re.MULTILINE,
+    r"^$|Cannot find hivmc|hivmc --version|detect hivmc version|External hivmc run fails"
+    r"|Failed to run \w+ pipeline|PLEASE submit a bug report|Stack dump|Program arguments:"
 )
-_KILLED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGXFSZ)
 
 
 @dataclass(frozen=True)
@@ -35,34 +31,29 @@ class Overflow:
 
 class Log:
     def __init__(self, printed: str, status: int) -> None:
-        self._status = status
-        self.dumps = [(each["title"], each["ir"]) for each in _DUMP.finditer(printed)]
-        """Each dump's heading and IR, in order."""
+        self.printed = printed
+        self.status = status
+        self._dumps = _DUMP.findall(printed)
         self._messages = _DUMP.sub("", printed)
-        found = {
-            SPACES[space]: Overflow(SPACES[space], int(required), int(available))
-            for space, required, available in _OVERFLOW.findall(self._messages)
-            if space in SPACES
-        }
-        self.overflows = [] if self.reached_hivmc else list(found.values())
-
-    @property
-    def reached_hivmc(self) -> bool:
-        """Whether every pass succeeded. With no hivmc, the exit status does not say."""
         after_probe = self._messages.rpartition("hivmc --version")[2]
-        return self._status == 0 or (self._status == 1 and bool(_NO_HIVMC.search(after_probe)))
+        self.reached_hivmc = status == 0 or (status == 1 and "Cannot find hivmc" in after_probe)
+        """Whether every pass succeeded. With no hivmc, the exit status does not say."""
+        self.dropped_multi_buffer = "set enable-auto-multi-buffer to false" in self._messages
+        self.overflows = [] if self.reached_hivmc else _overflows(self._messages)
 
-    @property
-    def dropped_multi_buffer(self) -> bool:
-        return "set enable-auto-multi-buffer to false" in self._messages
+    def dumps_of(self, pass_name: str) -> list[str]:
+        """In order. The last is from the last attempt, when every function has had the pass."""
+        return [ir for heading, ir in self._dumps if f"({pass_name})" in heading]
 
     def refusal(self) -> Refusal:
-        words = "\n".join(dict.fromkeys(_NOISE.sub("", self._messages).splitlines()))
-        if self._status < 0:
-            failure = refusal(words, f"bishengir-compile ended with {_signal_name(self._status)}")
-            failure.repeatable = self._status not in _KILLED
-            failure.outcome = "crashed" if failure.repeatable else "killed"
-            return failure
+        lines = dict.fromkeys(self._messages.splitlines())
+        words = "".join(f"{line}\n" for line in lines if not _NOISE.search(line))
+        if self.status < 0:
+            ending = subprocess.CalledProcessError(self.status, ["bishengir-compile"])
+            ending.stderr = words.encode()
+            return tool_refusal(ending)
+        if bad_flag := _BAD_FLAG.search(words):
+            return Refusal(f"bishengir-compile: {bad_flag[0].partition('  Try:')[0]}")
         failure = refusal(words, words or "bishengir-compile failed and gave no reason")
         failure.outcome = "unsupported"
         if self.overflows:
@@ -72,10 +63,12 @@ class Log:
                 f"{first.space} overflow: {first.required_bits} bits needed, "
                 f"{first.available_bits} available"
             )
-        elif re.search(r"Unknown command line argument|for the -+[\w-]+ option", words):
-            failure.outcome = "error"
         return failure
 
 
-def _signal_name(status: int) -> str:
-    return signal.Signals(-status).name
+def _overflows(messages: str) -> list[Overflow]:
+    """One for each memory. Diagnostics are printed newest first, so the first is the last try's."""
+    found: dict[str, Overflow] = {}
+    for scope, required, available in _OVERFLOW.findall(messages):
+        found.setdefault(scope, Overflow(SPACES[scope], int(required), int(available)))
+    return list(found.values())

@@ -17,9 +17,12 @@ Json = dict[str, Any]
 
 _VERSION = 1
 _LIMIT = re.compile(r'"(UB|L1|L0[ABC])_SIZE", (\d+)')
-_MEMREF = re.compile(r"memref<(\w+|[\w?]+), [^\n]*?address_space<(\w+)>>")
+_MEMREF = re.compile(r"memref<([\w?]+), [^\n]*?address_space<(\w+)>>")
 _ALIAS = re.compile(r"^(#loc\d*) = loc\((.*)\)$", re.MULTILINE)
+_STRING_OR_ALIAS = re.compile(r'("(?:[^"\\]|\\.)*")|#loc\d*')
 _BUFFER = re.compile(r'(%\d+) = "(?:memref.alloc|hivm.hir.pointer_cast)".* -> (.*) loc\((.*)\)')
+_CONSTANT = re.compile(r'(%\d+) = "arith.constant"\(\) <\{value = (\d+) : i64')
+_PLACED = re.compile(r'"hivm.hir.pointer_cast"\((%[^)]*)\).* -> (.*)')
 _VIEW = re.compile(r'"memref.subview"\((%\d+)\).*static_sizes = array<i64: ([\d, ]+)>')
 
 
@@ -33,6 +36,8 @@ def memory_plan(folder: Path, hivm: str, overflows: list[Overflow]) -> Json:
         # The planner gives up at the first memory that overflows, and leaves the rest at offset 0.
         if not (overflows and any(_collide(*pair) for pair in combinations(buffers, 2)))
     }
+    if not listed and not overflows:
+        peaks = _highest_addresses(hivm)
     for overflow in overflows:
         peaks[overflow.space] = overflow.required_bits // 8
         limits[overflow.space] = overflow.available_bits // 8
@@ -66,7 +71,7 @@ def _buffer(entry: Json, used: dict[tuple[str, str], int]) -> Json:
     file, line, column = user_place(list(places(where))) or ("", 0, 0)
     size = used_size = entry["extent"] // 8
     if (kind, where) in used:
-        used_size = size * used[kind, where] // math.prod(map(int, kind.split("x")[:-1]))
+        used_size = size * used[kind, where] // _elements(kind)
     return {
         "offsets": entry["offset"] or [0],
         "bytes": size,
@@ -93,12 +98,35 @@ def _collide(one: Json, other: Json) -> bool:
     return together and not in_place and one["offsets"][0] == other["offsets"][0]
 
 
+def _highest_addresses(hivm: str) -> dict[str, int]:
+    """The peaks, for the compilers that write no memory file: 1.0.0, and those for Ascend950."""
+    constants = {name: int(value) for name, value in _CONSTANT.findall(hivm)}
+    peaks: dict[str, int] = {}
+    for operands, memref in _PLACED.findall(hivm):
+        addresses = [constants[name] for name in operands.split(", ") if name in constants]
+        match = _MEMREF.match(memref)
+        if addresses and match and match[2] in SPACES and "?" not in match[1]:
+            end = max(addresses) + math.ceil(_elements(match[1]) * _element_bits(match[1]) / 8)
+            peaks[SPACES[match[2]]] = max(end, peaks.get(SPACES[match[2]], 0))
+    return peaks
+
+
+def _elements(kind: str) -> int:
+    return math.prod(map(int, re.findall(r"(\d+)x", kind)))
+
+
+def _element_bits(kind: str) -> int:
+    """Of the types that a buffer may hold, only `index` has no width in its name."""
+    width = re.search(r"[fi](\d+)", kind)
+    return int(width[1]) if width else 64
+
+
 def _used_elements(hivm: str) -> dict[tuple[str, str], int]:
     """By type and location, the padded buffers: those reached only through one smaller view."""
     aliases = dict(_ALIAS.findall(hivm))
 
     def expanded(location: str) -> str:
-        return re.sub(r"#loc\d*", lambda name: expanded(aliases.get(name[0], "")), location)
+        return _STRING_OR_ALIAS.sub(lambda part: part[1] or expanded(aliases[part[0]]), location)
 
     views = {name: math.prod(map(int, sizes.split(","))) for name, sizes in _VIEW.findall(hivm)}
     mentions = Counter(re.findall(r"%\d+", re.sub(r'"annotation.mark".*', "", hivm)))

@@ -1,0 +1,47 @@
+"""An Ascend chip as the compiler describes it in HIVM, and how programs are launched on it."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.operations import attribute
+
+MAX_PROGRAMS = 65535
+"""The runtime holds the product of the grid's axes, its `coreDim`, in 16 bits."""
+
+_BLOCKIFY = re.compile(r"--enable-auto-blockify-loop(=(true|1)?)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Cores:
+    """The cores that a kernel's programs are dealt to."""
+
+    kind: str
+    """`vector`, or `AI` for a kernel that uses the cube."""
+    count: int
+
+
+def chip_figures(hivm: Module) -> dict[str, int]:
+    """Such as `VECTOR_CORE_COUNT` and `UB_SIZE` (in bits). Empty before the compiler adds them."""
+    # The bindings hold the attribute as opaque text.
+    description = str(attribute(hivm.operation, "dlti.target_system_spec"))
+    return {name: int(value) for name, value in re.findall(r'"(\w+)", (\d+)', description)}
+
+
+def cores(hivm: Module) -> Cores | None:
+    kinds = {str(attribute(each, "hivm.func_core_type")) for each in hivm.walk("func.func")}
+    kind = "AI" if any(each.endswith(("<AIC>", "<MIX>")) for each in kinds) else "vector"
+    count = chip_figures(hivm).get(f"{kind.upper()}_CORE_COUNT")
+    return Cores(kind, count) if count else None
+
+
+def loops_over_programs(hivm_files: Mapping[str, bytes], env: Mapping[str, str]) -> bool:
+    """Whether each core loops over its share of the grid, so that the grid may be any size.
+
+    The compiler's flags decide. The variable that sets them stands in where it was never called.
+    """
+    if "command" in hivm_files:
+        return any(map(_BLOCKIFY.fullmatch, json.loads(hivm_files["command"])["flags"]))
+    return env.get("TRITON_ALL_BLOCKS_PARALLEL", "").lower() in ("true", "1")

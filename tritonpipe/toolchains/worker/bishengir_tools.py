@@ -1,0 +1,137 @@
+"""One build of the bishengir programs, and how its releases differ.
+
+Flags are chosen by what a build lists in its help. Its version does not say: the 1.0.0 release
+calls itself 0.1.0, and the Ascend950 compiler of 1.1.0 calls itself 1.0.0.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from .bishengir_api import computes_in_registers
+from .bishengir_log import Log
+from .protocol import Refusal
+
+FINAL = Path("module.hivm.opt.mlir")
+"""What would go to hivmc, from the builds that can keep it."""
+
+_SOURCE = Path("kernel.ttadapter.mlir")
+_PLANNING = "hivm-plan-memory"
+_LOWERING = "convert-hivm-to-std"
+# Threads cost more than they save on one kernel, and whole modules print only without them.
+_PRINTING = ("--mlir-disable-threading", "--mlir-print-debuginfo")
+_GENERIC = "--mlir-print-op-generic"
+_SEPARATOR = "// -----\n"
+
+
+class Bishengir:
+    """It works in the current directory."""
+
+    def __init__(self, folder: str, arch: str) -> None:
+        self._arch = arch
+        self._is_a5 = computes_in_registers(arch)
+        suffix = "-a5" if self._is_a5 else ""
+        self._compiler = Path(folder, f"bishengir-compile{suffix}")
+        self._opt = Path(folder, f"bishengir-opt{suffix}")
+        if not self._compiler.exists():
+            raise Refusal(
+                f"{arch} needs {self._compiler.name}, which is not in {folder}",
+                help="compile with --toolchain ascendnpu-ir==1.2.0",
+                repeatable=False,
+            )
+        self.known_flags = _listed_flags(self._compiler)
+
+    def to_hivm(self, source: str, flags: list[str], after: str | None) -> tuple[Log, str | None]:
+        """The log, and the generic HIVM: after a named pass, at an overflow, or at its last."""
+        if "mlir-print-ir-after" not in self.known_flags:
+            return self._to_hivm_by_function(source, flags, after or "hivm-inject-sync")
+        if self._is_a5 and "save-temps" not in self.known_flags:
+            after = after or "inline-scope"
+        taps = (
+            [f"--mlir-print-ir-after={after},{_PLANNING}"]
+            if after
+            else [f"--mlir-print-ir-before={_LOWERING}", "--mlir-print-ir-after-failure"]
+        )
+        kept = [
+            flag
+            for flag in ("--save-temps=.", "--enable-memory-display")
+            if flag_name(flag) in self.known_flags
+        ]
+        flags = [*_PRINTING, _GENERIC, "--mlir-print-ir-module-scope", *taps, *kept, *flags]
+        log = self._compile_once(source, flags)
+        dumps = log.dumps_of(after or _LOWERING) or (log.overflows and log.dumps_of(_PLANNING))
+        return log, dumps[-1] if dumps else None
+
+    def to_binary(self, source: str, flags: list[str], hivmc: Path) -> bytes:
+        log = self._compile(source, flags, {"BISHENG_INSTALL_PATH": str(hivmc.parent)})
+        # Early releases use the second name.
+        for binary in map(Path, ("kernel.o", "kernel_reloc.o")):
+            if log.status == 0 and binary.exists():
+                return binary.read_bytes()
+        raise log.refusal()
+
+    def ordinary_forms(self, modules: list[str]) -> list[str] | None:
+        """None if this build has no bishengir-opt, or it rejects a half-compiled module."""
+        text = self._optimize(_SEPARATOR.join(modules), "--split-input-file")
+        return text.split(_SEPARATOR) if text else None
+
+    def _to_hivm_by_function(
+        self, source: str, flags: list[str], after: str
+    ) -> tuple[Log, str | None]:
+        """1.0.0 prints single functions, so the module and the chip's description are put back."""
+        tap = f"--bishengir-print-ir-after={after}"
+        log = self._compile_once(source, [*_PRINTING, _GENERIC, tap, *flags])
+        if not (functions := "".join(log.dumps_of(after))):
+            return log, None
+        module = f'"builtin.module"() ({{\n{functions}}}) : () -> ()\n'
+        describe = f"--hacc-append-device-spec=target={self._arch}"
+        return log, self._optimize(module, describe, _GENERIC) or module
+
+    def _compile_once(self, source: str, flags: list[str]) -> Log:
+        """Stops short of hivmc, whether or not it is installed."""
+        no_hivmc = {"BISHENG_INSTALL_PATH": "", "PATH": ""}
+        if not self._is_a5:
+            return self._compile(source, flags, no_hivmc)
+        # Outside tuning mode it starts again after any failure, even a missing hivmc.
+        first = self._compile(source, ["--enable-tuning-mode", *flags], no_hivmc)
+        if first.reached_hivmc or first.status < 0:
+            return first
+        log = self._compile(source, flags, no_hivmc)
+        # It does not say what it gave up to succeed, but multi-buffering goes first.
+        log.dropped_multi_buffer = "--enable-auto-multi-buffer=true" in map(str.lower, flags)
+        return log
+
+    def _compile(self, source: str, flags: list[str], variables: dict[str, str]) -> Log:
+        _SOURCE.write_text(source, "utf-8")
+        done = subprocess.run(
+            [self._compiler, _SOURCE, *flags, "-o", "kernel"],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            env=os.environ | variables | {"LLVM_DISABLE_SYMBOLIZATION": "1"},
+            check=False,
+        )
+        printed = done.stderr.decode("utf-8", "replace")
+        # A place in the scratch copy of the input means nothing to the user.
+        scratch_place = rf'loc\("[^"]*{_SOURCE}":\d+:\d+\): |{re.escape(os.getcwd())}/'
+        return Log(re.sub(scratch_place, "", printed), done.returncode)
+
+    def _optimize(self, module: str, *flags: str) -> str | None:
+        if not self._opt.exists():
+            return None
+        command = [str(self._opt), *_PRINTING, *flags]
+        done = subprocess.run(command, input=module.encode(), capture_output=True, check=False)
+        return done.stdout.decode() if done.returncode == 0 else None
+
+
+def flag_name(flag: str) -> str:
+    return flag.removeprefix("--").partition("=")[0]
+
+
+@cache
+def _listed_flags(compiler: Path) -> frozenset[str]:
+    listing = subprocess.check_output([compiler, "--help-hidden"], encoding="utf-8")
+    return frozenset(re.findall(r"^  --([\w-]+)", listing, re.MULTILINE))
