@@ -59,17 +59,33 @@ class SourceFile:
         text = self.lines[line - 1] if 0 < line <= len(self.lines) else ""
         return " ".join(re.split(r"\s#\s", text)[0].split())
 
+    def block(self, line: int) -> range:
+        """The lines of the innermost function around a line, or else its nearest neighbours."""
+        if not 0 < line <= len(self.lines):
+            return range(0)
+        around = [lines for lines in self._functions if line in lines]
+        return around[-1] if around else range(max(line - 2, 1), min(line + 2, len(self.lines)) + 1)
+
+    @cached_property
+    def _functions(self) -> list[range]:
+        functions = (node for node in ast.walk(self._tree) if isinstance(node, ast.FunctionDef))
+        return [
+            range((node.decorator_list or [node])[0].lineno, (node.end_lineno or 0) + 1)
+            for node in functions
+        ]
+
     @cached_property
     def _expressions(self) -> dict[int, list[ast.expr]]:
         """The expressions that touch each line, outermost first."""
         by_line = defaultdict(list)
-        for node in ast.walk(self._parse()):
+        for node in ast.walk(self._tree):
             if isinstance(node, ast.expr):
                 for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
                     by_line[line].append(node)
         return by_line
 
-    def _parse(self) -> ast.AST:
+    @cached_property
+    def _tree(self) -> ast.AST:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")

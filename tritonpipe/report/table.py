@@ -1,7 +1,7 @@
 """The table that compares jobs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 import click
@@ -9,20 +9,11 @@ import click
 from tritonpipe.model.finding import SEVERITIES
 from tritonpipe.model.result import JobResult
 from tritonpipe.report.labels import Label, written
-from tritonpipe.report.words import cell_width, count, one_line, size
+from tritonpipe.report.metrics import METRICS, limit_of
+from tritonpipe.report.words import cell_width, count, one_line
 
 MOST_ROWS = 100
 _MOST_SETTING_COLUMNS = 8
-
-METRICS: dict[str, tuple[str, Callable[[int], str]]] = {
-    "ub_bytes": ("UB", size),
-    "l1_bytes": ("L1", size),
-    "l0c_bytes": ("L0C", size),
-    "registers": ("registers", str),
-    "spill_bytes": ("spills", size),
-    "shared_bytes": ("shared", size),
-}
-"""Each figure's heading, and how it is written."""
 
 
 class Cell(NamedTuple):
@@ -100,7 +91,7 @@ def _metric(jobs: list[JobResult], metric: str) -> Cell:
         return Cell("", figure=True)
     spell = METRICS[metric][1]
     least, most = min(values), max(values)
-    limit = jobs[0].metrics.get(metric.replace("_bytes", "") + "_limit_bytes", most)
+    limit = limit_of(jobs[0], metric) or most
     text = spell(most) if least == most else f"{spell(least)} to {spell(most)}"
     return Cell(text, "red" if most > limit else None, figure=True)
 

@@ -1,0 +1,135 @@
+// The map of an on-chip memory: each buffer's addresses against its lifetime.
+
+const MAP = { width: 860, height: 340, left: 62, top: 12, bottom: 26 };
+const HUES = [215, 165, 40, 285, 95, 330, 190, 250];
+
+function memoryCard(job, key, selection) {
+  const element = html("div");
+  unpack(key).then((memory) => {
+    const spaces = memory.spaces.filter((space) => space.buffers.length > 0);
+    if (spaces.length === 0) return;
+    const fullness = (space) => space.peak_bytes / space.limit_bytes;
+    const fullest = spaces.toSorted((a, b) => fullness(b) - fullness(a))[0];
+    const body = html("div", { class: "body memory" });
+    const light = () => {
+      for (const each of body.querySelectorAll("[data-place]")) {
+        each.classList.toggle("lit", each.dataset.place === selection.place);
+      }
+    };
+    const show = (space) => (setChildren(body, memoryView(job, space, selection)), light());
+    const names = spaces.map((space) => `${space.name} ${size(space.peak_bytes)}`);
+    const bar = tabs(names, spaces.indexOf(fullest), (index) => show(spaces[index]));
+    element.append(card("On-chip memory", bar, body));
+    selection.watch(light);
+    show(fullest);
+  });
+  return element;
+}
+
+const bufferPlace = (buffer) => (buffer.file ? placeName(buffer) : "the compiler's own");
+const totalBytes = (buffers) =>
+  buffers.reduce((sum, buffer) => sum + buffer.bytes * buffer.offsets.length, 0);
+
+function memoryView(job, space, selection) {
+  const owners = [...groupBy(space.buffers, bufferPlace)]
+    .map(([place, buffers]) => ({ place, buffers, bytes: totalBytes(buffers) }))
+    .sort((a, b) => b.bytes - a.bytes);
+  const linked = ({ place }, index) => ({
+    "data-place": place,
+    style: `--hue: ${HUES[index % HUES.length]}`,
+    onclick: () => selection.choose(place),
+  });
+  const scale = memoryScale(space);
+  const groups = owners.map((owner, index) =>
+    svg("g", { class: "owner", ...linked(owner, index) },
+      owner.buffers.map((buffer) => bufferShapes(job, buffer, scale))));
+  const legend = owners.map((owner, index) =>
+    html("button", { class: "owner", ...linked(owner, index) },
+      html("i"), html("code", {}, bufferLabel(job, owner.buffers[0])), html("b", {}, size(owner.bytes))));
+  return [
+    memoryPicture(space, scale, groups),
+    html("div", { class: "legend" }, memorySummary(space), html("div", {}, legend)),
+  ];
+}
+
+// Time is counted in the moments at which some buffer starts or ends, so brief ones still show.
+function memoryScale(space) {
+  const edges = space.buffers.flatMap(({ lifetime: [start, end] }) => [start, end + 1]);
+  const moments = [...new Set(edges)].sort((a, b) => a - b);
+  const rank = new Map(moments.map((moment, index) => [moment, index / (moments.length - 1)]));
+  // Under a limit that is far off, the buffers would be too thin to read.
+  const near = space.peak_bytes > space.limit_bytes / 4;
+  const top = Math.max(space.peak_bytes, near ? space.limit_bytes : 1) * 1.06;
+  const floor = MAP.height - MAP.bottom;
+  return {
+    top,
+    x: (moment) => MAP.left + rank.get(moment) * (MAP.width - MAP.left),
+    y: (address) => floor - (address / top) * (floor - MAP.top),
+  };
+}
+
+function memoryPicture(space, { top, y }, groups) {
+  const step = 2 ** Math.ceil(Math.log2(top / 7));
+  const ticks = Array.from({ length: Math.floor(top / step) + 1 }, (_, index) => index * step);
+  const stripes = svg("pattern",
+    { id: "stripes", width: 6, height: 6, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" },
+    svg("rect", { width: 3.5, height: 6 }));
+  const limit = space.limit_bytes < top;
+  return svg("svg", { class: "chart", viewBox: `0 0 ${MAP.width} ${MAP.height}` },
+    stripes,
+    limit && svg("rect", { class: "beyond", x: MAP.left, y: MAP.top,
+      width: MAP.width - MAP.left, height: y(space.limit_bytes) - MAP.top }),
+    ticks.map((address) => gridLine(MAP, y(address), size(address))),
+    groups,
+    limit && limitLine(MAP, y(space.limit_bytes), `${space.name} limit ${size(space.limit_bytes)}`),
+    svg("text", { class: "axis", x: MAP.left, y: MAP.height - 7 }, "lifetime, in program order →"));
+}
+
+function bufferLabel(job, buffer) {
+  return buffer.file ? `${buffer.line}  ${sourceText(job, buffer)}` : bufferPlace(buffer);
+}
+
+// A buffer has an offset for each copy that multi-buffering makes.
+function bufferShapes(job, buffer, { x, y }) {
+  const { bytes, used_bytes: used, lifetime: [start, end] } = buffer;
+  const box = { x: x(start), width: x(end + 1) - x(start) };
+  const height = Math.max(y(0) - y(bytes), 1);
+  const facts = [
+    bufferPlace(buffer),
+    `${buffer.type}, ${size(bytes)}${buffer.temporary ? ", temporary" : ""}`,
+    used < bytes && `${size(bytes - used)} of it is padding`,
+    buffer.offsets.length > 1 && `${buffer.offsets.length} copies, for multi-buffering`,
+  ];
+  const label = clip(bufferLabel(job, buffer), Math.floor((box.width - 12) / 6.7));
+  return buffer.offsets.map((offset) => {
+    const top = y(offset + bytes);
+    return svg("g", {},
+      svg("title", {}, facts.filter(Boolean).join("\n")),
+      svg("rect", { class: "buffer", ...box, y: top, height, rx: 2 }),
+      used < bytes && svg("rect", { class: "padding", ...box, y: top, height: height * (1 - used / bytes) }),
+      height >= 13 && label.length > 2 &&
+        svg("text", { x: box.x + 6, y: top + Math.min(height / 2, 14) + 4 }, label));
+  });
+}
+
+function memorySummary({ name, core, peak_bytes: peak, limit_bytes: limit, buffers }) {
+  const padded = buffers.some((buffer) => buffer.used_bytes < buffer.bytes);
+  const margin = peak > limit ? `${size(peak - limit)} too much` : `${size(limit - peak)} to spare`;
+  return html("div", { class: "summary" },
+    html("b", { class: peak > limit ? "error" : "" }, size(peak)),
+    muted(` of ${size(limit)} of ${name}${core ? ` (${core})` : ""}: ${margin}.`,
+      padded && " Stripes are padding."));
+}
+
+function gridLine(frame, y, label) {
+  return [
+    svg("path", { class: "grid", d: `M${frame.left},${y} H${frame.width}` }),
+    svg("text", { class: "axis tick", x: frame.left - 8, y: y + 4 }, label),
+  ];
+}
+
+function limitLine(frame, y, label) {
+  return svg("g", { class: "limit" },
+    svg("path", { d: `M${frame.left},${y} H${frame.width}` }),
+    svg("text", { x: frame.width - 6, y: y - 6 }, label));
+}

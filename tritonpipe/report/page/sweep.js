@@ -1,0 +1,105 @@
+// A sweep's configs against the limits that decide which of them can run.
+
+const SWEEP = { width: 1280, left: 76, panelHeight: 118, gap: 26, widestBar: 64 };
+
+// Shows one kernel and target at a time. `current` is the job to point out, if any.
+function sweepCard(jobs, current) {
+  const families = groupBy(jobs, (job) => `${job.kernel}, ${job.target}`);
+  const sweeps = [...families].filter(([, members]) => members.length > 1 && measures(members).length);
+  if (sweeps.length === 0) return null;
+  const body = html("div", { class: "body" });
+  const show = (index) => setChildren(body, sweepView(sweeps[index][1], current));
+  const picker = html("select",
+    { "aria-label": "sweep", oninput: (event) => show(event.target.selectedIndex) },
+    sweeps.map(([name]) => html("option", {}, name)));
+  show(0);
+  return card("Sweep", sweeps.length > 1 ? picker : muted(sweeps[0][0]), body);
+}
+
+function measures(jobs) {
+  const memories = ["ub_bytes", "shared_bytes", "registers"].map((metric) => ({
+    title: report.metrics[metric],
+    value: (job) => job.metrics[metric],
+    limit: jobs.find((job) => job.limits[metric])?.limits[metric],
+    spell: (value) => metricText(metric, value),
+  }));
+  const compact = new Intl.NumberFormat("en", { notation: "compact" });
+  const grid = {
+    title: "programs in the grid",
+    value: (job) => job.programs,
+    limit: jobs[0].gridLimit,
+    spell: (value) => (value < 1e6 ? value.toLocaleString("en") : compact.format(value)),
+  };
+  return [...memories, grid].filter((measure) => jobs.some(measure.value));
+}
+
+const isUsable = (job) =>
+  job.status === "ok" && !job.findings.some((finding) => finding.severity === "error");
+
+function sweepView(jobs, current) {
+  const panels = measures(jobs);
+  const slot = (SWEEP.width - SWEEP.left) / jobs.length;
+  const keys = [...new Set(jobs.flatMap((job) => Object.keys(job.settings)))].slice(0, 4);
+  const floor = panels.length * (SWEEP.panelHeight + SWEEP.gap);
+  const height = floor + keys.length * 18 + 8;
+  const scales = panels.map((measure, index) => sweepScale(jobs, measure, index));
+  const columns = jobs.map((job, index) =>
+    svg("a", { href: jobLink(job.index), transform: `translate(${SWEEP.left + index * slot} 0)`,
+      class: `config ${isUsable(job) ? "ok" : "error"} ${job === current ? "lit" : ""}` },
+      svg("title", {}, [job.variant, ...scales.map((scale) => scale.caption(job))].join("\n")),
+      svg("rect", { class: "slot", width: slot, height: floor, rx: 4 }),
+      scales.map((scale) => scale.bar(job, slot))));
+  const picture = svg("svg", { class: "chart", viewBox: `0 0 ${SWEEP.width} ${height}` },
+    scales.map((scale) => scale.axis), columns, scales.map((scale) => scale.limit),
+    keys.map((key, row) => settingLabels(jobs, key, slot, floor + 18 * (row + 1))));
+  const usable = jobs.filter(isUsable).length;
+  const words = ` of ${count(jobs.length, "config")} compile with no error. Scales are logarithmic.`;
+  return [html("p", { class: "summary" }, html("b", {}, usable), muted(words)), picture];
+}
+
+function sweepScale(jobs, { title, value, limit, spell }, index) {
+  const powers = [...jobs.map(value), limit].filter((each) => each > 0).map(Math.log2);
+  const [low, high] = [Math.floor(Math.min(...powers)) - 1, Math.max(...powers) + 0.5];
+  const floor = (index + 1) * (SWEEP.panelHeight + SWEEP.gap);
+  const y = (each) => floor - ((Math.log2(each) - low) / (high - low)) * (SWEEP.panelHeight - 8);
+  const step = Math.ceil((high - low) / 4);
+  const ticks = Array.from({ length: Math.ceil((high - low) / step) }, (_, n) => 2 ** (low + n * step));
+  const bar = (job, slot) => {
+    const [figure, width] = [value(job), Math.min(slot * 0.72, SWEEP.widestBar)];
+    return figure > 0 && [
+      svg("rect", { class: figure > (limit ?? Infinity) ? "bar over" : "bar", rx: 2,
+        x: (slot - width) / 2, width, y: y(figure), height: floor - y(figure) }),
+      width >= 52 && svg("text", { class: "amount", x: slot / 2, y: floor - 5 }, spell(figure)),
+    ];
+  };
+  return {
+    bar,
+    caption: (job) => `${title}: ${value(job) == null ? "unknown" : spell(value(job))}`,
+    axis: [
+      svg("text", { class: "measure", x: SWEEP.left, y: floor - SWEEP.panelHeight - 2 }, title),
+      ticks.filter((tick) => tick >= 1).map((tick) => gridLine(SWEEP, y(tick), spell(tick))),
+    ],
+    limit: limit && limitLine(SWEEP, y(limit), `limit ${spell(limit)}`),
+  };
+}
+
+// Neighbours with one value share a label, so the outer axes of a large matrix stay readable.
+function settingLabels(jobs, key, slot, y) {
+  const runs = [];
+  jobs.forEach((job, index) => {
+    const value = job.settings[key] ?? "";
+    if (runs.at(-1)?.value === value) runs.at(-1).length += 1;
+    else runs.push({ value, start: index, length: 1 });
+  });
+  const labels = runs
+    .filter((run) => run.length * slot >= run.value.length * 6.5 + 3)
+    .map(({ value, start, length }) => {
+      const [left, width] = [SWEEP.left + start * slot, length * slot];
+      return [
+        length > 1 && svg("rect", { class: "run", x: left + 1, y: y - 12, width: width - 2, height: 16, rx: 4 }),
+        svg("text", { class: "setting", x: left + width / 2, y }, value),
+      ];
+    });
+  const name = svg("text", { class: "axis tick", x: SWEEP.left - 8, y }, clip(key, 10));
+  return labels.length > 0 && [name, labels];
+}
