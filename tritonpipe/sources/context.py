@@ -1,6 +1,6 @@
 """What every source is given, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec import Struct
 
@@ -23,6 +23,8 @@ class Context:
     """The compiler variables."""
     limits: Limits
     store: Store
+    overlay: dict[str, str] = field(default_factory=dict)
+    """Text that stands in for Python files, by their absolute paths."""
 
 
 class Loaded(Struct, frozen=True):

@@ -1,0 +1,99 @@
+"""Records calls of `triton.compile`, in today's spelling or an older one, and compiles nothing."""
+
+from __future__ import annotations
+
+import collections
+import importlib
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import triton
+
+from ..bundle import jit_api
+from .launches import Launch, Recorder
+
+_HINTS = {"tt.divisibility": "16", "tt.pointer_range": "2gb"}
+
+
+class Uncompiled:
+    """What a launch or `triton.compile` returns. Host code sizes grids by these figures."""
+
+    n_regs, n_spills, n_max_threads, function, module = 32, 0, 1024, 0, 0
+
+    def __init__(self, name: str, launch: Launch, recorder: Recorder) -> None:
+        self.name = name
+        self._launch, self._recorder = launch, recorder
+        defaults = {"num_warps": 4, "num_stages": 3, "num_ctas": 1, "shared": 1024, "name": name}
+        self.metadata = SimpleNamespace(**defaults | launch["options"])
+        self.asm: dict[str, str] = collections.defaultdict(lambda: "// recorded, not compiled\n")
+
+    def _init_handles(self) -> None:
+        """Triton's tutorials call this to load the binary."""
+
+    def __getitem__(self, grid: Any) -> Callable[..., None]:
+        return lambda *_, **__: self._recorder.add(self._launch, grid)
+
+
+class Source:
+    """Takes the place of `ASTSource`."""
+
+    def __init__(
+        self,
+        fn: Any,
+        signature: Any,
+        constexprs: Any = None,
+        attrs: Any = None,
+        constants: Any = None,
+    ) -> None:
+        self.fn = jit_api.jit_function_in(fn)
+        if self.fn is None:
+            raise TypeError(f"{fn!r} is not a @triton.jit function")
+        self.name = self.fn.__name__
+        self.constants = self._by_name(constexprs or constants or {})
+        if isinstance(signature, str):
+            unknown = [name for name in self.fn.arg_names if name not in self.constants]
+            kinds = [kind.strip() for kind in signature.split(",")]
+            signature = dict(zip(unknown if len(kinds) == len(unknown) else self.fn.arg_names, kinds))
+        self.signature = self._by_name(signature)
+        self.hints = self._by_name(_hints_by_position(attrs or {}))
+
+    def spelled(self) -> dict[str, Any]:
+        known = dict.fromkeys(self.constants, "constexpr")
+        typed = {
+            name: ":".join([kind, *self.hints.get(name, ())]) if isinstance(kind, str) else list(kind)
+            for name, kind in self.signature.items()
+        }
+        return typed | known
+
+    def _by_name(self, values: dict[Any, Any]) -> dict[str, Any]:
+        """Keys are names, positions, or tuples that hold one position."""
+        positions = {key: key[0] if isinstance(key, tuple) else key for key in values}
+        return {
+            self.fn.arg_names[at] if isinstance(at, int) else at: values[key]
+            for key, at in positions.items()
+        }
+
+
+def install(recorder: Recorder) -> None:
+    def compile(src: Any, target: Any = None, options: Any = None, **older: Any) -> Uncompiled:
+        if jit_api.jit_function_in(src):
+            src = Source(src, older.pop("signature"), older.pop("constants", None))
+        if not isinstance(src, Source):
+            raise TypeError("only an ASTSource is recorded; give an IR file to tritonpipe itself")
+        launch = recorder.describe(src.fn, src.spelled(), src.constants, {**older, **(options or {})})
+        recorder.add(launch, None)
+        return Uncompiled(src.name, launch, recorder)
+
+    triton.compile = compile
+    for name in ("triton.compiler", "triton.compiler.compiler"):
+        vars(importlib.import_module(name)).update(compile=compile, ASTSource=Source)
+
+
+def _hints_by_position(attrs: Any) -> dict[Any, list[str]]:
+    if isinstance(attrs, dict):
+        return {
+            path: [_HINTS[name] for name, _ in known if name in _HINTS]
+            for path, known in attrs.items()
+        }
+    return {position: ["16"] for position in attrs.divisibility_16}

@@ -1,0 +1,32 @@
+"""Runs a test file under pytest, and notes where each test stopped."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+
+from .sandbox import Sandbox
+
+# No bytecode or cache in the user's folders, and no tests in other processes.
+_FLAGS = ["-q", "-s", "--tb=no", "--assert=plain", "-o", "addopts="]
+_PLUGINS_OFF = ["-pno:cacheprovider", "-pno:faulthandler"]
+
+
+def run_tests(sandbox: Sandbox, argv: list[str]) -> None:
+    status = pytest.main([sandbox.path, *_FLAGS, *_PLUGINS_OFF, *argv], [_Stops(sandbox)])
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and not sandbox.stops:
+        raise SystemExit(int(status))
+
+
+class _Stops:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+
+    def pytest_exception_interact(self, call: Any) -> None:
+        self._sandbox.stop(call.excinfo.value)
+
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        # pytest interrupts itself after an error in collection, which has been noted.
+        if not isinstance(excinfo.value, pytest.Session.Interrupted):
+            self._sandbox.stop(excinfo.value)

@@ -1,0 +1,88 @@
+"""Spells a launch's arguments as Triton's JIT would specialize them.
+
+The JIT's own binder serves only the back ends of the Triton that loaded the script, which need not
+be the target's. `tests/functional/test_scripts.py` checks that the two agree.
+"""
+
+from __future__ import annotations
+
+import numbers
+import os
+import re
+from typing import Any
+
+import triton.language as tl
+from triton.runtime.jit import mangle_type
+
+from ..bundle import jit_api
+
+_ANNOTATED_TYPE = re.compile(r"\*k?\w+|[iu]\d+|(fp|bf)\d\w*")
+_TWO_GIB = 2**31
+
+
+def spell(value: Any, parameter: Any, backend: str) -> Any:
+    """`*fp32:16`, `constexpr` and the like, or a list of them for a tuple."""
+    if parameter.is_constexpr or _is_constant(value):
+        return "constexpr"
+    if isinstance(value, tuple):
+        return [spell(member, parameter, backend) for member in value]
+    annotated = _ANNOTATED_TYPE.fullmatch(parameter.annotation)
+    kind = annotated[0] if annotated else _type_of(value, parameter.is_const)
+    if parameter.do_not_specialize or kind in ("u1", "i1") or kind[:2] in ("fp", "bf"):
+        return kind
+    if isinstance(value, int) and value == 1:
+        return kind if annotated else f"{kind}:1"
+    hints = [] if parameter.do_not_specialize_on_alignment or not _aligned(value) else ["16"]
+    if backend == "hip" and _within_two_gib(value):
+        hints.append("2gb")
+    return ":".join([kind, *hints])
+
+
+def constants_in(value: Any, spelling: Any) -> Any:
+    """The value, with None for each member of a tuple that is known only at run time."""
+    if isinstance(spelling, list):
+        return tuple(map(constants_in, value, spelling))
+    if spelling != "constexpr":
+        return None
+    return value.value if isinstance(value, tl.constexpr) else value
+
+
+def has_constants(spelling: Any) -> bool:
+    return any(map(has_constants, spelling)) if isinstance(spelling, list) else spelling == "constexpr"
+
+
+def extent(tensor: Any) -> int | None:
+    """How many elements lie between a tensor's first and its last, both included."""
+    if not all(hasattr(tensor, name) for name in ("data_ptr", "shape", "stride")):
+        return None
+    if type(tensor).__name__ == "MockTensor":
+        return None
+    spans = [(size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride())]
+    return int(sum(spans)) + 1 if all(tensor.shape) else 0
+
+
+def _is_constant(value: Any) -> bool:
+    constant = value is None or isinstance(value, (str, tl.constexpr, tl.dtype))
+    return constant or jit_api.decorator_of(value) is not None
+
+
+def _type_of(value: Any, const: bool) -> str:
+    if isinstance(value, bool):
+        return "i1"
+    if isinstance(value, numbers.Real) and not isinstance(value, int):
+        return "fp32"
+    kind: str = re.sub(r"^\*u1$", "*i1", mangle_type(value))
+    return kind.replace("*", "*k") if const else kind
+
+
+def _aligned(value: Any) -> bool:
+    address = value.data_ptr() if hasattr(value, "data_ptr") else value
+    return isinstance(address, int) and address % 16 == 0
+
+
+def _within_two_gib(value: Any) -> bool:
+    if os.environ.get("AMDGCN_USE_BUFFER_OPS", "1").lower() not in ("1", "true", "on"):
+        return False
+    if hasattr(value, "ptr_range"):
+        return bool(value.ptr_range() < _TWO_GIB)
+    return hasattr(value, "untyped_storage") and value.untyped_storage().size() < _TWO_GIB
