@@ -28,8 +28,7 @@ _HINTS = {f"tt.{field}": field for field in Axis._fields}
 class AxisAnalysis:
     """Facts about every value in a ttir or ttgir module.
 
-    axes = module.analysis(AxisAnalysis)
-    axes[load.operands[0]].contiguity  # [1, 64]
+    `module.analysis(AxisAnalysis)[load.operands[0]].contiguity` is, say, `[1, 64]`.
     """
 
     def __init__(self, module: Module) -> None:
@@ -64,7 +63,7 @@ class AxisAnalysis:
 
     def _transfer(self, node: Node, inputs: list[AxisInfo]) -> AxisInfo:
         if node.kind == PARAMETER and inputs:
-            # Triton hands a callee the facts as hints, so constants do not reach it.
+            # Triton hands a callee the three facts, but not the constant.
             info = AxisInfo(reduce(AxisInfo.join, inputs).axes)
         elif (number := fold(node, [each.constant_value for each in inputs])) is not None:
             info = AxisInfo.filled(node.type.shape, number)
@@ -89,7 +88,8 @@ def _overridden(info: AxisInfo, fields: dict[str, list[int]]) -> AxisInfo:
 
 def _hints(node: Node) -> dict[str, list[int]]:
     """What `tl.multiple_of` and its kin, or an argument's specialization, promise."""
-    if node.kind in (MERGE, INDUCTION):
+    # A callee's hints only record what its calls pass, which the flow of values has already.
+    if node.kind in (MERGE, INDUCTION) or (node.kind == PARAMETER and node.inputs):
         return {}
     attributes = node.op.attributes
     if node.kind == PARAMETER:

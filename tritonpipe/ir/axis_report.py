@@ -9,7 +9,7 @@ def alignment_lines(module: Module) -> list[str]:
     """A line for each result of each operation, as Triton's `-test-print-alignment` prints it."""
     axes = module.analysis(AxisAnalysis)
     names = mlir.AsmState(module.operation)
-    lines = []
+    lines: list[str] = []
     for op in module.walk():
         operands = ", ".join(operand.get_name(names) for operand in op.operands)
         call = f"{op.name} {operands}".rstrip()

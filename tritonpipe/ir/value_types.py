@@ -37,17 +37,22 @@ def value_type(type: Type) -> ValueType:
     return _parse(str(type), None)
 
 
+def element_bits(element: str) -> int:
+    """An index or a pointer has 64."""
+    width = _WIDTH.match(element)
+    return int(width[1]) if width else 64
+
+
 @lru_cache(maxsize=1024)
 def _parse(element: str, shape: tuple[int, ...] | None) -> ValueType:
     if pointer := _POINTER.match(element):
         block, element = pointer.groups()
         if block:
             shape = tuple(int(size) for size in block.split("x")[:-1])
-    width = _WIDTH.match(element)
     return ValueType(
         shape=shape or (1,),
         element=element,
-        bits=int(width[1]) if width else 64,
+        bits=element_bits(element),
         is_pointer=pointer is not None,
         is_tensor=shape is not None,
     )

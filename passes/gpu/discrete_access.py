@@ -1,0 +1,139 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+
+from tritonpipe.analysis import Finding, Pass, Related, Unit
+from tritonpipe.ir.axis_steps import SAME, Spacing, Step, Steps
+from tritonpipe.ir.gpu_accesses import Access, one_for_each_call
+from tritonpipe.ir.gpu_coalescing import uncoalesced
+from tritonpipe.ir.value_flow import backward_slice
+from tritonpipe.ir.value_names import argument_name, describe, is_argument, origin, place_of
+
+_SECTOR_BYTES = 32
+_ROWS = "give the block an axis that is contiguous in memory, or store the tensor transposed"
+_HELP = {
+    "gather": "gather whole rows rather than elements, or sort the indices",
+    "scatter": "scatter whole rows rather than elements, or sort the indices",
+    "uneven": _ROWS,
+    "strided": _ROWS,
+    "interleaved": "access the whole contiguous range, with `tl.split` or `tl.join` on a last axis",
+    "reversed": "access the same range forwards, and reverse the block with `tl.flip`",
+    "unknown-stride": f"if it is always 1, say so (`:1` in a signature); otherwise {_ROWS}",
+}
+
+
+@dataclass(frozen=True)
+class DiscreteAccess(Pass):
+    """An uncoalesced access: the threads of a warp go to addresses that do not follow one another.
+
+    ## What it finds
+
+    A load, store or atomic whose addresses are not consecutive along the axis that Triton spreads
+    over a warp. `data.pattern` says which kind: `gather`, `scatter`, `strided`, `interleaved`,
+    `unknown-stride`, `uneven` or `reversed`.
+
+    It stays quiet for a transpose, a gather of whole rows, a broadcast, a lookup in a small table,
+    and indices that are clamped or wrapped, since all of these reach memory in long runs.
+
+    ## Why it matters
+
+    Memory is read and written in sectors of 32 bytes or more. A warp that takes one element from
+    each sector pays for all of them, and no access can be a vector.
+
+    ## Example
+
+    ```python
+    column = tl.load(x + rows * width + tl.program_id(0))
+    ```
+
+    ## Fix
+
+    Let each program take several neighbouring columns, so that the block has a contiguous axis:
+
+    ```python
+    columns = tl.program_id(0) * 32 + tl.arange(0, 32)
+    tile = tl.load(x + rows[:, None] * width + columns[None, :])
+    ```
+
+    If a stride is always 1, write `stride: "i32:1"` in the signature, as Triton would specialize it
+    at a launch. Where a gather is the algorithm, add `# tritonpipe: ignore[discrete-access]`.
+
+    ## Options
+
+    `min_elements`: accesses to fewer different addresses than this stay quiet.
+    """
+
+    name = "discrete-access"
+    reads = "ttgir"
+
+    min_elements: int = 16
+
+    def run(self, unit: Unit) -> Iterator[Finding]:
+        scattered = unit.module.analysis(uncoalesced)
+        for access in one_for_each_call(scattered):
+            axis, steps = scattered[access]
+            sizes = zip(access.address.type.shape, steps, strict=True)
+            if prod(size for size, step in sizes if step != SAME) >= self.min_elements:
+                yield self._report(access, axis, steps)
+
+    def _report(self, access: Access, axis: int, steps: Steps) -> Finding:
+        step, size = steps[axis], access.pointee.bytes
+        if step.spacing == Spacing.RUN_TIME:
+            # Of several unknown strides, the last is the one that is usually 1.
+            step = [each for each in steps if each.spacing == Spacing.RUN_TIME][-1]
+        pattern, description = _pattern(access, step)
+        spread = _SECTOR_BYTES // size
+        if step.spacing == Spacing.FIXED:
+            spread = min(abs(step.size), spread)
+        block = "x".join(map(str, access.address.type.shape))
+        details = [f"the threads of a warp lie along axis {axis} of this {block} block"] * (
+            len(steps) > 1
+        )
+        if spread > 1:
+            bound = "" if step.spacing == Spacing.FIXED else "as little as "
+            used = _SECTOR_BYTES // spread
+            details.append(f"it uses {bound}{used} of the {_SECTOR_BYTES} bytes in each sector")
+        advice = _HELP[pattern]
+        if hidden := [index for index, each in enumerate(steps) if each.is_next]:
+            details.append(f"axis {hidden[0]} is mostly contiguous, but Triton cannot prove it")
+            advice = (
+                f"guard axis {hidden[0]} with a mask, not a clamp or a `%` by an unaligned size"
+            )
+        cause = origin(step.cause) if step.cause else None
+        place = place_of(cause, backward_slice([access.address])) if cause else None
+        return self.finding(
+            access.op,
+            f"this {access.verb} is not coalesced: {description}",
+            details=details,
+            help=advice,
+            data={
+                "pattern": pattern,
+                "stride": step.size if step.spacing == Spacing.FIXED else None,
+                "arguments": [argument_name(cause)] if cause and is_argument(cause) else [],
+            },
+            cause=Related(place, f"{describe(cause)} spreads the addresses")
+            if cause and place
+            else None,
+            cost=access.volume * (spread - 1 / access.limit),
+            caret=access.function,
+        )
+
+
+def _pattern(access: Access, step: Step) -> tuple[str, str]:
+    """Its name, and the same in words."""
+    source = describe(origin(step.cause)) if step.cause else ""
+    match step.spacing:
+        case Spacing.FROM_DATA:
+            pattern = "gather" if access.verb == "load" else "scatter"
+            return pattern, f"it is a {pattern}, by {source}"
+        case Spacing.RUN_TIME:
+            distance = (
+                f"{source} elements apart" if source.startswith("`") else f"apart by {source}"
+            )
+            return "unknown-stride", f"its addresses are {distance}"
+        case Spacing.UNEVEN:
+            return "uneven", "its addresses are not evenly spaced"
+    if step.size == -1:
+        return "reversed", "its addresses run backwards"
+    pattern = "interleaved" if step.size == 2 else "strided"
+    return pattern, f"its addresses are {abs(step.size)} elements apart"

@@ -1,0 +1,106 @@
+"""Why an access is narrow: the fewest values whose alignment would widen it.
+
+Nothing is guessed. The axis analysis is run again with each suspect taken to be aligned or not.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from tritonpipe.ir.axis import ALIGNMENT, AxisAnalysis
+from tritonpipe.ir.axis_constants import predicate
+from tritonpipe.ir.axis_rules import RULES
+from tritonpipe.ir.gpu_accesses import LOADED, Access
+from tritonpipe.ir.locations import user_location
+from tritonpipe.ir.value_flow import PARAMETER, Node
+from tritonpipe.ir.value_names import is_argument, origin
+
+_DIVISIONS = ("arith.div", "arith.rem")
+_LOSES_ALIGNMENT = ("arith.div", "arith.shr", "arith.andi", "arith.ori", "arith.xori")
+_WRITTEN_NUMBERS = ("arith.constant", "tt.make_range")
+
+
+class Blame(NamedTuple):
+    width: int
+    """What the access would have if all of `culprits` were aligned."""
+    culprits: list[Node]
+    """The kernel's arguments come first."""
+
+
+def blame(access: Access, axes: AxisAnalysis) -> Blame | None:
+    """None if no alignment would widen the access, as when its mask comes from data."""
+    nodes = axes.sources(access.operands)
+
+    def width(aligned: set[Node]) -> int:
+        return access.provable_width(axes.assuming(aligned, nodes))
+
+    suspects = _suspects(nodes, axes)
+    culprits = set(suspects)
+    best = width(culprits)
+    if best <= access.provable_width(axes.facts):
+        return None
+
+    # Of two factors that would each do, the one that is tried later stays. Suspects that one line
+    # made are tried together, so that unrolling a loop does not add reruns.
+    groups = defaultdict(set)
+    for node in sorted(suspects, key=lambda node: _plausibility(node, axes)):
+        groups[_group(node)].add(node)
+    for group in groups.values():
+        if width(culprits - group) >= best:
+            culprits -= group
+    return Blame(best, sorted(culprits, key=lambda node: (not is_argument(node), node.position)))
+
+
+def _suspects(nodes: list[Node], axes: AxisAnalysis) -> list[Node]:
+    # In `r % 3` the runs really are that short.
+    divisors = {origin(node.inputs[1]) for node in nodes if node.kind.startswith(_DIVISIONS)}
+    return [
+        node
+        for node in nodes
+        if node in axes.facts
+        and _may_be_unaligned(node, axes)
+        and not (node in divisors and 0 < _magnitude(node, axes) < ALIGNMENT)
+    ]
+
+
+def _may_be_unaligned(node: Node, axes: AxisAnalysis) -> bool:
+    if node.kind == "arith.cmpi":
+        return _is_inclusive_bound(node)
+    if not (node.type.is_pointer or node.type.element in ("i8", "i16", "i32", "i64")):
+        return False
+    if min(axes.facts[node].divisibility) >= ALIGNMENT:
+        return False
+    if node.kind == PARAMETER:
+        return is_argument(node)
+    is_source = node.kind not in RULES or node.kind in LOADED or node.kind in _WRITTEN_NUMBERS
+    return is_source or node.kind.startswith(_LOSES_ALIGNMENT)
+
+
+def _is_inclusive_bound(comparison: Node) -> bool:
+    """Whether it is `r <= n` or `r > n`, either way round, with one `n` for the whole block."""
+    left, right = (
+        not each.type.is_tensor or each.kind == "arith.constant"
+        for each in map(origin, comparison.inputs)
+    )
+    relation = predicate(comparison)[-2:]
+    return left != right and relation in (("le", "gt") if right else ("ge", "lt"))
+
+
+def _magnitude(node: Node, axes: AxisAnalysis) -> int:
+    return abs(axes.facts[node].constant_value or 0)
+
+
+def _plausibility(node: Node, axes: AxisAnalysis) -> tuple[int, int]:
+    """In `row * stride` it is the stride that a user can align, not the row."""
+    if is_argument(node):
+        return 4, node.position
+    if node.kind in _WRITTEN_NUMBERS or node.kind == "arith.cmpi":
+        return 3, _magnitude(node, axes)
+    return 0 if node.kind == "tt.get_program_id" else 1 if node.kind in LOADED else 2, node.position
+
+
+def _group(node: Node) -> Hashable:
+    """Constants have lost their lines, and all arguments share one."""
+    return (
+        node if node.kind in (PARAMETER, "arith.constant") else (node.kind, user_location(node.op))
+    )

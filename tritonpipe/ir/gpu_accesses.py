@@ -1,0 +1,178 @@
+"""The accesses to global memory in ttgir, in whichever form, and how wide Triton will make each."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tritonpipe.ir.axis_info import Axis, AxisInfo
+from tritonpipe.ir.axis_rules import add_axes
+from tritonpipe.ir.bindings import Operation
+from tritonpipe.ir.gpu_loops import estimated_runs
+from tritonpipe.ir.layouts import Layout, layout
+from tritonpipe.ir.locations import user_frames
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.operations import attribute
+from tritonpipe.ir.value_flow import MERGE, Node, ValueFlow, operand_groups
+from tritonpipe.ir.value_types import ValueType
+
+VECTOR_BYTES = 16
+"""The widest access that a thread can make."""
+
+
+class _Form(NamedTuple):
+    """What an operation does, and which groups of its operands are which."""
+
+    verb: str
+    address: int
+    mask: int | None
+    base: int | None = None
+
+
+_FORMS = {
+    "tt.load": _Form("load", 0, 1),
+    "tt.store": _Form("store", 0, 2),
+    "tt.atomic_rmw": _Form("atomic", 0, 2),
+    "tt.atomic_cas": _Form("atomic", 0, None),
+    "ttg.async_copy_global_to_local": _Form("load", 0, 2),
+    "amdg.buffer_load": _Form("load", 1, 3, base=0),
+    "amdg.buffer_load_to_local": _Form("load", 2, 3, base=1),
+    "amdg.buffer_store": _Form("store", 2, 4, base=1),
+    "amdg.buffer_atomic_rmw": _Form("atomic", 1, 4, base=0),
+    "amdg.buffer_atomic_cas": _Form("atomic", 1, None, base=0),
+}
+_ATOMICS = ("cas", "and", "or", "xor", "add", "add", "max", "min", "max", "min", "xchg")
+_FLOAT_ADD = 5
+
+LOADED = {name for name, form in _FORMS.items() if form.verb != "store"} | {"ttg.local_load"}
+"""The operations whose results come from memory. A pipelined load arrives through shared memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Access:
+    """A load, a store or an atomic. Widths count elements."""
+
+    op: Operation
+    verb: str
+    address: Node
+    """The pointers, or the offsets from `base`."""
+    base: Node | None
+    """The one pointer of an AMD buffer operation."""
+    mask: Node | None
+    layout: Layout | None
+    limit: int
+    """The width that the hardware and the block's size would allow, given perfect alignment."""
+    merges: bool
+    """Whether LLVM may join a thread's neighbouring loads, whatever their alignment."""
+
+    @property
+    def pointee(self) -> ValueType:
+        return (self.base or self.address).type
+
+    @property
+    def operands(self) -> list[Node]:
+        """What decides the width."""
+        return [node for node in (self.base, self.address, self.mask) if node]
+
+    @property
+    def function(self) -> str:
+        """What the user called, such as `atomic_add`."""
+        return f"atomic_{_ATOMICS[_atomic_kind(self.op)]}" if self.verb == "atomic" else self.verb
+
+    @property
+    def volume(self) -> int:
+        """Roughly how many elements a program moves here, over all trips of the loops around it."""
+        return self.address.type.elements * estimated_runs(self.op)
+
+    def width(self, facts: Mapping[Node, AxisInfo]) -> int:
+        """How many elements each instruction will move."""
+        run = self.layout.run if self.layout else 1
+        return min(self.provable_width(facts), run)
+
+    def provable_width(self, facts: Mapping[Node, AxisInfo], masked: bool = True) -> int:
+        """The width that `facts` allow, if Triton could pick the layout anew."""
+        if not self.layout or not all(node in facts for node in self.operands):
+            return 1
+        axis = self.layout.order[0]
+        pointers = facts[self.address].axes[axis]
+        if self.base:
+            everywhere = Axis(1, facts[self.base].divisibility[0], self.address.type.shape[axis])
+            pointers = add_axes(everywhere, pointers, self.pointee.bytes)
+        width = min(pointers.contiguity, max(pointers.divisibility // self.pointee.bytes, 1))
+        if self.merges:
+            width = max(width, min(pointers.contiguity, self.layout.run))
+        if self.mask and masked:
+            width = min(width, facts[self.mask].constancy[axis])
+        # A rewrite that would lose facts, as pipelining can, first records what they proved.
+        recorded = attribute(self.op, "contiguity")
+        return min(max(width, recorded.value if recorded else 1), self.limit)
+
+
+def global_accesses(module: Module) -> list[Access]:
+    """In program order. Get them with `module.analysis(global_accesses)`.
+
+    Transfers by the tensor memory accelerator are not among them: no thread makes those.
+    """
+    flow = module.analysis(ValueFlow)
+    return [_access(op, flow, module) for op in module.walk(*_FORMS)]
+
+
+def one_for_each_call(accesses: Iterable[Access]) -> Iterator[Access]:
+    """Of the copies that pipelining and unrolling make of one call, the one that runs most."""
+    seen = set()
+    for access in sorted(accesses, key=lambda access: -access.volume):
+        call = (tuple(user_frames(access.op)[:1]) or access.op, access.verb)
+        if call not in seen:
+            seen.add(call)
+            yield access
+
+
+def _access(op: Operation, flow: ValueFlow, module: Module) -> Access:
+    form = _FORMS[op.name]
+    groups = operand_groups(op) or [[operand] for operand in op.operands]
+    present = {index: flow[group[0]] for index, group in enumerate(groups) if group}
+    address = present[form.address]
+    base, mask = (None if index is None else present.get(index) for index in (form.base, form.mask))
+    dealt = layout(address.value)
+    pointee = (base or address).type
+    limit = 1
+    if dealt:
+        widest = _atomic_bytes(op, pointee, module) if form.verb == "atomic" else VECTOR_BYTES
+        share = address.type.elements // _threads(module) if dealt.adapts else dealt.run
+        limit = max(min(widest // pointee.bytes, share, address.type.shape[dealt.order[0]]), 1)
+    merges = _target(module)[0] == "hip" and _is_mergeable(op, address, pointee)
+    return Access(op, form.verb, address, base, mask, dealt, limit, merges)
+
+
+def _is_mergeable(op: Operation, address: Node, pointee: ValueType) -> bool:
+    """AMD's buffer loads merge in whole words only. Pointers that a loop carries never do."""
+    while address.kind in ("tt.addptr", "ttg.convert_layout"):
+        address = address.inputs[0]
+    plain = op.name == "tt.load" or (op.name == "amdg.buffer_load" and pointee.bytes >= 4)
+    return plain and address.kind != MERGE
+
+
+def _target(module: Module) -> tuple[str, str]:
+    target = attribute(module.operation, "ttg.target")
+    backend, _, arch = (target.value if target else "").partition(":")
+    return backend, arch
+
+
+def _threads(module: Module) -> int:
+    threads = 1
+    for name, default in (("num-warps", 4), ("threads-per-warp", 32), ("num-ctas", 1)):
+        found = attribute(module.operation, f"ttg.{name}")
+        threads *= found.value if found else default
+    return threads
+
+
+def _atomic_kind(op: Operation) -> int:
+    kind = attribute(op, "atomic_rmw_op")
+    return kind.value if kind else 0
+
+
+def _atomic_bytes(op: Operation, pointee: ValueType, module: Module) -> int:
+    """Only adding floats has vector forms: pairs of halves, and from Hopper on, full ones."""
+    if _atomic_kind(op) != _FLOAT_ADD or pointee.bytes > 4:
+        return pointee.bytes
+    backend, arch = _target(module)
+    return VECTOR_BYTES if backend == "cuda" and int(arch) >= 90 else 4

@@ -1,0 +1,46 @@
+"""Accesses that serve only the ragged edge of a tensor whose whole blocks go another way."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+from tritonpipe.ir.axis import AxisAnalysis
+from tritonpipe.ir.gpu_accesses import Access, global_accesses
+from tritonpipe.ir.locations import user_location
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.operations import ancestors
+from tritonpipe.ir.value_flow import Node, ValueFlow, solve
+
+
+def ragged_edges(module: Module) -> set[Access]:
+    """The accesses that only their masks keep narrow, and that have a wide twin.
+
+    A twin is another call that does the same to the same tensor, in a branch or a loop of its own.
+    """
+    facts = module.analysis(AxisAnalysis).facts
+    tensors = _tensors(module)
+    alike: dict[Hashable, list[Access]] = defaultdict(list)
+    for access in module.analysis(global_accesses):
+        tensor = tensors.get(access.base or access.address)
+        alike[access.verb, access.address.type.shape, tensor].append(access)
+    edges = set()
+    for group in alike.values():
+        wide = {each.op.block: each for each in group if each.provable_width(facts) == each.limit}
+        for access in group:
+            if access.provable_width(facts) < access.provable_width(facts, masked=False):
+                around = {op.block for op in (access.op, *ancestors(access.op)) if op.parent}
+                if any(
+                    block not in around and user_location(twin.op) != user_location(access.op)
+                    for block, twin in wide.items()
+                ):
+                    edges.add(access)
+    return edges
+
+
+def _tensors(module: Module) -> dict[Node, frozenset[Node]]:
+    """The arguments that each pointer may point into."""
+
+    def transfer(node: Node, inputs: list[frozenset[Node]]) -> frozenset[Node]:
+        return frozenset().union(*inputs) or frozenset([node] if node.type.is_pointer else [])
+
+    nodes = module.analysis(ValueFlow).nodes
+    return solve(nodes, transfer, frozenset.union, lambda node: node.type.is_pointer)

@@ -1,0 +1,48 @@
+"""How a ttgir tensor's elements are dealt out to threads. The bindings hold layouts opaque."""
+
+import json
+import re
+from typing import NamedTuple
+
+from tritonpipe.ir.bindings import Value, mlir
+
+_FIELD = re.compile(r"(\w+) = (\[[][\d, ]*\]|true|false)")
+_MFMA_RUN = 4
+
+
+class Layout(NamedTuple):
+    """What of a layout decides the shape of a memory access."""
+
+    order: tuple[int, ...]
+    """The axes, starting with the one along which neighbouring elements are dealt out."""
+    run: int
+    """How many neighbours along that axis one thread holds."""
+    adapts: bool
+    """Whether Triton picked it to suit the access, and would widen it if alignment allowed."""
+
+
+def layout(value: Value) -> Layout | None:
+    """None for a scalar, in ttir, and for layouts in which global memory is seldom accessed."""
+    if not isinstance(value.type, mlir.RankedTensorType):
+        return None
+    shape, text = value.type.shape, str(value.type.encoding)
+    fields = {name: json.loads(setting) for name, setting in _FIELD.findall(text)}
+    last_first = tuple(reversed(range(len(shape))))
+    if text.startswith("#ttg.blocked<"):
+        order = tuple(sorted(fields["order"], key=lambda axis: shape[axis] == 1))
+        return Layout(order, min(fields["sizePerThread"][order[0]], shape[order[0]]), adapts=True)
+    if text.startswith("#ttg.amd_mfma<") and fields.get("isTransposed"):
+        return Layout(last_first, _MFMA_RUN, adapts=False)
+    if text.startswith("#ttg.linear<") and (run := _run_along_last(fields["register"])) > 1:
+        return Layout(last_first, run, adapts=False)
+    return None
+
+
+def _run_along_last(bases: list[list[int]]) -> int:
+    """Each basis says how far one bit of a register's number moves along each axis."""
+    run = 1
+    for *others, last in bases:
+        if any(others) or last != run:
+            break
+        run *= 2
+    return run
