@@ -1,0 +1,22 @@
+# yaml-language-server: $schema=schema.json
+# The built-in pipeline for Ascend NPUs. Change it from your own file with `extends: ascend`.
+version: 1
+targets: [Ascend910B3]
+
+stages:
+  frontend: {uses: triton.frontend}
+  ttir: {uses: triton.ttir, needs: frontend}
+  ttadapter: {uses: triton.ttadapter, needs: ttir}
+  hivm: {uses: bishengir.hivm, needs: ttadapter}
+  npubin: {uses: bishengir.npubin, needs: hivm}  # skipped without CANN's hivmc
+
+  discrete-access: {uses: discrete-access, needs: hivm}
+  grid-limit: {uses: grid-limit, needs: [frontend, hivm]}
+  grid-occupancy: {uses: grid-occupancy, needs: hivm}
+  l0c-overflow: {uses: l0c-overflow, needs: hivm}
+  l1-overflow: {uses: l1-overflow, needs: hivm}
+  multi-buffer-disabled: {uses: multi-buffer-disabled, needs: hivm}
+  scalarized-loop: {uses: scalarized-loop, needs: hivm}
+  ub-overflow: {uses: ub-overflow, needs: hivm}
+  unaligned-access: {uses: unaligned-access, needs: hivm}
+  unsupported: {uses: unsupported, needs: [frontend, ttir, ttadapter, hivm]}

@@ -1,0 +1,18 @@
+# yaml-language-server: $schema=schema.json
+# The built-in pipeline for NVIDIA GPUs. Change it from your own file with `extends: cuda`.
+version: 1
+targets: [cuda:90]
+
+stages:
+  frontend: {uses: triton.frontend}
+  ttir: {uses: triton.ttir, needs: frontend}
+  ttgir: {uses: triton.ttgir, needs: ttir}
+  llir: {uses: triton.llir, needs: ttgir}
+  ptx: {uses: triton.ptx, needs: llir}
+  cubin: {uses: triton.cubin, needs: ptx}
+
+  discrete-access: {uses: discrete-access, needs: ttgir}
+  register-spill: {uses: register-spill, needs: cubin}
+  scalarized-loop: {uses: scalarized-loop, needs: ttgir}
+  shared-memory-overflow: {uses: shared-memory-overflow, needs: [llir, ttgir]}
+  unaligned-access: {uses: unaligned-access, needs: ttgir}

@@ -1,0 +1,18 @@
+# yaml-language-server: $schema=schema.json
+# The built-in pipeline for AMD GPUs. Change it from your own file with `extends: hip`.
+version: 1
+targets: [hip:gfx942]
+
+stages:
+  frontend: {uses: triton.frontend}
+  ttir: {uses: triton.ttir, needs: frontend}
+  ttgir: {uses: triton.ttgir, needs: ttir}
+  llir: {uses: triton.llir, needs: ttgir}
+  amdgcn: {uses: triton.amdgcn, needs: llir}
+  hsaco: {uses: triton.hsaco, needs: amdgcn}
+
+  discrete-access: {uses: discrete-access, needs: ttgir}
+  register-spill: {uses: register-spill, needs: amdgcn}
+  scalarized-loop: {uses: scalarized-loop, needs: ttgir}
+  shared-memory-overflow: {uses: shared-memory-overflow, needs: [llir, ttgir]}
+  unaligned-access: {uses: unaligned-access, needs: ttgir}
