@@ -1,0 +1,126 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tritonpipe.analysis import Finding, Pass, Unit
+from tritonpipe.ir.bindings import Operation
+from tritonpipe.ir.hivm import memref
+from tritonpipe.ir.hivm_flow import BufferFlow
+from tritonpipe.ir.hivm_loop_work import loop_work
+from tritonpipe.ir.hivm_loops import Nest, element_loops
+from tritonpipe.ir.hivm_widening import i64_origins
+from tritonpipe.ir.module import Module
+from tritonpipe.model.target import ASCEND_910
+
+_NARROW = "compute in i32 (`.to(tl.int32)`) if the values fit, and keep i64 for a scalar base"
+_TRANSPOSE = "transpose with `tl.trans` and scan along axis 0"
+_REMEDIES = {
+    "remainder": "for non-negative values and a power of two, write `x & (n - 1)`",
+    "shift": "shift by a constant or a scalar, or multiply by a power of two",
+    "comparison": "cast both sides to i32 before comparing",
+    "argmax": "cast the values to fp32, which is exact up to 2**24, and reduce a 1-D or 2-D block",
+    "argmin": "cast the values to fp32, which is exact up to 2**24, and reduce a 1-D or 2-D block",
+    "cumsum": _TRANSPOSE,
+    "cumprod": _TRANSPOSE,
+    "scan": "only `tl.cumsum` and `tl.cumprod`, along an axis other than the last, are vector code",
+    "gather": "gather along the last axis, transposing with `tl.trans` if need be",
+    "umulhi": "`tl.umulhi` and the generators built on it have no vector form: "
+    "make random numbers ahead of the kernel, and load them",
+    "histogram": "for a few bins, compare against `tl.arange(0, BINS)` and sum the matches",
+    "flip": "use `tl.gather` with a reversed index",
+}
+
+
+@dataclass(frozen=True)
+class ScalarizedLoop(Pass):
+    """An operation on a tensor runs on the scalar unit, one element at a time.
+
+    ## What it finds
+
+    A loop that the compiler made, which loads and stores single elements of UB, and a call to a
+    library routine that is such a loop. On 910B these come from:
+
+    | Operation | Vector form |
+    | --- | --- |
+    | i64 arithmetic, comparisons and reductions | the same in i32 |
+    | i8 and i16 comparisons | the same in i32 |
+    | integer `%` | `x & (n - 1)` for a power of two |
+    | a shift by a tensor | a shift by a scalar |
+    | integer `tl.argmax` and `tl.argmin` | the same in fp32 |
+    | `tl.cumsum` and `tl.cumprod` along the last axis | the same along axis 0 |
+    | `tl.gather` along any axis but the last | the same along the last |
+    | `tl.flip` | `tl.gather` with a reversed index |
+    | `tl.umulhi`, `tl.rand`, `tl.histogram`, `tl.associative_scan` | none |
+
+    Loops that you wrote are not reported, and those that reach global memory are `discrete-access`.
+    i64 offsets that serve only as addresses and masks cost nothing. Loops over i64 values name
+    the cast, load or argument that made them i64 as their cause.
+
+    ## Why it matters
+
+    One vector instruction handles 256 bytes in each repeat. The loop takes several scalar
+    instructions for each element, and the vector unit waits for it.
+
+    ## Example
+
+    ```python
+    r = tl.program_id(0).to(tl.int64) * B + tl.arange(0, B)
+    a = tl.where(r < n, a, -1.0)  # the sum and the comparison are now needed as i64 tensors
+    ```
+
+    ## Fix
+
+    Keep the 64 bits in a scalar, and the tensor in i32:
+
+    ```python
+    base = tl.program_id(0).to(tl.int64) * B
+    a = tl.where(tl.arange(0, B) < (n - base).to(tl.int32), a, -1.0)
+    ```
+    """
+
+    name = "scalarized-loop"
+    reads = "hivm"
+    targets = ASCEND_910
+
+    def run(self, unit: Unit) -> Iterator[Finding]:
+        for nest in unit.module.analysis(element_loops):
+            yield self._loop(unit.module, nest)
+        yield from map(self._flip, unit.module.walk("hivm.hir.vflip"))
+
+    def _loop(self, module: Module, nest: Nest) -> Finding:
+        work = loop_work(module, nest)
+        wide = work.dtype == "i64"
+        origins = module.analysis(i64_origins) if wide else {}
+        flow = module.analysis(BufferFlow)
+        causes = [origins[node] for value in work.inputs if (node := flow.buffer(value)) in origins]
+        remedies = [_NARROW] if wide else []
+        if work.name in _REMEDIES and not (wide and work.name in ("comparison", "shift")):
+            remedies.append(_REMEDIES[work.name])
+        return self.finding(
+            nest.loops[0],
+            f"this {work.dtype} {work.name} runs one element at a time, in {nest}",
+            details=[f"each trip does {', '.join(work.ops)} on the scalar unit"]
+            if work.ops
+            else [],
+            help="; also, ".join(remedies),
+            data={
+                "op": work.name,
+                "scalar_ops": work.ops,
+                "dtype": work.dtype,
+                "trip_count": nest.trips,
+            },
+            cause=min(causes, key=lambda each: each.location, default=None),
+            cost=nest.least_trips,
+        )
+
+    def _flip(self, op: Operation) -> Finding:
+        block = memref(op.operands[0])
+        assert block is not None
+        return self.finding(
+            op,
+            f"this {block.element} flip runs one element at a time, in {block.elements} trips",
+            details=["it calls the library's flip_1d, which is a scalar loop"],
+            help=_REMEDIES["flip"],
+            data={"op": "flip", "dtype": block.element, "trip_count": block.elements},
+            cost=block.elements,
+            caret="flip",
+        )

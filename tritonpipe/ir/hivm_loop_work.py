@@ -1,0 +1,89 @@
+"""Names the tensor operation that a loop over elements stands for, from the loop's body."""
+
+from typing import NamedTuple
+
+from tritonpipe.ir.bindings import Operation, Value
+from tritonpipe.ir.hivm_loops import Nest
+from tritonpipe.ir.module import Module, nested
+from tritonpipe.ir.operations import element_type, producer
+
+# By precedence: a division guards its divisor with a comparison, and umulhi multiplies and shifts.
+_NAMES = {
+    "umulhi": ("mulsi_extended", "mului_extended"),
+    "remainder": ("remsi", "remui", "remf"),
+    "division": ("divsi", "divui", "divf", "floordivsi", "ceildivsi"),
+    "shift": ("shli", "shrsi", "shrui"),
+    "multiplication": ("muli", "mulf"),
+    "addition": ("addi", "addf"),
+    "subtraction": ("subi", "subf"),
+    "maximum": ("maxsi", "maxui", "maximumf", "maxnumf"),
+    "minimum": ("minsi", "minui", "minimumf", "minnumf"),
+    "absolute value": ("absi", "absf"),
+    "comparison": ("cmpi", "cmpf"),
+    "cast": ("extsi", "extui", "trunci", "sitofp", "uitofp", "fptosi", "fptoui", "extf", "truncf"),
+}
+_SCANS = {"addition": "cumsum", "multiplication": "cumprod"}
+_INDEX_REDUCTIONS = {"maximum": "argmax", "minimum": "argmin"}
+
+
+class Work(NamedTuple):
+    name: str
+    """Such as `remainder`, `cumsum` or `argmax`."""
+    dtype: str
+    ops: list[str]
+    """The scalar arithmetic on elements, without that on indices."""
+    inputs: list[Value]
+    """The buffers that it reads, and the operands of that arithmetic."""
+
+
+def loop_work(module: Module, nest: Nest) -> Work:
+    body = list(nested(nest.loops[0]))
+    loads = [op for op in body if op.name == "memref.load"]
+    stores = [op for op in body if op.name == "memref.store"]
+    arithmetic = [op for op in body if _is_arithmetic(op)]
+    name, principal = _principal(arithmetic)
+    read = [op.operands[0] for op in loads]
+    written = {op.operands[1] for op in stores}
+    indirect = [op for op in loads if any(map(_is_cast_element, list(op.operands)[1:]))]
+    if any(op.name == "arith.index_castui" for op in body):
+        name = "histogram"
+    elif indirect:
+        name, principal = "gather", indirect[0]
+    elif not written.isdisjoint(read):
+        name = _accumulation(name, arithmetic, nest, stores)
+    typed = principal or nest.access
+    return Work(
+        name,
+        str(element_type(typed.operands[0])),
+        list(dict.fromkeys(op.name for op in arithmetic)),
+        read + [operand for op in arithmetic for operand in op.operands],
+    )
+
+
+def _is_arithmetic(op: Operation) -> bool:
+    if not op.name.startswith(("arith.", "math.")) or not len(op.operands):
+        return False
+    return all(str(each.type) != "index" for each in (*op.operands, *op.results))
+
+
+def _principal(arithmetic: list[Operation]) -> tuple[str, Operation | None]:
+    by_name = {op.name.partition(".")[2]: op for op in reversed(arithmetic)}
+    named = ((name, by_name[op]) for name, ops in _NAMES.items() for op in ops if op in by_name)
+    return next(named, ("operation", arithmetic[0]) if arithmetic else ("copy", None))
+
+
+def _is_cast_element(index: Value) -> bool:
+    op = producer(index)
+    return op is not None and op.name == "arith.index_cast"
+
+
+def _accumulation(
+    name: str, arithmetic: list[Operation], nest: Nest, stores: list[Operation]
+) -> str:
+    """A loop that reads what it wrote is a scan if it writes every element, else a reduction."""
+    counters = set(nest.counters)
+    if any(counters <= set(store.operands) for store in stores):
+        return _SCANS.get(name, "scan") if len(arithmetic) == 1 else "scan"
+    if len({store.operands[1] for store in stores}) > 1:
+        return _INDEX_REDUCTIONS.get(name, "argmax")
+    return {"addition": "sum", "multiplication": "product"}.get(name, "reduction")

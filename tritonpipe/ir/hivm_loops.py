@@ -1,0 +1,91 @@
+"""The loops that Ascend's compilers make. They count in `index`; a user's count in i32 or i64."""
+
+from dataclasses import dataclass
+from math import prod
+
+from tritonpipe.ir.bindings import Operation, Value
+from tritonpipe.ir.hivm import LOAD, STORE, lies_in, spelled
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.operations import ancestors, attribute, constant
+
+_ACCESS_MARK = "ExtractedLoadOrStore"
+_PIPELINING_MARK = "multibuffer_unroll_factor"
+
+
+@dataclass(frozen=True)
+class Nest:
+    """The compiler's loops around one access to memory."""
+
+    access: Operation
+    loops: list[Operation]
+    """Outermost first."""
+
+    @property
+    def counters(self) -> list[Value]:
+        return [counter(loop) for loop in self.loops]
+
+    @property
+    def trip_counts(self) -> list[int | None]:
+        return [trip_count(loop) for loop in self.loops]
+
+    @property
+    def trips(self) -> int | None:
+        """How often the access runs, if that is known."""
+        counts = self.trip_counts
+        return None if None in counts else self.least_trips
+
+    @property
+    def least_trips(self) -> int:
+        return prod(count or 1 for count in self.trip_counts)
+
+    def __str__(self) -> str:
+        if self.trips is None:
+            return "a loop whose length is known only at run time"
+        counts = " x ".join(map(spelled, self.trip_counts))
+        return f"a loop of {counts} trips"
+
+
+def counter(loop: Operation) -> Value:
+    return loop.regions[0].blocks[0].arguments[0]
+
+
+def trip_count(loop: Operation) -> int | None:
+    start, end, step = (constant(bound) for bound in list(loop.operands)[:3])
+    if start is None or end is None or not step:
+        return None
+    return len(range(int(start), int(end), int(step)))
+
+
+def access_loops(module: Module) -> list[Nest]:
+    """The loops in which a load, store or atomic reaches GM piece by piece, with that access."""
+    nests = {}
+    for op in module.walk("memref.load", "memref.store", LOAD, STORE):
+        loops = [loop for loop in _made_loops(op) if attribute(loop, _ACCESS_MARK) is not None]
+        if loops and any(lies_in(operand, "gm") for operand in op.operands):
+            # Earlier accesses in a loop fetch the index, or the old value of an atomic.
+            nests[counter(loops[0])] = Nest(op, loops)
+    return list(nests.values())
+
+
+def element_loops(module: Module) -> list[Nest]:
+    """The loops that walk through UB an element at a time, each with its busiest access."""
+    accessing = {nest.counters[0] for nest in module.analysis(access_loops)}
+    nests: dict[Value, Nest] = {}
+    for op in module.walk("memref.load", "memref.store"):
+        nest = Nest(op, _made_loops(op))
+        counters, operands = nest.counters, list(op.operands)
+        walks = any(each in operands for each in counters)
+        if walks and accessing.isdisjoint(counters):
+            known = nests.get(counters[0], nest)
+            nests[counters[0]] = max(known, nest, key=lambda each: each.least_trips)
+    return list(nests.values())
+
+
+def _made_loops(op: Operation) -> list[Operation]:
+    """Outermost first. A loop that pipelines a user's counts in `index` too, but is theirs."""
+    loops = []
+    for loop in (each for each in ancestors(op) if each.name == "scf.for"):
+        if str(counter(loop).type) != "index" or attribute(loop, _PIPELINING_MARK) is not None:
+            break
+        loops.append(loop)
+    return loops[::-1]
