@@ -51,6 +51,8 @@ class Kernel(Struct, frozen=True, kw_only=True):
     constexprs: dict[str, Value] = {}
     options: dict[str, Value] = {}
     args: dict[str, Value] = {}
+    extents: dict[str, int] = {}
+    """For each pointer of a recorded launch, the most elements that its tensor has spanned."""
     grid: tuple[int | str, ...] | None = None
     matrix: dict[str, list[Value]] = {}
     exclude: tuple[dict[str, Value], ...] = ()

@@ -23,16 +23,28 @@ class Dependencies(Struct, frozen=True):
 
     files: dict[str, str] = {}
     variables: dict[str, str] = {}
+    folders: dict[str, str] = {}
+    """Hashes of the names in them."""
 
     @classmethod
-    def now(cls, files: Iterable[str] = (), variables: Iterable[str] = ()) -> "Dependencies":
+    def now(
+        cls, files: Iterable[str] = (), variables: Iterable[str] = (), folders: Iterable[str] = ()
+    ) -> "Dependencies":
         return cls(
             {path: file_digest(Path(path)) for path in files},
             {name: digest(os.environ.get(name)) for name in variables},
+            {path: digest(names_in(path)) for path in folders},
         )
 
     def unchanged(self) -> bool:
-        return self == self.now(self.files, self.variables)
+        return self == self.now(self.files, self.variables, self.folders)
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
 
 
 class _Memo(Struct, frozen=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 import platformdirs
 
 # Whatever starts like this may change what a compiler makes, so it is part of every key.
-_COMPILER_PREFIXES = (
+COMPILER_PREFIXES = (
     "ALLOW_LHS_TMEM_",
     "AMDGCN_",
     "DISABLE_FAST_REDUCTION",
@@ -34,13 +34,13 @@ def compiler_variables() -> dict[str, str]:
 
 
 def steers_compiler(name: str) -> bool:
-    return name.startswith(_COMPILER_PREFIXES) and name not in _WITHHELD
+    return name.startswith(COMPILER_PREFIXES) and name not in _WITHHELD
 
 
 def worker_environment(variables: dict[str, str], scratch: Path) -> dict[str, str]:
     """A worker sees the compiler variables that its key covers, and no others."""
     inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith(_COMPILER_PREFIXES)
+        name: value for name, value in os.environ.items() if not name.startswith(COMPILER_PREFIXES)
     }
     own = {
         "TMPDIR": str(scratch),

@@ -74,7 +74,9 @@ def aggregate_members(value: Any) -> dict[str, Any] | None:
         return None
     members = {member.__name__: member for member in value.hash_attrs}  # type: ignore[attr-defined]
     return {
-        name: member for name, member in members.items() if not member.__module__.startswith("triton.")
+        name: member
+        for name, member in members.items()
+        if not member.__module__.startswith("triton.")
     }
 
 

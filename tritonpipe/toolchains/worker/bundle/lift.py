@@ -108,7 +108,9 @@ class Lifter:
         if issubclass(value, enum.Enum):
             return self._define(value, self._enum)
         if issubclass(value, tuple) and hasattr(value, "_fields"):
-            return self._define(value, lambda of: {"kind": "namedtuple", "fields": list(of._fields)})
+            return self._define(
+                value, lambda of: {"kind": "namedtuple", "fields": list(of._fields)}
+            )
         if dataclasses.is_dataclass(value):
             fields = [field.name for field in dataclasses.fields(value)]
             return self._define(value, lambda _: {"kind": "dataclass", "fields": fields})

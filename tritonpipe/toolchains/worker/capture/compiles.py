@@ -54,14 +54,18 @@ class Source:
         if isinstance(signature, str):
             unknown = [name for name in self.fn.arg_names if name not in self.constants]
             kinds = [kind.strip() for kind in signature.split(",")]
-            signature = dict(zip(unknown if len(kinds) == len(unknown) else self.fn.arg_names, kinds))
+            signature = dict(
+                zip(unknown if len(kinds) == len(unknown) else self.fn.arg_names, kinds)
+            )
         self.signature = self._by_name(signature)
         self.hints = self._by_name(_hints_by_position(attrs or {}))
 
     def spelled(self) -> dict[str, Any]:
         known = dict.fromkeys(self.constants, "constexpr")
         typed = {
-            name: ":".join([kind, *self.hints.get(name, ())]) if isinstance(kind, str) else list(kind)
+            name: ":".join([kind, *self.hints.get(name, ())])
+            if isinstance(kind, str)
+            else list(kind)
             for name, kind in self.signature.items()
         }
         return typed | known
@@ -81,7 +85,9 @@ def install(recorder: Recorder) -> None:
             src = Source(src, older.pop("signature"), older.pop("constants", None))
         if not isinstance(src, Source):
             raise TypeError("only an ASTSource is recorded; give an IR file to tritonpipe itself")
-        launch = recorder.describe(src.fn, src.spelled(), src.constants, {**older, **(options or {})})
+        launch = recorder.describe(
+            src.fn, src.spelled(), src.constants, {**older, **(options or {})}
+        )
         recorder.add(launch, None)
         return Uncompiled(src.name, launch, recorder)
 

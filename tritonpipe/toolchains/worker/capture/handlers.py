@@ -61,7 +61,9 @@ def _kernels_in(module: ModuleType) -> dict[str, Any]:
     for name, owner in vars(module).items():
         if isinstance(owner, type) and owner.__module__ == module.__name__:
             members |= {f"{name}.{each}": getattr(owner, each) for each in vars(owner)}
-    return {name: kernel for name, each in members.items() if (kernel := jit_api.jit_function_in(each))}
+    return {
+        name: kernel for name, each in members.items() if (kernel := jit_api.jit_function_in(each))
+    }
 
 
 def _defined_in(path: str) -> dict[str, Any]:

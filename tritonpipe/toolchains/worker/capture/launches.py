@@ -56,7 +56,11 @@ class Recorder:
         return launch
 
     def describe(
-        self, kernel: Any, signature: dict[str, Any], values: dict[str, Any], options: dict[str, Any]
+        self,
+        kernel: Any,
+        signature: dict[str, Any],
+        values: dict[str, Any],
+        options: dict[str, Any],
     ) -> Launch:
         if id(kernel) not in self._lifters:
             # Holding the kernel keeps its id from being reused.
@@ -75,7 +79,9 @@ class Recorder:
             "constexprs": lifter.values(constants),
             "options": {name: _option(each) for name, each in options.items() if each is not None},
             "env": self._variables(),
-            "args": {name: lifter.value(each) for name, each in at_run_time.items() if _finite(each)},
+            "args": {
+                name: lifter.value(each) for name, each in at_run_time.items() if _finite(each)
+            },
             "extents": {name: size for name, size in extents.items() if size is not None},
         }
         if self._emitted_definitions.get(id(kernel)) != len(lifter.bundle["definitions"]):
@@ -87,7 +93,9 @@ class Recorder:
         """Of equal launches the one with the largest grid stays, and one with an empty grid."""
         sizes = None if grid is None else [int(size) for size in grid]
         new = launch | {"grid": sizes, "site": _call_site()}
-        compiled = [launch[part] for part in ("bundle", "signature", "constexprs", "options", "env")]
+        compiled = [
+            launch[part] for part in ("bundle", "signature", "constexprs", "options", "env")
+        ]
         key = json.dumps([*compiled, _programs(new) == 0], sort_keys=True)
         old = self._launches.get(key)
         merged = _merge(old, new) if old else new
@@ -133,7 +141,9 @@ def _call_site() -> dict[str, Any] | None:
     site = None
     while frame:
         code = frame.f_code
-        wraps = "self" in code.co_varnames and isinstance(frame.f_locals.get("self"), KernelInterface)
+        wraps = "self" in code.co_varnames and isinstance(
+            frame.f_locals.get("self"), KernelInterface
+        )
         if wraps:
             site = None
         elif site is None and not is_settled(code.co_filename):

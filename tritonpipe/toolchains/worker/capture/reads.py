@@ -47,7 +47,11 @@ class Reads:
 
     def summary(self) -> dict[str, list[str]]:
         files = [path for path in sorted(self.files) if _is_file_or_missing(path)]
-        return {"files": files, "folders": sorted(self.folders), "variables": sorted(self.variables)}
+        return {
+            "files": files,
+            "folders": sorted(self.folders),
+            "variables": sorted(self.variables),
+        }
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and arguments[2] & os.O_ACCMODE != os.O_WRONLY:

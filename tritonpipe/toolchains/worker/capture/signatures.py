@@ -48,7 +48,9 @@ def constants_in(value: Any, spelling: Any) -> Any:
 
 
 def has_constants(spelling: Any) -> bool:
-    return any(map(has_constants, spelling)) if isinstance(spelling, list) else spelling == "constexpr"
+    return (
+        any(map(has_constants, spelling)) if isinstance(spelling, list) else spelling == "constexpr"
+    )
 
 
 def extent(tensor: Any) -> int | None:

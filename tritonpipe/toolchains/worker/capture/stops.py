@@ -57,7 +57,11 @@ def _message(error: BaseException) -> str:
 def _place(error: BaseException) -> dict[str, Any] | None:
     """The innermost line that the user wrote, or failing that, one in a library of theirs."""
     if isinstance(error, SyntaxError) and error.filename:
-        return {"file": error.filename, "line": error.lineno or 0, "column": max(error.offset or 0, 0)}
+        return {
+            "file": error.filename,
+            "line": error.lineno or 0,
+            "column": max(error.offset or 0, 0),
+        }
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if not is_installed(frame.filename)]
     own = own or [frame for frame in frames if not is_settled(frame.filename)]

@@ -23,7 +23,12 @@ _DOING_NOTHING = (
 )
 _ANSWERING_ZERO = (
     *("current_device", "max_memory_allocated", "max_memory_reserved", "memory_allocated"),
-    *("memory_reserved", "is_current_stream_capturing", "_exchange_device", "_maybe_exchange_device"),
+    *(
+        "memory_reserved",
+        "is_current_stream_capturing",
+        "_exchange_device",
+        "_maybe_exchange_device",
+    ),
 )
 
 
@@ -31,7 +36,9 @@ def install(chip: Chip, npu: bool) -> None:
     """With `npu`, there is a `torch.npu` too, as after importing torch_npu."""
     torch.manual_seed(0)
     vars(torch.cuda).update(_device_api(chip))
-    torch.version.cuda, torch.version.hip = (None, "6.4") if chip.backend == "hip" else ("12.8", None)
+    torch.version.cuda, torch.version.hip = (
+        (None, "6.4") if chip.backend == "hip" else ("12.8", None)
+    )
     torch.testing.assert_close = lambda *_, **__: None
     if npu:
         _add_npu(chip)

@@ -81,7 +81,9 @@ def _skip(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         kwargs["device"] = torch.device("meta")
     results = func(*args, **kwargs)
     return tree_map_only(
-        torch.Tensor, lambda twin: originals[id(twin)] if id(twin) in originals else _zeros(twin), results
+        torch.Tensor,
+        lambda twin: originals[id(twin)] if id(twin) in originals else _zeros(twin),
+        results,
     )
 
 

@@ -1,0 +1,174 @@
+"""Captured kernels: a pipeline file, a bundle for each function, and excerpts of their sources."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.digest import digest
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.files import read_text, write_atomically
+from tritonpipe.model.kernel import Bundle, Kernel
+from tritonpipe.model.location import Location
+from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.lift import declared_kernel
+
+VERSION = 1
+PIPELINE_FILE = "pipeline.yaml"
+_SUFFIX = ".kernel.json"
+_SETTINGS = ("signature", "constexprs", "options", "args", "grid", "env")
+_HEADING = "# Recorded by tritonpipe. It needs only this folder: tritonpipe run pipeline.yaml\n"
+
+
+class _Versioned(Struct, frozen=True):
+    version: int
+
+
+class _Saved(_Versioned, frozen=True):
+    bundle: Bundle
+    excerpts: dict[str, str]
+    """For each source file, a copy of its kernels' lines, relative to this file."""
+
+
+def claims(path: Path) -> bool:
+    return path.name.endswith(_SUFFIX)
+
+
+def load(entry: Entry, context: Context) -> Loaded:
+    path = Path(entry.source)
+    saved = _read(path, entry)
+    if entry.function not in (None, saved.bundle.name):
+        names = [saved.bundle.name]
+        raise unknown("function", str(entry.function), names, entry.place_of("function"))
+    moved = {
+        file: str((path.parent / excerpt).resolve())
+        for file, excerpt in saved.excerpts.items()
+        if not _still_holds(file, saved.bundle)
+    }
+    kernel = replace(declared_kernel(entry, _relocated(saved.bundle, moved)), recorded=True)
+    return Loaded((kernel,), files=(entry.source,))
+
+
+def _read(path: Path, entry: Entry) -> _Saved:
+    text = read_text(path, entry.place_of("source"))
+    try:
+        if (version := msgspec.json.decode(text, type=_Versioned).version) != VERSION:
+            message = f"this kernel was captured in format {version}, and only {VERSION} is known"
+            raise InputError(message, Location(str(path)), "capture it again, or update tritonpipe")
+        return msgspec.json.decode(text, type=_Saved)
+    except msgspec.DecodeError as error:
+        message = f"this is not a captured kernel: {error}"
+        raise InputError(message, Location(str(path)), "capture it again") from None
+
+
+def _functions(bundle: Bundle) -> list[dict[str, Any]]:
+    return [each for each in bundle.definitions.values() if each["kind"] == "function"]
+
+
+def _numbered_lines(function: dict[str, Any]) -> Iterator[tuple[int, str]]:
+    return enumerate(function["source"].rstrip("\n").split("\n"), function["line"])
+
+
+def _still_holds(file: str, bundle: Bundle) -> bool:
+    """Findings point at the original for as long as its lines are the ones that were captured."""
+    try:
+        lines = dict(enumerate(read_text(Path(file)).split("\n"), 1))
+    except InputError:
+        return False
+    return all(
+        lines.get(number, "").strip() == line.strip()
+        for function in _functions(bundle)
+        if function["file"] == file
+        for number, line in _numbered_lines(function)
+    )
+
+
+def _relocated(bundle: Bundle, moved: dict[str, str]) -> Bundle:
+    definitions = {
+        key: each | {"file": moved[each["file"]]} if each.get("file") in moved else each
+        for key, each in bundle.definitions.items()
+    }
+    return replace(bundle, file=moved.get(bundle.file, bundle.file), definitions=definitions)
+
+
+def save(kernels: Mapping[str, Sequence[Kernel]], folder: Path) -> Path:
+    """Writes each target's kernels under `folder`, and returns the pipeline file."""
+    bundles = {digest(x.bundle): x.bundle for each in kernels.values() for x in each if x.bundle}
+    sources = _unique_paths({key: x.name for key, x in bundles.items()}, "kernels", _SUFFIX)
+    files = _bundle_files({sources[key]: bundle for key, bundle in bundles.items()})
+    # The pipeline comes last, so that it never names a file that is not there yet.
+    files[PIPELINE_FILE] = _pipeline_text(kernels, sources)
+    try:
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / name, text.encode())
+    except OSError as error:
+        raise InputError(f"cannot write to {Location(str(folder))}: {error.strerror}") from None
+    return folder / PIPELINE_FILE
+
+
+def require_replaceable(folder: Path) -> None:
+    """An earlier capture may be overwritten, but not a pipeline that someone wrote."""
+    path = folder / PIPELINE_FILE
+    if path.exists() and not read_text(path).startswith(_HEADING):
+        raise InputError("this would be overwritten", Location(str(path)), "choose another folder")
+
+
+def _unique_paths(names: dict[str, str], folder: str, suffix: str) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    seen: dict[str, int] = defaultdict(int)
+    for key, name in names.items():
+        stem = re.sub(r"\W", "_", name)[:100]
+        seen[stem.lower()] += 1
+        number = f"-{seen[stem.lower()]}" if seen[stem.lower()] > 1 else ""
+        paths[key] = f"{folder}/{stem}{number}{suffix}"
+    return paths
+
+
+def _bundle_files(bundles: dict[str, Bundle]) -> dict[str, str]:
+    lines: dict[str, dict[int, str]] = defaultdict(dict)
+    for function in (each for bundle in bundles.values() for each in _functions(bundle)):
+        lines[function["file"]].update(_numbered_lines(function))
+    excerpts = _unique_paths({file: Path(file).stem for file in lines}, "excerpts", ".py")
+    files = {
+        excerpts[file]: "".join(known.get(at, "") + "\n" for at in range(1, max(known) + 1))
+        for file, known in lines.items()
+    }
+    for path, bundle in bundles.items():
+        own = {each["file"]: f"../{excerpts[each['file']]}" for each in _functions(bundle)}
+        files[path] = json.dumps(msgspec.to_builtins(_Saved(VERSION, bundle, own)), indent=1) + "\n"
+    return files
+
+
+def _pipeline_text(kernels: Mapping[str, Sequence[Kernel]], sources: dict[str, str]) -> str:
+    """What was launched alike for several targets is one entry."""
+    targets: dict[str, list[str]] = defaultdict(list)
+    for target, each in kernels.items():
+        for text in dict.fromkeys(_entry_text(kernel, sources) for kernel in each if kernel.bundle):
+            targets[text].append(target)
+    entries = [
+        text + ("" if len(suited) == len(kernels) else f"    targets: {_flow(suited)}\n")
+        for text, suited in targets.items()
+    ]
+    return "".join([_HEADING, f"version: 1\ntargets: {_flow(list(kernels))}\nkernels:\n", *entries])
+
+
+def _entry_text(kernel: Kernel, sources: dict[str, str]) -> str:
+    site = f"  # launched at {json.dumps(str(kernel.declared))[1:-1]}\n" if kernel.declared else ""
+    settings = {name: getattr(kernel, name) for name in (*_SETTINGS, "matrix", "exclude")}
+    lines = [f"    {name}: {_flow(value)}\n" for name, value in settings.items() if value]
+    return "".join([site, f"  - source: {sources[digest(kernel.bundle)]}\n", *lines])
+
+
+def _flow(value: Iterable[Any]) -> str:
+    import yaml
+
+    plain = json.loads(json.dumps(value))
+    return yaml.safe_dump(plain, default_flow_style=True, sort_keys=False, width=10**6).strip()

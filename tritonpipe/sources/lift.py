@@ -1,0 +1,77 @@
+"""Kernel files: modules that are imported for their functions, whose entries say how to compile."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.kernel import Bundle, Kernel, Value
+from tritonpipe.model.location import Location
+from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.python import Run, run_python
+
+_SETTINGS = (
+    *("declared", "ir", "signature", "constexprs", "options", "args", "grid", "matrix", "exclude"),
+    *("env", "targets", "keys"),
+)
+
+
+def load_kernel_file(entries: Sequence[Entry], context: Context) -> Loaded:
+    """One kernel for each entry. They all have the same source."""
+    functions: dict[str, list[str]] = {str(entry.function): [] for entry in entries}
+    for entry in entries:
+        values = [*entry.constexprs.values(), *entry.matrix.values()]
+        functions[str(entry.function)] += _functions_in(values)
+    run = _lift(Path(entries[0].source), functions, context)
+    kernels = tuple(declared_kernel(entry, _bundle(entry, run)) for entry in entries)
+    return Loaded(kernels, files=run.files)
+
+
+def lift_source(
+    path: Path, text: str, functions: Iterable[str], context: Context
+) -> dict[str, Bundle]:
+    """Lifts functions out of `text`, as if it were the file at `path`."""
+    context = dataclasses.replace(context, overlay=context.overlay | {str(path): text})
+    wanted: dict[str, list[str]] = {name: [] for name in functions}
+    run = _lift(path, wanted, context)
+    return {name: _bundle(Entry(source=str(path), function=name), run) for name in wanted}
+
+
+def declared_kernel(entry: Entry, bundle: Bundle) -> Kernel:
+    return Kernel(
+        name=entry.name or entry.function or bundle.name,
+        location=Location(bundle.file, bundle.line),
+        bundle=bundle,
+        **{setting: getattr(entry, setting) for setting in _SETTINGS},
+    )
+
+
+def _lift(path: Path, functions: dict[str, list[str]], context: Context) -> Run:
+    run = run_python("lift_functions", path, {"functions": functions}, context)
+    for stop in run.stops:
+        hints = {
+            "import": "install it in the environment that runs tritonpipe" if stop.module else "",
+            "time": 'move slow work under `if __name__ == "__main__":`, or raise --timeout',
+        }
+        message = f"cannot import {Location(str(path))}: {stop.message}"
+        raise InputError(message, stop.location, hints.get(stop.cause, ""))
+    return run
+
+
+def _bundle(entry: Entry, run: Run) -> Bundle:
+    if bundle := run.bundles.get(str(entry.function)):
+        return bundle
+    place = entry.place_of("function") or Location(entry.source)
+    error = unknown("function", str(entry.function), run.names, place)
+    error.hint = error.hint or f"{Location(entry.source)} has no @triton.jit function of that name"
+    raise error
+
+
+def _functions_in(value: Value) -> Iterator[str]:
+    """A function is passed as a constexpr by writing `{function: NAME}`."""
+    if isinstance(value, dict) and isinstance(value.get("function"), str):
+        yield value["function"]
+    elif isinstance(value, list | tuple):
+        for member in value:
+            yield from _functions_in(member)

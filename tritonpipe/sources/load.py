@@ -1,0 +1,144 @@
+"""Turns entries into kernels, by handing each to the source that can read it."""
+
+import dataclasses
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.digest import digest
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.location import Location
+from tritonpipe.sources import annotations, captured, inductor, ir_files, scripts
+from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.lift import load_kernel_file
+
+_NOT_SOURCES = ("conftest.py", "__init__.py", "setup.py")
+
+
+def load(entries: Sequence[Entry], context: Context) -> Loaded:
+    """The entries that name functions of one kernel file share one import of it."""
+    parts: list[Loaded] = []
+    kernel_files: dict[str, list[Entry]] = defaultdict(list)
+    for entry in (each for given in entries for each in _annotated(given)):
+        if _declares_kernel(entry):
+            kernel_files[digest(entry.source, entry.env)].append(entry)
+        elif os.path.isdir(entry.source):
+            parts.append(_load_folder(entry, context))
+        else:
+            parts.append(_load_file(entry, _with_env(context, entry)))
+    declared = [
+        load_kernel_file(each, _with_env(context, each[0])) for each in kernel_files.values()
+    ]
+    return _joined([*declared, *parts])
+
+
+def _annotated(entry: Entry) -> list[Entry]:
+    """What the file's `# tritonpipe: kernel` comments declare, or else the entry itself."""
+    path = Path(entry.source)
+    if not os.access(path, os.R_OK):
+        cause = "Permission denied" if path.exists() else "No such file or directory"
+        raise InputError(f"cannot read {Location(entry.source)}: {cause}", entry.place_of("source"))
+    if entry.signature or not _is_python(path):
+        return [entry]
+    written = [
+        each for each in annotations.entries(path) if entry.function in (None, each.function)
+    ]
+    return [_overridden(each, entry) for each in written] or [entry]
+
+
+def _overridden(written: Entry, entry: Entry) -> Entry:
+    """Several kernels may be declared, so a value applies only to those that have its name."""
+    values = {
+        name: value
+        for name, value in entry.constexprs.items()
+        if name in written.constexprs | written.matrix
+    }
+    return replace(
+        written,
+        name=entry.name or written.name,
+        ir=written.ir | entry.ir,
+        constexprs=written.constexprs | values,
+        options=written.options | entry.options,
+        matrix={n: x for n, x in written.matrix.items() if n not in values} | entry.matrix,
+        env=written.env | entry.env,
+        targets=entry.targets or written.targets,
+        keys=written.keys | entry.keys,
+    )
+
+
+def _declares_kernel(entry: Entry) -> bool:
+    """A signature leaves nothing to learn from a launch."""
+    path = Path(entry.source)
+    commented = entry.declared is not None and entry.declared.file == entry.source
+    stated = entry.function is not None and (bool(entry.signature) or commented)
+    return stated and not entry.argv and _is_python(path) and not inductor.claims(path)
+
+
+def _load_file(entry: Entry, context: Context) -> Loaded:
+    path = Path(entry.source)
+    for source in (captured, ir_files, inductor):
+        if source.claims(path):
+            loaded: Loaded = source.load(entry, context)
+            return loaded
+    if not _is_python(path):
+        hint = "give a Python file, an IR file, a captured kernel, or a folder of them"
+        raise InputError(
+            f"cannot tell what {Location(entry.source)} holds", entry.place_of("source"), hint
+        )
+    if entry.signature and entry.function is None:
+        hint = "say which function it is for, with `function`"
+        raise InputError("this signature has no function", entry.place_of("signature"), hint)
+    loaded = scripts.load(entry, context)
+    never_launched = entry.function is not None and not loaded.kernels
+    return load_kernel_file([entry], context) if never_launched else loaded
+
+
+def _load_folder(entry: Entry, context: Context) -> Loaded:
+    folder = Path(entry.source)
+    paths = [*ir_files.in_folder(folder), *_python_files(folder)]
+    if not paths:
+        hint = "a folder is searched for IR, Inductor's output, tests, and files with @triton.jit"
+        raise InputError(
+            f"{Location(entry.source)} holds no kernels", entry.place_of("source"), hint
+        )
+    loaded = load([replace(entry, source=str(path), function=None) for path in paths], context)
+    kernels = tuple(each for each in loaded.kernels if entry.function in (None, each.name))
+    if entry.function and not kernels:
+        names = (each.name for each in loaded.kernels)
+        raise unknown("function", entry.function, names, entry.place_of("function"))
+    # A file that only defines kernels is in order, if another has launched them.
+    launched = {kernel.location.file for kernel in loaded.kernels}
+    notes = (x for x in loaded.notes if x.rule != "no-launches" or x.file not in launched)
+    return Loaded(kernels, tuple(notes), loaded.files)
+
+
+def _python_files(folder: Path) -> Iterator[Path]:
+    """Only files that have to do with kernels: the others are not ours to execute."""
+    for parent, folders, names in os.walk(folder):
+        inside = (each for each in folders if not Path(parent, each, "pyvenv.cfg").exists())
+        folders[:] = sorted(each for each in inside if not each.startswith("."))
+        for path in (Path(parent, name) for name in sorted(names) if name not in _NOT_SOURCES):
+            if path.suffix != ".py" or not path.is_file():
+                continue
+            if b"triton.jit" in path.read_bytes() or scripts.is_test_file(path):
+                yield path
+
+
+def _is_python(path: Path) -> bool:
+    return path.suffix in (".py", "") and path.is_file()
+
+
+def _with_env(context: Context, entry: Entry) -> Context:
+    return dataclasses.replace(context, env=context.env | entry.env)
+
+
+def _joined(parts: Sequence[Loaded]) -> Loaded:
+    return Loaded(
+        tuple(kernel for part in parts for kernel in part.kernels),
+        tuple(note for part in parts for note in part.notes),
+        tuple({file: None for part in parts for file in part.files}),
+    )

@@ -1,0 +1,173 @@
+"""Runs a user's Python in a fresh worker, or recalls what it gave the last time."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tritonpipe.model.digest import digest
+from tritonpipe.model.kernel import Bundle
+from tritonpipe.model.location import Location
+from tritonpipe.model.result import Failure
+from tritonpipe.model.task import Task
+from tritonpipe.sources.context import Context
+from tritonpipe.sources.launches import Launch, read_journal
+from tritonpipe.store.memo import Dependencies, names_in, recall, remember
+from tritonpipe.toolchains.environment import COMPILER_PREFIXES
+from tritonpipe.toolchains.find import find
+from tritonpipe.toolchains.fingerprint import worker_digest
+from tritonpipe.toolchains.toolchain import Interpreter, Toolchain
+
+_FRAME_OF_CRASH = re.compile(r'File "([^"]+)", line (\d+) in ')
+
+
+class Stop(Struct, frozen=True):
+    """Where and why the Python ended before its end. Each test of a test file may have one."""
+
+    message: str
+    location: Location
+    cause: Literal["syntax", "import", "triton", "time", "crash", "other"]
+    """`triton` means that it wants a part of Triton that this one lacks."""
+    module: str = ""
+    """The module that could not be found."""
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    stops: tuple[Stop, ...] = ()
+    launches: tuple[Launch, ...] = ()
+    launched: dict[int, Bundle] = {}
+    """The launches' functions."""
+    bundles: dict[str, Bundle] = {}
+    """The functions asked for, or those of a script that launched nothing."""
+    names: tuple[str, ...] = ()
+    """All the functions in a kernel file."""
+    files: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+
+
+def run_python(handler: str, path: Path, arguments: dict[str, Any], context: Context) -> Run:
+    """`handler` is one of those in `worker/capture/handlers.py`."""
+    arguments = arguments | {
+        "path": str(path),
+        "folder": os.getcwd(),
+        "target": msgspec.to_builtins(context.target),
+        "overlay": context.overlay,
+        "prefixes": COMPILER_PREFIXES,
+    }
+    setting = (context.toolchain, context.env, worker_digest(), _installed_packages())
+    key = digest(handler, arguments, setting)
+    if (run := recall(context.store, key, Run)) is not None:
+        return run
+    started = time.time_ns()
+    runs = list(_attempts(handler, arguments, context))
+    run = max(runs, key=lambda each: (not each.stops, len(each.launches)))
+    files = sorted({str(path), *(file for each in runs for file in each.files)})
+    dependencies = Dependencies.now(
+        files,
+        {name for each in runs for name in each.variables},
+        {folder for each in runs for folder in each.folders},
+    )
+    own = [file for file in files if "-packages/" not in file and os.path.exists(file)]
+    run = replace(run, files=tuple(own), folders=(), variables=())
+    # A stop may come of what we cannot watch, such as a service that was down.
+    if not run.stops and not any(_changed_since(started, file) for file in files):
+        remember(context.store, key, run, dependencies)
+    return run
+
+
+def _attempts(handler: str, arguments: dict[str, Any], context: Context) -> Iterator[Run]:
+    """First as the target's machine would run it. Then with what the code turned out to need.
+
+    `torch_npu` is held back from GPU targets because code that finds it takes its NPU path.
+    """
+    toolchain, npu = context.toolchain, context.target.backend == "ascend"
+    while True:
+        run = _attempt(handler, arguments | {"npu": npu}, toolchain, context)
+        yield run
+        causes = {stop.cause for stop in run.stops}
+        misfit = "triton" in causes or ("import" in causes and not _has_our_python(toolchain))
+        if not npu and any(stop.module.startswith("torch_npu") for stop in run.stops):
+            npu = True
+        elif misfit and toolchain is context.toolchain and (other := _other(toolchain, run)):
+            toolchain = other
+        else:
+            return
+
+
+def _other(toolchain: Toolchain, run: Run) -> Toolchain | None:
+    """A bundle that either Triton has lifted can be compiled by the other."""
+    if toolchain.kind == "triton-ascend":
+        return find("triton")[0]
+    wants_ascend = any(re.search("ascend|libentry", stop.message) for stop in run.stops)
+    return find("triton-ascend")[0] if wants_ascend else None
+
+
+def _attempt(
+    handler: str, arguments: dict[str, Any], toolchain: Toolchain, context: Context
+) -> Run:
+    import tempfile
+
+    from tritonpipe.toolchains.process import Worker
+
+    with tempfile.NamedTemporaryFile() as journal:
+        arguments = arguments | {"journal": journal.name, "seconds": context.limits.seconds}
+        task = Task(
+            handler=f".capture.handlers:{handler}", arguments=arguments, limits=context.limits
+        )
+        with Worker(_interpreter(toolchain, context.env)) as worker:
+            answer = worker.run(task)
+        launched, launches = read_journal(journal)
+    if answer.failure:
+        run = Run(stops=(_crash(answer.failure, arguments["path"]),))
+    else:
+        run = msgspec.convert(answer.value, Run)
+    return replace(run, launched=launched, launches=launches)
+
+
+def _crash(failure: Failure, path: str) -> Stop:
+    """After a fatal signal, the log lists the frames from the innermost outwards."""
+    lines = [int(line) for file, line in _FRAME_OF_CRASH.findall(failure.log) if file == path]
+    return Stop(failure.message, Location(path, lines[0] if lines else 0), "crash")
+
+
+def _interpreter(toolchain: Toolchain, env: dict[str, str]) -> Interpreter:
+    """The toolchain supplies `triton`, and this interpreter the rest."""
+    own = toolchain.interpreter(env)
+    if toolchain.origin == "this interpreter":
+        return Interpreter(sys.executable, _import_path(), own.env)
+    if _has_our_python(toolchain):
+        return Interpreter(sys.executable, (*own.import_path, *_import_path()), own.env)
+    standard_library = os.path.dirname(os.__file__)
+    packages = [x for x in _import_path() if "-packages" in x or not x.startswith(standard_library)]
+    return replace(own, import_path=(*own.import_path, *packages))
+
+
+def _has_our_python(toolchain: Toolchain) -> bool:
+    ours = f"/python{sys.version_info.major}.{sys.version_info.minor}/"
+    return toolchain.python == sys.executable or ours in toolchain.folder
+
+
+def _import_path() -> tuple[str, ...]:
+    return tuple(map(os.path.abspath, sys.path))
+
+
+def _installed_packages() -> dict[str, list[str]]:
+    """The names of a package's files tell its version, and nothing has to be opened."""
+    return {
+        f"{at} {folder}": [name for name in names_in(folder) if name != "__pycache__"]
+        if "-packages" in folder
+        else []
+        for at, folder in enumerate(_import_path())
+    }
+
+
+def _changed_since(time_ns: int, path: str) -> bool:
+    return os.path.exists(path) and os.stat(path).st_ctime_ns > time_ns

@@ -1,0 +1,100 @@
+"""Scripts and test files, run with no device to record what they launch."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.kernel import Bundle, Parameter
+from tritonpipe.model.location import Location, display_path
+from tritonpipe.model.target import Target
+from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.launches import adjusted, launched_kernel
+from tritonpipe.sources.python import Run, Stop, run_python
+
+_TEST_FILE_NAME = re.compile(r"test_.*\.py|.*_test\.py")
+_DEFINES_TESTS = re.compile(rb"^(def test|class Test|class \w+\(.*TestCase)", re.MULTILINE)
+_IMPORTS_PYTEST = re.compile(rb"^(\xef\xbb\xbf)?(import|from) pytest\b", re.MULTILINE)
+_HAS_MAIN_BLOCK = re.compile(rb"^if __name__ *==", re.MULTILINE)
+_SIZE_NAME = re.compile(r"[A-Zmnk]|.*(stride|size|count|numel|dim|len).*|(n|num)_.*")
+
+
+def load(entry: Entry, context: Context) -> Loaded:
+    path = Path(entry.source)
+    arguments = {"argv": entry.argv, "pytest": is_test_file(path)}
+    run = run_python("record_launches", path, arguments, context)
+    for stop in run.stops:
+        if stop.module in ("torch", "pytest"):
+            hint = "install it beside tritonpipe" + "; its CPU build is enough" * (
+                stop.module == "torch"
+            )
+            raise InputError(
+                f"this needs {stop.module}, which is not installed", stop.location, hint
+            )
+    kernels = (launched_kernel(each, run.launched[each.bundle]) for each in run.launches)
+    chosen = (adjusted(each, entry) for each in kernels if entry.function in (None, each.name))
+    notes = [_stopped(stop, times, run) for stop, times in Counter(run.stops).items()]
+    if not run.launches and (run.bundles or not run.stops):
+        notes.append(_launched_nothing(path, list(run.bundles.values()), context.target))
+    return Loaded(tuple(chosen), tuple(notes), run.files)
+
+
+def is_test_file(path: Path) -> bool:
+    """A file with a main block is a script, unless everything about it says pytest."""
+    text = path.read_bytes()
+    signs = (_TEST_FILE_NAME.fullmatch(path.name), _IMPORTS_PYTEST.search(text))
+    enough = all if _HAS_MAIN_BLOCK.search(text) else any
+    return bool(_DEFINES_TESTS.search(text)) and enough(signs)
+
+
+def _stopped(stop: Stop, times: int, run: Run) -> Finding:
+    helps = {
+        "import": "install it in the environment that runs tritonpipe" if stop.module else "",
+        "time": "give it smaller inputs, or raise --timeout",
+        "other": "kernels do not run here, so their outputs are zeros" if run.launches else "",
+    }
+    outcome = "what it launched is checked" if run.launches else "it had launched nothing"
+    return Finding(
+        rule="script-stopped",
+        severity="warning" if run.launches else "error",
+        location=stop.location,
+        message=f"{f'{times} tests' if times > 1 else 'the script'} stopped here: {stop.message}",
+        details=(outcome,),
+        help=helps.get(stop.cause, ""),
+    )
+
+
+def _launched_nothing(path: Path, bundles: list[Bundle], target: Target) -> Finding:
+    skeleton = ["version: 1", f"targets: [{target}]", "kernels:"]
+    skeleton += [line for bundle in bundles for line in _skeleton_entry(bundle)]
+    defined = ", ".join(bundle.name for bundle in bundles)
+    return Finding(
+        rule="no-launches",
+        severity="warning",
+        location=Location(str(path), bundles[0].line if bundles else 0),
+        message="this file launches no kernel"
+        + (f", though it defines {defined}" if bundles else ""),
+        help="\n".join(["correct the types and values in this pipeline, and run it:", *skeleton])
+        if bundles
+        else "if it launches only when given arguments, put them after `--`",
+        data={"pipeline": "\n".join(skeleton) + "\n"} if bundles else {},
+    )
+
+
+def _skeleton_entry(bundle: Bundle) -> list[str]:
+    types = [f"{x.name}: {_guessed_type(x)}" for x in bundle.parameters if not x.constexpr]
+    values = [f"{x.name}: 64" for x in bundle.parameters if x.constexpr and not x.has_default]
+    return [
+        f"  - source: {json.dumps(display_path(bundle.file), ensure_ascii=False)}",
+        f"    function: {bundle.name}",
+        f"    signature: {{{', '.join(types)}}}",
+        *([f"    constexprs: {{{', '.join(values)}}}"] if values else []),
+    ]
+
+
+def _guessed_type(parameter: Parameter) -> str:
+    is_size = _SIZE_NAME.fullmatch(parameter.name) and "ptr" not in parameter.name.lower()
+    return "i32" if is_size else '"*fp32:16"'
