@@ -1,0 +1,237 @@
+"""TorchInductor's `output_code.py`, and the single kernels in its cache, as kernels."""
+
+import ast
+import re
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.kernel import Bundle, Kernel
+from tritonpipe.model.location import Location
+from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.inductor_configs import (
+    Config,
+    assumed_constexprs,
+    assumed_warps,
+    size_hints,
+    stated_configs,
+)
+from tritonpipe.sources.inductor_file import Generated, read_kernels
+from tritonpipe.sources.lift import lift_source
+
+_MARK = re.compile(
+    rb"^(async_compile = AsyncCompile\(\)|\w+ = async_compile\.triton\(|@triton_heuristics\.\w+\()",
+    re.MULTILINE,
+)
+_OPTIONS_IN_META = ("enable_fp_fusion", "launch_cooperative_grid", "launch_pdl")
+_TUNED_OPTIONS = ("num_warps", "num_stages")
+
+
+def claims(path: Path) -> bool:
+    return path.suffix == ".py" and _MARK.search(path.read_bytes()) is not None
+
+
+def load(entry: Entry, context: Context) -> Loaded:
+    path = Path(entry.source)
+    found = _chosen(read_kernels(path), entry)
+    if not found:
+        message = "Inductor generated no Triton kernel in this file"
+        return Loaded(notes=(_not_checked(Location(str(path)), message),), files=(str(path),))
+    blocked = [] if find_spec("torch") else [each for each in found if each.needs_torch]
+    usable = [each for each in found if each not in blocked]
+    bundles = _bundles(path, usable, context)
+    kernels = (kernel for each in usable for kernel in _kernels(each, bundles, entry, context))
+    notes = (_needs_torch(each, path) for each in blocked)
+    return Loaded(tuple(kernels), tuple(notes), (str(path),))
+
+
+def _chosen(found: list[Generated], entry: Entry) -> list[Generated]:
+    if entry.function is None:
+        return found
+    if chosen := [each for each in found if entry.function in (each.name, each.function.name)]:
+        return chosen
+    names = (each.name for each in found)
+    raise unknown("kernel", entry.function, names, entry.place_of("function"))
+
+
+def _bundles(path: Path, kernels: list[Generated], context: Context) -> dict[int, Bundle]:
+    """By the line of the `def`. Kernels are lifted together unless their global names clash."""
+    batches: list[list[Generated]] = []
+    for kernel in kernels:
+        if batches and not any(_clash(kernel, other) for other in batches[-1]):
+            batches[-1].append(kernel)
+        else:
+            batches.append([kernel])
+    bundles = {}
+    for batch in batches:
+        lines = {number: line for each in batch for number, line in each.lines.items()}
+        text = "".join(lines.get(number, "") + "\n" for number in range(1, max(lines) + 1))
+        lifted = lift_source(path, text, [each.function.name for each in batch], context)
+        bundles |= {each.function.lineno: lifted[each.function.name] for each in batch}
+    return bundles
+
+
+def _clash(first: Generated, second: Generated) -> bool:
+    """Equal functions clash too, since each has lines of its own."""
+    shared = first.meanings.keys() & second.meanings.keys()
+    return any(
+        first.meanings[name] != second.meanings[name] or first.meanings[name].startswith("@")
+        for name in shared
+    )
+
+
+def _kernels(
+    found: Generated, bundles: dict[int, Bundle], entry: Entry, context: Context
+) -> Iterator[Kernel]:
+    """One for each config."""
+    place = Location(entry.source, found.function.lineno)
+    try:
+        signature, constants = _signature(found)
+        configs = [(each, _assumed(found, constants | each, entry)) for each in _configs(found)]
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        message = f"cannot read the arguments of this kernel's @{found.heuristic}: {error!r}"
+        raise InputError(message, place) from None
+    tunable = {*found.parameters, *_TUNED_OPTIONS}
+    for stated, assumed in configs:
+        config = constants | stated | assumed | _only(entry.constexprs, tunable - signature.keys())
+        options = {name: config[name] for name in config if name not in found.parameters}
+        yield Kernel(
+            name=entry.name or found.name,
+            location=place,
+            declared=entry.declared,
+            bundle=bundles[place.line],
+            signature=signature | _only(entry.signature, set(signature)),
+            constexprs=_only(config, set(found.parameters)),
+            options=_fixed_options(found, context) | options | entry.options,
+            args=_only(entry.args, set(signature)),
+            grid=entry.grid or _grid(found),
+            matrix={
+                name: each
+                for name, each in entry.matrix.items()
+                if name in tunable or name.islower()
+            },
+            exclude=entry.exclude,
+            env=entry.env,
+            targets=entry.targets,
+            notes=(_assumption(found, assumed, place),) if assumed else (),
+            keys=entry.keys,
+            recorded=True,
+        )
+
+
+def _only(values: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name in names}
+
+
+def _configs(found: Generated) -> list[Config]:
+    return stated_configs(found) or [{"num_stages": 1}]
+
+
+def _assumed(found: Generated, stated: Config, entry: Entry) -> Config:
+    """What neither the file nor the user has set."""
+    given = stated | entry.constexprs | entry.options
+    config = assumed_constexprs(found)
+    if size_hints(found):
+        config["num_warps"] = assumed_warps(found, config | given)
+    return _only(config, config.keys() - given.keys() - entry.matrix.keys())
+
+
+def _meta(found: Generated) -> dict[str, Any]:
+    meta: dict[str, Any] = found.settings.get("triton_meta") or found.settings["meta"]
+    return meta
+
+
+def _signature(found: Generated) -> tuple[dict[str, str], Config]:
+    """The run-time arguments' types, and the values of the others."""
+
+    def by_name(values: dict[str | int, Any]) -> dict[str, Any]:
+        names = dict(enumerate(found.parameters))
+        return {names[key] if isinstance(key, int) else key: values[key] for key in values}
+
+    meta = _meta(found)
+    constants = by_name(meta.get("constants", {}))
+    divisible = by_name(dict.fromkeys(_divisible_positions(meta["configs"][0])))
+    signature = {
+        name: kind + (":16" if name in divisible else "")
+        for name, kind in by_name(meta["signature"]).items()
+        if kind != "constexpr" and name not in constants
+    }
+    return signature, constants
+
+
+def _divisible_positions(hints: dict[Any, Any]) -> list[int]:
+    """Each of three spellings has been Inductor's."""
+    if "divisible_by_16" in hints:
+        return list(hints["divisible_by_16"])
+    if "arg_properties" in hints:
+        return list(hints["arg_properties"]["tt.divisibility"])
+    return [path[0] for path, known in hints.items() if ("tt.divisibility", 16) in known]
+
+
+def _fixed_options(found: Generated, context: Context) -> Config:
+    """What Inductor passes to `triton.compile` whatever the config."""
+    asserts = found.settings.get("inductor_meta", {}).get("assert_indirect_indexing", True)
+    options = {"debug": asserts and context.target.backend == "cuda", "sanitize_overflow": False}
+    return options | _only(_meta(found), set(_OPTIONS_IN_META))
+
+
+def _grid(found: Generated) -> tuple[int | str, ...] | None:
+    """None where the sizes are symbolic, or the grid is of a rarer kind."""
+    kind = found.settings.get("inductor_meta", {}).get("grid_type", "Grid1D")
+    if kind == "FixedGrid":
+        grid = tuple(found.launch[-3:])
+        return grid if grid and all(isinstance(size, int) for size in grid) else None
+    sizes = _static_sizes(found.function)
+    axes = [axis for axis in "xyz" if axis in size_hints(found)]
+    if not axes or not kind.startswith("Grid") or any(f"{x}numel" not in sizes for x in axes):
+        return None
+    blocks = {axis: f"{axis.upper()}BLOCK" for axis in axes}
+    return tuple(
+        f"cdiv({sizes[f'{axis}numel']}, {block if block in found.parameters else 1})"
+        for axis, block in blocks.items()
+    )
+
+
+def _static_sizes(function: ast.FunctionDef) -> dict[str, int]:
+    """With static shapes, a kernel opens with lines such as `xnumel = 1024`."""
+    sizes = {}
+    for statement in function.body:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Constant(int(size))):
+                sizes[name] = size
+    return sizes
+
+
+def _assumption(found: Generated, assumed: Config, place: Location) -> Finding:
+    hints = size_hints(found)
+    return Finding(
+        rule="assumed-config",
+        severity="note",
+        location=place,
+        message=f"assumed {_spelled(assumed)}"
+        + (f" from size_hints {_spelled(hints)}" if hints else ""),
+        help=f"Inductor picks these on the device; try others with --set {next(iter(assumed))}=N",
+        data={"assumed": assumed, "size_hints": hints},
+    )
+
+
+def _spelled(values: dict[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())
+
+
+def _needs_torch(found: Generated, path: Path) -> Finding:
+    return Finding(
+        rule="not-checked",
+        severity="error",
+        location=Location(str(path), found.function.lineno),
+        message=f"{found.name} calls Inductor's triton_helpers, which come with torch",
+        help="install torch beside tritonpipe; its CPU build is enough",
+    )
+
+
+def _not_checked(place: Location, message: str) -> Finding:
+    return Finding(rule="not-checked", severity="note", location=place, message=message)

@@ -1,0 +1,102 @@
+"""The block sizes and warps that Inductor leaves out of its files, and picks at run time.
+
+It times several candidates on the device. These follow the first that it usually tries.
+"""
+
+import math
+import re
+from typing import Any
+
+from tritonpipe.sources.inductor_file import Generated
+
+Config = dict[str, Any]
+
+# XBLOCK, R0_BLOCK, the older RBLOCK, and XBLOCK_1 for one part of a combo kernel.
+_BLOCK = re.compile(r"([XYZ]|R\d*_?)BLOCK(?:_\d+)?")
+_POINTWISE_TILE_SIDE = {2: 32, 3: 16}
+_MATMUL_TILE_SIDE = 32
+_LARGEST_POINTWISE_BLOCK = 1024
+_LARGEST_REDUCTION_BLOCK = 2048
+_REDUCTION_TILE = 512
+_OUTER_REDUCTION_BLOCK = 8
+_COOPERATING_PROGRAMS = 8
+
+
+def stated_configs(kernel: Generated) -> list[Config]:
+    """The configs that the file spells out. Most kernels have none."""
+    settings = kernel.settings
+    match kernel.heuristic:
+        case "template":
+            return [{name: settings[name] for name in ("num_warps", "num_stages")}]
+        case "foreach":
+            return [{"num_warps": settings.get("num_warps", 8), "num_stages": 1}]
+        case "fixed_config":
+            return [settings["config"]]
+        case "user_autotune":
+            return list(settings["configs"]) or [{}]
+    return []
+
+
+def size_hints(kernel: Generated) -> dict[str, int]:
+    """By axis: `x`, `y`, `z`, and for reductions names that start with `r`."""
+    hints = kernel.settings.get("size_hints") or {}
+    if isinstance(hints, dict):
+        return hints
+    # Up to PyTorch 2.5 they were a list, with the reduction last.
+    axes = "zyx"[-len(hints) :] if kernel.heuristic == "pointwise" else "xr"
+    return dict(zip(axes, hints, strict=False))
+
+
+def assumed_constexprs(kernel: Generated) -> Config:
+    """A value for each parameter that Inductor's autotuner would set."""
+    meta = kernel.settings.get("inductor_meta", {})
+    tile = _tile(kernel)
+    least = meta.get("tma_min_block_sizes", {})
+    known = {
+        "RSPLIT": _COOPERATING_PROGRAMS,
+        "RSPLIT_SIZE": meta.get("RSPLIT_SIZE"),
+        "NUM_STAGES": 1,
+    }
+    for name in kernel.parameters:
+        if block := _BLOCK.fullmatch(name):
+            size = tile.get(block[1].lower(), 1 if tile else _LARGEST_POINTWISE_BLOCK)
+            known[name] = max(size, least.get(name, 1))
+    if known["RSPLIT_SIZE"]:
+        known["XBLOCK"] = 1
+    known |= meta.get("combo_grid_meta", {}).get("default_config") or {}
+    return {name: known[name] for name in kernel.parameters if known.get(name)}
+
+
+def assumed_warps(kernel: Generated, constexprs: Config) -> int:
+    tile = _tile(kernel)
+    elements = math.prod(constexprs.get(f"{axis.upper()}BLOCK", tile[axis]) for axis in tile)
+    if kernel.heuristic == "pointwise":
+        return max(min(elements // 256, 8), 4) if elements >= 128 else 1
+    most = 8 if kernel.heuristic == "persistent_reduction" else 16
+    return max(min(elements // 128, most), 2)
+
+
+def _tile(kernel: Generated) -> dict[str, int]:
+    """The block size for each axis."""
+    hints = size_hints(kernel)
+    if kernel.settings.get("triton_meta", {}).get("native_matmul"):
+        return {axis: 1 if axis == "z" else _MATMUL_TILE_SIDE for axis in hints}
+    if kernel.heuristic == "pointwise":
+        flat = max(256, min(math.prod(hints.values()) // 128, _LARGEST_POINTWISE_BLOCK))
+        side = _POINTWISE_TILE_SIDE.get(len(hints), flat)
+        return {axis: min(size, side) for axis, size in hints.items()}
+    reduced = {axis: size for axis, size in hints.items() if axis.startswith("r")}
+    if kernel.heuristic != "persistent_reduction":
+        outer = kernel.settings.get("reduction_hint") == "ReductionHint.OUTER"
+        reduced = _fill(reduced, _OUTER_REDUCTION_BLOCK if outer else _LARGEST_REDUCTION_BLOCK)
+    kept = {axis: size for axis, size in hints.items() if axis not in reduced}
+    return _fill(kept, _REDUCTION_TILE // math.prod(reduced.values())) | reduced
+
+
+def _fill(sizes: dict[str, int], elements: int) -> dict[str, int]:
+    """Shares `elements` out among the axes, innermost first."""
+    blocks = {}
+    for axis in reversed(sizes):
+        blocks[axis] = max(min(sizes[axis], elements), 1)
+        elements //= blocks[axis]
+    return blocks

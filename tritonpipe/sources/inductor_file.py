@@ -1,0 +1,166 @@
+"""Finds the kernels in a file that TorchInductor wrote, without running it."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.files import read_text
+from tritonpipe.model.location import Location
+
+# Inductor takes the first two from torch, which only passes Triton's on. The third has moved.
+_IMPORTS = {
+    "libdevice": "from triton.language.extra import libdevice",
+    "tl_math": "from triton.language import math as tl_math",
+    "triton_helpers": "from torch._inductor.runtime import triton_helpers",
+}
+
+
+@dataclass(frozen=True)
+class Generated:
+    """One kernel. Every line number is the file's."""
+
+    name: str
+    """What the file calls it. Its function may be `triton_`, like every other in the file."""
+    function: ast.FunctionDef
+    heuristic: str
+    """The decorator that chooses its configs, such as `persistent_reduction`."""
+    settings: dict[str, Any]
+    """That decorator's arguments."""
+    lines: dict[int, str]
+    """The lines that define the function and what it refers to, less that decorator."""
+    meanings: dict[str, str]
+    """How those lines define each global name."""
+    launch: list[Any]
+    """The arguments of its first launch, if the file has one."""
+
+    @property
+    def parameters(self) -> list[str]:
+        return [argument.arg for argument in self.function.args.args]
+
+    @property
+    def needs_torch(self) -> bool:
+        return any(
+            each.startswith(("from torch", "import torch")) for each in self.meanings.values()
+        )
+
+
+def read_kernels(path: Path) -> list[Generated]:
+    """Those of an `output_code.py`, or the one in a file of Inductor's cache."""
+    text = read_text(path)
+    tree = _parse(text, path)
+    kernels = list(_kernels_in(text, tree, None, []))
+    launches = _launches(tree)
+    for name, string in _kernel_strings(tree):
+        source = "\n" * (string.lineno - 1) + str(string.value)
+        kernels += _kernels_in(source, _parse(source, path), name, launches.get(name, []))
+    return kernels
+
+
+def _parse(text: str, path: Path) -> ast.Module:
+    try:
+        return ast.parse(text, path)
+    except SyntaxError as error:
+        place = Location(str(path), error.lineno or 0, error.offset or 0)
+        raise InputError(f"this is not valid Python: {error.msg}", place) from None
+
+
+def _kernel_strings(tree: ast.Module) -> Iterator[tuple[str, ast.Constant]]:
+    for statement in tree.body:
+        match statement:
+            case ast.Assign(
+                [ast.Name(name)],
+                ast.Call(ast.Attribute(attr="triton"), [*_, ast.Constant(str()) as string]),
+            ):
+                yield name, string
+
+
+def _launches(tree: ast.Module) -> dict[str, list[Any]]:
+    launches: dict[str, list[Any]] = {}
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(ast.Attribute(ast.Name(name), "run"), arguments):
+                launches.setdefault(name, list(map(plain, arguments)))
+    return launches
+
+
+def _kernels_in(
+    source: str, tree: ast.Module, name: str | None, launch: list[Any]
+) -> Iterator[Generated]:
+    for statement in tree.body:
+        match statement:
+            case ast.FunctionDef(decorator_list=[ast.Call(heuristic) as decorator, _, *_]):
+                settings = plain(decorator)
+                if settings.keys() & {"triton_meta", "meta"}:
+                    del statement.decorator_list[0]
+                    kind = ast.unparse(heuristic).rpartition(".")[2]
+                    closure = _closure(statement.name, tree, source.split("\n"))
+                    yield Generated(
+                        name or statement.name, statement, kind, settings, *closure, launch
+                    )
+
+
+def _closure(
+    function: str, tree: ast.Module, source: list[str]
+) -> tuple[dict[int, str], dict[str, str]]:
+    """The statements that the function reaches by name. Nothing else may run."""
+    definitions = {name: each for each in tree.body for name in _bound_names(each)}
+    lines: dict[int, str] = {}
+    meanings: dict[str, str] = {}
+    pending = [function]
+    while pending:
+        name = pending.pop()
+        if name in meanings or (statement := definitions.get(name)) is None:
+            continue
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            meanings[name] = _IMPORTS.get(name) or _import_of(name, statement)
+            lines[statement.lineno] = lines.get(statement.lineno, "") + meanings[name] + ";"
+        else:
+            first = [*getattr(statement, "decorator_list", ()), statement][0].lineno
+            own = source[first - 1 : statement.end_lineno]
+            meanings[name] = "\n".join(own)
+            lines.update(enumerate(own, first))
+            pending += (node.id for node in ast.walk(statement) if isinstance(node, ast.Name))
+    return lines, meanings
+
+
+def _bound_names(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.Import(aliases) | ast.ImportFrom(names=aliases):
+            return list(map(_bound_name, aliases))
+        case ast.FunctionDef(name, decorator_list=[_, *_]):
+            return [name]
+        case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+            return [name]
+    return []
+
+
+def _bound_name(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def _import_of(name: str, statement: ast.Import | ast.ImportFrom) -> str:
+    alias = next(each for each in statement.names if _bound_name(each) == name)
+    origin = f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
+    return f"{origin}import {ast.unparse(alias)}"
+
+
+def plain(node: ast.expr) -> Any:
+    """An expression as data. A call is its keywords, and a name such as an enum's is its text."""
+    match node:
+        case ast.Call(args=[ast.Dict() as only], keywords=[]):
+            return plain(only)
+        case ast.Call(keywords=keywords):
+            return {each.arg: plain(each.value) for each in keywords}
+        case ast.Dict(keys, values):
+            return {
+                plain(key): plain(value) for key, value in zip(keys, values, strict=True) if key
+            }
+        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+            return tuple(map(plain, items))
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        return ast.unparse(node).replace("triton.language.", "tl.")
