@@ -108,7 +108,7 @@ class Recorder:
 def intercepted(run: Callable[..., Any]) -> Iterator[None]:
     """Every launch goes to `run(stock_run, kernel, args, kwargs)`."""
     stock = JITFunction.run
-    JITFunction.run = lambda kernel, *args, **kwargs: run(stock, kernel, args, kwargs)
+    JITFunction.run = lambda self, *args, **kwargs: run(stock, self, args, kwargs)
     try:
         yield
     finally:
@@ -140,13 +140,15 @@ def _call_site() -> dict[str, Any] | None:
     frame: Any = sys._getframe()
     site = None
     while frame:
-        code = frame.f_code
-        wraps = "self" in code.co_varnames and isinstance(
-            frame.f_locals.get("self"), KernelInterface
-        )
-        if wraps:
+        file = frame.f_code.co_filename
+        if _is_kernel_method(frame):
             site = None
-        elif site is None and not is_settled(code.co_filename):
-            site = {"file": os.path.abspath(code.co_filename), "line": frame.f_lineno}
+        elif site is None and not is_settled(file):
+            site = {"file": os.path.abspath(file), "line": frame.f_lineno}
         frame = frame.f_back
     return site
+
+
+def _is_kernel_method(frame: Any) -> bool:
+    has_self = "self" in frame.f_code.co_varnames + frame.f_code.co_freevars
+    return has_self and isinstance(frame.f_locals.get("self"), KernelInterface)

@@ -1,0 +1,22 @@
+"""What the three lists of operators share."""
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+
+def floats(*shape, dtype=torch.bfloat16, grad=True):
+    return torch.rand(*shape, dtype=dtype, device="cuda", requires_grad=grad)
+
+
+def floats32(*shape, grad=True):
+    return floats(*shape, dtype=torch.float32, grad=grad)
+
+
+def indices(limit, *shape):
+    return torch.randint(0, limit, shape, device="cuda")
+
+
+def forward_and_backward(call):
+    outputs = [each for each in tree_leaves(call()) if getattr(each, "requires_grad", False)]
+    if outputs:
+        torch.autograd.backward(outputs, [torch.rand_like(each) for each in outputs])

@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import click
+
+from tritonpipe.cli.options import (
+    Inputs,
+    Machine,
+    TakesScriptArguments,
+    job_options,
+    machine_options,
+    paths_argument,
+)
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.location import display_path
+from tritonpipe.report.words import count, printable
+from tritonpipe.sources import captured
+
+
+@click.command(cls=TakesScriptArguments)
+@paths_argument
+@click.option(
+    "-o",
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="captured",
+    help="The folder to write [captured].",
+)
+@job_options
+@machine_options
+def command(paths: tuple[str, ...], out: Path, inputs: Inputs, machine: Machine) -> None:
+    """Save the kernels that scripts or tests launch, with a pipeline that compiles them.
+
+    The folder then needs neither torch nor the sources. A script's arguments go after `--`.
+    """
+    captured.require_replaceable(out)
+    with machine.session() as session:
+        loads = session.load(inputs.pipeline(paths))
+    for note in dict.fromkeys(
+        f"{each.location}: {each.message}" for loaded in loads.values() for each in loaded.notes
+    ):
+        click.echo(printable(note), err=True)
+    selection = inputs.selection()
+    selection.check_kernels([kernel for loaded in loads.values() for kernel in loaded.kernels])
+    kernels = {
+        str(target): [each for each in loaded.kernels if each.bundle and selection.has_kernel(each)]
+        for target, loaded in loads.items()
+    }
+    names = {kernel.name for each in kernels.values() for kernel in each}
+    if not names:
+        raise InputError("there is no kernel to capture")
+    pipeline = display_path(str(captured.save(kernels, out).absolute()))
+    click.echo(printable(f"Saved {count(len(names), 'kernel')} in {pipeline}"))

@@ -1,0 +1,52 @@
+"""`@triton.jit` functions of the running program as kernels."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.kernel import ArgumentType, Bundle, Kernel
+from tritonpipe.model.location import Location
+
+
+def kernel_of(
+    fn: Any,
+    *,
+    name: str | None = None,
+    signature: Mapping[str, ArgumentType] | None = None,
+    constexprs: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+    args: Mapping[str, Any] | None = None,
+    grid: Sequence[int | str] | None = None,
+    matrix: Mapping[str, Sequence[Any]] | None = None,
+    exclude: Sequence[Mapping[str, Any]] = (),
+    env: Mapping[str, str] | None = None,
+    targets: Sequence[str] = (),
+) -> Kernel:
+    """Takes the keys of a pipeline's entry. A constexpr may be a dtype or another jit function."""
+    # Whoever holds such a function has imported Triton already.
+    from tritonpipe.toolchains.worker.bundle.lift import Lifter
+
+    try:
+        lifter = Lifter(fn)
+    except TypeError as error:
+        raise InputError(str(error)) from None
+    values = lifter.values(constexprs or {})
+    cells = {key: [lifter.value(each) for each in row] for key, row in (matrix or {}).items()}
+    excluded = tuple(map(lifter.values, exclude))
+    bundle = msgspec.convert(lifter.bundle, Bundle)
+    return Kernel(
+        name=name or bundle.name,
+        location=Location(bundle.file, bundle.line),
+        bundle=bundle,
+        signature=dict(signature or {}),
+        constexprs=values,
+        options=dict(options or {}),
+        args=dict(args or {}),
+        grid=None if grid is None else tuple(grid),
+        matrix=cells,
+        exclude=excluded,
+        env=dict(env or {}),
+        targets=tuple(targets),
+    )
