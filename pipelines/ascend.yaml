@@ -10,13 +10,23 @@ stages:
   hivm: {uses: bishengir.hivm, needs: ttadapter}
   npubin: {uses: bishengir.npubin, needs: hivm}  # skipped without CANN's hivmc
 
+  cube-alignment: {uses: cube-alignment, needs: hivm}
   discrete-access: {uses: discrete-access, needs: hivm}
+  dropped-combiner: {uses: dropped-combiner, needs: [ttadapter, hivm]}
   grid-limit: {uses: grid-limit, needs: [frontend, hivm]}
   grid-occupancy: {uses: grid-occupancy, needs: hivm}
+  inexact-division: {uses: inexact-division, needs: [ttadapter, hivm]}
   l0c-overflow: {uses: l0c-overflow, needs: hivm}
   l1-overflow: {uses: l1-overflow, needs: hivm}
+  locked-atomic: {uses: locked-atomic, needs: hivm}
   multi-buffer-disabled: {uses: multi-buffer-disabled, needs: hivm}
   scalarized-loop: {uses: scalarized-loop, needs: hivm}
   ub-overflow: {uses: ub-overflow, needs: hivm}
   unaligned-access: {uses: unaligned-access, needs: hivm}
+  unlocked-masked-store: {uses: unlocked-masked-store, needs: hivm}
   unsupported: {uses: unsupported, needs: [frontend, ttir, ttadapter, hivm]}
+
+  cast-chain: {uses: cast-chain, needs: frontend}
+  repeated-load: {uses: repeated-load, needs: ttir}
+  unintended-fp64: {uses: unintended-fp64, needs: ttir}
+  wide-index-division: {uses: wide-index-division, needs: ttir}

@@ -16,3 +16,8 @@ stages:
   scalarized-loop: {uses: scalarized-loop, needs: ttgir}
   shared-memory-overflow: {uses: shared-memory-overflow, needs: [llir, ttgir]}
   unaligned-access: {uses: unaligned-access, needs: ttgir}
+
+  cast-chain: {uses: cast-chain, needs: frontend}
+  repeated-load: {uses: repeated-load, needs: ttir}
+  unintended-fp64: {uses: unintended-fp64, needs: ttir}
+  wide-index-division: {uses: wide-index-division, needs: ttir}
