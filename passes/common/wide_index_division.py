@@ -1,0 +1,119 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tritonpipe.analysis import Finding, Pass, Related, Unit
+from tritonpipe.ir.gpu_accesses import LOADED
+from tritonpipe.ir.gpu_loops import estimated_runs
+from tritonpipe.ir.locations import user_location
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.operations import constant, element_type, shape
+from tritonpipe.ir.value_flow import Node, ValueFlow, backward_slice, solve
+from tritonpipe.ir.value_names import describe, is_argument, origin
+
+_DIVISIONS = {"arith.divsi": "//", "arith.divui": "//", "arith.remsi": "%", "arith.remui": "%"}
+
+
+@dataclass(frozen=True)
+class WideIndexDivision(Pass):
+    """A block of indices is divided in i64.
+
+    ## What it finds
+
+    `//` or `%` on a block of i64 indices, and the cast, argument or load that made them i64.
+
+    It stays quiet for other i64 arithmetic, for a scalar division, for a constant divisor that is
+    a power of two, and for i64 data that is loaded and divided but never used in an address.
+
+    ## Why it matters
+
+    No target divides 64-bit integers in hardware. A GPU calls a routine for each element, and
+    Ascend 910B runs a scalar loop over the block.
+
+    ## Example
+
+    ```python
+    i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    row, column = i // width, i % width
+    ```
+
+    ## Fix
+
+    If the indices stay below 2**31, divide in i32 and widen only what is multiplied by a stride.
+    If they do not, give each program a row, so that the division is of scalars or not needed.
+
+    ```python
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    row, column = (i // width).to(tl.int64), i % width
+    ```
+    """
+
+    name = "wide-index-division"
+    reads = "ttir"
+
+    def run(self, unit: Unit) -> Iterator[Finding]:
+        for op in unit.module.walk(*_DIVISIONS):
+            if not shape(op.result) or str(element_type(op.result)) != "i64":
+                continue
+            division = unit.module.analysis(ValueFlow)[op.result]
+            if not _is_costly(division):
+                continue
+            source = unit.module.analysis(_sources_of_width)[division]
+            is_data = source.kind in LOADED and source.type.elements > 1
+            if not is_data or division in unit.module.analysis(_in_addresses):
+                yield self._report(division, source)
+
+    def _report(self, division: Node, source: Node) -> Finding:
+        operator, elements = _DIVISIONS[division.kind], division.type.elements
+        place = user_location(source.op)
+        if is_argument(source) or source.kind in LOADED:
+            why = f"{describe(source)} is i64"
+        else:
+            why = "the indices become i64" + (f" on line {place.line}" if place else "")
+        return self.finding(
+            division.op,
+            f"this `{operator}` divides {elements} indices in i64",
+            details=[why],
+            help="if they stay below 2**31, divide in i32 and cast the result to tl.int64",
+            data={"operator": operator, "elements": elements, "divisor": _divisor(division)},
+            cause=Related(place, why) if place else None,
+            cost=elements * estimated_runs(division.op),
+        )
+
+
+def _divisor(division: Node) -> int | None:
+    number = constant(origin(division.inputs[1]).value)
+    return None if number is None else int(number)
+
+
+def _is_costly(division: Node) -> bool:
+    divisor = _divisor(division)
+    is_shift = divisor is not None and abs(divisor).bit_count() == 1
+    return not is_shift and any(origin(each).type.elements > 1 for each in division.inputs)
+
+
+def _sources_of_width(module: Module) -> dict[Node, Node]:
+    """For each i64 value, where its width came from: a loaded block if any, or else the earliest."""
+
+    def is_derived(node: Node) -> bool:
+        return node.kind not in LOADED and any(map(_is_wide, node.inputs))
+
+    def transfer(node: Node, sources: list[Node]) -> Node:
+        return min(sources, key=_rank) if is_derived(node) else node
+
+    nodes = module.analysis(ValueFlow).nodes
+    return solve(nodes, transfer, lambda *both: min(both, key=_rank), is_derived)
+
+
+def _is_wide(node: Node) -> bool:
+    return node.type.element == "i64" and not node.type.is_pointer
+
+
+def _rank(source: Node) -> tuple[bool, bool, bool, int]:
+    is_data = source.kind in LOADED and source.type.elements > 1
+    return not _is_wide(source), not is_data, source.kind == "arith.constant", source.position
+
+
+def _in_addresses(module: Module) -> set[Node]:
+    flow = module.analysis(ValueFlow)
+    offsets = (flow[op.operands[1]] for op in module.walk("tt.addptr"))
+    return set(backward_slice(offsets, lambda node: node.kind not in LOADED))

@@ -1,0 +1,109 @@
+"""Numeric casts, and when two in a row can be one."""
+
+from typing import NamedTuple
+
+from tritonpipe.ir.bindings import Operation
+from tritonpipe.ir.operations import element_type, users
+from tritonpipe.ir.value_types import element_bits
+
+CASTS = tuple(
+    f"arith.{name}"
+    for name in (
+        "extf",
+        "truncf",
+        "extsi",
+        "extui",
+        "trunci",
+        "sitofp",
+        "uitofp",
+        "fptosi",
+        "fptoui",
+    )
+)
+HALVES = ("f16", "bf16")
+_SIGNIFICAND_BITS = {"bf16": 8, "f16": 11, "f32": 24, "f64": 53}
+
+
+class Cast(NamedTuple):
+    name: str
+    """The `arith` operation without its dialect, such as `extf`. Empty if nothing is left to do."""
+    source: str
+    target: str
+
+    @classmethod
+    def of(cls, op: Operation) -> "Cast":
+        source, target = element_type(op.operands[0]), element_type(op.result)
+        return cls(op.name.removeprefix("arith."), str(source), str(target))
+
+    @property
+    def keeps_value(self) -> bool:
+        if self.name in ("sitofp", "uitofp"):
+            return element_bits(self.source) <= _SIGNIFICAND_BITS.get(self.target, 0)
+        return self.name.startswith("ext")
+
+
+class Shortcut(NamedTuple):
+    """What can stand in for two casts."""
+
+    cast: Cast
+    exact_bits: int | None = None
+    """If set, it gives the same result only for integers of at most this many bits."""
+
+    @property
+    def exact(self) -> bool:
+        return self.exact_bits is None
+
+
+def shortcut(first: Cast, second: Cast) -> Shortcut | None:
+    """None where the type between them has a purpose, such as to round, wrap or saturate."""
+    name = _direct_name(first, second)
+    if name is None:
+        return None
+    direct = Cast(name, first.source, second.target)
+    # Whatever fp32 would round is infinite in fp16 either way.
+    if first.keeps_value or first.name == "trunci" or second.target == "f16":
+        return Shortcut(direct)
+    return Shortcut(direct, _SIGNIFICAND_BITS[first.target])
+
+
+def is_marked(op: Operation) -> bool:
+    """triton-ascend hangs a cast's `overflow_mode`, and other hints, on its result."""
+    return any(user.name == "annotation.mark" for user in users(op.result))
+
+
+def spelled(element: str) -> str:
+    """As signatures spell it: `fp32` for `f32`."""
+    return f"fp{element[1:]}" if element.startswith("f") else element
+
+
+def _direct_name(first: Cast, second: Cast) -> str | None:
+    growth = element_bits(second.target) - element_bits(first.source)
+    match first.name, second.name:
+        case "extf", _ if first.source == second.target:
+            return ""
+        case "extf", _ if first.source in HALVES or first.source not in _SIGNIFICAND_BITS:
+            return None  # Triton itself converts these by way of fp32.
+        case ("extf", _) | ("trunci", "trunci"):
+            return second.name
+        case "extsi" | "extui", "trunci":
+            return first.name if growth > 0 else "trunci" if growth < 0 else ""
+        case ("extsi", "extsi" | "sitofp") | ("extui", "extui" | "uitofp"):
+            return second.name
+        case "extui", "extsi" | "sitofp":
+            return second.name.replace("si", "ui")
+        case "sitofp" | "uitofp", _ if first.target in ("f32", "f64"):
+            return _from_integer(first, second, growth)
+    return None
+
+
+def _from_integer(first: Cast, second: Cast, growth: int) -> str | None:
+    match first.name, second.name:
+        case _, "truncf":
+            return first.name
+        case _, "extf" if first.keeps_value:
+            return first.name
+        case ("sitofp", "fptosi") | ("uitofp", "fptoui") if growth == 0:
+            return ""
+        case ("sitofp", "fptosi") | ("uitofp", _) if growth > 0 and second.name != "extf":
+            return f"ext{first.name[:2]}"
+    return None

@@ -1,0 +1,111 @@
+"""The casts that a user wrote, among those in the frontend's IR, and the chains that they form."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tritonpipe.ir.bindings import Operation, Value
+from tritonpipe.ir.casts import CASTS, HALVES, Cast, Shortcut, is_marked, shortcut
+from tritonpipe.ir.locations import user_location
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.operations import producer, users
+
+_RESHAPES = ("tt.splat", "tt.broadcast", "tt.expand_dims", "tt.reshape", "tt.trans")
+_SPREADS = ("tt.splat", "tt.broadcast", "tt.expand_dims")
+_PROMOTIONS = ("extf", "extsi", "extui", "sitofp", "uitofp")
+# These convert an operand to whatever type they need. Arithmetic only ever promotes one.
+_CONVERTERS = ("tt.store", "tt.load", "tt.atomic_", "tt.descriptor_", "tt.make_tensor_", "scf.for")
+
+
+class Chain(NamedTuple):
+    first: Operation
+    second: Operation
+    shortcut: Shortcut
+
+
+def written_chains(module: Module) -> Iterator[Chain]:
+    """Pairs of the user's own casts, of which at least one is spare."""
+    calls = _Calls(module)
+    for second in module.walk(*CASTS):
+        *hops, value = calls.trail(second.operands[0])
+        first = producer(value)
+        if first is None or first.name not in CASTS:
+            continue
+        direct = shortcut(Cast.of(first), Cast.of(second))
+        if direct is None or is_marked(first) or is_marked(second):
+            continue
+        if not (user_location(first) and user_location(second)) or _is_implicit(second, module):
+            continue
+        # If the type in between has other uses, only a round trip leaves a cast to spare.
+        if not direct.cast.name or all(len(users(each)) == 1 for each in (*hops, value)):
+            yield Chain(first, second, direct)
+
+
+class _Calls:
+    """The frontend has not inlined anything yet."""
+
+    def __init__(self, module: Module) -> None:
+        self._functions = {op.attributes["sym_name"].value: op for op in module.walk("tt.func")}
+        self._calls: dict[str, list[Operation]] = defaultdict(list)
+        for call in module.walk("tt.call"):
+            self._calls[call.attributes["callee"].value].append(call)
+
+    def trail(self, value: Value) -> list[Value]:
+        """`value`, and what it was before each reshape, call and return that only passed it on."""
+        values = [value]
+        while (earlier := self._before(values[-1])) is not None and earlier not in values:
+            values.append(earlier)
+        return values
+
+    def _before(self, value: Value) -> Value | None:
+        op = producer(value)
+        if op is None:
+            return self._passed(value)
+        if op.name == "tt.call":
+            callee = self._functions[op.attributes["callee"].value]
+            *_, last = callee.regions[0].blocks[0].operations
+            position = list(op.results).index(value)
+            return last.operands[position] if last.operation.name == "tt.return" else None
+        return op.operands[0] if op.name in _RESHAPES else None
+
+    def _passed(self, argument: Value) -> Value | None:
+        """With several callers, a helper's cast may be needed by one of them."""
+        block = argument.owner
+        function = block.owner.operation
+        if function.name != "tt.func" or block != function.regions[0].blocks[0]:
+            return None
+        calls = self._calls[function.attributes["sym_name"].value]
+        return calls[0].operands[list(block.arguments).index(argument)] if len(calls) == 1 else None
+
+
+def _is_implicit(op: Operation, module: Module) -> bool:
+    """Whether the frontend made it for an operator, a store or an overflow check.
+
+    It then comes just before the operation that wants it, and has that one's location.
+    """
+    cast = Cast.of(op)
+    carriers = {op.result}
+    for later in _same_expression(op, module):
+        if carriers.isdisjoint(later.operands):
+            continue
+        by_way_of_fp32 = later.name in CASTS and cast.source in HALVES
+        if later.name in _SPREADS or later.name == "arith.bitcast" or by_way_of_fp32:
+            carriers.add(later.result)
+        elif later.name.startswith(_CONVERTERS):
+            return True
+        elif later.name.startswith("arith.") and later.name not in CASTS:
+            return cast.name in _PROMOTIONS
+    return False
+
+
+def _same_expression(op: Operation, module: Module) -> Iterator[Operation]:
+    """The operations that follow `op` for as long as they have its location."""
+    following = module.analysis(_following)
+    location = op.location
+    while (op := following.get(op)) is not None and op.location == location:
+        yield op
+
+
+def _following(module: Module) -> dict[Operation, Operation]:
+    operations = module.walk()
+    return dict(zip(operations, operations[1:], strict=False))
