@@ -2,22 +2,30 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir.gpu_loops import estimated_runs
 from tritonpipe.ir.locations import user_location
-from tritonpipe.ir.operations import constant
+from tritonpipe.ir.operations import ancestors, constant, element_type
 from tritonpipe.ir.value_flow import Node, ValueFlow
 from tritonpipe.ir.value_groups import connected
 from tritonpipe.ir.value_names import argument_name, is_argument, origin
 
 _FP64_IN_MEMORY = re.compile(r"!tt\.(ptr|tensordesc)<(tensor<)?(\d+x)*f64\b")
 _ARITHMETIC = re.compile(
-    r"arith\.(add|sub|mul|div|rem|cmp|m(ax|in)(num|imum))f|math\.|tt\.(dot|clampf|precise_|\w*elementwise)"
+    r"arith\.(add|sub|mul|div|rem|cmp|m(ax|in)(num|imum))f|math\.|tt\.(dot|reduce|scan|clampf|precise_|\w*elementwise)"
 )
 # Triton gives a Python float this type if it is a normal number of it, and otherwise fp64.
 _FP32_RANGE = (2.0**-126, (2 - 2.0**-23) * 2.0**127)
-_MAX_RELATED = 4
+_MAX_LINES = 5
+
+
+class _WayIn(NamedTuple):
+    """Neither is set for a cast."""
+
+    argument: str | None
+    constant: float | None
 
 
 @dataclass(frozen=True)
@@ -27,7 +35,7 @@ class UnintendedFp64(Pass):
     ## What it finds
 
     The line where fp64 enters arithmetic, once for all that follows from it. The finding names the
-    way in: an fp64 scalar argument, a constant that fp32 cannot hold, such as `1e-50`, or a cast.
+    way in: an fp64 scalar argument, a constant that fp32 cannot hold (`eps = 1e-50`), or a cast.
 
     It stays quiet if the kernel has a pointer to fp64, if an fp64 scalar is cast down before it is
     used, and if the value is made from its bits or taken apart into them.
@@ -60,18 +68,13 @@ class UnintendedFp64(Pass):
         text = unit.inputs[0].text
         if "f64" not in text or _FP64_IN_MEMORY.search(text):
             return
-        nodes = unit.module.analysis(ValueFlow).nodes
-        # Equal constants are shared, and would join computations that have nothing in common.
-        wide = (node for node in nodes if _touches_fp64(node) and node.kind != "arith.constant")
-        for group in connected(wide):
+        for group in connected(filter(_carries_fp64, unit.module.analysis(ValueFlow).nodes)):
             work = [node for node in group if _ARITHMETIC.match(node.kind)]
-            if work and not any(node.kind.endswith(".bitcast") for node in group):
-                yield self._report(work, unit)
+            if not any(node.kind.endswith(".bitcast") for node in group):
+                yield from (self._report(*each, work) for each in _entries(work, unit).items())
 
-    def _report(self, work: list[Node], unit: Unit) -> Finding:
-        operands = [origin(each) for each in work[0].inputs if each.type.element == "f64"]
-        argument = next((_name(each, unit) for each in operands if is_argument(each)), None)
-        number = _forcing_constant(operands)
+    def _report(self, way_in: _WayIn, entry: Node, work: list[Node]) -> Finding:
+        argument, number = way_in
         if argument:
             why, help = f"`{argument}` is an fp64 scalar", f"write `{argument}.to(tl.float32)`"
         elif number:
@@ -79,22 +82,45 @@ class UnintendedFp64(Pass):
             help = "use a constant between 1.2e-38 and 3.4e38 in size, or 0 or infinity"
         else:
             why, help = "an operand is tl.float64", "make its casts and constants tl.float32"
-        places = (user_location(node.op) for node in work)
-        _, *later = {place.line: place for place in places if place}.values() or [None]
         return self.finding(
-            work[0].op,
+            entry.op,
             f"this arithmetic is in fp64, because {why}",
-            details=[f"{len(work)} operation(s) run in fp64, and no pointer argument is to fp64"],
+            details=[
+                f"no pointer is to fp64, yet {len(work)} of the kernel's operations are in it"
+            ],
             help=help,
             data={"argument": argument, "constant": number, "operations": len(work)},
-            related=[Related(each, "this is in fp64 too") for each in later[:_MAX_RELATED] if each],
+            related=_later_lines(entry, work),
             cost=sum(node.type.elements * estimated_runs(node.op) for node in work),
         )
 
 
-def _touches_fp64(node: Node) -> bool:
+def _carries_fp64(node: Node) -> bool:
+    """Not constants, which unrelated work shares, nor a combiner, for which its reduce stands."""
     consumes = node.kind in ("arith.cmpf", "tt.bitcast", "arith.bitcast")
-    return any(each.type.element == "f64" for each in (node, *(node.inputs if consumes else ())))
+    if not any(each.type.element == "f64" for each in (node, *(node.inputs if consumes else ()))):
+        return False
+    reductions = (op for op in ancestors(node.op) if op.name in ("tt.reduce", "tt.scan"))
+    in_combiner = any(str(element_type(x)) == "f64" for op in reductions for x in op.results)
+    return node.kind != "arith.constant" and not in_combiner
+
+
+def _entries(work: list[Node], unit: Unit) -> dict[_WayIn, Node]:
+    """The first operation, and the first to use each further argument or constant."""
+    entries: dict[_WayIn, Node] = {}
+    for node in work:
+        operands = [origin(each) for each in node.inputs if each.type.element == "f64"]
+        argument = next((_name(each, unit) for each in operands if is_argument(each)), None)
+        way_in = _WayIn(argument, _forcing_constant(operands))
+        if any(way_in) or not entries:
+            entries.setdefault(way_in, node)
+    return entries
+
+
+def _later_lines(entry: Node, work: list[Node]) -> list[Related]:
+    places = (user_location(node.op) for node in work if node.position >= entry.position)
+    lines = {(place.file, place.line): place for place in places if place}
+    return [Related(place, "this is in fp64 too") for place in lines.values()][1:_MAX_LINES]
 
 
 def _name(argument: Node, unit: Unit) -> str:

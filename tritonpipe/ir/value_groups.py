@@ -14,7 +14,7 @@ def connected(nodes: Iterable[Node]) -> list[list[Node]]:
         for source in filter(neighbours.__contains__, node.inputs):
             neighbours[node].append(source)
             neighbours[source].append(node)
-    leaders = spread(neighbours, neighbours.__getitem__)
+    leaders = spread({node: node for node in neighbours}, neighbours.__getitem__)
     groups = defaultdict(list)
     for node in neighbours:
         groups[leaders[node]].append(node)

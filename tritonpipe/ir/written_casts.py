@@ -101,8 +101,8 @@ def _is_implicit(op: Operation, module: Module) -> bool:
 def _same_expression(op: Operation, module: Module) -> Iterator[Operation]:
     """The operations that follow `op` for as long as they have its location."""
     following = module.analysis(_following)
-    location = op.location
-    while (op := following.get(op)) is not None and op.location == location:
+    place = user_location(op)
+    while (op := following.get(op)) is not None and user_location(op) == place:
         yield op
 
 
