@@ -71,7 +71,7 @@ class Rules(Struct, frozen=True, kw_only=True):
     """Empty means all."""
     ignore: tuple[str, ...] = ()
     severity: dict[str, Severity] = {}
-    keys: dict[str, Location] = {}
+    keys: dict[str, Location | None] = {}
     """Where each rule was named."""
 
 

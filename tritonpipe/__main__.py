@@ -1,0 +1,3 @@
+from tritonpipe.cli import main
+
+main(prog_name="tritonpipe")

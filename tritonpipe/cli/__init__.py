@@ -1,0 +1,62 @@
+"""The `tritonpipe` command. Each subcommand is the `command` of the file that has its name."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tritonpipe.model.errors import TritonpipeError, suggest
+
+BAD_INPUT = 2
+_NOT_COMMANDS = {"__init__", "options", "reporting"}
+
+
+class _Commands(click.Group):
+    """Imports only the command that is run."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({path.stem for path in Path(__file__).parent.glob("*.py")} - _NOT_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        names = self.list_commands(ctx)
+        if cmd_name not in names:
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(f"unknown command '{cmd_name}': {suggest(cmd_name, names)}")
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        command.name = cmd_name
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except TritonpipeError as error:
+            show_error(error)
+            sys.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("\ninterrupted: the stages that finished are cached", err=True)
+            sys.exit(128 + signal.SIGINT)
+        except BrokenPipeError:
+            # Or Python would complain again as it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(128 + signal.SIGPIPE)
+
+
+def show_error(error: TritonpipeError) -> None:
+    from tritonpipe.report.errors import describe_error
+
+    click.echo(describe_error(error), err=True, color=wants_color(sys.stderr))
+
+
+def wants_color(stream: Any) -> bool:
+    return not os.environ.get("NO_COLOR") and bool(os.environ.get("FORCE_COLOR") or stream.isatty())
+
+
+@click.group("tritonpipe", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tritonpipe")
+def main() -> None:
+    """Take Triton kernels through the real NVIDIA, AMD and Ascend compilers, with no device."""

@@ -1,0 +1,192 @@
+"""The flags that commands share. Each group reaches a command as one argument."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from tritonpipe.config.document import Document
+from tritonpipe.config.entries import existing_path, is_pattern, target_patterns
+from tritonpipe.config.load import build_pipeline, load_pipeline
+from tritonpipe.config.pipeline import Entry, Pipeline, Rules
+from tritonpipe.execution.session import Session
+from tritonpipe.graph.selection import Selection
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.finding import SEVERITIES
+from tritonpipe.model.kernel import Value
+from tritonpipe.model.task import Limits
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+_SCRIPT_ARGUMENTS = "tritonpipe.script_arguments"
+
+
+def group(name: str, shape: type, *options: Decorator) -> Decorator:
+    """Adds `options` to a command, and hands their values to it as one `shape` called `name`."""
+    fields = [field.name for field in dataclasses.fields(shape)]
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def gather(**values: Any) -> Any:
+            own = {field: values.pop(field) for field in fields if field in values}
+            return command(**values, **{name: shape(**own)})
+
+        return functools.reduce(lambda inner, option: option(inner), reversed(options), gather)
+
+    return decorate
+
+
+class TakesScriptArguments(click.Command):
+    """A command that passes what follows `--` to the scripts that it runs."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta[_SCRIPT_ARGUMENTS] = tuple(args[end + 1 :])
+        return super().parse_args(ctx, args[:end])
+
+
+def _pairs(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+    for text in texts:
+        if "=" not in text:
+            raise click.BadParameter(f"'{text}' is not of the form {option.metavar}")
+    return dict(text.split("=", 1) for text in texts)
+
+
+def _values(ctx: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, Value]:
+    pairs = _pairs(ctx, option, texts)
+    return {name: Document(text, option.opts[-1]).value for name, text in pairs.items()}
+
+
+def names(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> tuple[str, ...]:
+    """A repeatable flag also takes names between commas."""
+    return tuple(name.strip() for text in texts for name in text.split(",") if name.strip())
+
+
+def _many(*flags: str, metavar: str, help: str, callback: Any = names) -> Decorator:
+    return click.option(*flags, metavar=metavar, multiple=True, callback=callback, help=help)
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Where the work runs, and where it is kept."""
+
+    cache_dir: str | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def session(self) -> Session:
+        return Session(self.cache_dir, self.jobs, self.scheduler)
+
+
+cache_dir_option = click.option(
+    "--cache-dir", type=click.Path(file_okay=False), help="Where results are kept."
+)
+machine_options = group(
+    "machine",
+    Machine,
+    cache_dir_option,
+    click.option("-j", "--jobs", type=click.IntRange(1), help="Stages to run at once [all cores]."),
+    click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask cluster."),
+)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What to compile, and which of its jobs."""
+
+    target: tuple[str, ...] = ()
+    toolchain: tuple[str, ...] = ()
+    kernel: tuple[str, ...] = ()
+    where: dict[str, Value] = dataclasses.field(default_factory=dict)
+    set: dict[str, Value] = dataclasses.field(default_factory=dict)
+    ir: dict[str, str] = dataclasses.field(default_factory=dict)
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    severity: dict[str, Any] = dataclasses.field(default_factory=dict)
+    timeout: float | None = None
+    memory: int | None = None
+    max_jobs: int | None = None
+
+    def pipeline(self, paths: Sequence[str]) -> Pipeline:
+        """The pipeline in one YAML file, or the built-in ones over any other paths."""
+        if len(paths) == 1 and paths[0].lower().endswith((".yaml", ".yml")):
+            return self.pipeline_file(paths[0])
+        if not self._exact_targets:
+            hint = "such as --target cuda:90, --target hip:gfx942 or --target Ascend910B3"
+            raise InputError("name a target to compile for", hint=hint)
+        context = click.get_current_context(silent=True)
+        argv = context.meta.get(_SCRIPT_ARGUMENTS, ()) if context else ()
+        entries = [Entry(source=existing_path(path, ".", None), argv=argv) for path in paths]
+        return self._adjusted(build_pipeline(self._exact_targets, entries))
+
+    def pipeline_file(self, path: str) -> Pipeline:
+        return self._adjusted(load_pipeline(existing_path(path, ".", None), self._exact_targets))
+
+    def selection(self, until: Sequence[str] = (), force: Sequence[str] = ()) -> Selection:
+        return Selection(
+            kernels=self.kernel,
+            targets=target_patterns(list(self.target), None),
+            where=self.where,
+            until=tuple(until),
+            force=tuple(force),
+            ir={stage: existing_path(path, ".", None) for stage, path in self.ir.items()},
+        )
+
+    @property
+    def _exact_targets(self) -> list[str]:
+        return [each for each in self.target if not is_pattern(each)]
+
+    def _adjusted(self, pipeline: Pipeline) -> Pipeline:
+        limits = pipeline.limits
+        toolchains = [os.path.abspath(x) if "/" in x else x for x in self.toolchain]
+        return replace(
+            pipeline,
+            kernels=tuple(
+                replace(each, constexprs=each.constexprs | self.set) for each in pipeline.kernels
+            ),
+            toolchains=dict.fromkeys(toolchains) or pipeline.toolchains,
+            rules=self._rules(pipeline.rules),
+            limits=Limits(self.timeout or limits.seconds, self.memory or limits.memory_mib),
+            max_jobs=self.max_jobs or pipeline.max_jobs,
+        )
+
+    def _rules(self, written: Rules) -> Rules:
+        for level in self.severity.values():
+            if level not in SEVERITIES:
+                raise unknown("severity", level, SEVERITIES)
+        return Rules(
+            select=self.select or written.select,
+            ignore=(*(rule for rule in written.ignore if rule not in self.select), *self.ignore),
+            severity=written.severity | self.severity,
+            keys=dict.fromkeys([*self.select, *self.ignore, *self.severity]) | written.keys,
+        )
+
+
+_JOB_OPTIONS = (
+    _many("-t", "--target", metavar="TARGET", help="cuda:90, hip:gfx942, Ascend910B3, or a glob."),
+    _many(
+        "--toolchain",
+        metavar="SPEC",
+        help="triton==3.6.0, an interpreter, or a bishengir-compile.",
+        callback=None,
+    ),
+    _many("-k", "--kernel", metavar="NAME", help="Only the kernels that match this glob."),
+    _many("--where", metavar="NAME=VALUE", help="Only jobs with this config.", callback=_values),
+    _many("--set", metavar="NAME=VALUE", help="Give a constexpr this value.", callback=_values),
+    _many("--ir", metavar="STAGE=FILE", help="Continue from IR that you edited.", callback=_pairs),
+    click.option("--timeout", type=click.FloatRange(0, min_open=True), help="Seconds per stage."),
+    click.option("--memory", type=click.IntRange(1), help="MiB per stage."),
+    click.option("--max-jobs", type=click.IntRange(1), help="Refuse more jobs than this."),
+)
+_RULE_OPTIONS = (
+    _many("--select", metavar="RULE", help="Report only these rules."),
+    _many("--ignore", metavar="RULE", help="Do not report these rules."),
+    _many("--severity", metavar="RULE=LEVEL", help="Regrade a rule.", callback=_pairs),
+)
+job_options = group("inputs", Inputs, *_JOB_OPTIONS)
+job_and_rule_options = group("inputs", Inputs, *_JOB_OPTIONS, *_RULE_OPTIONS)
+paths_argument = click.argument("paths", nargs=-1, required=True, type=click.Path())

@@ -1,0 +1,150 @@
+"""What `run` and `check` do once they have a pipeline."""
+
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from tritonpipe.cli import show_error, wants_color
+from tritonpipe.cli.options import Inputs, Machine, group, names
+from tritonpipe.config.pipeline import FailOn, Pipeline
+from tritonpipe.execution.session import Session
+from tritonpipe.graph.plan import Plan
+from tritonpipe.model.errors import TritonpipeError
+from tritonpipe.model.result import Report
+from tritonpipe.report.formats import FORMATS, render
+from tritonpipe.report.progress import Progress
+
+
+@dataclass(frozen=True)
+class Rerun:
+    until: tuple[str, ...]
+    force: tuple[str, ...]
+    dry_run: bool
+    watch: bool
+
+
+@dataclass(frozen=True)
+class Output:
+    format: str
+    out: Path | None
+    fail_on: FailOn | None
+    baseline: Path | None
+    update_baseline: bool
+    verify_findings: bool
+    verbose: bool
+
+
+def _stages(*flags: str, help: str) -> Callable[..., Callable[..., None]]:
+    return click.option(*flags, metavar="STAGE", multiple=True, callback=names, help=help)
+
+
+rerun_options = group(
+    "rerun",
+    Rerun,
+    _stages("--until", help="Stop after this stage."),
+    _stages("--from", "force", help="Run this stage and what follows, even if cached."),
+    click.option("-n", "--dry-run", is_flag=True, help="Show what would run, and why."),
+    click.option("-w", "--watch", is_flag=True, help="Run again whenever a file is saved."),
+)
+output_options = group(
+    "output",
+    Output,
+    click.option("--format", type=click.Choice(list(FORMATS), False), default="text"),
+    click.option(
+        "--out", type=click.Path(file_okay=False, path_type=Path), help="Write each job's IR here."
+    ),
+    click.option(
+        "--fail-on",
+        type=click.Choice(get_args(FailOn), False),
+        help="Exit with 1 on a finding this grave [error].",
+    ),
+    click.option(
+        "--baseline",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Leave out the findings in this file.",
+    ),
+    click.option("--update-baseline", is_flag=True, help="Write today's findings to --baseline."),
+    click.option(
+        "--verify-findings", is_flag=True, help="Check findings against expected-warning comments."
+    ),
+    click.option("-v", "--verbose", is_flag=True, help="Say why each stage ran."),
+)
+
+
+def run_and_report(
+    paths: Sequence[str],
+    read_pipeline: Callable[[], Pipeline],
+    inputs: Inputs,
+    rerun: Rerun,
+    output: Output,
+    machine: Machine,
+) -> None:
+    if output.update_baseline and output.baseline is None:
+        raise click.UsageError("--update-baseline needs --baseline FILE")
+    selection = inputs.selection(rerun.until, rerun.force)
+    with machine.session() as session:
+        if not rerun.watch:
+            passed = _report(session, session.plan(read_pipeline(), selection), rerun, output)
+            sys.exit(0 if passed else 1)
+        from tritonpipe.execution.watching import Watcher
+
+        watcher = Watcher(paths)
+        for _ in watcher.saves():
+            try:
+                plan = session.plan(read_pipeline(), selection)
+                watcher.add(plan.files)
+                _report(session, plan, rerun, output)
+            except TritonpipeError as error:
+                show_error(error)
+                watcher.add([error.location.file] if error.location else [])
+            click.echo("Watching for changes. Press Ctrl-C to stop.", err=True)
+
+
+def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:
+    """Prints the report, and tells whether the run passed."""
+    if rerun.dry_run:
+        _print(session.dry_run(plan), output)
+        return True
+    with Progress(len(plan.jobs)) as progress:
+        report = _against_baseline(session.run(plan, on_job=progress.advance), output)
+    if output.out:
+        from tritonpipe.report.tree import export
+
+        report = export(report, output.out)
+    _print(report, output)
+    if output.verify_findings:
+        from tritonpipe.report.expectations import verify
+
+        for mismatch in (mismatches := verify(report)):
+            click.echo(mismatch, err=True)
+        return not mismatches
+    fail_on = output.fail_on or plan.pipeline.fail_on
+    return report.passes(None if fail_on == "never" else fail_on)
+
+
+def _against_baseline(report: Report, output: Output) -> Report:
+    if output.baseline is None:
+        return report
+    from tritonpipe.report import baseline
+
+    if output.update_baseline:
+        baseline.save(report, output.baseline)
+    return baseline.without_known(report, output.baseline)
+
+
+def _print(report: Report, output: Output) -> None:
+    color = wants_color(sys.stdout)
+    width = shutil.get_terminal_size((100, 24)).columns
+    text = render(report, output.format, color=color, width=width, verbose=output.verbose)
+    try:
+        sys.stdout.buffer.write(text.encode("utf-8", "replace"))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise TritonpipeError(f"cannot write the report: {error.strerror}") from None

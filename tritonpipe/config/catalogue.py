@@ -1,0 +1,52 @@
+"""The built-in pipelines and passes, found by their file names."""
+
+from pathlib import Path
+
+from tritonpipe import passes, pipelines
+from tritonpipe.model.rules import OWN_RULES
+from tritonpipe.model.target import Backend
+
+PASSES_FOLDER = Path(passes.__file__).parent
+PIPELINES_FOLDER = Path(pipelines.__file__).parent
+ENTRY_POINT_GROUP = "tritonpipe.passes"
+
+
+def pass_reference(name: str, backend: Backend) -> str | None:
+    """The file of a built-in pass for this back end, or else the target of an entry point."""
+    for folder in ("ascend" if backend == "ascend" else "gpu", "common"):
+        path = PASSES_FOLDER / folder / f"{name.replace('-', '_')}.py"
+        if path.is_file():
+            return str(path)
+    return installed_passes().get(name)
+
+
+def installed_passes() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {each.name: each.value for each in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def builtin_passes() -> list[tuple[str, Path]]:
+    """Names and files. A rule that holds for Ascend and for GPUs has a pass for each."""
+    files = sorted(PASSES_FOLDER.glob("*/[a-z]*.py"))
+    return [(path.stem.replace("_", "-"), path) for path in files]
+
+
+def rule_names() -> set[str]:
+    return {name for name, _ in builtin_passes()} | OWN_RULES.keys()
+
+
+def rule_docs() -> dict[str, list[str]]:
+    """Each rule's manual pages, read without importing its passes."""
+    docs = {name: [page.strip()] for name, page in OWN_RULES.items()}
+    for name, path in builtin_passes():
+        docs.setdefault(name, []).append(pass_docstring(path))
+    return dict(sorted(docs.items()))
+
+
+def pass_docstring(path: Path) -> str:
+    import ast
+
+    classes = [each for each in ast.parse(path.read_bytes()).body if isinstance(each, ast.ClassDef)]
+    found = [each for each in classes if any(ast.unparse(x).endswith("Pass") for x in each.bases)]
+    return next(filter(None, map(ast.get_docstring, found)), "")

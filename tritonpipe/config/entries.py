@@ -1,0 +1,68 @@
+"""From a kernel's section of a document to an `Entry`."""
+
+import os
+
+from tritonpipe.config.document import Document, KeyPath
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.config.schema import KernelSection, Word
+from tritonpipe.model.errors import InputError, suggest
+from tritonpipe.model.location import Location
+from tritonpipe.model.target import BACKENDS, Target
+
+
+def entry_from(section: KernelSection, document: Document, path: KeyPath) -> Entry:
+    folder = os.path.dirname(document.file)
+    keys = document.places_under(*path)
+    declared = document.place(*path)
+    return Entry(
+        source=existing_path(section.source, folder, keys.get("source", declared)),
+        function=section.function or None,
+        name=section.name or None,
+        argv=tuple(map(as_text, section.argv)),
+        ir={
+            stage: existing_path(file, folder, keys[f"ir.{stage}"])
+            for stage, file in section.ir.items()
+        },
+        signature=section.signature,
+        constexprs=section.constexprs,
+        options=section.options,
+        args=section.args,
+        grid=tuple(section.grid) or None,
+        matrix=section.matrix,
+        exclude=tuple(section.exclude),
+        env=variables(section.env),
+        targets=target_patterns(section.targets, keys.get("targets")),
+        declared=declared,
+        keys=keys,
+    )
+
+
+def existing_path(written: str, folder: str, location: Location | None) -> str:
+    path = os.path.abspath(os.path.join(folder, os.path.expanduser(written)))
+    if not os.path.exists(path):
+        parent, name = os.path.split(path)
+        neighbours = os.listdir(parent) if os.path.isdir(parent) else []
+        near = suggest(name, neighbours)
+        hint = near if near.startswith("did you mean") else ""
+        raise InputError(f"no such file: {Location(path)}", location, hint)
+    return path
+
+
+def target_patterns(written: list[str], location: Location | None) -> tuple[str, ...]:
+    """Back ends and globs stay as they are. Anything else must be a target."""
+    return tuple(
+        each if is_pattern(each) else str(Target.parse(each, location)) for each in written
+    )
+
+
+def is_pattern(text: str) -> bool:
+    return text in BACKENDS or any(character in text for character in "*?[")
+
+
+def variables(written: dict[str, Word]) -> dict[str, str]:
+    """Triton reads `1` and `0` as true and false."""
+    return {name: str(int(x) if isinstance(x, bool) else x) for name, x in written.items()}
+
+
+def as_text(word: Word) -> str:
+    return str(word).lower() if isinstance(word, bool) else str(word)

@@ -1,0 +1,173 @@
+"""Reads a pipeline file, with the files that it extends."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tritonpipe.config.catalogue import PIPELINES_FOLDER
+from tritonpipe.config.document import Document
+from tritonpipe.config.entries import entry_from, existing_path, variables
+from tritonpipe.config.pipeline import MAX_JOBS, Entry, Pipeline, Rules, Stage
+from tritonpipe.config.schema import FORMAT_VERSION, KernelSection, PipelineFile
+from tritonpipe.config.stages import Layer, fold
+from tritonpipe.config.validation import validate
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.files import read_text
+from tritonpipe.model.kernel import Kernel
+from tritonpipe.model.location import Location
+from tritonpipe.model.target import BACKENDS, Backend, Target
+from tritonpipe.model.task import Limits
+
+MAX_PIPELINE_MIB = 16
+
+
+class _File(NamedTuple):
+    document: Document
+    content: PipelineFile
+
+    @property
+    def layer(self) -> Layer:
+        return Layer(self.document, self.content.stages)
+
+
+def load_pipeline(path: str | os.PathLike[str], targets: Sequence[str | Target] = ()) -> Pipeline:
+    """The pipeline in a file. `targets` are compiled for as well as the file's own."""
+    files = _lineage(os.path.abspath(path), None, ())
+    return _assemble(files, [*_own_targets(files, required=not targets), *_parsed(targets)])
+
+
+def build_pipeline(targets: Sequence[str | Target], kernels: Iterable[Entry | Kernel]) -> Pipeline:
+    """These kernels, through each target's built-in pipeline."""
+    return Pipeline(stages=_graphs([], _parsed(targets)), kernels=tuple(kernels))
+
+
+def _parsed(targets: Sequence[str | Target]) -> list[Target]:
+    return [Target.parse(each) if isinstance(each, str) else each for each in targets]
+
+
+def _read(path: str, named_at: Location | None) -> _File:
+    document = Document(read_text(Path(path), named_at, MAX_PIPELINE_MIB), path)
+    if not isinstance(document.value, dict):
+        hint = "a pipeline has `targets` and `kernels`; for other files, use `tritonpipe check`"
+        what = "is empty" if document.value is None else "is not a pipeline"
+        raise InputError(f"the file {what}", document.place(), hint)
+    version = document.value.get("version", FORMAT_VERSION)
+    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
+        message = f"unknown version {version}: this tritonpipe reads version {FORMAT_VERSION}"
+        raise InputError(message, document.place("version"))
+    return _File(document, validate(document, PipelineFile))
+
+
+@cache
+def _builtin(backend: Backend) -> _File:
+    return _read(str(PIPELINES_FOLDER / f"{backend}.yaml"), None)
+
+
+def _lineage(path: str, named_at: Location | None, heirs: tuple[str, ...]) -> list[_File]:
+    """The users' files that make up this one, the most basic first."""
+    if os.path.realpath(path) in heirs:
+        raise InputError(f"`extends` forms a cycle through {Location(path)}", named_at)
+    file = _read(path, named_at)
+    lineage = []
+    for at, base in enumerate(file.content.extends):
+        place = file.document.place("extends", at)
+        if "." in base or "/" in base:
+            found = existing_path(base, os.path.dirname(path), place)
+            lineage += _lineage(found, place, (*heirs, os.path.realpath(path)))
+        elif base not in BACKENDS:
+            raise unknown("built-in pipeline", base, BACKENDS, place)
+    return list({each.document.file: each for each in [*lineage, file]}.values())
+
+
+def _own_targets(files: list[_File], required: bool) -> list[Target]:
+    if file := _last_with(files, "targets"):
+        written = enumerate(file.content.targets)
+        return [Target.parse(text, file.document.place("targets", at)) for at, text in written]
+    if not required:
+        return []
+    extended = [x for x in BACKENDS if any(x in file.content.extends for file in files)]
+    if not extended:
+        hint = "add `targets: [cuda:90, hip:gfx942, Ascend910B3]`, or pass --target"
+        raise InputError("the pipeline has no targets", files[-1].document.place(), hint)
+    return _own_targets([_builtin(extended[0])], required)
+
+
+def _assemble(files: list[_File], targets: list[Target]) -> Pipeline:
+    def setting(name: str, default: Any) -> Any:
+        file = _last_with(files, name)
+        return getattr(file.content, name) if file else default
+
+    return Pipeline(
+        stages=_graphs(files, targets),
+        kernels=_entries(_last_with(files, "kernels")),
+        toolchains=_toolchains(_last_with(files, "toolchains")),
+        rules=_rules(files),
+        budgets={name: x for file in files for name, x in file.content.budgets.items()},
+        env={name: x for file in files for name, x in variables(file.content.env).items()},
+        limits=Limits(setting("timeout", Limits().seconds), setting("memory", Limits().memory_mib)),
+        max_jobs=setting("max_jobs", MAX_JOBS),
+        fail_on=setting("fail_on", "error"),
+        files=tuple(file.document.file for file in files),
+    )
+
+
+def _last_with(files: list[_File], name: str) -> _File | None:
+    return next((file for file in reversed(files) if getattr(file.content, name)), None)
+
+
+def _graphs(files: list[_File], targets: list[Target]) -> dict[Target, tuple[Stage, ...]]:
+    """Each target starts from its built-in pipeline, unless a file spells out a whole graph."""
+    graphs, misfits = {}, []
+    spelled_out = any(file.layer.is_whole_graph and not file.content.extends for file in files)
+    for target in targets:
+        base = [] if spelled_out else [_builtin(target.backend)]
+        graphs[target], own = fold([file.layer for file in (*base, *files)], target)
+        misfits.append(own)
+    for name, error in misfits[0].items() if misfits else ():
+        if all(name in others for others in misfits):
+            raise error
+    return graphs
+
+
+def _entries(file: _File | None) -> tuple[Entry, ...]:
+    if file is None:
+        return ()
+    is_list = isinstance(file.document.value["kernels"], list)
+    return tuple(
+        entry_from(
+            KernelSection(source=section) if isinstance(section, str) else section,
+            file.document,
+            ("kernels", at) if is_list else ("kernels",),
+        )
+        for at, section in enumerate(file.content.kernels)
+    )
+
+
+def _toolchains(file: _File | None) -> dict[str, Location | None]:
+    if file is None:
+        return {}
+    folder = os.path.dirname(file.document.file)
+    return {
+        os.path.join(folder, os.path.expanduser(text)) if "/" in text else text: (
+            file.document.place("toolchains", at)
+        )
+        for at, text in enumerate(file.content.toolchains)
+    }
+
+
+def _rules(files: list[_File]) -> Rules:
+    rules = Rules()
+    for document, content in files:
+        own = content.rules
+        places = {name: document.place("rules", "severity", name) for name in own.severity}
+        for key, names in (("select", own.select), ("ignore", own.ignore)):
+            places |= {name: document.place("rules", key, at) for at, name in enumerate(names)}
+        rules = Rules(
+            select=tuple(own.select) or rules.select,
+            ignore=(*rules.ignore, *own.ignore),
+            severity=rules.severity | own.severity,
+            keys=rules.keys | places,
+        )
+    return rules

@@ -1,0 +1,120 @@
+"""The keys of a pipeline file. Validation and the JSON Schema both come from these classes."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from tritonpipe.config.pipeline import FailOn
+from tritonpipe.model.finding import Severity
+
+FORMAT_VERSION = 1
+
+Metric = Literal["l0c_bytes", "l1_bytes", "registers", "shared_bytes", "spill_bytes", "ub_bytes"]
+Word = str | int | float | bool
+Seconds = Annotated[float, Meta(gt=0, description="Seconds that a stage may take.")]
+Mebibytes = Annotated[int, Meta(gt=0, description="MiB of memory that a stage may take.")]
+Variables = Annotated[dict[str, Word], Meta(description="Environment variables for compilers.")]
+TargetPatterns = Annotated[
+    list[str], Meta(description="Only these targets: names, globs, or cuda, hip or ascend.")
+]
+
+
+def _doc(text: str) -> Meta:
+    return Meta(description=text)
+
+
+class _Section(Struct, forbid_unknown_fields=True, rename="kebab", kw_only=True):
+    pass
+
+
+class KernelSettings(_Section):
+    """How to compile a kernel."""
+
+    name: Annotated[str, _doc("The jobs' name. By default, the function's.")] = ""
+    signature: Annotated[
+        dict[str, Any], _doc('Types by argument, such as "*fp32:16". ":1" means equal to 1.')
+    ] = {}
+    constexprs: Annotated[dict[str, Any], _doc("Compile-time values.")] = {}
+    options: Annotated[dict[str, Any], _doc("The back end's options, such as num_warps.")] = {}
+    args: Annotated[dict[str, Any], _doc("Run-time values, for the grid only.")] = {}
+    grid: Annotated[list[int | str], _doc("Arithmetic over args and constexprs, by axis.")] = []
+    matrix: Annotated[dict[str, list[Any]], _doc("Constexprs and options to sweep.")] = {}
+    exclude: Annotated[list[dict[str, Any]], _doc("Cells of the matrix to leave out.")] = []
+    ir: Annotated[dict[str, str], _doc("Files that stand in for stages' outputs, by stage.")] = {}
+    env: Variables = {}
+    targets: TargetPatterns = []
+
+
+class KernelSection(KernelSettings, kw_only=True):
+    """Where a kernel is, and how to compile it."""
+
+    source: Annotated[str, _doc("A Python file, a capture, an IR file or a folder.")]
+    function: Annotated[str, _doc("The @triton.jit function. Without it, a script is run.")] = ""
+    argv: Annotated[list[Word], _doc("A script's arguments.")] = []
+
+
+class StageSection(_Section):
+    """A stage, or changes to an inherited one. null drops an inherited stage."""
+
+    uses: Annotated[str, _doc("A compiler's stage, a pass's name, or a pass's file.")] = ""
+    run: Annotated[list[Word], _doc("A command, with {input} and {output}. No shell.")] = []
+    passes: Annotated[list[str], _doc("MLIR passes to run, spelled as for `opt`.")] = []
+    edits: Annotated[list[dict[str, Any]], _doc("Changes to the back end's passes.")] = []
+    needs: Annotated[list[str], _doc("The stages whose output it reads.")] = []
+    settings: Annotated[dict[str, Any], _doc("Options, or flags.")] = field(
+        name="with", default_factory=dict
+    )
+    produces: Annotated[str, _doc("The kind of IR that a command or a pass list makes.")] = ""
+    targets: TargetPatterns = []
+    timeout: Seconds | None = None
+    memory: Mebibytes | None = None
+
+
+class RulesSection(_Section):
+    """Which findings are reported, and how gravely."""
+
+    select: list[str] = []
+    ignore: list[str] = []
+    severity: dict[str, Severity] = {}
+
+
+class PipelineFile(_Section):
+    """A tritonpipe pipeline."""
+
+    version: Annotated[int, _doc("The format's version, which is 1.")] = FORMAT_VERSION
+    extends: Annotated[list[str], _doc("cuda, hip, ascend, or another pipeline's path.")] = []
+    targets: Annotated[list[str], _doc("Such as cuda:90, hip:gfx942 or Ascend910B3.")] = []
+    toolchains: Annotated[
+        list[str], _doc("Requirements such as triton==3.6.0, interpreters, or bishengir-compile.")
+    ] = []
+    kernels: list[KernelSection | str] = []
+    stages: dict[str, StageSection | None] = {}
+    rules: RulesSection = field(default_factory=RulesSection)
+    budgets: Annotated[dict[Metric, int], _doc("The most that a job may use.")] = {}
+    env: Variables = {}
+    timeout: Seconds | None = None
+    memory: Mebibytes | None = None
+    max_jobs: Annotated[int, Meta(gt=0)] | None = None
+    fail_on: FailOn | None = None
+
+
+def json_schema() -> dict[str, Any]:
+    schema = msgspec.json.schema(PipelineFile)
+    for section in schema["$defs"].values():
+        section["properties"] = {
+            name: _or_single(each) for name, each in section["properties"].items()
+        }
+    schema["$defs"]["PipelineFile"]["patternProperties"] = {"^x-": {}}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _or_single(schema: dict[str, Any]) -> dict[str, Any]:
+    """A single value may stand where a list goes."""
+    if isinstance(values := schema.get("additionalProperties"), dict):
+        return schema | {"additionalProperties": _or_single(values)}
+    if schema.get("type") != "array":
+        return schema
+    about = {key: schema[key] for key in ("description",) if key in schema}
+    items = schema.get("items", {})
+    return about | {"anyOf": [{"type": "array", "items": items}, items]}

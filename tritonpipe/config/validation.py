@@ -1,0 +1,90 @@
+"""Checks a document against the schema, key by key, so that each error has its line."""
+
+import re
+from functools import cache
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+import msgspec
+from msgspec import Struct
+
+from tritonpipe.config.document import Document, KeyPath
+from tritonpipe.model.errors import InputError, unknown
+
+T = TypeVar("T")
+
+_YAML_WORDS = {
+    "array": "a list",
+    "bool": "true or false",
+    "float": "a number",
+    "int": "a whole number",
+    "null": "nothing",
+    "object": "a mapping",
+    "str": "text",
+}
+
+
+def validate(document: Document, shape: type[T]) -> T:
+    result: T = _convert(document, document.value, shape, ())
+    return result
+
+
+def _convert(document: Document, value: Any, shape: Any, path: KeyPath) -> Any:
+    bare = get_args(shape)[0] if get_origin(shape) is Annotated else shape
+    origin, members = get_origin(bare), get_args(bare)
+    if origin is list:
+        if not isinstance(value, list):
+            return [_convert(document, value, members[0], path)]
+        return [_convert(document, x, members[0], (*path, at)) for at, x in enumerate(value)]
+    if origin is Literal and value not in members:
+        raise unknown(f"value of {_name(path)}", str(value), members, document.place(*path))
+    if isinstance(value, dict):
+        if origin is dict:
+            return _mapping(document, value, members, path)
+        for option in members if origin in (Union, UnionType) else (bare,):
+            if isinstance(option, type) and issubclass(option, Struct):
+                return _section(document, value, option, path)
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except msgspec.ValidationError as error:
+        problem = re.sub(
+            r"`([a-z |]+)`", _in_yaml_words, str(error).replace("Expected", "expected")
+        )
+        raise InputError(f"{_name(path)}: {problem}", document.place(*path)) from None
+
+
+def _mapping(document: Document, value: dict[str, Any], shapes: Any, path: KeyPath) -> Any:
+    keys, values = shapes
+    for key in value if get_origin(keys) is Literal else ():
+        if key not in get_args(keys):
+            raise unknown("key", key, get_args(keys), document.place(*path, key))
+    return {key: _convert(document, each, values, (*path, key)) for key, each in value.items()}
+
+
+def _section(document: Document, value: dict[str, Any], shape: type[Struct], path: KeyPath) -> Any:
+    fields = _fields(shape)
+    given = {}
+    for key, each in value.items():
+        # Top-level `x-` keys are a place to define anchors.
+        if key not in fields and (path or not key.startswith("x-")):
+            raise unknown("key", key, fields, document.place(*path, key))
+        if key in fields and each is not None:
+            given[fields[key].name] = _convert(document, each, fields[key].type, (*path, key))
+    for key, field in fields.items():
+        if field.required and field.name not in given:
+            raise InputError(f"{_name(path)} needs the key '{key}'", document.place(*path))
+    return shape(**given)
+
+
+@cache
+def _fields(shape: type[Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.encode_name: field for field in msgspec.structs.fields(shape)}
+
+
+def _name(path: KeyPath) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return "".join(steps).lstrip(".") or "the file"
+
+
+def _in_yaml_words(types: re.Match[str]) -> str:
+    return " or ".join(_YAML_WORDS.get(name, name) for name in types[1].split(" | "))

@@ -1,0 +1,100 @@
+"""From what a job's stages found to what its report says."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from tritonpipe.config.pipeline import Pipeline
+from tritonpipe.execution.job_run import JobRun
+from tritonpipe.execution.silencing import Silencer
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.kernel import Job
+from tritonpipe.model.location import Location
+from tritonpipe.model.result import JobResult, StageResult
+
+COMPILE_ERROR = "compile-error"
+
+
+class Judge:
+    """Applies a pipeline's rules and budgets. No key covers them, so editing them reruns nothing."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._rules = pipeline.rules
+        self._budgets = pipeline.budgets
+        self._silencer = Silencer()
+
+    def result(self, run: JobRun) -> JobResult:
+        job = run.planned.job
+        stages = tuple(run.results[action.name] for action in run.planned.route.actions)
+        records = [run.records[stage.name] for stage in stages if stage.name in run.records]
+        metrics = {name: value for record in records for name, value in record.metrics.items()}
+        findings = [
+            *job.kernel.notes,
+            *(_placed(finding, job) for record in records for finding in record.findings),
+            *(_compile_error(x, job) for x in stages if x.failure and not _is_explained(x, run)),
+            *self._over_budget(job, metrics),
+        ]
+        return JobResult(job=job, stages=stages, findings=self.reported(findings), metrics=metrics)
+
+    def reported(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        """The costliest finding of each rule on each line, of those that the user wants."""
+        chosen: dict[tuple[str, int, str], Finding] = {}
+        for finding in filter(self._is_wanted, findings):
+            key = (finding.file, finding.line, finding.rule)
+            if key not in chosen or finding.cost > chosen[key].cost:
+                chosen[key] = finding
+        graded = self._rules.severity
+        return tuple(
+            replace(finding, severity=graded[finding.rule]) if finding.rule in graded else finding
+            for _, finding in sorted(chosen.items())
+        )
+
+    def _is_wanted(self, finding: Finding) -> bool:
+        rules = self._rules
+        selected = not rules.select or finding.rule in (*rules.select, COMPILE_ERROR)
+        return selected and finding.rule not in rules.ignore and not self._silencer.covers(finding)
+
+    def _over_budget(self, job: Job, metrics: dict[str, int]) -> Iterator[Finding]:
+        over = {
+            name: {"used": metrics[name], "budget": budget}
+            for name, budget in self._budgets.items()
+            if metrics.get(name, budget) > budget
+        }
+        if over:
+            yield Finding(
+                rule="budget-exceeded",
+                severity="error",
+                location=job.kernel.location,
+                message="; ".join(
+                    f"{name} is {x['used']}, over its budget of {x['budget']}"
+                    for name, x in over.items()
+                ),
+                help="undo what raised it, or raise it under `budgets`",
+                data=over,
+            )
+
+
+def _placed(finding: Finding, job: Job) -> Finding:
+    return finding if finding.file else replace(finding, location=job.kernel.location)
+
+
+def _is_explained(failed: StageResult, run: JobRun) -> bool:
+    return any(
+        finding.severity == "error"
+        for action in run.planned.route.actions
+        if action.runs_when == "failed" and failed.name in action.needs
+        for finding in (run.records[action.name].findings if action.name in run.records else ())
+    )
+
+
+def _compile_error(stage: StageResult, job: Job) -> Finding:
+    assert stage.failure is not None
+    place: Location = stage.failure.location or job.kernel.location
+    return Finding(
+        rule=COMPILE_ERROR,
+        severity="error",
+        location=place,
+        message=f"{stage.name}: {stage.failure.message}",
+        help=stage.failure.help,
+        data={"stage": stage.name, "outcome": stage.outcome},
+    )

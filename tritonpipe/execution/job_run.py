@@ -1,0 +1,118 @@
+"""One job on its way through its stages."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from tritonpipe.graph.action import Action
+from tritonpipe.graph.keys import Ingredients, JobKeys
+from tritonpipe.graph.plan import PlannedJob
+from tritonpipe.model.errors import TritonpipeError
+from tritonpipe.model.result import StageResult, StageStatus
+from tritonpipe.model.task import File, Input
+from tritonpipe.store.records import Record
+from tritonpipe.store.store import Blob, Store
+
+_NOTHING_FAILED = "nothing failed"
+
+
+class JobRun:
+    def __init__(self, position: int, planned: PlannedJob, store: Store) -> None:
+        self.position = position
+        self.planned = planned
+        self.keys = JobKeys(planned)
+        self.results: dict[str, StageResult] = {}
+        self.records: dict[str, Record] = {}
+        self.in_flight: set[str] = set()
+        self._store = store
+
+    @property
+    def finished(self) -> bool:
+        return len(self.results) == len(self.planned.route.actions)
+
+    @cached_property
+    def history(self) -> dict[str, str]:
+        """The key of each stage's result when this job last ran, from which reasons are told."""
+        return self._store.load("history", self.planned.history_key, dict[str, str]) or {}
+
+    def save_history(self) -> None:
+        latest = self.history | {name: record.key for name, record in self.records.items()}
+        if latest != self.history:
+            self._store.save("history", self.planned.history_key, latest)
+
+    def ready(self) -> Iterator[Action]:
+        """The actions whose inputs are settled, including by what the caller settles meanwhile."""
+        settled = self.results
+        for action in self.planned.route.actions:
+            is_open = action.name not in settled and action.name not in self.in_flight
+            if is_open and all(map(settled.__contains__, action.needs)):
+                yield action
+
+    def settle(
+        self, action: Action, status: StageStatus, reason: str, record: Record | None = None
+    ) -> None:
+        self.in_flight.discard(action.name)
+        failure = record.failure if record else None
+        if failure and status == "cached":
+            reason = reason or "cached: it was refused before"
+        if record:
+            self.records[action.name] = record
+        self.results[action.name] = StageResult(
+            name=action.name,
+            needs=action.needs,
+            kind=action.produces,
+            status="failed" if failure else status,
+            reason=reason,
+            outcome=record.outcome if record else "",
+            seconds=record.seconds if record else 0,
+            files={role: self._store.path(x) for role, x in record.files.items()} if record else {},
+            failure=failure,
+        )
+
+    def settles_without_running(self, action: Action) -> bool:
+        """Settles an action that is skipped, or that in a dry run follows a stale one."""
+        needs = [self.results[name] for name in action.needs]
+        stale = next((need.name for need in needs if need.status == "stale"), None)
+        if reason := action.skip or (not stale and _why_not(action, needs)):
+            self.settle(action, "skipped", reason)
+        elif stale and action.runs_when == "failed":
+            self.settle(action, "skipped", _NOTHING_FAILED)
+        elif stale:
+            self.settle(action, "stale", f"{stale} may change")
+        return action.name in self.results
+
+    def ingredients(self, action: Action) -> Ingredients:
+        records = map(self.records.get, action.needs)
+        return self.keys.ingredients(action, [x.published if x else "" for x in records])
+
+    def inputs(self, action: Action) -> tuple[Input, ...]:
+        return (action.given,) if action.given else tuple(map(self._input, action.needs))
+
+    def _input(self, name: str) -> Input:
+        kind = self.results[name].kind or ""
+        if (record := self.records.get(name)) is None:
+            return Input(stage=name, kind=kind)
+        return Input(
+            stage=name,
+            kind=kind,
+            files={role: self._file(blob) for role, blob in record.files.items()},
+            metrics=record.metrics,
+            outcome=record.outcome,
+            failure=record.failure,
+        )
+
+    def _file(self, blob: Blob) -> File:
+        if file := self._store.get(blob):
+            return file
+        message = f"{self._store.path(blob)} was removed or changed during the run"
+        raise TritonpipeError(message, hint="run again, and it will be made anew")
+
+
+def _why_not(action: Action, needs: list[StageResult]) -> str:
+    if action.runs_when == "failed":
+        return "" if any(need.status == "failed" for need in needs) else _NOTHING_FAILED
+    for need in needs:
+        if need.status == "skipped":
+            return need.reason
+        if need.failure and (action.runs_when == "succeeded" or "ir" not in need.files):
+            return f"{need.name} failed"
+    return ""

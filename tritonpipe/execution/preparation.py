@@ -1,0 +1,243 @@
+"""Gathers what the planner has to know: toolchains, kernels, passes and options."""
+
+import itertools
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tritonpipe.config.catalogue import rule_names
+from tritonpipe.config.pipeline import Entry, Pipeline, Stage
+from tritonpipe.execution.probes import Probes
+from tritonpipe.graph import jobs
+from tritonpipe.graph.action import PassDescription, Setting
+from tritonpipe.graph.binding import bind, entered_at
+from tritonpipe.graph.compilers import COMPILER_STAGES, takes_flags
+from tritonpipe.graph.plan import Options, Plan, PlannedJob, Route, distinct_actions
+from tritonpipe.graph.selection import Selection
+from tritonpipe.graph.signature import completed
+from tritonpipe.model.digest import digest
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.kernel import Job, Kernel, Value
+from tritonpipe.model.location import Location
+from tritonpipe.model.target import Target
+from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.load import load
+from tritonpipe.store.store import Store
+from tritonpipe.toolchains.environment import compiler_variables
+from tritonpipe.toolchains.find import KINDS_FOR, Choice, find
+from tritonpipe.toolchains.fingerprint import file_digest
+from tritonpipe.toolchains.toolchain import Toolchain, ToolchainKind
+
+Toolchains = dict[ToolchainKind, Toolchain]
+
+
+@dataclass(frozen=True)
+class _Lane:
+    """One target with one choice of toolchains."""
+
+    setting: Setting
+    route: Route
+    option_names: frozenset[str]
+    loaded: Loaded
+
+
+class Preparation:
+    """Makes the plan of one pipeline."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        selection: Selection,
+        overlay: Mapping[str, str],
+        store: Store,
+        probes: Probes,
+    ) -> None:
+        self._pipeline = pipeline
+        self._selection = selection
+        self._overlay = dict(overlay)
+        self._store = store
+        self._probes = probes
+        self._env = compiler_variables() | pipeline.env
+        self._choices = [Choice(text, place) for text, place in pipeline.toolchains.items()]
+        self._targets = [target for target in pipeline.targets if selection.has_target(target)]
+
+    def plan(self) -> Plan:
+        self._check_before_loading()
+        lanes = self._lanes()
+        kernels = [kernel for lane in lanes for kernel in lane.loaded.kernels]
+        jobs.check_job_count(((kernel, 1) for kernel in kernels), self._pipeline.max_jobs)
+        self._check_names(lanes, kernels)
+        seen: Counter[str] = Counter()
+        planned = [job for lane in lanes for job in self._jobs(lane, seen)]
+        if kernels and not planned:
+            raise InputError("no job is left after the filters and `exclude`")
+        # Targets take turns, so that a kernel's jobs stand together.
+        order = {name: at for at, name in enumerate(dict.fromkeys(each.name for each in kernels))}
+        planned.sort(key=lambda each: order[each.job.name])
+        notes = {digest(note): note for lane in lanes for note in lane.loaded.notes}
+        files = [file for lane in lanes for file in lane.loaded.files]
+        files += [file for action in distinct_actions(planned) for file in action.files]
+        watched = frozenset([*self._pipeline.files, *files])
+        return Plan(self._pipeline, tuple(planned), tuple(notes.values()), watched)
+
+    def toolchains(self, target: Target) -> list[Toolchains]:
+        """Every combination of the toolchains that the target needs."""
+        kinds = KINDS_FOR[target.backend]
+        found = [find(kind, self._choices) for kind in kinds]
+        return [dict(zip(kinds, each, strict=True)) for each in itertools.product(*found)]
+
+    def load(self, target: Target, triton: Toolchain) -> Loaded:
+        suited = [each for each in self._pipeline.kernels if jobs.suits(each, target)]
+        entries = [each for each in suited if isinstance(each, Entry)]
+        context = Context(
+            target, triton, self._env, self._pipeline.limits, self._store, self._overlay
+        )
+        loaded = load(entries, context) if entries else Loaded()
+        kernels = [*loaded.kernels, *(each for each in suited if isinstance(each, Kernel))]
+        return replace(loaded, kernels=tuple(x for x in kernels if jobs.suits(x, target)))
+
+    def _check_before_loading(self) -> None:
+        pipeline = self._pipeline
+        if not self._targets:
+            wanted = ", ".join(self._selection.targets)
+            raise unknown("target", wanted, map(str, pipeline.targets))
+        if not pipeline.kernels:
+            place = Location(pipeline.files[-1], 1) if pipeline.files else None
+            raise InputError("the pipeline has no kernels", place, "list some under `kernels`")
+        counted = [(x, sum(jobs.suits(x, y) for y in self._targets)) for x in pipeline.kernels]
+        jobs.check_job_count(counted, pipeline.max_jobs)
+        stages = [stage.name for target in self._targets for stage in pipeline.stages[target]]
+        self._selection.check_stages(dict.fromkeys(stages))
+
+    def _lanes(self) -> list[_Lane]:
+        """A cold start waits for three imports, of Triton, MLIR and the user's module, at once."""
+        wanted = [(target, each) for target in self._targets for each in self.toolchains(target)]
+        threads = ThreadPoolExecutor(2)
+        try:
+            passes = threads.submit(lambda: {x: self._passes(x) for x in self._targets})
+            names = threads.submit(lambda: [self._option_names(*each) for each in wanted])
+            loads = [self.load(target, next(iter(each.values()))) for target, each in wanted]
+            described, option_names = passes.result(), names.result()
+        finally:
+            threads.shutdown(wait=False)
+        lanes = []
+        for (target, toolchains), known, loaded in zip(wanted, option_names, loads, strict=True):
+            limits = self._pipeline.limits
+            setting = Setting(target, toolchains, described[target], limits, _hivmc(toolchains))
+            stages = self._pipeline.stages[target]
+            lanes.append(_Lane(setting, Route(bind(stages, setting)), known, loaded))
+        return lanes
+
+    def _passes(self, target: Target) -> dict[str, PassDescription]:
+        stages = self._pipeline.stages[target]
+        passes = [stage for stage in stages if stage.uses and stage.uses not in COMPILER_STAGES]
+        return {stage.name: self._probes.describe_pass(stage, target) for stage in passes}
+
+    def _option_names(self, target: Target, toolchains: Toolchains) -> frozenset[str]:
+        triton = next(iter(toolchains.values()))
+        (defaults,) = self._probes.resolve_options(triton, target, self._env, [{}])
+        return frozenset(defaults.values)
+
+    def _check_names(self, lanes: Sequence[_Lane], kernels: Sequence[Kernel]) -> None:
+        self._selection.check_kernels(kernels)
+        options = sorted({name for lane in lanes for name in lane.option_names})
+        # An option may belong to a back end that the selection leaves out.
+        if {x.backend for x in self._targets} == {x.backend for x in self._pipeline.targets}:
+            for kernel in kernels:
+                jobs.check_option_names(kernel, options)
+        for lane in lanes:
+            for stage in self._pipeline.stages[lane.setting.target]:
+                self._check_settings(stage, lane.setting, options)
+        if named := self._pipeline.rules.keys:
+            rules = rule_names() | {x.name for lane in lanes for x in lane.setting.passes.values()}
+            for name in named.keys() - rules:
+                raise unknown("rule", name, sorted(rules), named[name])
+
+    def _check_settings(self, stage: Stage, setting: Setting, options: Sequence[str]) -> None:
+        if not stage.settings or stage.uses not in COMPILER_STAGES:
+            return
+        what, known = "option", options
+        if takes_flags(stage):
+            bishengir = setting.toolchains["ascendnpu-ir"]
+            what = f"flag of bishengir-compile {bishengir.version}"
+            known = [
+                *self._probes.bishengir_flags(setting.triton, bishengir, setting.target),
+                "after",
+            ]
+        for name in stage.settings:
+            if name not in known:
+                raise unknown(what, name, known, stage.place_of(f"with.{name}"))
+
+    def _jobs(self, lane: _Lane, seen: Counter[str]) -> Iterator[PlannedJob]:
+        setting = lane.setting
+        label = ", ".join(map(str, setting.toolchains.values()))
+        shared_route = self._selection.applied_to(lane.route)
+        by_env: dict[tuple[tuple[str, str], ...], list[tuple[Job, Route]]] = defaultdict(list)
+        for kernel in map(completed, filter(self._selection.has_kernel, lane.loaded.kernels)):
+            stages = {action.name for action in lane.route.actions}
+            files = kernel.ir | {x: y for x, y in self._selection.ir.items() if x in stages}
+            route = shared_route
+            if files:
+                actions = entered_at(lane.route.actions, replace(kernel, ir=files), setting)
+                route = self._selection.applied_to(Route(actions))
+            expanded = jobs.expand(kernel, setting.target, label, lane.option_names)
+            env = tuple(sorted((self._env | kernel.env).items()))
+            by_env[env] += [(job, route) for job in expanded if self._selection.has_job(job)]
+        for env, routed in by_env.items():
+            yield from self._with_options(lane, dict(env), routed, seen)
+
+    def _with_options(
+        self, lane: _Lane, env: dict[str, str], routed: list[tuple[Job, Route]], seen: Counter[str]
+    ) -> Iterator[PlannedJob]:
+        overrides = {"": {}} | {
+            action.name: {n: x for n, x in action.options.items() if n in lane.option_names}
+            for action in lane.route.actions
+            if action.options
+        }
+        sets = [job.options | own for job, _ in routed for own in overrides.values()]
+        target, triton = lane.setting.target, lane.setting.triton
+        answers = zip(sets, self._probes.resolve_options(triton, target, env, sets), strict=True)
+        for job, route in routed:
+            options = {}
+            for name, (given, resolution) in zip(overrides, answers, strict=False):
+                if resolution.error and not job.kernel.recorded:
+                    raise self._bad_options(job, name, resolution.error)
+                options[name] = Options(given, _with_libraries(resolution.values or given, given))
+            declared = job.kernel.declared or job.kernel.location
+            name = digest(declared.file, job.kernel.location.file, job.name, target, job.cell)
+            seen[name] += 1
+            yield PlannedJob(
+                job=job,
+                route=route,
+                env=env,
+                options=options.pop(""),
+                stage_options=options,
+                history_key=digest(name, seen[name]),
+            )
+
+    def _bad_options(self, job: Job, stage_name: str, error: str) -> InputError:
+        if stage_name:
+            stage = next(x for x in self._pipeline.stages[job.target] if x.name == stage_name)
+            return InputError(error, stage.place_of("with"))
+        blamed = next((name for name in job.options if name in error), "")
+        section = "matrix" if blamed in job.cell else "options"
+        place = job.kernel.keys.get(f"{section}.{blamed}") or job.kernel.place_of(section)
+        return InputError(f"{error} ({job.name}, {job.target})", place)
+
+
+def _with_libraries(resolved: dict[str, Value], given: dict[str, Value]) -> dict[str, Value]:
+    """The libraries that a user links count by their content."""
+    if not isinstance(libraries := given.get("extern_libs"), dict):
+        return resolved
+    contents = {name: [path, file_digest(Path(path))] for name, path in libraries.items()}
+    return resolved | {"extern_libs": contents}
+
+
+def _hivmc(toolchains: Toolchains) -> str | None:
+    bishengir = toolchains.get("ascendnpu-ir")
+    return bishengir and (shutil.which("hivmc", path=bishengir.folder) or shutil.which("hivmc"))

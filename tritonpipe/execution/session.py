@@ -1,0 +1,119 @@
+"""A cache and warm workers, on which any number of pipelines can run."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from tritonpipe.config.pipeline import Pipeline
+from tritonpipe.execution.executor import Executor
+from tritonpipe.execution.findings import Judge
+from tritonpipe.execution.pool import LocalPool
+from tritonpipe.execution.preparation import Preparation
+from tritonpipe.execution.probes import Probes
+from tritonpipe.execution.scheduler import Scheduler
+from tritonpipe.graph.plan import Plan
+from tritonpipe.graph.selection import Selection
+from tritonpipe.model.result import JobResult, Report
+from tritonpipe.model.target import Target
+from tritonpipe.model.task import Answer, Task
+from tritonpipe.sources.context import Loaded
+from tritonpipe.store.store import Store
+from tritonpipe.toolchains.environment import default_cache_folder
+from tritonpipe.toolchains.toolchain import Interpreter
+
+_EVERYTHING = Selection()
+
+
+class Session:
+    """Use it in a `with` block, which ends its workers.
+
+    An `overlay` maps the paths of source files to text that stands in for them.
+    """
+
+    def __init__(
+        self,
+        cache_dir: str | os.PathLike[str] | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        self.store = Store(Path(cache_dir or default_cache_folder()))
+        self._pool = LocalPool(jobs)
+        self._scheduler_address = scheduler
+        self.probes = Probes(self.store, self._pool)
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._pool.close()
+        if "_executor" in vars(self):
+            self._executor.close()
+
+    def plan(
+        self,
+        pipeline: Pipeline,
+        selection: Selection = _EVERYTHING,
+        overlay: Mapping[str, str] | None = None,
+    ) -> Plan:
+        """Loads the kernels and checks everything. It compiles nothing."""
+        return Preparation(pipeline, selection, overlay or {}, self.store, self.probes).plan()
+
+    def stream(self, work: Pipeline | Plan) -> Iterator[JobResult]:
+        """Yields each job as it finishes."""
+        return (result for _, result in self._results(self._planned(work, None), self._executor))
+
+    def run(
+        self,
+        work: Pipeline | Plan,
+        overlay: Mapping[str, str] | None = None,
+        on_job: Callable[[JobResult], object] = lambda _: None,
+    ) -> Report:
+        """The report, with its jobs in the plan's order."""
+        return self._report(self._planned(work, overlay), self._executor, on_job)
+
+    def dry_run(self, work: Pipeline | Plan) -> Report:
+        """What is cached, and what would run (`stale`) and why."""
+        return self._report(self._planned(work, None), None, lambda _: None)
+
+    def load(
+        self, pipeline: Pipeline, overlay: Mapping[str, str] | None = None
+    ) -> dict[Target, Loaded]:
+        """The pipeline's kernels for each target, as their sources give them."""
+        preparation = Preparation(pipeline, _EVERYTHING, overlay or {}, self.store, self.probes)
+        return {
+            target: preparation.load(target, next(iter(preparation.toolchains(target)[0].values())))
+            for target in pipeline.targets
+        }
+
+    def call(self, interpreter: Interpreter, task: Task) -> Answer:
+        """Runs one task on a warm local worker, outside any graph."""
+        return self._pool.call(interpreter, task)
+
+    @cached_property
+    def _executor(self) -> Executor:
+        if self._scheduler_address is None:
+            return self._pool
+        from tritonpipe.execution.cluster import Cluster
+
+        return Cluster(self._scheduler_address, self._pool)
+
+    def _planned(self, work: Pipeline | Plan, overlay: Mapping[str, str] | None) -> Plan:
+        return work if isinstance(work, Plan) else self.plan(work, overlay=overlay)
+
+    def _results(self, plan: Plan, executor: Executor | None) -> Iterator[tuple[int, JobResult]]:
+        judge = Judge(plan.pipeline)
+        for run in Scheduler(plan, self.store, executor).finished_runs():
+            yield run.position, judge.result(run)
+
+    def _report(
+        self, plan: Plan, executor: Executor | None, on_job: Callable[[JobResult], object]
+    ) -> Report:
+        results = {}
+        for position, results[position] in self._results(plan, executor):
+            on_job(results[position])
+        notes = Judge(plan.pipeline).reported(plan.notes)
+        return Report(tuple(results[position] for position in sorted(results)), notes)

@@ -1,0 +1,63 @@
+"""`# tritonpipe: ignore[rule]` comments."""
+
+import ast
+import re
+from collections import defaultdict
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from tritonpipe.model.finding import Finding
+
+_COMMENT = re.compile(r"(?:#|//)\s*tritonpipe:\s*ignore\b\s*(?:\[([^\]]*)\])?")
+_EVERY_RULE = "*"
+
+
+class Silencer:
+    """A comment covers the statement that it is in or, on a line of its own, the next one."""
+
+    def __init__(self) -> None:
+        self._rules_by_line = cache(_rules_by_line)
+
+    def covers(self, finding: Finding) -> bool:
+        rules = self._rules_by_line(finding.file).get(finding.line, ())
+        return finding.rule in rules or _EVERY_RULE in rules
+
+
+def _rules_by_line(file: str) -> dict[int, set[str]]:
+    try:
+        text = Path(file).read_text("utf-8-sig", "replace")
+    except OSError:
+        return {}
+    rules: dict[int, set[str]] = defaultdict(set)
+    if not _COMMENT.search(text):
+        return rules
+    statements = _statements(text)
+    pending: set[str] = set()
+    for number, line in enumerate(text.split("\n"), 1):
+        if comment := _COMMENT.search(line):
+            pending.update(re.findall(r"[\w*-]+", comment[1] or _EVERY_RULE))
+        if pending and line.strip() and not line.lstrip().startswith(("#", "//")):
+            for covered in statements.get(number, [number]):
+                rules[covered] |= pending
+            pending = set()
+    return rules
+
+
+def _statements(text: str) -> dict[int, range]:
+    """For each line, the lines of its statement: of a `def` or a loop, those before its body."""
+    spans = {}
+    with suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.stmt) and not _holds_source(node):
+                first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+                body = getattr(node, "body", None)
+                lines = range(first, body[0].lineno if body else (node.end_lineno or first) + 1)
+                spans.update(dict.fromkeys(lines, lines))
+    return spans
+
+
+def _holds_source(node: ast.stmt) -> bool:
+    """Inductor writes a whole kernel inside one statement's string."""
+    parts = () if hasattr(node, "body") else ast.walk(node)
+    return any(isinstance(x, ast.Constant) and "\n" in str(x.value) for x in parts)

@@ -1,0 +1,107 @@
+"""From kernels to jobs: one for each cell of a kernel's matrix."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterable, Iterator
+
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.graph.grid import evaluate
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.kernel import Job, Kernel, Value
+from tritonpipe.model.target import Target
+
+MAX_GRID_AXES = 3
+
+
+def check_job_count(counted: Iterable[tuple[Entry | Kernel, int]], limit: int) -> None:
+    """Refuses too many jobs without expanding them. Each kernel comes with its number of routes."""
+    sizes = [(math.prod(map(len, x.matrix.values())) * routes, x) for x, routes in counted]
+    total = sum(size for size, _ in sizes)
+    if total > limit:
+        _, largest = max(sizes, key=lambda each: each[0])
+        count = f"{total:,}" if total < 10**30 else "more than 10**30"
+        raise InputError(
+            f"{count} jobs are more than the limit of {limit:,}",
+            largest.place_of("matrix"),
+            "shrink the matrix, or raise `max-jobs` or --max-jobs",
+        )
+
+
+def suits(kernel: Entry | Kernel, target: Target) -> bool:
+    return not kernel.targets or target.matches(kernel.targets)
+
+
+def parameter_names(kernel: Kernel) -> list[str]:
+    return [each.name for each in kernel.bundle.parameters] if kernel.bundle else []
+
+
+def check_option_names(kernel: Kernel, known: Collection[str]) -> None:
+    """`known` has the options of all of the kernel's targets, each of which takes its own."""
+    parameters = parameter_names(kernel)
+    for name in () if kernel.recorded else kernel.options:
+        if name not in known:
+            error = unknown("option", name, known, kernel.place_of(f"options.{name}"))
+            error.hint = "move it to `constexprs`" if name in parameters else error.hint
+            raise error
+    for name in kernel.matrix:
+        if name not in known and name not in parameters:
+            place = kernel.place_of(f"matrix.{name}")
+            raise unknown("constexpr or option", name, [*parameters, *known], place)
+
+
+def expand(kernel: Kernel, target: Target, toolchain: str, known: Collection[str]) -> Iterator[Job]:
+    """The kernel's jobs for a target whose back end has the options `known`."""
+    parameters = parameter_names(kernel)
+    seen = set()
+    for whole_cell in _cells(kernel):
+        cell = {name: x for name, x in whole_cell.items() if name in parameters or name in known}
+        if repr(cell) in seen:
+            continue
+        seen.add(repr(cell))
+        constexprs = kernel.constexprs | {n: x for n, x in cell.items() if n in parameters}
+        yield Job(
+            kernel=kernel,
+            target=target,
+            toolchain=toolchain,
+            cell=cell,
+            constexprs=constexprs,
+            # As in a launch, a constexpr called `num_stages` sets that option too.
+            options={n: x for n, x in (constexprs | kernel.options | cell).items() if n in known},
+            grid=_grid(kernel, constexprs),
+        )
+
+
+def _cells(kernel: Kernel) -> Iterator[dict[str, Value]]:
+    _check_matrix(kernel)
+    for values in itertools.product(*kernel.matrix.values()):
+        cell = dict(zip(kernel.matrix, values, strict=True))
+        if not any(_excludes(rule, cell) for rule in kernel.exclude):
+            yield cell
+
+
+def _excludes(rule: dict[str, Value], cell: dict[str, Value]) -> bool:
+    return all(
+        cell[name] == value or (isinstance(value, list) and cell[name] in value)
+        for name, value in rule.items()
+    )
+
+
+def _check_matrix(kernel: Kernel) -> None:
+    for name, values in kernel.matrix.items():
+        if not values:
+            place = kernel.place_of(f"matrix.{name}")
+            raise InputError(f"the matrix has no values for '{name}'", place)
+    for at, rule in enumerate(kernel.exclude):
+        for name in rule.keys() - kernel.matrix.keys():
+            raise unknown("matrix key", name, kernel.matrix, kernel.place_of(f"exclude.{at}"))
+
+
+def _grid(kernel: Kernel, constexprs: dict[str, Value]) -> tuple[int, ...] | None:
+    if kernel.grid is None:
+        return None
+    place = kernel.place_of("grid")
+    values = kernel.args | constexprs
+    grid = tuple(evaluate(axis, values, place) for axis in kernel.grid)
+    if len(grid) > MAX_GRID_AXES:
+        raise InputError(f"a grid has at most {MAX_GRID_AXES} axes, not {len(grid)}", place)
+    return grid

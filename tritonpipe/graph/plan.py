@@ -1,0 +1,83 @@
+"""The plan: jobs, each with the graph of actions that it goes through."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from tritonpipe.config.pipeline import Pipeline
+from tritonpipe.graph.action import Action
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.kernel import Job, Value
+
+if TYPE_CHECKING:
+    import networkx
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """The actions of a target, each after those that it needs. Many jobs share one."""
+
+    actions: tuple[Action, ...]
+
+    @cached_property
+    def graph(self) -> "networkx.DiGraph[str]":
+        # Importing networkx takes longer than an unchanged rerun does, which never asks for this.
+        import networkx
+
+        graph: networkx.DiGraph[str] = networkx.DiGraph()
+        for action in self.actions:
+            graph.add_node(action.name, action=action)
+            graph.add_edges_from((need, action.name) for need in action.needs)
+        return graph
+
+
+class Options(Struct, frozen=True):
+    """Back-end options as they were given, and with all that the back end derives from them."""
+
+    given: dict[str, Value]
+    resolved: dict[str, Value]
+
+
+class PlannedJob(Struct, frozen=True, kw_only=True):
+    job: Job
+    route: Route
+    env: dict[str, str]
+    options: Options
+    stage_options: Mapping[str, Options]
+    """For the stages whose `with` sets options."""
+    history_key: str
+    """Names the job from one run to the next, whatever is edited in it."""
+
+    def options_for(self, action: Action) -> Options:
+        return self.stage_options.get(action.name, self.options)
+
+
+@dataclass(frozen=True)
+class Plan:
+    pipeline: Pipeline
+    jobs: tuple[PlannedJob, ...]
+    notes: tuple[Finding, ...] = ()
+    files: frozenset[str] = field(default_factory=frozenset)
+    """Every file of the user's that went into it."""
+
+    @cached_property
+    def graph(self) -> "networkx.DiGraph[tuple[int, str]]":
+        """The whole DAG. A node is a job's position in `jobs` and a stage's name."""
+        import networkx
+
+        graphs: list[Any] = [
+            networkx.relabel_nodes(
+                each.route.graph, {x.name: (at, x.name) for x in each.route.actions}
+            )
+            for at, each in enumerate(self.jobs)
+        ]
+        whole: networkx.DiGraph[tuple[int, str]] = networkx.union_all([networkx.DiGraph(), *graphs])
+        return whole
+
+
+def distinct_actions(jobs: Iterable[PlannedJob]) -> Iterator[Action]:
+    for route in dict.fromkeys(each.route for each in jobs):
+        yield from route.actions

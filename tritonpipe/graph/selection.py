@@ -1,0 +1,72 @@
+"""Running part of a pipeline."""
+
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from tritonpipe.graph.binding import UNVERIFIED
+from tritonpipe.graph.compilers import extended
+from tritonpipe.graph.plan import Route
+from tritonpipe.model.errors import unknown
+from tritonpipe.model.kernel import Job, Kernel, Value
+from tritonpipe.model.target import Target
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    """Which jobs to run, and how much of each. What is left empty selects everything."""
+
+    kernels: tuple[str, ...] = ()
+    """Globs over the names of jobs and of their functions."""
+    targets: tuple[str, ...] = ()
+    where: dict[str, Value] = {}
+    """Values that a job's config must have."""
+    until: tuple[str, ...] = ()
+    """Run these stages, those that they need, and the passes that read no others."""
+    force: tuple[str, ...] = ()
+    """Run these stages and all that follow, even if they are cached."""
+    ir: dict[str, str] = {}
+    """Files that stand in for stages' outputs."""
+
+    def has_target(self, target: Target) -> bool:
+        return not self.targets or target.matches(self.targets)
+
+    def has_kernel(self, kernel: Kernel) -> bool:
+        return not self.kernels or any(_is_called(kernel, each) for each in self.kernels)
+
+    def has_job(self, job: Job) -> bool:
+        return all(name in job.config and job.config[name] == x for name, x in self.where.items())
+
+    def check_kernels(self, kernels: Sequence[Kernel]) -> None:
+        for pattern in self.kernels:
+            if not any(_is_called(kernel, pattern) for kernel in kernels):
+                raise unknown("kernel", pattern, (kernel.name for kernel in kernels))
+
+    def check_stages(self, names: Collection[str]) -> None:
+        for name in (*self.until, *self.force, *self.ir):
+            if name not in names:
+                raise unknown("stage", name, names)
+
+    def applied_to(self, route: Route) -> Route:
+        """A target that has none of the named stages runs as it otherwise would."""
+        if not self.until and not self.force:
+            return route
+        import networkx
+
+        graph = route.graph
+        ends = [name for name in self.until if name in graph]
+        starts = [x for name in self.force for x in (name, name + UNVERIFIED) if x in graph]
+        kept = {x for end in ends for x in (end, *networkx.ancestors(graph, end))}
+        forced = {x for start in starts for x in (start, *networkx.descendants(graph, start))}
+        actions = []
+        for action in route.actions:
+            reports_on_kept = action.produces is None and kept.issuperset(action.needs)
+            runs = not ends or action.name in kept or reports_on_kept
+            skip = action.skip if runs else f"--until {', '.join(ends)}"
+            actions.append(extended(action, skip=skip, forced=action.name in forced))
+        return Route(tuple(actions))
+
+
+def _is_called(kernel: Kernel, pattern: str) -> bool:
+    names = (kernel.name, kernel.bundle.name if kernel.bundle else kernel.name)
+    return any(name == pattern or fnmatchcase(name, pattern) for name in names)

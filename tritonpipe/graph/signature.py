@@ -1,0 +1,111 @@
+"""Checks a kernel's settings against its function's parameters."""
+
+import re
+
+from msgspec.structs import replace
+
+from tritonpipe.model.errors import InputError, suggest, unknown
+from tritonpipe.model.kernel import ArgumentType, Kernel, Parameter, Value
+from tritonpipe.model.location import Location
+
+_TYPES = (
+    *(f"{sign}{bits}" for sign in "iu" for bits in (1, 8, 16, 32, 64)),
+    *("fp16", "bf16", "fp32", "fp64", "fp8e4nv", "fp8e4b8", "fp8e4b15", "fp8e5", "fp8e5b16"),
+)
+_OTHER_NAMES = {
+    **{"bool": "i1", "int": "i32", "long": "i64", "half": "fp16", "float": "fp32"},
+    **{"double": "fp64", "bfloat16": "bf16", "float8_e4m3fn": "fp8e4nv", "float8_e5m2": "fp8e5"},
+}
+_HINTS = ("16", "1", "2gb")
+
+
+def completed(kernel: Kernel) -> Kernel:
+    """The kernel with its types spelled as Triton spells them, in order, and its defaults filled."""
+    if kernel.bundle is None:
+        return kernel
+    parameters = {each.name: each for each in kernel.bundle.parameters}
+    for section, names in (("signature", kernel.signature), ("constexprs", kernel.constexprs)):
+        for name in names:
+            if name not in parameters:
+                place = kernel.place_of(f"{section}.{name}")
+                raise unknown(f"argument of {kernel.bundle.name}", name, parameters, place)
+    _check_args(kernel, parameters)
+    signature: dict[str, ArgumentType] = {}
+    constexprs: dict[str, Value] = {}
+    for name, parameter in parameters.items():
+        kind = _type_of(kernel, parameter)
+        if kind is not None:
+            signature[name] = kind
+        if name in kernel.constexprs:
+            constexprs[name] = kernel.constexprs[name]
+        elif kind is None and name not in kernel.matrix:
+            constexprs[name] = _default(kernel, parameter)
+    return replace(kernel, signature=signature, constexprs=constexprs)
+
+
+def _check_args(kernel: Kernel, parameters: dict[str, Parameter]) -> None:
+    """`args` may also name sizes that only the grid uses."""
+    in_grid = re.findall(r"\w+", " ".join(map(str, kernel.grid or ())))
+    for name in () if kernel.recorded else kernel.args:
+        if name not in parameters and name not in in_grid:
+            raise unknown("argument", name, parameters, kernel.place_of(f"args.{name}"))
+
+
+def _type_of(kernel: Kernel, parameter: Parameter) -> ArgumentType | None:
+    """None for a constexpr. A value under `constexprs` or `matrix` makes any argument one."""
+    name = parameter.name
+    written = kernel.signature.get(name, "constexpr")
+    if written == "constexpr":
+        return None
+    place = kernel.place_of(f"signature.{name}")
+    if parameter.constexpr:
+        message = f"'{name}' is a tl.constexpr, which has a value and no type"
+        raise InputError(message, place, "move it to `constexprs`")
+    if not isinstance(written, list | tuple) and name in kernel.constexprs | kernel.matrix:
+        raise InputError(f"'{name}' has both a type and a value", place, "remove one of them")
+    return normalised(written, place)
+
+
+def _default(kernel: Kernel, parameter: Parameter) -> Value:
+    if parameter.has_default and (parameter.constexpr or parameter.default is None):
+        return parameter.default
+    name = parameter.name
+    if parameter.constexpr:
+        near = suggest(name, kernel.matrix)
+        hint = f"add it to `constexprs` or `matrix`: {{{name}: 128}}"
+        if near.startswith("did you"):
+            hint = f"the matrix has a name like it: {near.removeprefix('did you mean ')[:-1]}"
+        place = kernel.place_of("constexprs" if kernel.constexprs else "matrix")
+        raise InputError(f"the constexpr '{name}' of {kernel.name} has no value", place, hint)
+    message = f"the signature of {kernel.name} misses the argument '{name}'"
+    hint = f'give its type, as in {name}: "*fp32" or {name}: i32'
+    raise InputError(message, kernel.place_of("signature"), hint)
+
+
+def normalised(written: ArgumentType, place: Location | None = None) -> ArgumentType:
+    """`*float32:16` becomes `*fp32:16`."""
+    if isinstance(written, list | tuple):
+        return [normalised(member, place) for member in written]
+    if not isinstance(written, str):
+        hint = 'types look like i32 or "*fp32:16"; a value goes under `args` or `constexprs`'
+        raise InputError(f"{written!r} is not a type", place, hint)
+    if written == "constexpr" or written.startswith("tensordesc"):
+        return written
+    kind, *hints = "".join(written.lower().split()).split(":")
+    pointer = next(prefix for prefix in ("*k", "*", "") if kind.startswith(prefix))
+    scalar = _scalar_type(kind.removeprefix(pointer), place)
+    for hint in hints:
+        if hint not in _HINTS or (hint == "1" and (pointer or "p" in scalar or "f" in scalar)):
+            help = "':16' means divisible by 16, and ':1' that an integer is equal to 1"
+            raise InputError(f"unknown hint ':{hint}' for {pointer}{scalar}", place, help)
+    return ":".join([pointer + scalar, *hints])
+
+
+def _scalar_type(written: str, place: Location | None) -> str:
+    name = written.removeprefix("tl.").removeprefix("torch.")
+    name = _OTHER_NAMES.get(name, name)
+    for long, short in (("float", "fp"), ("uint", "u"), ("int", "i"), ("f", "fp")):
+        name = re.sub(rf"^{long}(?=\d)", short, name)
+    if name not in _TYPES:
+        raise unknown("type", written, _TYPES, place)
+    return name

@@ -1,0 +1,42 @@
+"""`# tritonpipe: kernel {...}` comments, which say how to compile the function below them."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from tritonpipe.config.document import Document
+from tritonpipe.config.entries import entry_from
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.config.schema import KernelSection, KernelSettings
+from tritonpipe.config.validation import validate
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.location import Location
+
+_OPENING = re.compile(r"#\s*tritonpipe:\s*kernel\b")
+_DEFINITION = re.compile(r"def\s+(\w+)")
+
+
+def entries(path: Path) -> list[Entry]:
+    # Python will say what is wrong with the encoding when it imports the file.
+    lines = path.read_text("utf-8-sig", "replace").split("\n")
+    return [_entry(str(path), lines, at) for at, line in enumerate(lines) if _OPENING.match(line)]
+
+
+def _entry(file: str, lines: list[str], start: int) -> Entry:
+    document = Document(_mapping_text(lines, start), file, start + 1)
+    settings = msgspec.structs.asdict(validate(document, KernelSettings))
+    function = next(filter(None, map(_DEFINITION.match, lines[start:])), None)
+    if function is None:
+        raise InputError("no function follows this comment", Location(file, start + 1))
+    return entry_from(KernelSection(source=file, function=function[1], **settings), document, ())
+
+
+def _mapping_text(lines: list[str], start: int) -> str:
+    """The comment up to its closing brace, with blanks for its marks so that columns hold."""
+    text = _OPENING.sub(lambda opening: " " * len(opening[0]), lines[start], count=1)
+    for line in lines[start + 1 :]:
+        if text.count("{") <= text.count("}") or not line.startswith("#"):
+            break
+        text += "\n " + line[1:]
+    return text

@@ -1,0 +1,109 @@
+"""Stages' results, found again by what they depended on."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
+
+from tritonpipe.model.digest import digest
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.result import Failure
+from tritonpipe.model.task import Answer
+from tritonpipe.store.store import Blob, Store
+
+Names = tuple[str, ...]
+_RECORDS_IN_MEMORY = 4096
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    key: str
+    ingredients: dict[str, Any]
+    reads: dict[str, Any]
+    """The facts that the stage read, with their values."""
+    published: str
+    """A hash of all that later stages can see."""
+    files: dict[str, Blob]
+    metrics: dict[str, int]
+    findings: tuple[Finding, ...]
+    outcome: str
+    failure: Failure | None
+    seconds: float
+
+
+class Records:
+    """One run's view of the stored results.
+
+    Which facts a stage reads can depend on its input, so each kind of stage has a short list of
+    the sets that it has been seen to read. A look-up tries the key that each set gives.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._read_sets: dict[str, list[Names]] = {}
+        self._intact: set[Blob] = set()
+        self._recent = lru_cache(_RECORDS_IN_MEMORY)(self._load_whole)
+
+    def find(self, kind: str, base: str, facts: Mapping[str, Any]) -> Record | None:
+        """`base` is the hash of the ingredients."""
+        for names in self.read_sets(kind):
+            try:
+                return self._recent(digest(base, {name: facts.get(name) for name in names}))
+            except LookupError:
+                continue
+        return None
+
+    def get(self, key: str) -> Record | None:
+        """A record whose files may be gone."""
+        return self._store.load("results", key, Record)
+
+    def add(
+        self, kind: str, ingredients: dict[str, Any], facts: Mapping[str, Any], answer: Answer
+    ) -> Record:
+        """Stores the answer's files, and the answer too if it would come out the same again."""
+        files = {role: self._store.put(file) for role, file in answer.files.items()}
+        self._intact.update(files.values())
+        reads = {name: facts.get(name) for name in answer.reads}
+        record = Record(
+            key=digest(digest(ingredients), reads),
+            ingredients=ingredients,
+            reads=reads,
+            published=digest(files, answer.metrics, answer.outcome, answer.failure),
+            files=files,
+            metrics=answer.metrics,
+            findings=answer.findings,
+            outcome=answer.outcome,
+            failure=answer.failure,
+            seconds=answer.seconds,
+        )
+        if answer.repeatable:
+            self._note_read_set(kind, answer.reads)
+            self._store.save("results", record.key, record)
+        return record
+
+    def read_sets(self, kind: str) -> list[Names]:
+        if kind not in self._read_sets:
+            self._read_sets[kind] = self._stored_read_sets(kind)
+        return self._read_sets[kind]
+
+    def _stored_read_sets(self, kind: str) -> list[Names]:
+        return self._store.load("reads", kind, list[Names]) or []
+
+    def _note_read_set(self, kind: str, names: Names) -> None:
+        known = self.read_sets(kind)
+        if names not in known:
+            # Another run may have added some meanwhile.
+            known[:] = dict.fromkeys([*known, names, *self._stored_read_sets(kind)])
+            self._store.save("reads", kind, known)
+
+    def _load_whole(self, key: str) -> Record:
+        """Raises on a miss, so that `lru_cache` forgets it."""
+        record = self.get(key)
+        if record is None or not all(map(self._is_intact, record.files.values())):
+            raise LookupError(key)
+        return record
+
+    def _is_intact(self, blob: Blob) -> bool:
+        if blob not in self._intact and self._store.get(blob) is not None:
+            self._intact.add(blob)
+        return blob in self._intact

@@ -1,0 +1,74 @@
+"""The frontend stage: from a bundle and a signature to Triton's first IR."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from .bundle.restore import restore
+from .diagnostics import user_place
+from .protocol import Refusal, Request
+from .triton_api import ArgumentPath, Compiler, causes, error_places
+from .triton_stages import publish_module
+
+_ADVICE = {
+    "make_block_ptr": "Triton 3.9 removed tl.make_block_ptr. Use tl.make_tensor_descriptor, "
+    "or compile with --toolchain triton==3.8.0",
+}
+
+
+def frontend(request: Request) -> None:
+    bundle = request.arguments["bundle"]
+    try:
+        restored = restore(bundle)
+        request.findings += restored.notes
+        arguments = _Arguments()
+        for position, name in enumerate(restored.function.arg_names):
+            kind = request.arguments["signature"].get(name, "constexpr")
+            value = restored.value(request.arguments["constexprs"].get(name))
+            arguments.types[name] = arguments.add((position,), kind, value)
+        module = Compiler(request).frontend(
+            restored.function, arguments.types, arguments.constants, arguments.hints
+        )
+    except (Refusal, OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise _located(error, request.printed()) from None
+    publish_module(request, "source", module)
+
+
+class _Arguments:
+    """A signature in the AOT spelling, taken apart as Triton wants it."""
+
+    def __init__(self) -> None:
+        self.types: dict[str, Any] = {}
+        self.constants: dict[ArgumentPath, Any] = {}
+        self.hints: dict[ArgumentPath, list[str]] = {}
+
+    def add(self, path: ArgumentPath, spelling: str | list[Any], value: Any) -> Any:
+        if isinstance(spelling, list):
+            members = zip(spelling, value or [None] * len(spelling))
+            return tuple(self.add((*path, at), *member) for at, member in enumerate(members))
+        kind, *hints = spelling.split(":")
+        if kind == "constexpr" or "1" in hints:
+            self.constants[path] = 1 if "1" in hints else value
+            return "constexpr"
+        if hints:
+            self.hints[path] = hints
+        return kind
+
+
+def _located(error: Exception, printed: str) -> Refusal:
+    *_, cause = causes(error)
+    words = str(getattr(cause, "error_message", None) or cause).strip()
+    if not hasattr(cause, "node") and not isinstance(cause, (AssertionError, ValueError)):
+        words = f"{type(cause).__name__}: {words}"
+    if isinstance(getattr(cause, "node", None), ast.Call) and "Assertion" in type(cause).__name__:
+        words = f"static assertion failed: {cause.error_message or 'no message'}"  # type: ignore[attr-defined]
+    message, _, rest = (words or type(cause).__name__).partition("\n")
+    return Refusal(
+        message,
+        location=user_place(error_places(error)[::-1]),
+        log="\n".join([*rest.splitlines(), *printed.splitlines()[:20]]),
+        help=next((advice for name, advice in _ADVICE.items() if name in message), ""),
+    )

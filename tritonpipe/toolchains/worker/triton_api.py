@@ -1,0 +1,186 @@
+"""Triton's private compile API, and how it differs between Triton and triton-ascend.
+
+`tests/functional/test_stages.py` checks all of it against `triton.compile`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import triton
+from triton._C.libtriton import get_cache_invalidating_env_vars, ir
+from triton.backends import compiler as backend_api
+from triton.compiler.compiler import ASTSource, make_backend
+
+from .protocol import Facts, Request
+
+IS_ASCEND = "ascend" in triton.backends.backends
+ArgumentPath = tuple[int, ...]
+"""An argument's position, then its position within each tuple that holds it."""
+
+# Not a name that a dialect owns, so a module that carries it fails to verify.
+_SPOILER = "generic_form"
+
+
+class Compiler:
+    """A back end with its options. Reading an option notes it in the request's facts."""
+
+    def __init__(self, request: Request) -> None:
+        self.backend = backend_for(**request.arguments["target"])
+        options = self.backend.parse_options(as_tuples(request.arguments.get("options", {})))
+        self.options = _recording(options, request.facts)
+        given = {"hash": "0" * 64, "target": self.backend.target, **vars(options)}
+        self.metadata = _Metadata(given | get_cache_invalidating_env_vars(), request.facts)
+        self.context = ir.context()
+        ir.load_dialects(self.context)
+        self.backend.load_dialects(self.context)
+
+    def parse(self, path: Path) -> Any:
+        module = ir.parse_mlir_module(str(path), self.context)
+        module.context = self.context
+        return module
+
+    def stage(self, name: str) -> Callable[[Any], Any]:
+        """The back end's own function from the previous stage's output to this one's."""
+        stages: dict[str, Any] = {}
+        language = [] if IS_ASCEND else [backend_api.Language.TRITON]
+        self.backend.add_stages(stages, self.options, *language)
+        return lambda source: stages[name](source, self.metadata)
+
+    def frontend(
+        self,
+        function: Any,
+        types: dict[str, Any],
+        constants: dict[ArgumentPath, Any],
+        hints: dict[ArgumentPath, list[str]],
+    ) -> Any:
+        """`types` has every argument in order, with `constexpr` where `constants` has a value."""
+        modules = self.backend.get_module_map()
+        if IS_ASCEND:
+            source = _ascend_source(function, types, constants, hints)
+            codegen = self.backend.get_codegen_implementation()
+            return source.make_ir(self.options, codegen, modules, self.context)
+        letters = {"16": "D", "2gb": "S"}
+        attrs = {
+            path: self.backend.parse_attr("".join(letters[hint] for hint in names))
+            for path, names in hints.items()
+        }
+        codegen = self.backend.get_codegen_implementation(self.options)
+        source = ASTSource(function, types, constants, attrs)
+        return source.make_ir(self.backend.target, self.options, codegen, modules, self.context)
+
+
+@cache
+def backend_for(backend: str, arch: str) -> Any:
+    target = backend_api.GPUTarget
+    if backend == "cuda":
+        return make_backend(target("cuda", int(arch), 32))
+    if backend == "hip":
+        return make_backend(target("hip", arch, 64 if arch.startswith("gfx9") else 32))
+    return make_backend(target("npu", arch, 0))
+
+
+def as_tuples(options: dict[str, Any]) -> dict[str, Any]:
+    """Options are hashed, and JSON has only lists."""
+    return {name: tuple(each) if isinstance(each, list) else each for name, each in options.items()}
+
+
+def generic_form(module: Any) -> str:
+    """Only this form keeps the locations of loop arguments. It spoils the module.
+
+    libtriton has no switch for it, but MLIR prints a module that fails to verify that way.
+    """
+    module.set_attr(_SPOILER, ir.builder(module.context).get_int32_attr(1))
+    body, closing, attributes = str(module).rpartition("\n})")
+    spoiler = f"{_SPOILER} = 1 : i32"
+    pattern = rf" \{{{spoiler}\}}|, {spoiler}|{spoiler}, "
+    return body + closing + re.sub(pattern, "", attributes, count=1)
+
+
+@contextmanager
+def ptxas_log_printed() -> Iterator[None]:
+    with triton.knobs.nvidia.scope():
+        triton.knobs.nvidia.dump_ptxas_log = True
+        yield
+
+
+def adapter_opt() -> str:
+    return str(Path(triton.__file__).parent / "backends/ascend/triton-adapter-opt")
+
+
+def error_places(error: BaseException) -> list[tuple[str, int, int]]:
+    """Where in each `@triton.jit` function the frontend was when it failed, outermost first."""
+    places: dict[int, tuple[str, int, int]] = {}
+    for each in causes(error):
+        entry = each.__traceback__
+        while entry is not None:
+            generator = entry.tb_frame.f_locals.get("self")
+            node = getattr(each, "node", None)
+            if entry.tb_next is None and hasattr(generator, "begin_line") and node is not None:
+                line = generator.begin_line + getattr(node, "lineno", 1)  # type: ignore[union-attr]
+                column = getattr(node, "col_offset", 0) + getattr(generator, "begin_col", 0)
+                places[id(generator)] = (generator.file_name, line, column)  # type: ignore[union-attr]
+            entry = entry.tb_next
+    return list(places.values())
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error and those under it, including the ones that Triton hides with `from None`."""
+    while error is not None:
+        yield error
+        wraps = isinstance(error, triton.CompilationError)
+        error = (error.__cause__ or error.__context__) if wraps else None
+
+
+def _ascend_source(
+    function: Any,
+    types: dict[str, Any],
+    constants: dict[ArgumentPath, Any],
+    hints: dict[ArgumentPath, list[str]],
+) -> Any:
+    from triton.backends.ascend.compiler import AscendAttrsDescriptor
+
+    if tuples := [name for name, kind in types.items() if isinstance(kind, tuple)]:
+        raise TypeError(f"triton-ascend takes no tuple arguments, and '{tuples[0]}' is one")
+    divisible = {path[0]: 16 for path, names in hints.items() if "16" in names}
+    return ASTSource(
+        function,
+        {name: kind for name, kind in types.items() if kind != "constexpr"},
+        {function.arg_names[path[0]]: value for path, value in constants.items()},
+        AscendAttrsDescriptor.from_hints(divisible),
+    )
+
+
+def _recording(options: Any, facts: Facts) -> Any:
+    names = vars(options).keys()
+
+    def read(self: object, name: str) -> Any:
+        facts.reads.update(names if name == "__dict__" else names & {name})
+        return object.__getattribute__(self, name)
+
+    # Hashed by identity, or a back end's `lru_cache` would hide reads.
+    members = {"__getattribute__": read, "__hash__": object.__hash__, "__eq__": object.__eq__}
+    recorder: Any = object.__new__(type("Options", (type(options),), members))
+    object.__getattribute__(recorder, "__dict__").update(vars(options))
+    return recorder
+
+
+class _Metadata(dict[str, Any]):
+    """Options reach stages through this dict too."""
+
+    def __init__(self, values: dict[str, Any], facts: Facts) -> None:
+        super().__init__(values)
+        self._facts = facts
+
+    def __getitem__(self, name: str) -> Any:
+        self._facts.reads.add(name)
+        return super().__getitem__(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        self._facts.reads.add(name)
+        return super().get(name, default)
