@@ -2,32 +2,38 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.hivm import BLOCK_BYTES, memref, spelled
-from tritonpipe.ir.hivm_addresses import Indexing, indexing
+from tritonpipe.ir.hivm import BLOCK_BYTES, MemRef, memref, spelled
+from tritonpipe.ir.hivm_addresses import LOADED, has_linear_rows, indexing
+from tritonpipe.ir.hivm_arguments import stride_argument
 from tritonpipe.ir.hivm_loops import Nest, access_loops
-from tritonpipe.ir.hivm_transfers import Transfer, sides, transfers, verb
+from tritonpipe.ir.hivm_transfers import CUBE_STORE, Transfer, sides, transfers, verb
 from tritonpipe.ir.locations import user_location
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.value_flow import ValueFlow
 from tritonpipe.model.target import ASCEND_910
 
-_REASONS = {
-    "gather": "its index is loaded from memory (a gather)",
-    "scatter": "its index is loaded from memory (a scatter)",
-    "wrap-around": "its index wraps around (`%`)",
-    "reversed": "its index runs backwards",
-    "repeated": "its index is divided (`//`), so addresses repeat",
-    "computed": "its index is not a sum of aranges times strides",
-}
-_LOAD_AND_GATHER = "load the range contiguously, then pick from it with `tl.gather`"
-_REMEDIES = {
-    "gather": f"if the table fits in UB, {_LOAD_AND_GATHER}",
-    "scatter": "if the index is a permutation of a block, invert it, `tl.gather` the values and "
-    "store them contiguously",
-    "wrap-around": "drop the `%` and mask the tail; if it splits a flat index, give each axis its "
-    "own `tl.arange`",
-    "reversed": f"{_LOAD_AND_GATHER} and a reversed index",
-    "repeated": "load each element once and repeat it with `tl.broadcast_to`; if `//` splits a flat "
-    "index, give each axis its own `tl.arange`",
-    "computed": f"write the index as `base + arange * stride` and mask it, or {_LOAD_AND_GATHER}",
+_TRIP_COST = 8
+"""A trip to GM, against an operation on UB. It only orders findings."""
+
+_GATHER = "load the range contiguously, then pick from it with `tl.gather`"
+_SPLIT = "if it splits a flat index, give each axis its own `tl.arange`"
+# What is wrong with the index, and what to write instead.
+_KINDS = {
+    "gather": ("is loaded from memory (a gather)", f"if the table fits in UB, {_GATHER}"),
+    "scatter": (
+        "is loaded from memory (a scatter)",
+        "if it permutes a block, `tl.gather` the values by its inverse and store them contiguously",
+    ),
+    "wrap-around": ("wraps around (`%`)", f"drop the `%` and mask the tail; {_SPLIT}"),
+    "repeated": (
+        "is divided (`//`), so addresses repeat",
+        f"load each element once and repeat it with `tl.broadcast_to`; {_SPLIT}",
+    ),
+    "reversed": ("runs backwards", "move the range forwards, and reverse it with `tl.gather`"),
+    "computed": (
+        "is not of the form `base + arange * stride`",
+        f"write it in that form with a mask in place of any clamp, or {_GATHER}",
+    ),
 }
 
 
@@ -45,7 +51,7 @@ class DiscreteAccess(Pass):
     | --- | --- |
     | `gather`, `scatter` | depends on loaded values |
     | `wrap-around` | has a `%` |
-    | `repeated` | has a `//` |
+    | `repeated` | has a `//` or a `>>` |
     | `reversed` | falls as the index rises |
     | `computed` | has other arithmetic that is not linear, such as `tl.where` or `tl.minimum` |
     | `strided` | has a constant innermost stride other than 1 |
@@ -57,7 +63,7 @@ class DiscreteAccess(Pass):
     ## Why it matters
 
     The transfer engine is fast on long contiguous runs. An index loop issues one scalar load or one
-    transfer for each piece. A strided transfer moves one element for each 32-byte burst.
+    transfer for each piece. A strided transfer moves each element as a burst of its own.
 
     ## Example
 
@@ -86,47 +92,48 @@ class DiscreteAccess(Pass):
     targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        for nest in unit.module.analysis(access_loops):
-            yield self._looped(nest, indexing(unit.module, nest))
+        nests = unit.module.analysis(access_loops)
+        yield from (self._looped(unit.module, nest) for nest in nests)
+        looped = {nest.access for nest in nests}
         for transfer in unit.module.analysis(transfers):
-            if transfer.gm.innermost_stride != 1:
-                yield self._strided(transfer)
+            if transfer.gm.innermost_stride != 1 and transfer.op not in looped:
+                yield self._strided(unit, transfer)
 
-    def _looped(self, nest: Nest, index: Indexing) -> Finding:
-        action = verb(nest.access)
-        piece = memref(sides(nest.access)[0])
-        assert piece is not None
-        unit = "row" if piece.axes else "element"
-        loaded = index.load and user_location(index.load)
-        help = _REMEDIES[index.kind]
-        if index.linear_trips and (short := index.linear_trips * piece.element_bytes) % BLOCK_BYTES:
-            help = f"widen the rows from {short} bytes to a multiple of 32, and each moves whole"
-        elif unit == "row" and index.load:
-            help = "keep the rows long; where they are adjacent, as in a page, use a scalar index"
+    def _looped(self, module: Module, nest: Nest) -> Finding:
+        action, piece = verb(module, nest.access), memref(sides(nest.access)[0])
+        by = "row" if piece.axes else "element"
+        kind, origin = indexing(module, nest)
+        if kind == LOADED:
+            kind = "gather" if action == "load" else "scatter"
+        problem, help = _KINDS[kind]
+        place = origin and user_location(origin)
         return self.finding(
             nest.loops[0],
-            f"this {action} moves one {unit} at a time, because {_REASONS[index.kind]}",
-            details=[f"{nest} {action}s {piece} in each"],
-            help=help,
-            data={"kind": index.kind, "by": unit, "trip_count": nest.trips, "dtype": piece.element},
-            cause=Related(loaded, "the index is loaded here") if loaded else None,
-            cost=nest.least_trips * _ACCESS_COST,
+            f"this {action} moves one {by} at a time, because its index {problem}",
+            details=[f"it became {nest}, each of which moves {piece}"],
+            help=_row_remedy(module, nest, kind, piece) or help,
+            data={"kind": kind, "by": by, "trip_count": nest.trips, "dtype": piece.element},
+            cause=Related(place, "the index comes from here") if place else None,
+            cost=nest.least_trips * _TRIP_COST,
             caret=action,
         )
 
-    def _strided(self, transfer: Transfer) -> Finding:
-        action, tile = verb(transfer.op), transfer.tile
+    def _strided(self, unit: Unit, transfer: Transfer) -> Finding:
         stride = transfer.gm.innermost_stride
-        strides = ", ".join(map(spelled, tile.strides))
+        # A mask that leaves one column makes the stride between rows the innermost.
+        tile = transfer.tile if transfer.tile.innermost_stride == stride else transfer.gm
+        problem, name = f"is {stride}", None
         if stride is None:
-            problem = "an innermost stride that is unknown until run time"
-        else:
-            problem = f"an innermost stride of {stride}, not 1"
+            name = stride_argument(unit.module.analysis(ValueFlow), transfer, unit.signature)
+            problem = f"{f'(`{name}`) ' if name else ''}is unknown until run time"
+        details = [f"the {tile} block has strides [{spelled(*tile.strides, separator=', ')}] in GM"]
+        if transfer.op.name == CUBE_STORE:
+            details.append("the cube stores it with fixpipe, which takes only the first of them")
         return self.finding(
-            transfer.op,
-            f"this {action} has {problem}, so it moves one element at a time",
-            details=[f"the {tile} block has strides [{strides}] in GM"],
-            help=_stride_remedy(transfer),
+            transfer.site,
+            f"this {transfer.verb} is not contiguous, because its innermost stride {problem}",
+            details=details,
+            help=_stride_remedy(transfer, name),
             data={
                 "kind": "unknown-stride" if stride is None else "strided",
                 "shape": list(tile.shape),
@@ -134,19 +141,30 @@ class DiscreteAccess(Pass):
                 "dtype": tile.element,
             },
             cost=tile.elements,
-            caret=action,
+            caret=transfer.verb,
         )
 
 
-_ACCESS_COST = 8
-"""A trip to GM, against an operation on UB. It only orders findings."""
+def _row_remedy(module: Module, nest: Nest, kind: str, piece: MemRef) -> str | None:
+    """Advice for an access in which only the choice of rows is irregular."""
+    if kind not in ("gather", "scatter"):
+        return None
+    if piece.axes:
+        return "keep the rows long; where they are adjacent, as in a page, use a scalar index"
+    if not has_linear_rows(module, nest):
+        return None
+    row_bytes = (nest.trip_counts[-1] or 1) * piece.element_bytes
+    if row_bytes % BLOCK_BYTES:
+        return f"widen the rows from {row_bytes} bytes to a multiple of 32, and each moves whole"
+    return "loop over the rows with a scalar index, so that each moves whole even under a mask"
 
 
-def _stride_remedy(transfer: Transfer) -> str:
+def _stride_remedy(transfer: Transfer, name: str | None) -> str:
     if any(stride == 1 for _, stride in transfer.gm.axes):
         return "put the axis of stride 1 last, and transpose the values with `tl.trans`"
     if transfer.gm.innermost_stride is None:
-        return "if the stride is always 1, leave it out or make it a `tl.constexpr`"
-    if verb(transfer.op) == "load":
+        stride = f"`{name}`" if name else "the stride"
+        return f"if {stride} is always 1, leave it out or make it a `tl.constexpr`"
+    if transfer.verb == "load":
         return "make the last axis contiguous, or load whole rows and select from them"
     return "make the last axis contiguous, or build whole rows (`tl.interleave`) and store those"

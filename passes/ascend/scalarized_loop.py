@@ -1,24 +1,25 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tritonpipe.analysis import Finding, Pass, Unit
+from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir.bindings import Operation
 from tritonpipe.ir.hivm import memref
 from tritonpipe.ir.hivm_flow import BufferFlow
-from tritonpipe.ir.hivm_loop_work import loop_work
+from tritonpipe.ir.hivm_loop_work import Work, loop_work
 from tritonpipe.ir.hivm_loops import Nest, element_loops
-from tritonpipe.ir.hivm_widening import i64_origins
+from tritonpipe.ir.hivm_widening import Widening, widenings
 from tritonpipe.ir.module import Module
 from tritonpipe.model.target import ASCEND_910
 
 _NARROW = "compute in i32 (`.to(tl.int32)`) if the values fit, and keep i64 for a scalar base"
-_TRANSPOSE = "transpose with `tl.trans` and scan along axis 0"
+_IN_FP32 = "use a 1-D or 2-D block of fp32, which is exact up to 2**24, and `tie_break_left=True`"
+_TRANSPOSE = "scan along axis 0 of a 2-D block, transposing with `tl.trans` if need be"
 _REMEDIES = {
     "remainder": "for non-negative values and a power of two, write `x & (n - 1)`",
     "shift": "shift by a constant or a scalar, or multiply by a power of two",
     "comparison": "cast both sides to i32 before comparing",
-    "argmax": "cast the values to fp32, which is exact up to 2**24, and reduce a 1-D or 2-D block",
-    "argmin": "cast the values to fp32, which is exact up to 2**24, and reduce a 1-D or 2-D block",
+    "argmax": _IN_FP32,
+    "argmin": _IN_FP32,
     "cumsum": _TRANSPOSE,
     "cumprod": _TRANSPOSE,
     "scan": "only `tl.cumsum` and `tl.cumprod`, along an axis other than the last, are vector code",
@@ -27,6 +28,13 @@ _REMEDIES = {
     "make random numbers ahead of the kernel, and load them",
     "histogram": "for a few bins, compare against `tl.arange(0, BINS)` and sum the matches",
     "flip": "use `tl.gather` with a reversed index",
+}
+_CALLS = {"argmax", "argmin", "cumprod", "cumsum", "gather", "histogram", "sum"}
+_CAUSES = {
+    "cast": "the values become i64 here",
+    "load": "the values are loaded as i64 here",
+    "argument": "an argument is i64",
+    "pointers": "a loop advances this access's irregular pointers, as i64 offsets",
 }
 
 
@@ -42,7 +50,7 @@ class ScalarizedLoop(Pass):
     | Operation | Vector form |
     | --- | --- |
     | i64 arithmetic, comparisons and reductions | the same in i32 |
-    | i8 and i16 comparisons | the same in i32 |
+    | i16 comparisons | the same in i32 |
     | integer `%` | `x & (n - 1)` for a power of two |
     | a shift by a tensor | a shift by a scalar |
     | integer `tl.argmax` and `tl.argmin` | the same in fp32 |
@@ -87,34 +95,26 @@ class ScalarizedLoop(Pass):
         yield from map(self._flip, unit.module.walk("hivm.hir.vflip"))
 
     def _loop(self, module: Module, nest: Nest) -> Finding:
-        work = loop_work(module, nest)
-        wide = work.dtype == "i64"
-        origins = module.analysis(i64_origins) if wide else {}
-        flow = module.analysis(BufferFlow)
-        causes = [origins[node] for value in work.inputs if (node := flow.buffer(value)) in origins]
-        remedies = [_NARROW] if wide else []
-        if work.name in _REMEDIES and not (wide and work.name in ("comparison", "shift")):
-            remedies.append(_REMEDIES[work.name])
+        work = loop_work(nest)
+        widening = _widening(module, work)
         return self.finding(
             nest.loops[0],
             f"this {work.dtype} {work.name} runs one element at a time, in {nest}",
-            details=[f"each trip does {', '.join(work.ops)} on the scalar unit"]
-            if work.ops
-            else [],
-            help="; also, ".join(remedies),
+            details=[f"each trip does {', '.join(work.ops) or 'a copy'} on the scalar unit"],
+            help=_remedy(work, widening),
             data={
                 "op": work.name,
                 "scalar_ops": work.ops,
                 "dtype": work.dtype,
                 "trip_count": nest.trips,
             },
-            cause=min(causes, key=lambda each: each.location, default=None),
+            cause=Related(widening.calls[-1], _CAUSES[widening.kind]) if widening else None,
             cost=nest.least_trips,
+            caret=work.name if work.name in _CALLS else "",
         )
 
     def _flip(self, op: Operation) -> Finding:
         block = memref(op.operands[0])
-        assert block is not None
         return self.finding(
             op,
             f"this {block.element} flip runs one element at a time, in {block.elements} trips",
@@ -124,3 +124,22 @@ class ScalarizedLoop(Pass):
             cost=block.elements,
             caret="flip",
         )
+
+
+def _widening(module: Module, work: Work) -> Widening | None:
+    if work.dtype != "i64":
+        return None
+    flow, known = module.analysis(BufferFlow), module.analysis(widenings)
+    return min((known[x] for x in map(flow.buffer, work.inputs) if x in known), default=None)
+
+
+def _remedy(work: Work, widening: Widening | None) -> str:
+    if widening and widening.kind == "pointers":
+        return "build the pointers from their offsets in each trip, instead of advancing them"
+    if work.dtype != "i64":
+        return _REMEDIES.get(
+            work.name, "try the same in fp32 or i32, which have the most vector code"
+        )
+    # In i32 the others are vector code.
+    still_scalar = work.name in _REMEDIES and work.name not in ("comparison", "shift")
+    return _NARROW + (f"; then, {_REMEDIES[work.name]}" if still_scalar else "")

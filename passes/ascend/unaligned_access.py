@@ -1,10 +1,10 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tritonpipe.analysis import Finding, Location, Pass, Related, Unit
+from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir.hivm import BLOCK_BYTES, spelled
 from tritonpipe.ir.hivm_padding import Padded, padded_transfers
-from tritonpipe.ir.hivm_transfers import verb
+from tritonpipe.ir.hivm_transfers import Transfer
 from tritonpipe.ir.locations import user_location
 from tritonpipe.model.target import ASCEND_910
 
@@ -51,59 +51,66 @@ class UnalignedAccess(Pass):
     targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        for padded in unit.module.analysis(padded_transfers):
-            action, data, buffer = verb(padded.transfer.op), padded.data, padded.buffer
-            factor = round(buffer.elements / data.elements, 2)
-            shape = list(buffer.shape[:-1] if buffer.shape[-1] == 1 else buffer.shape)
-            reason, help = _explanation(padded)
-            culprit = padded.culprit and user_location(padded.culprit.op)
-            yield self.finding(
-                padded.transfer.op,
-                f"this {action} takes {factor:g}x its size in UB "
-                f"({_size(buffer.bytes)} for {_size(data.bytes)})",
-                details=[f"{reason}: {_shape(data.shape)} becomes {_shape(shape)}"],
-                help=help,
-                data={
-                    "shape": list(data.shape),
-                    "padded_shape": shape,
-                    "dtype": data.element,
-                    "factor": factor,
-                    "bytes": data.bytes,
-                    "padded_bytes": buffer.bytes,
-                },
-                cause=Related(culprit, "this access sets the layout") if culprit else None,
-                cost=buffer.elements - data.elements,
-                caret=action,
-            )
+        return map(self._report, unit.module.analysis(padded_transfers))
+
+    def _report(self, padded: Padded) -> Finding:
+        transfer, data, buffer, culprit = padded
+        factor = round(buffer.elements / data.elements, 2)
+        shape = buffer.shape[:-1] if buffer.shape[-1] == 1 else buffer.shape
+        reason, help = _explanation(padded)
+        effect = "each row is padded"
+        if data.innermost_stride != 1:
+            effect = f"each {data.element} is padded to {BLOCK_BYTES} bytes"
+        place = user_location(culprit.op) if culprit and culprit is not transfer else None
+        return self.finding(
+            transfer.op,
+            f"this {transfer.verb} takes {factor:g}x its size in UB "
+            f"({_size(buffer.bytes)} for {_size(data.bytes)})",
+            details=[f"{reason}, so {effect}: {spelled(*data.shape)} becomes {spelled(*shape)}"],
+            help=help,
+            data={
+                "shape": list(data.shape),
+                "padded_shape": list(shape),
+                "dtype": data.element,
+                "factor": factor,
+                "bytes": data.bytes,
+                "padded_bytes": buffer.bytes,
+            },
+            cause=Related(place, "the layout spreads from here") if place else None,
+            # Of the findings with one cause, the one that can be fixed leads.
+            cost=buffer.elements - data.elements + (culprit is transfer),
+            caret=transfer.verb,
+        )
 
 
 def _explanation(padded: Padded) -> tuple[str, str]:
     """Why it is padded, and what to write instead."""
-    data, culprit = padded.data, padded.culprit
-    piece = data.element if padded.by_element else "row"
-    effect = f"so each {piece} is padded to {'' if padded.by_element else 'a multiple of '}32 bytes"
-    widen = f"make the last axis a multiple of {BLOCK_BYTES // data.element_bytes} elements long"
+    culprit = padded.culprit
+    width = padded.buffer.shape[len(padded.data.shape) - 1]
+    widen = f"widen the last axis to {width} elements, or fold it into a longer one"
     if culprit is None:
-        return f"an operation on the block needs aligned rows, {effect}", widen
+        return "a broadcast, reduction or transpose of the block needs aligned rows", widen
+    help = widen if culprit.gm.innermost_stride == 1 else _stride_remedy(culprit)
     if culprit is not padded.transfer:
-        line = (user_location(culprit.op) or Location("")).line
-        other = f"the {verb(culprit.op)} on line {line}"
-        return f"it shares its layout with {other}, {effect}", f"fix {other}, and this goes too"
-    stride = culprit.gm.innermost_stride
-    if stride == 1:
-        row = (data.shape[-1] or 1) * data.element_bytes
-        return f"its rows are {row} bytes long and not adjacent in GM, {effect}", widen
-    reason = "an unknown stride" if stride is None else f"stride {stride}"
-    help = "make the last axis contiguous"
-    if stride is None:
-        help += "; if the stride is always 1, leave it out or make it a `tl.constexpr`"
-    elif verb(culprit.op) == "load":
-        help += ", or load whole rows and select from them"
-    return f"the last axis has {reason}, {effect}", help
+        return (
+            f"it shares its layout with a padded {culprit.verb}",
+            f"in that {culprit.verb}, {help}",
+        )
+    match culprit.gm.innermost_stride:
+        case 1:
+            return f"its rows of {culprit.tile.row_bytes} bytes are not adjacent in GM", help
+        case None:
+            return "the last axis has a stride that is unknown until run time", help
+        case stride:
+            return f"the last axis has stride {stride}", help
 
 
-def _shape(sizes: Sequence[int | None]) -> str:
-    return "x".join(map(spelled, sizes))
+def _stride_remedy(transfer: Transfer) -> str:
+    if transfer.gm.innermost_stride is None:
+        return "make the last axis contiguous, with a stride of 1 that the compiler can see"
+    if transfer.verb == "load":
+        return "make the last axis contiguous, or load whole rows and select from them"
+    return "make the last axis contiguous, or store whole rows"
 
 
 def _size(count: int) -> str:

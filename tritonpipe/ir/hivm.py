@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from math import prod
 from typing import NamedTuple
 
-from tritonpipe.ir.bindings import Operation, Value, mlir
+from tritonpipe.ir.bindings import Operation, Type, Value, mlir
+from tritonpipe.ir.locations import frames
 from tritonpipe.ir.operations import element_type, shape
 from tritonpipe.ir.value_flow import operand_groups
 from tritonpipe.ir.value_types import value_type
+from tritonpipe.model.location import Location
 
 BLOCK_BYTES = 32
 """The unit in which the vector core and its transfers address UB."""
@@ -41,6 +43,11 @@ class MemRef(NamedTuple):
         return self.elements * self.element_bytes
 
     @property
+    def row_bytes(self) -> int:
+        """The length of the last axis."""
+        return prod(size or 1 for size in self.shape[-1:]) * self.element_bytes
+
+    @property
     def axes(self) -> list[tuple[int | None, int | None]]:
         """The size and stride of each axis that holds more than one element."""
         return [axis for axis in zip(self.shape, self.strides, strict=True) if axis[0] != 1]
@@ -57,32 +64,33 @@ class MemRef(NamedTuple):
         return None not in strides and tuple(strides) == _dense_strides(sizes)
 
     def __str__(self) -> str:
-        return "x".join([*map(spelled, self.shape), self.element])
+        return spelled(*self.shape, self.element)
 
 
-def memref(value: Value) -> MemRef | None:
-    """The type of `value`, if it is a memref."""
-    type = value.type
-    if not isinstance(type, mlir.MemRefType):
-        return None
-    sizes = shape(value)
+def memref(value: Value) -> MemRef:
+    """The type of a value that is a memref."""
+    type, sizes = value.type, shape(value)
     strides = _dense_strides(sizes)
     if isinstance(type.layout, mlir.StridedLayoutAttr):
         dynamic = type.is_dynamic_stride_or_offset
         strides = tuple(None if dynamic(each) else each for each in type.layout.strides)
-    space = _SPACE.search(str(type.memory_space))
     element = value_type(element_type(value))
-    return MemRef(space[1] if space else "", sizes, strides, element.element, element.bytes)
+    return MemRef(_space(type), sizes, strides, element.element, element.bytes)
 
 
 def lies_in(value: Value, space: str) -> bool:
-    type = memref(value)
-    return type is not None and type.space == space
+    """Whether `value` is a memref in that memory."""
+    return isinstance(value.type, mlir.MemRefType) and _space(value.type) == space
 
 
-def spelled(number: int | None) -> str:
-    """A size or a stride as MLIR prints it."""
-    return "?" if number is None else str(number)
+def provenance(op: Operation) -> tuple[Location, ...]:
+    """Equal for all that one operation of the kernel became, in ttadapter and in HIVM."""
+    return tuple(frames(op.location))
+
+
+def spelled(*parts: int | str | None, separator: str = "x") -> str:
+    """Sizes or strides as MLIR prints them, such as `?x64`."""
+    return separator.join("?" if part is None else str(part) for part in parts)
 
 
 def effects(op: Operation) -> tuple[list[Value], list[Value]]:
@@ -98,6 +106,11 @@ def effects(op: Operation) -> tuple[list[Value], list[Value]]:
         at = len(groups) - 1
     written = [each for each in groups[at] if isinstance(each.type, mlir.MemRefType)]
     return [each for group in groups[:at] or groups[1:] for each in group], written
+
+
+def _space(type: Type) -> str:
+    found = _SPACE.search(str(type.memory_space))
+    return found[1] if found else ""
 
 
 def _dense_strides(sizes: Iterable[int | None]) -> tuple[int | None, ...]:

@@ -1,58 +1,66 @@
 """Why an access needs a loop: how its address depends on the loop's counters."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.hivm import LOAD, lies_in
+from tritonpipe.ir.hivm import lies_in
 from tritonpipe.ir.hivm_flow import BufferFlow, spread
-from tritonpipe.ir.hivm_loops import Nest
-from tritonpipe.ir.hivm_transfers import is_workspace, sides, verb
-from tritonpipe.ir.module import Module
+from tritonpipe.ir.hivm_loops import Nest, access_loops, element_loops
+from tritonpipe.ir.hivm_transfers import sides, transfers
+from tritonpipe.ir.module import Module, nested
 from tritonpipe.ir.operations import constant
-from tritonpipe.ir.value_flow import Node, backward_slice
+from tritonpipe.ir.value_flow import INDUCTION, Node, backward_slice
 
+LOADED = "loaded"
+
+_REMAINDERS = {"arith.remsi", "arith.remui"}
+_DIVISIONS = {"arith.divsi", "arith.divui", "arith.shrsi", "arith.shrui"}
 _LINEAR = {
+    INDUCTION,
     "affine.apply",
-    "arith.addi",
-    "arith.extsi",
-    "arith.extui",
-    "arith.index_cast",
-    "arith.muli",
-    "arith.subi",
-    "arith.trunci",
+    *(f"arith.{name}" for name in ("addi", "subi", "muli")),
+    *(f"arith.{name}" for name in ("extsi", "extui", "trunci", "index_cast")),
 }
 
 
 class Indexing(NamedTuple):
     kind: str
-    """`gather`, `scatter`, `wrap-around`, `repeated`, `reversed` or `computed`."""
-    load: Operation | None
-    """The load that the index comes from."""
-    linear_trips: int | None
-    """The length of the innermost loop, if only the outer ones need to be loops."""
+    """`loaded`, `wrap-around`, `repeated`, `reversed` or `computed`."""
+    origin: Operation | None = None
+    """The load or the arithmetic, ahead of the loop, that made the index so."""
 
 
 def indexing(module: Module, nest: Nest) -> Indexing:
+    irregular = module.analysis(_irregular_buffers)
+    for buffer in index_buffers(module, nest):
+        if lies_in(buffer.value, "gm"):
+            return Indexing(LOADED)
+        if buffer in irregular:
+            return irregular[buffer]
+    steps = _varying(module.analysis(BufferFlow), nest, outermost=0)
+    return Indexing(_kind(steps) or "computed")
+
+
+def has_linear_rows(module: Module, nest: Nest) -> bool:
+    """Whether the address rises steadily in the innermost of several loops."""
+    steps = _varying(module.analysis(BufferFlow), nest, outermost=len(nest.loops) - 1)
+    return len(nest.loops) > 1 and _kind(steps) is None
+
+
+def index_buffers(module: Module, nest: Nest) -> list[Node]:
+    """The buffers from which the loop reads its addresses."""
     flow = module.analysis(BufferFlow)
-    counters = [flow.values[each] for each in nest.counters]
+    steps = _varying(flow, nest, outermost=0)
+    return [flow.buffer(step.op.operands[0]) for step in steps if step.kind == "memref.load"]
+
+
+def _varying(flow: BufferFlow, nest: Nest, outermost: int) -> list[Node]:
+    """The scalars behind the address that change in the loops from `outermost` inwards."""
+    counters = [flow.values[each] for each in nest.counters[outermost:]]
     address = flow.values[sides(nest.access)[0]]
-    inside = backward_slice([address], lambda node: node.position > counters[0].position)
-    steps = _depending_on(counters, inside)
-    loads = module.analysis(_loaded_by)
-    load = next((loads[step] for step in steps if step in loads), None)
-    innermost = _depending_on(counters[-1:], inside)
-    linear = len(counters) > 1 and _kind(innermost) is None
-    if load is not None:
-        kind = "gather" if verb(nest.access) == "load" else "scatter"
-    else:
-        kind = _kind(steps) or "computed"
-    return Indexing(kind, load, nest.trip_counts[-1] if linear else None)
-
-
-def _depending_on(counters: list[Node], nodes: list[Node]) -> list[Node]:
-    """The scalars among `nodes` that change with `counters`, and the counters."""
     varying = dict.fromkeys(counters)
-    for node in nodes:
+    for node in backward_slice([address], lambda node: node.position > counters[0].position):
         if not varying.keys().isdisjoint(node.inputs):
             varying[node] = None
     return [node for node in varying if not lies_in(node.value, "gm")]
@@ -60,10 +68,10 @@ def _depending_on(counters: list[Node], nodes: list[Node]) -> list[Node]:
 
 def _kind(steps: list[Node]) -> str | None:
     """None if the address rises linearly."""
-    kinds = {step.kind for step in steps if step.op.name != "scf.for"}
-    if kinds & {"arith.remsi", "arith.remui"}:
+    kinds = {step.kind for step in steps}
+    if kinds & _REMAINDERS:
         return "wrap-around"
-    if kinds & {"arith.divsi", "arith.divui"}:
+    if kinds & _DIVISIONS:
         return "repeated"
     if kinds - _LINEAR:
         return "computed"
@@ -77,15 +85,25 @@ def _negates(step: Node, varying: set[Node]) -> bool:
     return step.kind == "arith.muli" and any((constant(x.value) or 0) < 0 for x in step.inputs)
 
 
-def _loaded_by(module: Module) -> dict[Node, Operation]:
-    """For each buffer or scalar that is computed from a block of loaded values, that load."""
+def _irregular_buffers(module: Module) -> dict[Node, Indexing]:
+    """The buffers that are computed, element by element, from a load, a `%` or a `//`."""
     flow = module.analysis(BufferFlow)
-    loads = {}
-    for op in reversed(module.walk(LOAD, "memref.load")):
-        source = op.operands[0]
-        if op.name == LOAD and not is_workspace(flow.buffer(source)):
-            loads[flow.buffer(op.operands[1])] = op
-        elif lies_in(source, "gm") and op.parent.name == "scf.for":
-            loads[flow.buffer(op.results[0])] = op
-    reached = spread(loads, flow.dependents.__getitem__)
-    return {node: loads[seed] for node, seed in reached.items()}
+    seeds: dict[Node, Indexing] = {}
+    for node, known in _irregularities(module, flow):
+        seeds.setdefault(node, known)
+    return spread(seeds, lambda node: flow.dependents[node])
+
+
+def _irregularities(module: Module, flow: BufferFlow) -> Iterator[tuple[Node, Indexing]]:
+    """Loads come first, since they explain the most, and of those the latest."""
+    for nest in reversed(module.analysis(access_loops)):
+        if nest.access.name == "memref.load":
+            yield flow.buffer(nest.access.results[0]), Indexing(LOADED, nest.access)
+    for transfer in reversed(module.analysis(transfers)):
+        if transfer.verb == "load":
+            yield flow.buffer(sides(transfer.op)[1]), Indexing(LOADED, transfer.op)
+    for nest in module.analysis(element_loops):
+        for op in (op for op in nested(nest.loops[0]) if op.name in _REMAINDERS):
+            yield flow.buffer(op.results[0]), Indexing("wrap-around", op)
+    for op in module.walk("hivm.hir.vdiv"):
+        yield flow.buffer(op.operands[2]), Indexing("repeated", op)

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from tritonpipe.ir.bindings import Operation, Value
-from tritonpipe.ir.hivm import effects
+from tritonpipe.ir.hivm import effects, lies_in
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.value_flow import Node, ValueFlow
+from tritonpipe.ir.value_flow import MERGE, Node, ValueFlow
+
+T = TypeVar("T")
 
 _VIEWS = {
     "hivm.hir.bitcast",
@@ -42,7 +45,8 @@ class BufferFlow:
                 self._connect((self._buffers[each] for each in node.inputs), node)
         for op in module.walk():
             read, written = effects(op)
-            for buffer in map(self.buffer, written):
+            # Nothing is followed through GM, where one argument stands for many blocks.
+            for buffer in (self.buffer(each) for each in written if not lies_in(each, "gm")):
                 self.writers[buffer].append(op)
                 self._connect(map(self.buffer, read), buffer)
 
@@ -51,9 +55,12 @@ class BufferFlow:
         return self._buffers[self.values[value]]
 
     def views(self, value: Value) -> list[Node]:
-        """`value`, what it is a view of, and so on up to its buffer."""
+        """`value`, what it is a view of, and so on up to an allocation or an argument.
+
+        Of the memrefs that a loop or a branch picks from, which share a layout, it takes the first.
+        """
         chain = [self.values[value]]
-        while chain[-1].kind in _VIEWS:
+        while chain[-1].inputs and (chain[-1].kind in _VIEWS or chain[-1].kind == MERGE):
             chain.append(chain[-1].inputs[0])
         return chain
 
@@ -63,13 +70,13 @@ class BufferFlow:
             self.dependents[source].append(node)
 
 
-def spread(seeds: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> dict[Node, Node]:
-    """Maps each node that a seed reaches to the first seed that does, in linear time."""
-    reached: dict[Node, Node] = {}
-    for seed in seeds:
+def spread(seeds: dict[Node, T], neighbours: Callable[[Node], Iterable[Node]]) -> dict[Node, T]:
+    """Gives each node the label of the first seed that reaches it, in linear time."""
+    labels: dict[Node, T] = {}
+    for seed, label in seeds.items():
         pending = [seed]
         while pending:
-            if (node := pending.pop()) not in reached:
-                reached[node] = seed
+            if (node := pending.pop()) not in labels:
+                labels[node] = label
                 pending += neighbours(node)
-    return reached
+    return labels

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tritonpipe.ir.bindings import Operation, Value
 from tritonpipe.ir.hivm_loops import Nest
-from tritonpipe.ir.module import Module, nested
+from tritonpipe.ir.module import nested
 from tritonpipe.ir.operations import element_type, producer
 
 # By precedence: a division guards its divisor with a comparison, and umulhi multiplies and shifts.
@@ -36,7 +36,7 @@ class Work(NamedTuple):
     """The buffers that it reads, and the operands of that arithmetic."""
 
 
-def loop_work(module: Module, nest: Nest) -> Work:
+def loop_work(nest: Nest) -> Work:
     body = list(nested(nest.loops[0]))
     loads = [op for op in body if op.name == "memref.load"]
     stores = [op for op in body if op.name == "memref.store"]

@@ -41,8 +41,7 @@ class Nest:
     def __str__(self) -> str:
         if self.trips is None:
             return "a loop whose length is known only at run time"
-        counts = " x ".join(map(spelled, self.trip_counts))
-        return f"a loop of {counts} trips"
+        return f"a loop of {spelled(*self.trip_counts)} trips"
 
 
 def counter(loop: Operation) -> Value:
@@ -59,7 +58,7 @@ def trip_count(loop: Operation) -> int | None:
 def access_loops(module: Module) -> list[Nest]:
     """The loops in which a load, store or atomic reaches GM piece by piece, with that access."""
     nests = {}
-    for op in module.walk("memref.load", "memref.store", LOAD, STORE):
+    for op in module.walk("memref.load", "memref.store", LOAD, STORE, "hivm.hir.nd2nz"):
         loops = [loop for loop in _made_loops(op) if attribute(loop, _ACCESS_MARK) is not None]
         if loops and any(lies_in(operand, "gm") for operand in op.operands):
             # Earlier accesses in a loop fetch the index, or the old value of an atomic.

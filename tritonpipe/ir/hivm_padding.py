@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
-from tritonpipe.ir.hivm import BLOCK_BYTES, MemRef, memref
+from tritonpipe.ir.hivm import BLOCK_BYTES, MemRef, lies_in, memref
 from tritonpipe.ir.hivm_flow import BufferFlow, spread
 from tritonpipe.ir.hivm_transfers import Transfer, transfers
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.value_flow import Node
+from tritonpipe.ir.value_flow import MERGE, Node
+
+_ALLOCATIONS = {"hivm.hir.pointer_cast", "memref.alloc", "arith.select"}
+"""A select picks one half of a double buffer."""
 
 
 class Padded(NamedTuple):
@@ -17,55 +20,61 @@ class Padded(NamedTuple):
     culprit: Transfer | None
     """The transfer that needs this layout, which may be this one. None if a vector op does."""
 
-    @property
-    def by_element(self) -> bool:
-        """Whether each element is padded, rather than each row."""
-        return self.data.innermost_stride != 1
-
 
 def padded_transfers(module: Module) -> list[Padded]:
     flow = module.analysis(BufferFlow)
-    found = [
-        (transfer, padding)
-        for transfer in module.analysis(transfers)
-        if (padding := _padding(transfer))
-    ]
-    culprits = {each.ub_views[-1]: each for each, _ in found if _needs_padding(each)}
+    views = {node for node in flow.values.nodes if _strips_padding(node)}
+    buffers = {view.inputs[0] for view in views}
+    found = {
+        each: view
+        for each in module.analysis(transfers)
+        for view in each.local_views[-2:-1]
+        if view in views and not each.local.is_dense and not _is_mask(view, each)
+    }
 
     def same_layout(node: Node) -> list[Node]:
         neighbours = (*flow.sources[node], *flow.dependents[node])
-        return [each for each in neighbours if _layout(each) == _layout(node)]
+        return [each for each in neighbours if each in buffers or _carries_buffer(each)]
 
-    blamed = {node: culprits[seed] for node, seed in spread(culprits, same_layout).items()}
+    culprits = {view.inputs[0]: each for each, view in found.items() if _needs_padding(each)}
+    blamed = spread(culprits, same_layout)
     return [
-        Padded(each, *padding, each if _needs_padding(each) else blamed.get(each.ub_views[-1]))
-        for each, padding in found
+        Padded(
+            each,
+            memref(view.value),
+            memref(view.inputs[0].value),
+            each if _needs_padding(each) else blamed.get(view.inputs[0]),
+        )
+        for each, view in found.items()
     ]
 
 
-def _padding(transfer: Transfer) -> tuple[MemRef, MemRef] | None:
-    """The compiler pads a buffer by allocating a larger one and taking a subview of that."""
-    if len(transfer.ub_views) < 2 or transfer.ub.is_dense:
-        return None
-    *_, view, allocation = transfer.ub_views
+def _strips_padding(view: Node) -> bool:
+    """The compiler pads a buffer by allocating a larger one and taking a subview of that.
+
+    To align strides it adds an axis. To align a transpose it only lengthens some, as though a user
+    had taken a slice, but a user's slice has a location of its own.
+    """
+    if view.kind != "memref.subview" or (allocation := view.inputs[0]).kind not in _ALLOCATIONS:
+        return False
     data, buffer = memref(view.value), memref(allocation.value)
-    if view.kind != "memref.subview" or not data or not buffer or data.is_dense:
-        return None
-    if None in data.shape or None in buffer.shape:
-        return None
-    # A constant mask takes a subview too, but the same one on both sides.
-    masked = len(data.shape) == len(buffer.shape) and transfer.tile.elements == buffer.elements
-    return None if masked else (data, buffer)
+    if data.space != "ub" or data.is_dense or None in (*data.shape, *buffer.shape):
+        return False
+    return len(data.shape) < len(buffer.shape) or view.op.location == allocation.op.location
+
+
+def _is_mask(view: Node, transfer: Transfer) -> bool:
+    """A constant mask takes a subview too, but of a block as large in GM as in UB."""
+    allocated = memref(view.inputs[0].value).shape
+    return any(memref(each.value).shape == allocated for each in transfer.gm_views)
+
+
+def _carries_buffer(node: Node) -> bool:
+    return node.kind == MERGE and lies_in(node.value, "ub")
 
 
 def _needs_padding(transfer: Transfer) -> bool:
-    tile = transfer.tile
-    if tile.innermost_stride != 1:
+    tile, moved = transfer.tile, transfer.gm
+    if moved.innermost_stride != 1:
         return True
-    row_bytes = (tile.shape[-1] or 1) * tile.element_bytes
-    return not transfer.gm.is_dense and row_bytes % BLOCK_BYTES != 0
-
-
-def _layout(node: Node) -> object:
-    type = memref(node.value)
-    return type and (type.space, len(type.shape), type.shape[0])
+    return not (tile.is_dense and moved.is_dense) and tile.row_bytes % BLOCK_BYTES != 0

@@ -1,65 +1,83 @@
-"""The loads and stores that move a block between GM and UB."""
+"""The loads, stores and atomics of HIVM that move data between GM and a core's own memory."""
 
 from dataclasses import dataclass
 
 from tritonpipe.ir.bindings import Operation, Value
-from tritonpipe.ir.hivm import LOAD, STORE, MemRef, memref
+from tritonpipe.ir.hivm import LOAD, STORE, MemRef, memref, provenance
 from tritonpipe.ir.hivm_flow import BufferFlow
-from tritonpipe.ir.hivm_loops import access_loops
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import ancestors, attribute
-from tritonpipe.ir.value_flow import PARAMETER, Node
+from tritonpipe.ir.operations import attribute
+from tritonpipe.ir.value_flow import Node
+from tritonpipe.model.location import Location
+
+LOCK = "hivm.hir.sync_block_lock"
+CUBE_STORE = "hivm.hir.fixpipe"
+
+_CUBE_LOAD = "hivm.hir.nd2nz"
+_STORES = (STORE, CUBE_STORE, "memref.store")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Transfer:
-    """A load, store or atomic that the user wrote and that is done as one block."""
+    """One move of a block, for a load, store or atomic that the user wrote."""
 
     op: Operation
+    verb: str
     gm: MemRef
-    ub: MemRef
+    local: MemRef
+    """In UB, or for the cube in L1 or L0C."""
     gm_views: list[Node]
     """The operand in GM, what it is a view of, and so on up to the kernel's argument."""
-    ub_views: list[Node]
+    local_views: list[Node]
+
+    @property
+    def pointers(self) -> Node:
+        """The view that stands for the user's tensor of pointers."""
+        casts = (view for view in self.gm_views if view.kind == "memref.reinterpret_cast")
+        return next(casts, self.gm_views[0])
 
     @property
     def tile(self) -> MemRef:
         """The block in GM as the user shaped it, before a mask cut it or its axes were merged."""
-        casts = (view for view in self.gm_views if view.kind == "memref.reinterpret_cast")
-        return next(filter(None, (memref(view.value) for view in casts)), self.gm)
+        return memref(self.pointers.value)
+
+    @property
+    def site(self) -> Operation:
+        """What to report it at. A store from the cube has the line of the dot, or of its loop."""
+        return self.pointers.op if self.op.name == CUBE_STORE else self.op
 
 
 def transfers(module: Module) -> list[Transfer]:
-    """In program order. Those between the cube and vector cores are the compiler's, and left out."""
+    """In program order. Those between the cube and the vector cores are the compiler's own."""
     flow = module.analysis(BufferFlow)
-    piecewise = {nest.loops[0] for nest in module.analysis(access_loops)}
     found = []
-    for op in module.walk(LOAD, STORE):
+    for op in module.walk(LOAD, STORE, _CUBE_LOAD, CUBE_STORE):
         outer, inner = sides(op)
-        gm, ub = memref(outer), memref(inner)
-        if not (gm and ub and (gm.space, ub.space) == ("gm", "ub")):
-            continue
-        if piecewise.isdisjoint(ancestors(op)) and not is_workspace(flow.buffer(outer)):
-            found.append(Transfer(op, gm, ub, flow.views(outer), flow.views(inner)))
+        gm, local, views = memref(outer), memref(inner), flow.views(outer)
+        if gm.space == "gm" and not is_workspace(views[-1]):
+            found.append(Transfer(op, verb(module, op), gm, local, views, flow.views(inner)))
     return found
 
 
 def sides(op: Operation) -> tuple[Value, Value]:
     """A load's or a store's operand in GM, and then the other."""
     source, destination = op.operands[0], op.operands[1]
-    return (destination, source) if op.name in (STORE, "memref.store") else (source, destination)
+    return (destination, source) if op.name in _STORES else (source, destination)
 
 
-def verb(op: Operation) -> str:
+def verb(module: Module, op: Operation) -> str:
     """What the user called: `load`, `store` or `atomic`."""
-    if attribute(op, "atomic_kind") is not None:
+    if attribute(op, "atomic_kind") is not None or provenance(op) in module.analysis(_locked):
         return "atomic"
-    return "store" if op.name in (STORE, "memref.store") else "load"
+    return "store" if op.name in _STORES else "load"
 
 
 def is_workspace(buffer: Node) -> bool:
     """Whether this is one of the arguments that the compiler adds for its own use."""
-    if buffer.kind != PARAMETER and buffer.op.name != "func.func":
-        return False
-    by_argument = attribute(buffer.op, "arg_attrs")
-    return bool(by_argument) and "hacc.arg_type" in by_argument[buffer.value.arg_number]
+    by_argument = attribute(buffer.op, "arg_attrs") if buffer.op.name == "func.func" else None
+    return by_argument is not None and "hacc.arg_type" in by_argument[buffer.value.arg_number]
+
+
+def _locked(module: Module) -> set[tuple[Location, ...]]:
+    """The locations of the atomics that became a plain load and store under a lock."""
+    return {provenance(op) for op in module.walk(LOCK)}

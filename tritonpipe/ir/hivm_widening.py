@@ -1,41 +1,65 @@
 """Where the 64-bit integers in a kernel come from."""
 
-from tritonpipe.ir.hivm import lies_in
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tritonpipe.ir.hivm import LOAD, lies_in
+from tritonpipe.ir.hivm_addresses import index_buffers
 from tritonpipe.ir.hivm_flow import BufferFlow, spread
+from tritonpipe.ir.hivm_loops import access_loops
 from tritonpipe.ir.locations import user_frames
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import element_type
-from tritonpipe.ir.value_flow import Node
-from tritonpipe.model.finding import Related
+from tritonpipe.ir.value_flow import MERGE, Node
+from tritonpipe.model.location import Location
 
 _ENTRANCES = {
-    "arith.extsi": "the values become i64 here",
-    "arith.extui": "the values become i64 here",
-    "arith.fptosi": "the values become i64 here",
-    "hivm.hir.vcast": "the values become i64 here",
-    "hivm.hir.load": "the values are loaded as i64 here",
-    "memref.load": "the values are loaded as i64 here",
-    "func.func": "an argument is i64",
+    **dict.fromkeys(("arith.extsi", "arith.extui", "arith.fptosi", "hivm.hir.vcast"), "cast"),
+    **dict.fromkeys((LOAD, "memref.load"), "load"),
+    "func.func": "argument",
 }
 
 
-def i64_origins(module: Module) -> dict[Node, Related]:
-    """For each i64 buffer or scalar, the cast, load or argument that made it so.
+class Widening(NamedTuple):
+    """They sort in the order of the source."""
+
+    calls: list[Location]
+    """The user's call stack, outermost first."""
+    kind: str
+    """`cast`, `load` or `argument`, or `pointers` for offsets that the compiler made i64."""
+
+
+def widenings(module: Module) -> dict[Node, Widening]:
+    """For each i64 buffer or scalar, what made it so.
 
     Of several, the first in the source counts: Triton adds the later casts to match it.
     """
     flow = module.analysis(BufferFlow)
     wide = {
-        node
+        node: None
         for node in flow.values.nodes
         if str(element_type(node.value)) == "i64" and not lies_in(node.value, "gm")
     }
-    entrances = []
+
+    def along(edges: dict[Node, list[Node]], seeds: dict[Node, Widening]) -> dict[Node, Widening]:
+        return spread(seeds, lambda node: (each for each in edges[node] if each in wide))
+
+    entrances = dict(sorted(_entrances(flow, wide), key=lambda each: each[1]))
+    pointers = {node: why for node, why in _carried_pointers(module) if node in wide}
+    return along(flow.dependents, entrances) | along(flow.sources, pointers)
+
+
+def _entrances(flow: BufferFlow, wide: dict[Node, None]) -> Iterator[tuple[Node, Widening]]:
     for node in wide:
         op = flow.writers[node][-1] if flow.writers.get(node) else node.op
-        from_gm = op.name == "hivm.hir.load" or wide.isdisjoint(flow.sources[node])
-        if op.name in _ENTRANCES and from_gm and (frames := user_frames(op)):
-            entrances.append((frames[::-1], node.position, node, _ENTRANCES[op.name]))
-    origins = {node: Related(frames[-1], text) for frames, _, node, text in sorted(entrances)}
-    reached = spread(origins, lambda node: wide.intersection(flow.dependents[node]))
-    return {node: origins[seed] for node, seed in reached.items()}
+        is_first = op.name == LOAD or wide.keys().isdisjoint(flow.sources[node])
+        if op.name in _ENTRANCES and is_first and (frames := user_frames(op)):
+            yield node, Widening(frames[::-1], _ENTRANCES[op.name])
+
+
+def _carried_pointers(module: Module) -> Iterator[tuple[Node, Widening]]:
+    """An irregular tensor of pointers that a user's loop advances becomes a buffer of offsets."""
+    for nest in module.analysis(access_loops):
+        for buffer in index_buffers(module, nest):
+            if buffer.kind == MERGE and (frames := user_frames(nest.loops[0])):
+                yield buffer, Widening(frames[::-1], "pointers")

@@ -1,0 +1,129 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tritonpipe.analysis import Finding, Pass, Related, Unit
+from tritonpipe.ir.bindings import Operation
+from tritonpipe.ir.hivm import provenance
+from tritonpipe.ir.hivm_loops import element_loops
+from tritonpipe.ir.locations import user_location
+from tritonpipe.ir.module import Module, nested
+from tritonpipe.ir.operations import attribute, producer, shape
+from tritonpipe.ir.ranges import ranges
+from tritonpipe.ir.value_flow import ValueFlow
+
+# The compiler picks the reduction by the operation whose result the combiner returns.
+_REDUCTIONS = {
+    f"arith.{op}": name
+    for name, ops in {
+        "sum": ("addf", "addi"),
+        "product": ("mulf", "muli"),
+        "max": ("maximumf", "maxnumf", "maxsi", "maxui"),
+        "min": ("minimumf", "minnumf", "minsi", "minui"),
+        "and": ("andi",),
+        "or": ("ori",),
+        "xor": ("xori",),
+    }.items()
+    for op in ops
+}
+_CHOOSING = {f"arith.{op}" for op in ("cmpf", "cmpi", "andi", "ori", "xori", "select")}
+
+
+@dataclass(frozen=True)
+class DroppedCombiner(Pass):
+    """A `tl.reduce` compiles to a built-in reduction that leaves out part of its combiner.
+
+    ## What it finds
+
+    The compiler has a fixed set of reductions, and picks one by the last operation of the combiner.
+    Whatever else the combiner does is in ttadapter and not in HIVM. A reduce of two tensors that
+    compares them becomes an argmax or argmin, which returns the winner's position along the axis,
+    whatever the second tensor held.
+
+    A combiner that is one operation on its two arguments, and an argmax over `tl.arange(0, n)`,
+    compile as written and are not reported. Nor is `tl.associative_scan`, which keeps its combiner.
+
+    ## Why it matters
+
+    The compiler reports nothing, and by the IR the kernel computes something else.
+
+    ## Example
+
+    ```python
+    @triton.jit
+    def largest_magnitude(a, b):
+        return tl.maximum(tl.abs(a), tl.abs(b))
+
+    top = tl.reduce(x, 0, largest_magnitude)  # compiles to tl.max(x, 0)
+    ```
+
+    ## Fix
+
+    Do the element-wise work outside a built-in reduction:
+
+    ```python
+    top = tl.max(tl.abs(x), 0)
+    ```
+
+    Where that cannot be done, take the last element of a `tl.associative_scan`, which is a
+    `scalarized-loop`.
+    """
+
+    name = "dropped-combiner"
+    reads = ("ttadapter", "hivm")
+    severity = "error"
+
+    def run(self, unit: Unit) -> Iterator[Finding]:
+        adapter, hivm = (each.module for each in unit.inputs)
+        loops = [nest.loops[0] for nest in hivm.analysis(element_loops)]
+        built_in = {provenance(op) for op in (*hivm.walk("hivm.hir.vreduce"), *loops)}
+        for reduce in adapter.walk("linalg.reduce"):
+            if provenance(reduce) in built_in:
+                paired = attribute(reduce, "reduce_mode") is not None
+                yield from self._paired(adapter, reduce) if paired else self._single(reduce)
+
+    def _single(self, reduce: Operation) -> Iterator[Finding]:
+        *body, end = nested(reduce)
+        last = producer(end.operands[0])
+        if last is None or last.name not in _REDUCTIONS:
+            return
+        if set(last.operands) != set(reduce.regions[0].blocks[0].arguments):
+            yield self._report(
+                reduce, _REDUCTIONS[last.name], [x for x in body if x != last] or body
+            )
+
+    def _paired(self, module: Module, reduce: Operation) -> Iterator[Finding]:
+        *body, _ = nested(reduce)
+        kind = f"arg{reduce.attributes['reduce_mode'].value[:3]}"
+        kept = {name for name, each in _REDUCTIONS.items() if each == kind[3:]} | _CHOOSING
+        if dropped := [op for op in body if op.name not in kept]:
+            yield self._report(reduce, kind, dropped)
+        elif not _holds_positions(module, reduce):
+            yield self.finding(
+                reduce,
+                f"this reduce compiles to a plain {kind}, which ignores its second tensor",
+                details=["HIVM returns the winner's position along the axis, not its value there"],
+                help=f"take `tl.{kind}`, then add the base to the position or look the value up",
+                data={"compiled_as": kind, "dropped": []},
+                caret="reduce",
+            )
+
+    def _report(self, reduce: Operation, kind: str, dropped: list[Operation]) -> Finding:
+        names = list(dict.fromkeys(op.name for op in dropped))
+        place = user_location(dropped[0])
+        return self.finding(
+            reduce,
+            f"this reduce compiles to a plain {kind}, which is not what its combiner computes",
+            details=[f"the combiner has {', '.join(names)} in ttadapter; HIVM has only the {kind}"],
+            help="do the element-wise work before or after `tl.sum`, `tl.max` or `tl.min`",
+            data={"compiled_as": kind, "dropped": names},
+            related=[Related(place, "this is left out")] if place else [],
+            caret="reduce",
+        )
+
+
+def _holds_positions(module: Module, reduce: Operation) -> bool:
+    """Whether the second tensor runs from 0 to the end of the reduced axis."""
+    indices = reduce.operands[1]
+    length = shape(indices)[reduce.attributes["dimensions"][0]] or 0
+    bounds = module.analysis(ranges).get(module.analysis(ValueFlow)[indices])
+    return bounds == (0, length - 1)
