@@ -43,7 +43,7 @@ OPERATORS = {
     "layer_norm": lambda: (hidden(), weight(), weight(), 1e-6),
     "rms_norm": lambda: (hidden(), weight(), 1e-6),
     "fused_add_rms_norm": lambda: (hidden(), hidden(), weight(), 1e-6),
-    "poly_norm": lambda: (hidden(), floats(3), floats(1)),
+    "poly_norm": lambda: (hidden(), floats(3), floats(1)[0]),
     "group_norm": lambda: (floats32(4, 32, 256), floats32(32), floats32(32), 32, 8, 1e-6),
     "rope": lambda: (heads(), heads(), floats(1, 64, 64), floats(1, 64, 64)),
     "qwen2vl_mrope": lambda: (heads(), heads(), *floats(2, 3, 2, 64, 64), [8, 12, 12]),

@@ -74,7 +74,7 @@ class Lifter:
         return {
             "name": parameter.name,
             "constexpr": parameter.is_constexpr,
-            "has_default": parameter.has_default,
+            "has_default": bool(parameter.has_default),
             "default": self.value(default.value if isinstance(default, tl.constexpr) else default),
         }
 

@@ -1,7 +1,7 @@
 """Spells a launch's arguments as Triton's JIT would specialize them.
 
 The JIT's own binder serves only the back ends of the Triton that loaded the script, which need not
-be the target's. `tests/functional/test_scripts.py` checks that the two agree.
+be the target's. `tests/functional/test_bundles.py` checks that the two agree.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import numbers
 import os
 import re
+from types import SimpleNamespace
 from typing import Any
 
 import triton.language as tl
@@ -18,6 +19,14 @@ from ..bundle import jit_api
 
 _ANNOTATED_TYPE = re.compile(r"\*k?\w+|[iu]\d+|(fp|bf)\d\w*")
 _TWO_GIB = 2**31
+# The JIT specializes a tuple's members, whatever the parameter asks for.
+_TUPLE_MEMBER = SimpleNamespace(
+    annotation="",
+    is_const=False,
+    is_constexpr=False,
+    do_not_specialize=False,
+    do_not_specialize_on_alignment=False,
+)
 
 
 def spell(value: Any, parameter: Any, backend: str) -> Any:
@@ -25,7 +34,7 @@ def spell(value: Any, parameter: Any, backend: str) -> Any:
     if parameter.is_constexpr or _is_constant(value):
         return "constexpr"
     if isinstance(value, tuple):
-        return [spell(member, parameter, backend) for member in value]
+        return [spell(member, _TUPLE_MEMBER, backend) for member in value]
     annotated = _ANNOTATED_TYPE.fullmatch(parameter.annotation)
     kind = annotated[0] if annotated else _type_of(value, parameter.is_const)
     if parameter.do_not_specialize or kind in ("u1", "i1") or kind[:2] in ("fp", "bf"):

@@ -1,0 +1,63 @@
+"""Handlers that run inside a toolchain, and ask the real JIT what tritonpipe has to agree with."""
+
+import json
+
+import references
+from tritonpipe_worker.bundle import jit_api
+from tritonpipe_worker.bundle.lift import lift
+from tritonpipe_worker.bundle.restore import restore
+from tritonpipe_worker.triton_api import Compiler
+
+
+def both_frontends(request):
+    """For each kernel, the IR of the module's own function and of its restored bundle."""
+    pairs = {}
+    for name in request.arguments["names"]:
+        wrapped = getattr(references, name)
+        restored = restore(json.loads(json.dumps(lift(wrapped), allow_nan=False)))
+        functions = (jit_api.jit_function_in(wrapped), restored.function)
+        pairs[name] = [_frontend(request, function) for function in functions]
+    return pairs
+
+
+def _frontend(request, function):
+    types = {each.name: "constexpr" if each.is_constexpr else "*fp32" for each in function.params}
+    constants = {(each.num,): each.default for each in function.params if each.is_constexpr}
+    compiler = Compiler(request)
+    return str(compiler.frontend(function, types, constants, {}))
+
+
+def both_specializations(request):
+    """For each argument of many launches, the JIT binder's spelling and ours."""
+    from triton.runtime.jit import create_function_from_signature
+    from tritonpipe_worker.capture.signatures import spell
+
+    backend = Compiler(request).backend
+    kernel = references.every_kind_of_parameter
+    binder = create_function_from_signature(kernel.signature, kernel.params, backend)
+    numbers = [0, 1, 7, 32, -16, 2**31, 2**63]
+    tensors = [_Tensor(*each) for each in [("float16", 64, 8), ("bool", 4, 8), ("int64", 0, 2**31)]]
+    pairs = []
+    for value in [*numbers, *tensors, True, 1.0, None, (1, tensors[0], (48, None))]:
+        number = value if type(value) is int else 1
+        values = [value, value, value, tensors[0], number, 1.5]
+        for parameter, each, theirs in zip(kernel.params, values, binder(*values)[1]):
+            ours = spell(each, parameter, request.arguments["target"]["backend"])
+            pairs.append([f"{parameter.name}={each!r}", _spelled(*theirs), ours])
+    return pairs
+
+
+def _spelled(kind, hint):
+    if isinstance(kind, tuple):
+        return [_spelled(*member) for member in zip(kind, hint)]
+    if kind == "constexpr":
+        return "i32:1" if hint == 1 else kind
+    letters = hint if isinstance(hint, str) else ""
+    return ":".join([kind.replace("u1", "i1"), *({"D": "16", "S": "2gb"}[x] for x in letters)])
+
+
+class _Tensor:
+    def __init__(self, dtype, address, size):
+        self.dtype = dtype
+        self.data_ptr = lambda: address
+        self.ptr_range = lambda: size

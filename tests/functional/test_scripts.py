@@ -1,0 +1,198 @@
+"""Scripts and test files, run with no device."""
+
+import shutil
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+import yaml
+from loading import FILL, load_source, write
+
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.location import Location
+
+CASES = Path(__file__).parents[1] / "cases/scripts"
+TRAINING = """
+    import os, pathlib, resource, sys, torch
+
+    @triton.autotune([triton.Config({"B": 64}, 2), triton.Config({"B": 128}, 8)], key=["n"],
+                     cache_results=True)
+    @triton.heuristics({"EVEN": lambda a: a["n"] % a["B"] == 0})
+    @triton.jit
+    def tuned(x, n, B: tl.constexpr, EVEN: tl.constexpr):
+        pass
+
+    @triton.jit
+    def gradient(g, bias, stride):
+        pass
+
+    @triton.jit
+    def huge(x, peak_kib, home: tl.constexpr, argument: tl.constexpr):
+        pass
+
+    class Layer(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            tuned[lambda a: (triton.cdiv(a["n"], a["B"]),)](x, x.numel())
+            return torch.empty_like(x)
+
+        @staticmethod
+        def backward(context, g):
+            if g.is_cuda:
+                gradient[(1,)](torch.zeros(9, device=g.device, dtype=torch.half)[1:], None, 1)
+            return g
+
+    x = torch.randn(192, device="cuda", generator=torch.Generator("cuda"), requires_grad=True)
+    with torch.cuda.device(x.device), torch.autocast("cuda"):
+        y = Layer.apply(torch.nn.LayerNorm(192).cuda()(x))
+    y.sum().backward()
+    torch.testing.assert_close(x, y)
+    big = (torch.randn(1 << 30, device="cuda") * 2).half()
+    assert big.sum().item() == 1
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    huge[(1,)](big, peak, str(pathlib.Path.home()), sys.argv[1])
+"""
+
+
+@pytest.fixture(scope="module")
+def training(tmp_path_factory):
+    path = write(tmp_path_factory.mktemp("training") / "train.py", FILL, TRAINING)
+    loaded = load_source(path, argv=("--fast",))
+    assert loaded.notes == ()
+    return lambda name: [kernel for kernel in loaded.kernels if kernel.name == name]
+
+
+def test_every_config_is_a_kernel_with_its_heuristics_and_grid(training):
+    found = [(x.constexprs, x.options["num_warps"], x.grid) for x in training("tuned")]
+    assert found == [({"B": 64, "EVEN": True}, 2, (3,)), ({"B": 128, "EVEN": False}, 8, (2,))]
+    assert {(x.declared.line, x.location.line) for x in training("tuned")} == {(31, 17)}
+
+
+def test_a_launch_in_backward_is_specialized(training):
+    (kernel,) = training("gradient")
+    assert kernel.signature == {"g": "*fp16", "stride": "i32:1"}
+    assert kernel.constexprs == {"bias": None}
+
+
+def test_a_huge_tensor_costs_no_memory(training):
+    (kernel,) = training("huge")
+    assert kernel.extents == {"x": 2**30}
+    assert kernel.args["peak_kib"] < 2**20
+
+
+def test_a_script_gets_its_arguments_and_a_home_of_its_own(training):
+    (kernel,) = training("huge")
+    assert kernel.constexprs["argument"] == "--fast"
+    assert not Path(kernel.constexprs["home"]).exists()
+
+
+def test_a_folder_of_scripts_and_tests_for_either_device(tmp_path):
+    folder = shutil.copytree(CASES, tmp_path / "scripts")
+    write(folder / "deploy.py", "raise SystemExit('this is not ours to run')")
+    loaded = load_source(folder, "Ascend910B3")
+    assert loaded.notes == ()
+    assert [
+        (kernel.name, kernel.grid, *kernel.constexprs.values()) for kernel in loaded.kernels
+    ] == [
+        ("clear", (524288,), 2048),
+        ("replace_where", (262144,), 4096),
+        *(("repeat_rows", (1,), width, 4) for width in (1, 2, 4)),
+    ]
+    assert not [*folder.rglob("__pycache__"), *folder.rglob(".pytest_cache")]
+
+
+def test_equal_launches_keep_the_largest_grid_and_an_empty_one(tmp_path):
+    launches = """
+        import os
+        for n in (64, 6400, 0, 640):
+            fill[(n // 64,)](pointer, n, 64)
+        os.environ["TRITON_ALL_BLOCKS_PARALLEL"] = "1"
+        fill[(1,)](pointer, 64, 64)
+    """
+    kernels = load_source(write(tmp_path / "s.py", FILL, launches)).kernels
+    assert [(kernel.grid, kernel.args["n"], kernel.env) for kernel in kernels] == [
+        ((100,), 6400, {}),
+        ((0,), 0, {}),
+        ((1,), 64, {"TRITON_ALL_BLOCKS_PARALLEL": "1"}),
+    ]
+
+
+def test_an_entry_applies_on_top_of_a_launch(tmp_path):
+    path = write(tmp_path / "s.py", FILL, "fill[(100,)](pointer, 6400, 64, num_warps=2)")
+    settings = {"constexprs": {"B": 128, "OTHER": 1, "num_warps": 8}, "function": "fill"}
+    (kernel,) = load_source(path, **settings).kernels
+    assert (kernel.constexprs, kernel.options) == ({"B": 128}, {"num_warps": 8})
+    assert kernel.grid == ("cdiv(n, B)",)
+
+
+@pytest.mark.parametrize("target", ["cuda:90", "Ascend910B3"])
+def test_triton_compile_in_every_spelling(tmp_path, target):
+    calls = """
+        from triton.compiler import ASTSource
+        new = {"out": "*fp32", "n": "i32", "B": "constexpr"}
+        triton.compile(ASTSource(fill, new, {"B": 8}, {(0,): [["tt.divisibility", 16]]}))
+        old = ASTSource(fn=fill, signature={0: "*fp16", 1: "i32"}, constants={2: 16})
+        print(triton.compile(old, options={"num_warps": 2}).asm["ttir"])
+        triton.compile(fill, signature="*i8, i64", constants={"B": 32})
+    """
+    kernels = load_source(write(tmp_path / "s.py", FILL, calls), target).kernels
+    assert [(kernel.signature, kernel.constexprs, kernel.options) for kernel in kernels] == [
+        ({"out": "*fp32:16", "n": "i32"}, {"B": 8}, {}),
+        ({"out": "*fp16", "n": "i32"}, {"B": 16}, {"num_warps": 2}),
+        ({"out": "*i8", "n": "i64"}, {"B": 32}, {}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [("fill[(1,)](pointer)", "missing a required argument: 'n'"), ("os.abort()", "SIGABRT")],
+)
+def test_what_a_script_launched_outlives_it(tmp_path, ending, cause):
+    path = write(tmp_path / "s.py", FILL, f"import os; fill[(1,)](pointer, 8, 8)\n{ending}")
+    loaded = load_source(path)
+    (note,) = loaded.notes
+    assert [kernel.name for kernel in loaded.kernels] == ["fill"]
+    assert (note.rule, note.location) == ("script-stopped", Location(str(path), 11))
+    assert cause in note.message
+
+
+def test_a_failing_test_does_not_stop_the_others(tmp_path):
+    tests = """
+        import pytest
+
+        @pytest.mark.parametrize("block", [0, 8, 16])
+        def test_fill(block):
+            fill[(64 // block,)](pointer, 64, block)
+    """
+    loaded = load_source(write(tmp_path / "test_s.py", FILL, tests), argv=("-k", "not 16"))
+    assert [kernel.constexprs for kernel in loaded.kernels] == [{"B": 8}]
+    assert [(note.rule, note.line) for note in loaded.notes] == [("script-stopped", 15)]
+
+
+def test_a_script_that_launches_nothing_gets_a_pipeline_that_loads(tmp_path):
+    path = write(tmp_path / "s.py", FILL)
+    (note,) = load_source(path).notes
+    (entry,) = yaml.safe_load(note.data["pipeline"])["kernels"]
+    assert (note.rule, entry.pop("source")) == ("no-launches", str(path))
+    assert load_source(path, **entry).kernels[0].signature == {"out": "*fp32:16", "n": "i32"}
+
+
+def test_without_torch_a_script_says_so_and_a_kernel_file_loads(tmp_path, monkeypatch):
+    bare = tmp_path / "bare"
+    module = """
+        import torch, torch.nn.functional as F
+
+        class Layer(torch.autograd.Function):
+            @staticmethod
+            @torch.amp.custom_fwd(device_type="cuda")
+            def forward(context, x: torch.Tensor | None): ...
+    """
+    path = write(tmp_path / "s.py", FILL, module)
+    venv.create(bare)
+    monkeypatch.setattr(sys, "executable", str(bare / "bin/python"))
+    monkeypatch.setattr(sys, "path", [each for each in sys.path if "-packages" not in each])
+    with pytest.raises(InputError, match="needs torch") as caught:
+        load_source(path)
+    assert caught.value.location == Location(str(path), 11)
+    assert load_source(path, function="fill", signature={"n": "i32"}).kernels[0].name == "fill"

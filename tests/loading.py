@@ -1,0 +1,39 @@
+"""Loads sources as the planner does, for the tests of `tritonpipe.sources`."""
+
+import textwrap
+
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.target import Target
+from tritonpipe.model.task import Limits
+from tritonpipe.sources.context import Context
+from tritonpipe.sources.load import load
+from tritonpipe.store.store import Store
+from tritonpipe.toolchains.find import KINDS_FOR, find
+
+FILL = """\
+import triton
+import triton.language as tl
+
+@triton.jit
+def fill(out, n, B: tl.constexpr):
+    r = tl.program_id(0) * B + tl.arange(0, B)
+    tl.store(out + r, 1.0, mask=r < n)
+
+pointer = triton.MockTensor(tl.float32)
+"""
+"""Nine lines that define a kernel, and need no torch."""
+
+
+def write(path, *parts):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(map(textwrap.dedent, parts)), "utf-8")
+    return path
+
+
+def load_source(path, target="cuda:90", seconds=120, overlay=None, **settings):
+    """The cache lies beside the source."""
+    target = Target.parse(target)
+    (toolchain,) = find(KINDS_FOR[target.backend][0])
+    store = Store(path.parent / ".cache")
+    context = Context(target, toolchain, {}, Limits(seconds), store, overlay or {})
+    return load([Entry(source=str(path), **settings)], context)
