@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -111,10 +111,10 @@ class Inputs:
     memory: int | None = None
     max_jobs: int | None = None
 
-    def pipeline(self, paths: Sequence[str]) -> Pipeline:
+    def pipeline(self, paths: Sequence[str], overlay: Mapping[str, str] | None = None) -> Pipeline:
         """The pipeline in one YAML file, or the built-in ones over any other paths."""
         if len(paths) == 1 and paths[0].lower().endswith((".yaml", ".yml")):
-            return self.pipeline_file(paths[0])
+            return self.pipeline_file(paths[0], overlay)
         if not self._exact_targets:
             hint = "such as --target cuda:90, --target hip:gfx942 or --target Ascend910B3"
             raise InputError("name a target to compile for", hint=hint)
@@ -123,8 +123,9 @@ class Inputs:
         entries = [Entry(source=existing_path(path, ".", None), argv=argv) for path in paths]
         return self._adjusted(build_pipeline(self._exact_targets, entries))
 
-    def pipeline_file(self, path: str) -> Pipeline:
-        return self._adjusted(load_pipeline(existing_path(path, ".", None), self._exact_targets))
+    def pipeline_file(self, path: str, overlay: Mapping[str, str] | None = None) -> Pipeline:
+        file = existing_path(path, ".", None)
+        return self._adjusted(load_pipeline(file, self._exact_targets, overlay))
 
     def selection(self, until: Sequence[str] = (), force: Sequence[str] = ()) -> Selection:
         return Selection(

@@ -1,7 +1,7 @@
 """Reads a pipeline file, with the files that it extends."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,9 +32,13 @@ class _File(NamedTuple):
         return Layer(self.document, self.content.stages)
 
 
-def load_pipeline(path: str | os.PathLike[str], targets: Sequence[str | Target] = ()) -> Pipeline:
+def load_pipeline(
+    path: str | os.PathLike[str],
+    targets: Sequence[str | Target] = (),
+    overlay: Mapping[str, str] | None = None,
+) -> Pipeline:
     """The pipeline in a file. `targets` are compiled for as well as the file's own."""
-    files = _lineage(os.path.abspath(path), None, ())
+    files = _lineage(os.path.abspath(path), None, (), overlay or {})
     return _assemble(files, [*_own_targets(files, required=not targets), *_parsed(targets)])
 
 
@@ -47,8 +51,8 @@ def _parsed(targets: Sequence[str | Target]) -> list[Target]:
     return [Target.parse(each) if isinstance(each, str) else each for each in targets]
 
 
-def _read(path: str, named_at: Location | None) -> _File:
-    document = Document(read_text(Path(path), named_at, MAX_PIPELINE_MIB), path)
+def _read(path: str, named_at: Location | None, text: str | None = None) -> _File:
+    document = Document(text or read_text(Path(path), named_at, MAX_PIPELINE_MIB), path)
     if not isinstance(document.value, dict):
         hint = "a pipeline has `targets` and `kernels`; for other files, use `tritonpipe check`"
         what = "is empty" if document.value is None else "is not a pipeline"
@@ -65,17 +69,19 @@ def _builtin(backend: Backend) -> _File:
     return _read(str(PIPELINES_FOLDER / f"{backend}.yaml"), None)
 
 
-def _lineage(path: str, named_at: Location | None, heirs: tuple[str, ...]) -> list[_File]:
+def _lineage(
+    path: str, named_at: Location | None, heirs: tuple[str, ...], overlay: Mapping[str, str]
+) -> list[_File]:
     """The users' files that make up this one, the most basic first."""
     if os.path.realpath(path) in heirs:
         raise InputError(f"`extends` forms a cycle through {Location(path)}", named_at)
-    file = _read(path, named_at)
+    file = _read(path, named_at, overlay.get(path))
     lineage = []
     for at, base in enumerate(file.content.extends):
         place = file.document.place("extends", at)
         if "." in base or "/" in base:
             found = existing_path(base, os.path.dirname(path), place)
-            lineage += _lineage(found, place, (*heirs, os.path.realpath(path)))
+            lineage += _lineage(found, place, (*heirs, os.path.realpath(path)), overlay)
         elif base not in BACKENDS:
             raise unknown("built-in pipeline", base, BACKENDS, place)
     return list({each.document.file: each for each in [*lineage, file]}.values())

@@ -18,10 +18,10 @@ COMPILE_ERROR = "compile-error"
 class Judge:
     """Applies a pipeline's rules and budgets. No key covers them, so editing them reruns nothing."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, overlay: dict[str, str]) -> None:
         self._rules = pipeline.rules
         self._budgets = pipeline.budgets
-        self._silencer = Silencer()
+        self._silencer = Silencer(overlay)
 
     def result(self, run: JobRun) -> JobResult:
         job = run.planned.job

@@ -83,7 +83,7 @@ class Preparation:
         files = [file for lane in lanes for file in lane.loaded.files]
         files += [file for action in distinct_actions(planned) for file in action.files]
         watched = frozenset([*self._pipeline.files, *files])
-        return Plan(self._pipeline, tuple(planned), tuple(notes.values()), watched)
+        return Plan(self._pipeline, tuple(planned), tuple(notes.values()), watched, self._overlay)
 
     def toolchains(self, target: Target) -> list[Toolchains]:
         """Every combination of the toolchains that the target needs."""

@@ -105,7 +105,7 @@ class Session:
         return work if isinstance(work, Plan) else self.plan(work, overlay=overlay)
 
     def _results(self, plan: Plan, executor: Executor | None) -> Iterator[tuple[int, JobResult]]:
-        judge = Judge(plan.pipeline)
+        judge = Judge(plan.pipeline, plan.overlay)
         for run in Scheduler(plan, self.store, executor).finished_runs():
             yield run.position, judge.result(run)
 
@@ -115,5 +115,5 @@ class Session:
         results = {}
         for position, results[position] in self._results(plan, executor):
             on_job(results[position])
-        notes = Judge(plan.pipeline).reported(plan.notes)
+        notes = Judge(plan.pipeline, plan.overlay).reported(plan.notes)
         return Report(tuple(results[position] for position in sorted(results)), notes)

@@ -16,17 +16,17 @@ _EVERY_RULE = "*"
 class Silencer:
     """A comment covers the statement that it is in or, on a line of its own, the next one."""
 
-    def __init__(self) -> None:
-        self._rules_by_line = cache(_rules_by_line)
+    def __init__(self, overlay: dict[str, str]) -> None:
+        self._rules_by_line = cache(lambda file: _rules_by_line(file, overlay.get(file)))
 
     def covers(self, finding: Finding) -> bool:
         rules = self._rules_by_line(finding.file).get(finding.line, ())
         return finding.rule in rules or _EVERY_RULE in rules
 
 
-def _rules_by_line(file: str) -> dict[int, set[str]]:
+def _rules_by_line(file: str, text: str | None) -> dict[int, set[str]]:
     try:
-        text = Path(file).read_text("utf-8-sig", "replace")
+        text = text or Path(file).read_text("utf-8-sig", "replace")
     except OSError:
         return {}
     rules: dict[int, set[str]] = defaultdict(set)

@@ -62,6 +62,8 @@ class Plan:
     notes: tuple[Finding, ...] = ()
     files: frozenset[str] = field(default_factory=frozenset)
     """Every file of the user's that went into it."""
+    overlay: dict[str, str] = field(default_factory=dict)
+    """The texts that stood in for files."""
 
     @cached_property
     def graph(self) -> "networkx.DiGraph[tuple[int, str]]":

@@ -17,9 +17,9 @@ _OPENING = re.compile(r"#\s*tritonpipe:\s*kernel\b")
 _DEFINITION = re.compile(r"def\s+(\w+)")
 
 
-def entries(path: Path) -> list[Entry]:
+def entries(path: Path, text: str | None = None) -> list[Entry]:
     # Python will say what is wrong with the encoding when it imports the file.
-    lines = path.read_text("utf-8-sig", "replace").split("\n")
+    lines = (text or path.read_text("utf-8-sig", "replace")).split("\n")
     return [_entry(str(path), lines, at) for at, line in enumerate(lines) if _OPENING.match(line)]
 
 

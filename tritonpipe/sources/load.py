@@ -23,7 +23,7 @@ def load(entries: Sequence[Entry], context: Context) -> Loaded:
     """The entries that name functions of one kernel file share one import of it."""
     parts: list[Loaded] = []
     kernel_files: dict[str, list[Entry]] = defaultdict(list)
-    for entry in (each for given in entries for each in _annotated(given)):
+    for entry in (each for given in entries for each in _annotated(given, context)):
         if _declares_kernel(entry):
             kernel_files[digest(entry.source, entry.env)].append(entry)
         elif os.path.isdir(entry.source):
@@ -36,7 +36,7 @@ def load(entries: Sequence[Entry], context: Context) -> Loaded:
     return _joined([*declared, *parts])
 
 
-def _annotated(entry: Entry) -> list[Entry]:
+def _annotated(entry: Entry, context: Context) -> list[Entry]:
     """What the file's `# tritonpipe: kernel` comments declare, or else the entry itself."""
     path = Path(entry.source)
     if not os.access(path, os.R_OK):
@@ -44,9 +44,8 @@ def _annotated(entry: Entry) -> list[Entry]:
         raise InputError(f"cannot read {Location(entry.source)}: {cause}", entry.place_of("source"))
     if entry.signature or not _is_python(path):
         return [entry]
-    written = [
-        each for each in annotations.entries(path) if entry.function in (None, each.function)
-    ]
+    comments = annotations.entries(path, context.overlay.get(entry.source))
+    written = [each for each in comments if entry.function in (None, each.function)]
     return [_overridden(each, entry) for each in written] or [entry]
 
 
