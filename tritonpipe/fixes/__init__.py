@@ -1,1 +1,1 @@
-"""Searches and rewrites, each verified by running the graph."""
+"""Searches and rewrites that remove findings, each confirmed by running the graph."""

@@ -1,0 +1,147 @@
+"""A kernel's functions, and what the global names in them stand for."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from tritonpipe.fixes.draft import Draft
+from tritonpipe.fixes.source import Edit, Source, Unfixable, last_line
+from tritonpipe.model.location import Location
+
+_MAX_REEXPORTS = 4
+
+
+@dataclass(frozen=True)
+class Function:
+    source: Source
+    node: ast.FunctionDef
+
+    @property
+    def parameters(self) -> list[str]:
+        return [each.arg for each in (*self.node.args.args, *self.node.args.kwonlyargs)]
+
+    @property
+    def defaults(self) -> dict[str, ast.expr]:
+        arguments = self.node.args
+        positional = zip(reversed(arguments.args), reversed(arguments.defaults), strict=False)
+        by_keyword = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+        return {each.arg: value for each, value in (*positional, *by_keyword) if value}
+
+    @property
+    def body(self) -> list[ast.stmt]:
+        """Without the docstring."""
+        return self.node.body[ast.get_docstring(self.node) is not None :]
+
+    def arguments_of(self, call: ast.Call) -> dict[str, ast.expr]:
+        """What a call passes, by name. Positions after a `*args` are unknown and left out."""
+        passed = {}
+        for name, argument in zip(self.parameters, call.args, strict=False):
+            if isinstance(argument, ast.Starred):
+                break
+            passed[name] = argument
+        return passed | {each.arg: each.value for each in call.keywords if each.arg}
+
+    def fresh_name(self, wanted: str) -> str:
+        taken = {each.id for each in ast.walk(self.node) if isinstance(each, ast.Name)}
+        while wanted in taken or wanted in self.parameters:
+            wanted += "_"
+        return wanted
+
+    def prepend(self, *lines: str) -> Edit:
+        first = self.body[0]
+        return self.source.insert_lines(self.opening_line(first), self.source.indent(first), *lines)
+
+    def opening_line(self, statement: ast.stmt) -> int:
+        """The first line of the comment above a statement, or else its own."""
+        line = statement.lineno
+        while self.source.lines[line - 2].lstrip().startswith("#"):
+            line -= 1
+        return line
+
+
+def function_at(draft: Draft, place: Location) -> Function:
+    """The innermost function around a line."""
+    source = draft.source(place.file)
+    around = [
+        node
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.FunctionDef) and node.lineno <= place.line <= last_line(node)
+    ]
+    if not around:
+        raise Unfixable("the kernel is generated, or its source has changed", place)
+    return Function(source, max(around, key=lambda node: node.lineno))
+
+
+def qualified(source: Source, node: ast.expr) -> str:
+    """`triton.language.load` for `tl.load`. Empty unless the name leads to an import."""
+    match node:
+        case ast.Name(name):
+            return imports(source).get(name, "")
+        case ast.Attribute(owner, name) if prefix := qualified(source, owner):
+            return f"{prefix}.{name}"
+    return ""
+
+
+def builtin(source: Source, node: ast.expr) -> str:
+    """`load` for `tl.load`, however it was imported. Empty for what is not Triton's."""
+    name = qualified(source, node)
+    return name.rpartition(".")[2] if name.startswith("triton.") else ""
+
+
+def language_name(source: Source) -> str:
+    """What the file calls `triton.language`."""
+    names = {meaning: name for name, meaning in imports(source).items()}
+    if "triton.language" in names:
+        return names["triton.language"]
+    return names.get("triton", "triton") + ".language"
+
+
+@lru_cache(maxsize=64)
+def imports(source: Source) -> dict[str, str]:
+    """Each imported name's full name, and that of aliases such as `exp = tl.exp`."""
+    names: dict[str, str] = {}
+    for node in ast.walk(source.tree):
+        match node:
+            case ast.Import(aliases):
+                for each in aliases:
+                    top = each.name.partition(".")[0]
+                    names[each.asname or top] = each.name if each.asname else top
+            case ast.ImportFrom(module, aliases, level):
+                prefix = "." * level + (f"{module}." if module else "")
+                names |= {each.asname or each.name: prefix + each.name for each in aliases}
+    for node in source.tree.body:
+        match node:
+            case ast.Assign([ast.Name(name)], ast.Attribute() as value):
+                head, _, rest = ast.unparse(value).partition(".")
+                if head in names and "(" not in rest:
+                    names[name] = f"{names[head]}.{rest}"
+    return names
+
+
+def callee(draft: Draft, source: Source, node: ast.expr, hops: int = 0) -> Function | None:
+    """The user's own function that a name stands for, in this file or one that it imports."""
+    if isinstance(node, ast.Name):
+        found = [
+            each
+            for each in ast.walk(source.tree)
+            if isinstance(each, ast.FunctionDef) and each.name == node.id
+        ]
+        if found:
+            return Function(source, found[0]) if len(found) == 1 else None
+    full_name = qualified(source, node)
+    if not full_name or hops == _MAX_REEXPORTS:
+        return None
+    module = next(filter(Path.is_file, _module_files(Path(source.path), full_name)), None)
+    name = ast.Name(full_name.rpartition(".")[2])
+    return module and callee(draft, draft.source(str(module)), name, hops + 1)
+
+
+def _module_files(importer: Path, member: str) -> Iterator[Path]:
+    level = len(member) - len(member.lstrip("."))
+    *module, _ = member.lstrip(".").split(".")
+    for root in importer.parents[level - 1 : level] if level else importer.parents:
+        yield root.joinpath(*module, "__init__.py")
+        if module:
+            yield root.joinpath(*module).with_suffix(".py")

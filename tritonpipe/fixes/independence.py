@@ -1,0 +1,116 @@
+"""Proofs that a kernel's block can be split up, or given another size."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+from tritonpipe.fixes.bundles import functions_of
+from tritonpipe.fixes.draft import Draft
+from tritonpipe.fixes.functions import Function, builtin
+from tritonpipe.fixes.lanes import INDEX, Access, Lanes, Trace
+from tritonpipe.fixes.source import Unfixable
+from tritonpipe.model.kernel import Job, Kernel
+
+
+@dataclass(frozen=True)
+class Resizable:
+    """Each element's result is the same for any size of the block, if the element is reached."""
+
+    block: str
+    axis: int | None
+    """The grid's axis that must follow the block. None where a loop in the kernel does."""
+    accesses: tuple[Access, ...]
+
+    def extent(self, known: Mapping[str, int], growing: bool) -> int | None:
+        """The element from which the masks stop everything that matters, if there is one.
+
+        A smaller block reaches no further than before, so only a larger one needs masked loads.
+        """
+        limits = []
+        for access in self.accesses:
+            if access.along_block and (access.writes or growing):
+                bounds = [bound.evaluate(known) for bound in access.bounds]
+                if not (evaluated := [each for each in bounds if each is not None]):
+                    return None
+                limits.append(min(evaluated))
+        return max(limits, default=None)
+
+
+def independent(
+    draft: Draft, function: Function, kernel: Kernel, block: str, axis: int | None = None
+) -> Trace:
+    """Raises `Unfixable` unless the block's elements can be computed in any order."""
+    trace = Lanes(draft, function, block, axis).trace
+    if not trace.starts:
+        raise Unfixable(f"{block} is not the length of a range", kernel.location)
+    pointers = {name for name, kind in kernel.signature.items() if "*" in str(kind)}
+    for first, second in combinations(trace.accesses.values(), 2):
+        shared = first.address.inputs & second.address.inputs & pointers
+        if shared and (first.writes or second.writes) and _may_cross(first, second):
+            raise Unfixable(
+                f"one element may write to `{min(shared)}` where another one uses it, "
+                f"here and on line {first.place.line}",
+                second.place,
+            )
+    return trace
+
+
+def _may_cross(first: Access, second: Access) -> bool:
+    """Whether two accesses to a buffer can take different elements to one address."""
+    distance = second.address - first.address
+    if not distance.terms:
+        # A scatter that reads what it writes may name an address twice.
+        symbols = (each for product, _ in first.address.terms for each in product)
+        return any(INDEX in each.inputs and each.name != INDEX for each in symbols)
+    stride, offset = first.address.coefficient(INDEX), distance.evaluate({})
+    interleaved = stride and offset is not None and offset % stride
+    halves = stride == 1 and distance in first.bounds & second.bounds
+    return not (interleaved or halves)
+
+
+def resizable(draft: Draft, function: Function, kernel: Kernel, block: str) -> Resizable:
+    """Raises `Unfixable` unless the kernel's results are the same for any size of the block."""
+    refusals = []
+    for axis in (0, 1, 2, None):
+        trace = independent(draft, function, kernel, block, axis)
+        refusal = trace.dependence or _unmasked_loop(trace, block)
+        if refusal is None:
+            return Resizable(block, axis, tuple(trace.accesses.values()))
+        refusals.append(refusal)
+    # The reading that got furthest is the one that the author meant.
+    raise max(refusals, key=lambda each: each.location.line if each.location else 0)
+
+
+def _unmasked_loop(trace: Trace, block: str) -> Unfixable | None:
+    for access in trace.accesses.values():
+        if access.along_block and not trace.loop_bounds <= access.bounds:
+            return Unfixable(f"no mask stops this where the loop over {block} ends", access.place)
+    return None
+
+
+def block_names(draft: Draft, job: Job) -> list[str]:
+    """What may be a block's size: the constexprs and literals at which ranges end."""
+    ends = {
+        ast.unparse(each)
+        for function in functions_of(draft, job.kernel)
+        for node in ast.walk(function.node)
+        for each in _sizes_in(function, node)
+    }
+    names = [name for name, value in job.constexprs.items() if type(value) is int]
+    # A helper or a local constexpr may know a block by another name.
+    renamed = any(not each.isdigit() and each not in names for each in ends)
+    return [name for name in names if renamed or name in ends] + sorted(filter(str.isdigit, ends))
+
+
+def _sizes_in(function: Function, node: ast.AST) -> list[ast.expr]:
+    if not isinstance(node, ast.Call):
+        return []
+    keywords = {each.arg: each.value for each in node.keywords}
+    match builtin(function.source, node.func):
+        case "arange":
+            return [keywords["end"]] if "end" in keywords else node.args[1:2]
+        case "make_block_ptr":
+            shape = [*node.args[4:5], keywords.get("block_shape")][0]
+            return list(getattr(shape, "elts", ()))
+    return []

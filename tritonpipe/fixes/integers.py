@@ -1,0 +1,147 @@
+"""Cheaper integer arithmetic: masks and shifts for divisions, and 32 bits for 64."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tritonpipe.fixes.bundles import functions_of
+from tritonpipe.fixes.functions import Function, language_name
+from tritonpipe.fixes.ranges import Ranges
+from tritonpipe.fixes.sites import Proposal, Site, nodes_at
+from tritonpipe.fixes.source import Edit, Source, Unfixable
+
+RULES = ("scalarized-loop", "wide-index-division", "discrete-access", "inexact-division")
+
+
+class _Rewrite(NamedTuple):
+    summary: str
+    edits: list[Edit]
+    assumption: str = ""
+    non_negative: bool = False
+
+
+def propose(site: Site) -> Iterator[Proposal]:
+    """What is exact comes first. A line may need several rewrites to lose its finding."""
+    recorded = [Ranges(site.draft, site.function, job, any_launch=False) for job in site.jobs]
+    general = [Ranges(site.draft, site.function, job, any_launch=True) for job in site.jobs]
+    divisions = [x for each in _divisions(site) if (x := each.rewrite(site, recorded, general))]
+    exact = [each for each in divisions if not each.assumption]
+    by_launch = [each for each in divisions if not each.non_negative]
+    narrowing = list(_narrowings(site, recorded))
+    tried: list[list[_Rewrite]] = [[]]
+    for rewrites in (exact, by_launch, narrowing, narrowing + by_launch, narrowing + divisions):
+        if rewrites not in tried:
+            tried.append(rewrites)
+            yield _proposal(site, rewrites)
+    if any(each.needed for each in recorded):
+        raise Unfixable("its 64-bit values are not known to fit 32 bits at this launch's sizes")
+
+
+def _proposal(site: Site, rewrites: list[_Rewrite]) -> Proposal:
+    return Proposal(
+        summary="; ".join(dict.fromkeys(each.summary for each in rewrites)),
+        edits=[edit for each in rewrites for edit in each.edits],
+        jobs=site.jobs,
+        unsafe="; ".join(dict.fromkeys(each.assumption for each in rewrites if each.assumption)),
+        non_negative=any(each.non_negative for each in rewrites),
+    )
+
+
+@dataclass(frozen=True)
+class _Division:
+    source: Source
+    node: ast.BinOp | ast.AugAssign
+    left: ast.expr
+    right: ast.expr
+
+    def rewrite(self, site: Site, recorded: list[Ranges], general: list[Ranges]) -> _Rewrite | None:
+        divisors = {_exactly(each, self.right) for each in recorded}
+        if not all(x > 0 and x & (x - 1) == 0 for x in divisors):
+            return None
+        divisor, dividend = ast.unparse(self.right), ast.unparse(self.left)
+        assumptions = []
+        is_literal = all(_exactly(each, self.right) for each in general)
+        if not is_literal:
+            if divisor not in site.jobs[0].constexprs:
+                return None
+            assumptions.append(f"{divisor} must be a power of two, as it is in these jobs")
+        if not self._non_negative(general):
+            assumptions.append(f"`{dividend}` must never be negative")
+        if isinstance(self.node.op, ast.Mod):
+            operator, operand = "&", str(min(divisors) - 1) if is_literal else f"({divisor} - 1)"
+        elif is_literal:
+            operator, operand = ">>", str(min(divisors).bit_length() - 1)
+        else:
+            operator, operand = ">>", f"({divisor}.value.bit_length() - 1)"
+        old = "%" if operator == "&" else "//"
+        return _Rewrite(
+            f"write `{old} {divisor}` as `{operator} {operand}`",
+            self._edits(operator, operand),
+            "; ".join(assumptions),
+            non_negative=not self._non_negative(recorded),
+        )
+
+    def _non_negative(self, analyses: list[Ranges]) -> bool:
+        return all(each.lowest.get(self.left, -1) >= 0 for each in analyses)
+
+    def _edits(self, operator: str, operand: str) -> list[Edit]:
+        source = self.source
+        between = re.compile(r"(?:#.*|[^#%/])*(%|//)")
+        sign = between.match(source.text, source.end(self.left), source.start(self.right))
+        assert sign is not None
+        edits = [Edit(source.path, *sign.span(1), operator), source.replace(self.right, operand)]
+        # The new operators bind less tightly than the old.
+        parent = source.parents[self.node]
+        around = source.text[source.start(self.node) - 1] + source.text[source.end(self.node) :][:1]
+        if isinstance(parent, ast.BinOp | ast.Compare) and around != "()":
+            edits += source.wrap(self.node, "(", ")")
+        return edits
+
+
+def _exactly(analysis: Ranges, node: ast.expr) -> int:
+    """An expression's one value, or 0."""
+    found = analysis.values.get(node)
+    return int(found.low) if found and found.low == found.high == analysis.lowest[node] else 0
+
+
+def _divisions(site: Site) -> Iterator[_Division]:
+    """Those on the findings' lines, and those that these lines get their indices from."""
+    flagged = {node for _, node in nodes_at(site, RULES)}
+    feeding = {node.id for node in flagged if isinstance(node, ast.Name)}
+    for function in functions_of(site.draft, site.kernel):
+        for statement in reversed(_assignments(function)):
+            nodes = list(ast.walk(statement))
+            names = [node for node in nodes if isinstance(node, ast.Name)]
+            if any(x.id in feeding and isinstance(x.ctx, ast.Store) for x in names):
+                feeding |= {each.id for each in names}
+                flagged.update(nodes)
+        for node in filter(flagged.__contains__, ast.walk(function.node)):
+            match node:
+                case ast.BinOp(left, ast.Mod() | ast.FloorDiv(), right):
+                    yield _Division(function.source, node, left, right)
+                case ast.AugAssign(target, ast.Mod() | ast.FloorDiv(), right):
+                    yield _Division(function.source, node, target, right)
+
+
+def _assignments(function: Function) -> list[ast.stmt]:
+    found = (x for x in ast.walk(function.node) if isinstance(x, ast.Assign | ast.AugAssign))
+    return sorted(found, key=lambda statement: statement.lineno)
+
+
+def _narrowings(site: Site, analyses: list[Ranges]) -> Iterator[_Rewrite]:
+    flagged = [node for _, node in nodes_at(site, RULES) if isinstance(node, ast.expr)]
+    reached = (each.values[node] for each in analyses for node in flagged if node in each.values)
+    origins = {origin for value in reached for origin in value.origins}
+    origins.difference_update(*(each.needed for each in analyses))
+    kernel, edits = site.function, []
+    for dtype, function in analyses[0].widenings.items():
+        if dtype in origins:
+            edits.append(function.source.replace(dtype, f"{language_name(function.source)}.int32"))
+    for name in filter(origins.__contains__, kernel.parameters):
+        tl = language_name(kernel.source)
+        edits.append(kernel.prepend(f"{name} = {tl}.cast({name}, {tl}.int32)"))
+    if edits:
+        assumption = "the indices must stay below 2**31, as they do at the recorded sizes"
+        yield _Rewrite("compute indices in 32 bits", edits, assumption)

@@ -1,0 +1,121 @@
+"""Changes the block sizes and options of a launch in a script, with its grid to match."""
+
+import ast
+
+from tritonpipe.fixes.grids import division, regrid
+from tritonpipe.fixes.scopes import constant, follow, is_private, other_uses
+from tritonpipe.fixes.setups import Setting
+from tritonpipe.fixes.sites import Site
+from tritonpipe.fixes.source import Edit, Source, Unfixable, last_line
+from tritonpipe.model.kernel import Job, Value
+
+
+class Launch:
+    def __init__(self, site: Site) -> None:
+        self.tuned: list[str] = []
+        self._source, self._call, self._grid = launch_of(site, site.jobs[0])
+        self._passed = site.function.arguments_of(self._call)
+
+    def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
+        raise Unfixable("a launch has one config", self._source.place(self._call))
+
+    def assign(self, settings: list[Setting], before: Job, after: Job) -> list[Edit]:
+        if sum(each.axis is not None for each in settings) > 1:
+            self._require_own_grid(settings)
+        return [edit for each in settings for edit in self._assign(each, before)]
+
+    def _require_own_grid(self, settings: list[Setting]) -> None:
+        for each in settings:
+            if each.axis is not None:
+                found = division(self._source, self._grid, each.axis, each.name)
+                if found.divisors and not is_private(self._source, found.way):
+                    raise Unfixable("other code uses this grid", self._source.place(self._grid))
+
+    def _assign(self, setting: Setting, before: Job) -> list[Edit]:
+        source, argument = self._source, self._argument(setting.name)
+        if setting.axis is None:
+            return [self._write(setting, argument, self._own_constant(argument, []))]
+        found = division(source, self._grid, setting.axis, setting.name)
+        old = before.config[setting.name]
+        for divisor in found.divisors:
+            same = argument is not None and ast.dump(divisor) == ast.dump(argument)
+            if not same and constant(follow(source, divisor)[0]) != old:
+                raise Unfixable(
+                    f"the grid does not divide by {setting.name}", source.place(divisor)
+                )
+        if not found.rounds_up and setting.value > old:
+            reason = f"this grid rounds down, so a larger {setting.name} would leave more out"
+            raise Unfixable(reason, source.place(found.total))
+        origin = self._own_constant(argument, found.divisors * is_private(source, found.way))
+        stale = [x for x in found.divisors if origin is None or follow(source, x)[0] is not origin]
+        return [
+            self._write(setting, argument, origin),
+            *regrid(source, found, stale, setting.value),
+        ]
+
+    def _argument(self, name: str) -> ast.expr | None:
+        """What the launch passes for a setting, itself or in a `**` of a literal dict."""
+        if name in self._passed:
+            return self._passed[name]
+        for spread in (each.value for each in self._call.keywords if each.arg is None):
+            found, way = follow(self._source, spread)
+            members = _members(found)
+            if members is None or (name in members and not is_private(self._source, way)):
+                reason = f"{name} may come from `**{ast.unparse(spread)}`, which other code sets"
+                raise Unfixable(reason, self._source.place(spread))
+            if name in members:
+                return members[name]
+        if any(isinstance(each, ast.Starred) for each in self._call.args) and name.isupper():
+            raise Unfixable(f"{name} may come from a `*`", self._source.place(self._call))
+        return None
+
+    def _own_constant(self, argument: ast.expr | None, allies: list[ast.expr]) -> ast.expr | None:
+        """The number that a variable stands for, if only `allies` use the variable too."""
+        if argument is None:
+            return None
+        origin, way = follow(self._source, argument)
+        others = {use for name in way for use in other_uses(self._source, name)}
+        is_own = isinstance(origin, ast.expr) and constant(origin) and others <= set(allies)
+        return origin if is_own and isinstance(origin, ast.expr) else None
+
+    def _write(self, setting: Setting, argument: ast.expr | None, origin: ast.expr | None) -> Edit:
+        if node := origin or argument:
+            return self._source.replace(node, str(setting.value))
+        return self._source.insert(self._end_of_arguments(), f", {setting.name}={setting.value}")
+
+    def _end_of_arguments(self) -> int:
+        """Past the last argument and any brackets around it."""
+        source = self._source
+        end = max(map(source.end, [*self._call.args, *self._call.keywords]))
+        while source.text[end] == ")" and end < source.end(self._call) - 1:
+            end += 1
+        return end
+
+
+def launch_of(site: Site, job: Job) -> tuple[Source, ast.Call, ast.expr]:
+    """The `kernel[grid](...)` that made a job, and its grid."""
+    place = job.kernel.declared or job.kernel.location
+    source = site.draft.source(place.file)
+    launches = [
+        (node, node.func)
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Subscript)
+        if node.lineno <= place.line <= last_line(node)
+    ]
+    if len(launches) > 1:
+        launches = [
+            x for x in launches if ast.unparse(x[1].value).endswith(site.function.node.name)
+        ]
+    if len(launches) != 1:
+        raise Unfixable("this launch is not written as one `kernel[grid](...)`", place)
+    call, subscript = launches[0]
+    return source, call, subscript.slice
+
+
+def _members(node: ast.AST) -> dict[object, ast.expr] | None:
+    match node:
+        case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
+            return {getattr(key, "value", None): x for key, x in zip(keys, values, strict=True)}
+        case ast.Call(ast.Name("dict"), [], keywords) if all(each.arg for each in keywords):
+            return {each.arg: each.value for each in keywords}
+    return None

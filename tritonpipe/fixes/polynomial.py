@@ -1,0 +1,62 @@
+"""Sums of products of symbols, in which `pid * B + (i - pid * B)` comes out as `i`."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, order=True)
+class Symbol:
+    name: str
+    inputs: frozenset[str] = field(default=frozenset(), compare=False)
+    """The names of the symbols that it was computed from, where it stands for an expression."""
+
+
+Product = tuple[Symbol, ...]
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    terms: frozenset[tuple[Product, int]]
+
+    @classmethod
+    def of(cls, value: int | str | Symbol) -> "Polynomial":
+        if isinstance(value, int):
+            return _collect([((), value)])
+        symbol = Symbol(value, frozenset({value})) if isinstance(value, str) else value
+        return _collect([((symbol,), 1)])
+
+    def __add__(self, other: "Polynomial") -> "Polynomial":
+        return _collect([*self.terms, *other.terms])
+
+    def __sub__(self, other: "Polynomial") -> "Polynomial":
+        return self + other * Polynomial.of(-1)
+
+    def __mul__(self, other: "Polynomial") -> "Polynomial":
+        return _collect(
+            (tuple(sorted(left + right)), a * b)
+            for left, a in self.terms
+            for right, b in other.terms
+        )
+
+    @property
+    def inputs(self) -> frozenset[str]:
+        return frozenset(x for product, _ in self.terms for each in product for x in each.inputs)
+
+    def evaluate(self, known: Mapping[str, int]) -> int | None:
+        """None unless every symbol is known."""
+        if any(each.name not in known for product, _ in self.terms for each in product):
+            return None
+        return sum(k * math.prod(known[each.name] for each in product) for product, k in self.terms)
+
+    def coefficient(self, name: str) -> int:
+        """That of the symbol on its own."""
+        return dict(self.terms).get((Symbol(name),), 0)
+
+
+def _collect(terms: Iterable[tuple[Product, int]]) -> Polynomial:
+    total: Counter[Product] = Counter()
+    for product, coefficient in terms:
+        total[product] += coefficient
+    return Polynomial(frozenset(term for term in total.items() if term[1]))

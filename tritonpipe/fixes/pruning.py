@@ -1,0 +1,69 @@
+"""Drops the configs of an autotuner, or the cells of a matrix, that cannot work."""
+
+from collections.abc import Collection, Iterator
+from itertools import combinations
+
+from tritonpipe.fixes.autotuners import Autotuner
+from tritonpipe.fixes.entries import PipelineEntry
+from tritonpipe.fixes.launches import Launch
+from tritonpipe.fixes.setups import Setup
+from tritonpipe.fixes.sites import Proposal, Site, autotune_configs
+from tritonpipe.fixes.source import Unfixable
+from tritonpipe.model.kernel import Job, Value
+
+Config = tuple[Value, ...]
+
+
+def setup_of(site: Site) -> Setup | Unfixable:
+    """What sets up a site's jobs, or why that cannot be edited. Its kernel may still be."""
+    try:
+        if not site.kernel.recorded:
+            return PipelineEntry(site)
+        configs = autotune_configs(site.function)
+        return Autotuner(site, configs) if configs else Launch(site)
+    except Unfixable as refusal:
+        return refusal
+
+
+def config_of(job: Job, names: Collection[str]) -> Config:
+    values = (job.config.get(name) for name in names)
+    return tuple(tuple(each) if isinstance(each, list) else each for each in values)
+
+
+def prunings(site: Site, setup: Setup, rules: Collection[str]) -> Iterator[Proposal]:
+    """First the configs that never work, and only when there are none, those that seldom do."""
+    verdicts: dict[Config, list[bool]] = {}
+    for result in site.results:
+        fails = any(finding.rule in rules for finding in result.findings)
+        verdicts.setdefault(config_of(result.job, setup.tuned), []).append(fails)
+    if never := {config for config, fails in verdicts.items() if all(fails)}:
+        yield _pruning(site, setup, never, "can never run", "")
+    elif seldom := {config for config, fails in verdicts.items() if any(fails)}:
+        unsafe = "other launches or targets can use these configs, and may be slower without them"
+        yield _pruning(site, setup, seldom, "cannot run in every job", unsafe)
+    else:
+        raise Unfixable("there is a choice of configs, and each of them runs")
+
+
+def _pruning(site: Site, setup: Setup, doomed: set[Config], why: str, unsafe: str) -> Proposal:
+    kept = [job for job in site.jobs if config_of(job, setup.tuned) not in doomed]
+    dropped = [job for job in site.jobs if config_of(job, setup.tuned) in doomed]
+    names = _telling_names(setup.tuned, kept, dropped)
+    unwanted = list(dict.fromkeys(config_of(job, names) for job in dropped))
+    spelled = "; ".join(
+        " ".join(f"{name}={value}" for name, value in zip(names, each, strict=True))
+        for each in unwanted
+    )
+    total = len({config_of(job, setup.tuned) for job in site.jobs})
+    summary = f"drop {len(doomed)} of {total} configs, which {why}: {spelled}"
+    return Proposal(summary, setup.prune(names, unwanted), kept, unsafe, rewrites_body=False)
+
+
+def _telling_names(tuned: list[str], kept: list[Job], dropped: list[Job]) -> list[str]:
+    """The fewest settings that tell the two kinds of job apart."""
+    return next(
+        list(names)
+        for count in range(1, len(tuned) + 1)
+        for names in combinations(tuned, count)
+        if {config_of(x, names) for x in kept}.isdisjoint(config_of(x, names) for x in dropped)
+    )

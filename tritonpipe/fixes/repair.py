@@ -1,0 +1,159 @@
+"""Tries each kind of fix at each site until none applies, so a second run changes nothing."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.fixes import casts, hints, integers, interpreter, libdevice, limits, proof
+from tritonpipe.fixes.bench import Bench
+from tritonpipe.fixes.draft import Draft, is_installed
+from tritonpipe.fixes.migration import port
+from tritonpipe.fixes.outcome import Change, Fixes, Remaining
+from tritonpipe.fixes.sites import Proposal, Site, sites_of
+from tritonpipe.fixes.source import Unfixable
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.finding import Related, Severity
+from tritonpipe.model.result import Report
+
+
+class _Fixer(NamedTuple):
+    rules: tuple[str, ...]
+    propose: Callable[[Site, Bench], Iterator[Proposal]]
+    """Yields its best proposal first. It raises `Unfixable` to say why it has no more."""
+
+
+# A rewrite may free enough memory to leave the sizes as they are, so those are searched last.
+_FIXERS = (
+    _Fixer(libdevice.RULES, lambda site, _: libdevice.propose(site)),
+    _Fixer(casts.CHAIN_RULES, lambda site, _: casts.propose_shorter_chains(site)),
+    _Fixer(casts.FP64_RULES, lambda site, _: casts.propose_fp32(site)),
+    _Fixer(integers.RULES, lambda site, _: integers.propose(site)),
+    _Fixer(hints.RULES, lambda site, _: hints.propose(site)),
+    _Fixer(limits.RULES, limits.propose),
+)
+
+
+class Repair:
+    def __init__(self, bench: Bench, unsafe: bool) -> None:
+        self._bench, self._unsafe = bench, unsafe
+        self._draft = Draft()
+        self._before = self._report = bench.run(self._draft)
+        self._sites = sites_of(self._report, self._draft)
+        self._changes: list[Change] = []
+        self._tried: dict[tuple[int, _Fixer], Change | Unfixable | None] = {}
+        """By the site's position: the change that was withheld, or why there is none."""
+
+    def run(self, migrate: bool) -> Fixes:
+        unported = self._migrate() if migrate else []
+        ported = tuple(self._draft.changed)
+        while untried := self._untried():
+            self._attempt(*untried)
+        withheld = tuple(each for each in self._tried.values() if isinstance(each, Change))
+        changes, remaining = tuple(self._changes), tuple(self._remaining())
+        return Fixes(
+            self._before,
+            self._report,
+            changes,
+            withheld,
+            remaining,
+            ported,
+            tuple(unported),
+            self._draft,
+        )
+
+    def _untried(self) -> tuple[int, _Fixer] | None:
+        attempts = (
+            (at, fixer)
+            for at, site in enumerate(self._sites)
+            for fixer in _FIXERS
+            if (at, fixer) not in self._tried and site.findings(fixer.rules)
+        )
+        return next(attempts, None)
+
+    def _attempt(self, at: int, fixer: _Fixer) -> None:
+        """Makes the first proposal that holds. Failing that, it keeps the most useful reason."""
+        outcomes: list[Change | Unfixable] = []
+        try:
+            for proposal in fixer.propose(self._sites[at], self._bench):
+                try:
+                    change = self._proved(self._sites[at], proposal, fixer)
+                    if self._unsafe or not change.unsafe:
+                        return self._apply(at, proposal, change, fixer)
+                    outcomes.insert(0, change)
+                    break
+                except Unfixable as refusal:
+                    outcomes.append(refusal)
+        except Unfixable as refusal:
+            outcomes.append(refusal)
+        self._tried[at, fixer] = next(iter(outcomes), None)
+
+    def _proved(self, site: Site, proposal: Proposal, fixer: _Fixer) -> Change:
+        (after,) = self._bench.try_out(site, [proposal])
+        gone = proof.removed(site.results, after, fixer.rules)
+        evidence, unsafe = "the kernel's text is the same", proposal.unsafe
+        if proposal.rewrites_body:
+            try:
+                interpreter.compare(self._bench.session, site, proposal)
+                close = "close to" if proposal.tolerance else "equal to"
+                evidence = f"outputs are {close} the original's in Triton's interpreter"
+            except interpreter.NotChecked as why:
+                evidence = f"not checked in Triton's interpreter: {why}"
+                unsafe = unsafe or "its outputs were not checked"
+        return Change(
+            kernel=site.kernel.name,
+            location=gone[0].location,
+            rules=tuple(finding.rule for finding in gone),
+            summary=proposal.summary,
+            evidence=evidence,
+            unsafe=unsafe,
+            before=site.results,
+            after=tuple(after),
+        )
+
+    def _apply(self, at: int, proposal: Proposal, change: Change, fixer: _Fixer) -> None:
+        """Takes the edits only if the text that they give does what was tried."""
+        draft = self._draft.edited(proposal.edits)
+        report, sites = self._reloaded(draft)
+        proof.require_as_proposed(self._sites, sites, at, proposal)
+        gone = proof.removed(self._sites[at].results, sites[at].results, fixer.rules)
+        self._accept(draft, report, sites, proof.gravest(gone))
+        self._changes.append(change)
+
+    def _reloaded(self, draft: Draft) -> tuple[Report, list[Site]]:
+        try:
+            report = self._bench.run(draft)
+        except InputError as error:
+            raise Unfixable(f"after the change, {error.message}", error.location) from None
+        proof.require_same_notes(self._report, report)
+        return report, sites_of(report, draft)
+
+    def _accept(self, draft: Draft, report: Report, sites: list[Site], limit: Severity) -> None:
+        for before, after in zip(self._sites, sites, strict=False):
+            proof.require_no_worse(before.results, after.results, limit)
+        self._draft, self._report, self._sites = draft, report, sites
+        self._tried.clear()
+
+    def _migrate(self) -> list[Related]:
+        pipeline = self._bench.pipeline
+        if not any(target.backend == "ascend" for target in pipeline.targets):
+            raise InputError("--migrate needs an Ascend target", hint="add --target Ascend910B3")
+        paths = [each.source for each in pipeline.kernels if isinstance(each, Entry)]
+        paths += [x.kernel.place_of("grid").file for x in self._sites if x.kernel.recorded]
+        scripts = [x for x in dict.fromkeys(paths) if x.endswith(".py") and not is_installed(x)]
+        ports = [port(self._draft.source(path)) for path in scripts]
+        draft = self._draft.edited(edit for each in ports for edit in each.edits)
+        if draft.changed:
+            self._accept(draft, *self._reloaded(draft), "error")
+        return [left for path in scripts for left in port(draft.source(path)).unported]
+
+    def _remaining(self) -> Iterator[Remaining]:
+        for at, site in enumerate(self._sites):
+            findings = (x for result in site.results for x in result.findings)
+            for finding in {(x.location, x.rule): x for x in findings}.values():
+                tried = [self._tried.get((at, x)) for x in _FIXERS if finding.rule in x.rules]
+                if any(isinstance(x, Change) and finding.rule in x.rules for x in tried):
+                    continue
+                if why := next((x for x in tried if isinstance(x, Unfixable)), None):
+                    yield Remaining(site.kernel.name, finding, why.message, why.location)
+                elif finding.reaches("warning"):
+                    yield Remaining(site.kernel.name, finding)
