@@ -15,6 +15,7 @@ from tritonpipe.config.pipeline import FailOn, Pipeline
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
 from tritonpipe.model.errors import TritonpipeError
+from tritonpipe.model.finding import Severity
 from tritonpipe.model.result import Report
 from tritonpipe.report.formats import FORMATS, render
 from tritonpipe.report.progress import Progress
@@ -107,8 +108,10 @@ def run_and_report(
 
 def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:
     """Prints the report, and tells whether the run passed."""
+    threshold = output.fail_on or plan.pipeline.fail_on
+    fail_on = None if threshold == "never" else threshold
     if rerun.dry_run:
-        _print(session.dry_run(plan), output)
+        _print(session.dry_run(plan), output, fail_on)
         return True
     with Progress(len(plan.jobs)) as progress:
         report = _against_baseline(session.run(plan, on_job=progress.advance), output)
@@ -116,15 +119,14 @@ def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:
         from tritonpipe.report.tree import export
 
         report = export(report, output.out)
-    _print(report, output)
+    _print(report, output, fail_on)
     if output.verify_findings:
         from tritonpipe.report.expectations import verify
 
         for mismatch in (mismatches := verify(report)):
             click.echo(mismatch, err=True)
         return not mismatches
-    fail_on = output.fail_on or plan.pipeline.fail_on
-    return report.passes(None if fail_on == "never" else fail_on)
+    return report.passes(fail_on)
 
 
 def _against_baseline(report: Report, output: Output) -> Report:
@@ -137,10 +139,12 @@ def _against_baseline(report: Report, output: Output) -> Report:
     return baseline.without_known(report, output.baseline)
 
 
-def _print(report: Report, output: Output) -> None:
+def _print(report: Report, output: Output, fail_on: Severity | None) -> None:
     color = wants_color(sys.stdout)
     width = shutil.get_terminal_size((100, 24)).columns
-    text = render(report, output.format, color=color, width=width, verbose=output.verbose)
+    text = render(
+        report, output.format, color=color, width=width, verbose=output.verbose, fail_on=fail_on
+    )
     try:
         sys.stdout.buffer.write(text.encode("utf-8", "replace"))
         sys.stdout.flush()

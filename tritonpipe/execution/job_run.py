@@ -7,12 +7,10 @@ from tritonpipe.graph.action import Action
 from tritonpipe.graph.keys import Ingredients, JobKeys
 from tritonpipe.graph.plan import PlannedJob
 from tritonpipe.model.errors import TritonpipeError
-from tritonpipe.model.result import StageResult, StageStatus
+from tritonpipe.model.result import NOTHING_FAILED, StageResult, StageStatus
 from tritonpipe.model.task import File, Input
 from tritonpipe.store.records import Record
 from tritonpipe.store.store import Blob, Store
-
-_NOTHING_FAILED = "nothing failed"
 
 
 class JobRun:
@@ -75,7 +73,7 @@ class JobRun:
         if reason := action.skip or (not stale and _why_not(action, needs)):
             self.settle(action, "skipped", reason)
         elif stale and action.runs_when == "failed":
-            self.settle(action, "skipped", _NOTHING_FAILED)
+            self.settle(action, "skipped", NOTHING_FAILED)
         elif stale:
             self.settle(action, "stale", f"{stale} may change")
         return action.name in self.results
@@ -109,7 +107,7 @@ class JobRun:
 
 def _why_not(action: Action, needs: list[StageResult]) -> str:
     if action.runs_when == "failed":
-        return "" if any(need.status == "failed" for need in needs) else _NOTHING_FAILED
+        return "" if any(need.status == "failed" for need in needs) else NOTHING_FAILED
     for need in needs:
         if need.status == "skipped":
             return need.reason

@@ -14,6 +14,9 @@ from tritonpipe.model.target import Target
 StageStatus = Literal["ran", "cached", "failed", "skipped", "stale"]
 """Only a dry run says `stale`: the stage would run."""
 
+NOTHING_FAILED = "nothing failed"
+"""Why a pass that only explains failures is skipped. People need not be told of it."""
+
 
 class Failure(Struct, frozen=True):
     """Why a stage failed."""
