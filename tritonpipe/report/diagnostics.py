@@ -1,6 +1,5 @@
 """Draws one problem for the terminal, in the manner of rustc."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +12,7 @@ from tritonpipe.model.result import Report
 from tritonpipe.report.labels import Label, summary, written
 from tritonpipe.report.problems import Problem, other_places
 from tritonpipe.report.spans import Sources, Span
-from tritonpipe.report.words import cell_width, count, one_line, printable, trim_log
+from tritonpipe.report.words import cell_width, count, one_line, printable, trim_log, wrap
 
 COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MOST_PLACES = 6
@@ -123,28 +122,18 @@ class Diagnostic:
 
         rest = "..." if len(text) > left + room else ""
         yield f"{_frame(f'{number:>{len(self.margin)}} |')} {shown(len(text))}{rest}".rstrip()
+        underlined = set()
         for mark in _merged(marks):
             start, end = cell_width(shown(mark.span.start)), cell_width(shown(mark.span.end))
-            underline = ("^" if mark.primary else "-") * max(end - start, 1)
+            stroke = " " if mark.span in underlined else "^" if mark.primary else "-"
+            underlined.add(mark.span)
+            underline = stroke * max(end - start, 1)
             words = f"{underline} {one_line(mark.words)}".rstrip()
             painted = click.style(words, self.color, bold=True) if mark.primary else _frame(words)
             yield f"{_frame(f'{self.margin} |')} {' ' * start}{painted}"
 
     def _remark(self, text: str, title: str = "") -> Iterator[str]:
-        """Prose is wrapped. A line that the writer indented is code, and is left as it is."""
-        room = max(self.width - len(self.margin) - 3, 40)
-        lines = [
-            line
-            for written_line in printable(title + text).splitlines()
-            for line in (
-                [written_line]
-                if written_line.startswith(" ")
-                else textwrap.wrap(
-                    written_line, room, break_long_words=False, break_on_hyphens=False
-                )
-            )
-        ]
-        for index, line in enumerate(lines):
+        for index, line in enumerate(wrap(title + text, self.width - len(self.margin) - 3)):
             if index:
                 yield f"{self.margin}   {line}"
             else:
@@ -155,12 +144,15 @@ class Diagnostic:
         if not (log := self.problem.sightings[0].log):
             return
         yield from self._remark("the compiler said:")
-        for line in printable(log).splitlines() if self.verbose else trim_log(log):
+        shown = log if self.verbose else "\n".join(trim_log(log))
+        for line in wrap(shown, self.width - len(self.margin) - 5):
             yield f"{self.margin}     {click.style(line, dim=True)}"
 
 
 def _echo(other: Finding, first: Finding) -> Related:
-    return Related(other.location, "here too" if other.message == first.message else other.message)
+    """What to write at another line with the same cause, which need not be given again."""
+    words = other.message.removesuffix(f": {first.cause.message}" if first.cause else "")
+    return Related(other.location, "here too" if other.message == first.message else words)
 
 
 def _merged(marks: list[Mark]) -> list[Mark]:

@@ -104,7 +104,7 @@ class _Page:
             "reason": stage.reason,
             "needs": stage.needs,
             "kind": stage.kind,
-            "seconds": round(stage.seconds, 3),
+            "seconds": round(stage.seconds, 5),
             **self.contents.add_stage(stage),
         }
 

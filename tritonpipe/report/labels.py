@@ -57,13 +57,16 @@ def summary(labels: Sequence[Label], first: Label) -> str:
         for key, value in label.settings.items():
             values.setdefault(one_line(key), {})[value] = None
     kernels = list(dict.fromkeys(label.kernel for label in labels))
+    targets = list(dict.fromkeys(label.target for label in labels))
     parts = (
         some(kernels, 3) if kernels != [first.kernel] else "",
-        some(list(dict.fromkeys(label.target for label in labels)), 4),
+        some(targets, 4) if targets != [first.target] else "",
         some(list(dict.fromkeys(label.toolchain for label in labels if label.toolchain)), 3),
         some([f"{key}={_choices(list(seen))}" for key, seen in values.items()], 6, " "),
     )
-    return f"also in {count(len(labels), 'other job')}: {', '.join(filter(None, parts))}"
+    return f"also in {count(len(labels), 'other job')}: {', '.join(filter(None, parts))}".rstrip(
+        ": "
+    )
 
 
 def _choices(values: list[str]) -> str:

@@ -59,7 +59,9 @@ def _mlir(text: str) -> list[Origin]:
         _, marked, location = code.rpartition(" loc(")
         origins.append(resolve(location) if marked and not opens and code[0] != "#" else None)
         if opens:
-            headers[indent] = [*(headers.get(indent, []) if closes else []), index]
+            # `linalg.reduce` puts its region's arguments on a line of their own.
+            first = [index - 1] if code.startswith("(") else []
+            headers[indent] = [*(headers.get(indent, []) if closes else first), index]
         elif closes:
             for header in headers.pop(indent, []):
                 origins[header] = origins[index]

@@ -31,7 +31,7 @@ class Problem(Struct, frozen=True):
     """Findings of one rule with one cause, from any number of jobs."""
 
     sightings: list[Sighting]
-    """The gravest and costliest first."""
+    """First the one to show: the gravest, on the cause's own line if any is, and the costliest."""
 
     @property
     def finding(self) -> Finding:
@@ -52,11 +52,16 @@ class Problem(Struct, frozen=True):
 
 def gather(report: Report, *, by_cause: bool = True) -> list[Problem]:
     """Errors first, then the costliest. Without `by_cause`, each line is a problem of its own."""
-    groups = defaultdict(list)
-    for sighting in sightings(report):
-        groups[_identity(sighting.finding, by_cause)].append(sighting)
-    problems = [Problem(sorted(group, key=_urgency)) for group in groups.values()]
-    return sorted(problems, key=lambda each: (_urgency(each.sightings[0]), each.finding.location))
+    groups: dict[Hashable, dict[bool, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
+    for each in sightings(report):
+        on_ascend = each.job is not None and report.jobs[each.job].target.backend == "ascend"
+        groups[_identity(each.finding, by_cause)][on_ascend].append(each)
+    problems = [
+        Problem(sorted(part, key=_prominence))
+        for group in groups.values()
+        for part in _joined_if_alike(list(group.values()))
+    ]
+    return sorted(problems, key=_urgency)
 
 
 def failures(job: JobResult) -> Iterator[tuple[Finding, Failure]]:
@@ -111,7 +116,7 @@ def wording(finding: Finding) -> str:
     """The message less its figures and paths, where the rule and line do not say what is wrong."""
     if finding.line and finding.rule not in (COMPILE_ERROR, "budget-exceeded"):
         return ""
-    return re.sub(r"\S*/\S*|\b\d[\d.,]*( [KM]i?B)?", "_", finding.message)
+    return _without_figures(finding.message)
 
 
 def _identity(finding: Finding, by_cause: bool) -> Hashable:
@@ -120,5 +125,22 @@ def _identity(finding: Finding, by_cause: bool) -> Hashable:
     return finding.rule, place.file, place.line, wording(finding)
 
 
-def _urgency(sighting: Sighting) -> tuple[int, float]:
-    return -SEVERITIES.index(sighting.finding.severity), -sighting.finding.cost
+def _joined_if_alike(parts: list[list[Sighting]]) -> list[list[Sighting]]:
+    """A rule may have other advice for Ascend than for GPUs, and neither may hide the other."""
+    advice = {_without_figures(part[0].finding.message + part[0].finding.help) for part in parts}
+    return parts if len(advice) > 1 else [[each for part in parts for each in part]]
+
+
+def _without_figures(text: str) -> str:
+    return re.sub(r"\S*/\S*|\b\d[\d.,]*( [KM]i?B)?", "_", text)
+
+
+def _prominence(sighting: Sighting) -> tuple[int, bool, float]:
+    finding = sighting.finding
+    is_effect = finding.cause is not None and finding.cause.location.line != finding.line
+    return -SEVERITIES.index(finding.severity), is_effect, -finding.cost
+
+
+def _urgency(problem: Problem) -> tuple[int, float, Location]:
+    cost = max(each.finding.cost for each in problem.sightings)
+    return -SEVERITIES.index(problem.finding.severity), -cost, problem.finding.location

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from tritonpipe.model.result import JobResult, StageResult
+from tritonpipe.model.result import NOTHING_FAILED, JobResult, StageResult
 from tritonpipe.report.labels import Label
 from tritonpipe.report.words import count, one_line, some
 
@@ -21,13 +21,7 @@ _MOST_REASONS = 4
 
 
 def notable_stages(job: JobResult) -> list[StageResult]:
-    """All but the passes that had their input and nothing to do, such as a failure to explain."""
-    missing = {each.name for each in job.stages if each.status in ("failed", "skipped")}
-    return [
-        stage
-        for stage in job.stages
-        if stage.status != "skipped" or stage.kind or not missing.isdisjoint(stage.needs)
-    ]
+    return [stage for stage in job.stages if stage.reason != NOTHING_FAILED]
 
 
 def each_stage(jobs: Sequence[JobResult], labels: Sequence[Label]) -> Iterator[str]:

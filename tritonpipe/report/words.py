@@ -1,6 +1,7 @@
 """Figures and users' text, as people read them."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from unicodedata import combining, east_asian_width
 
@@ -55,8 +56,19 @@ def spell(value: Value) -> str:
 def trim_log(log: str, most_lines: int = 12) -> list[str]:
     """The start and end of a log, where compilers put the error and the verdict."""
     lines = [line.rstrip() for line in printable(log).splitlines() if line.strip()]
-    lines = [line if len(line) <= 240 else f"{line[:240]}..." for line in dict.fromkeys(lines)]
+    lines = [line if len(line) <= 400 else f"{line[:400]}..." for line in dict.fromkeys(lines)]
     if len(lines) <= most_lines:
         return lines
     head, tail = lines[: most_lines - 4], lines[-3:]
     return [*head, f"... {len(lines) - len(head) - len(tail)} more lines ...", *tail]
+
+
+def wrap(text: str, width: int) -> list[str]:
+    """Breaks prose into lines. Code, which is indented or in backquotes, stays whole."""
+    wrapper = textwrap.TextWrapper(max(width, 40), break_long_words=False, break_on_hyphens=False)
+    lines = []
+    for line in printable(text).splitlines():
+        glued = re.sub("`[^`]*`", lambda code: code[0].replace(" ", "\0"), line)
+        pieces = [line] if line.startswith(" ") else wrapper.wrap(glued)
+        lines += (piece.replace("\0", " ") for piece in pieces)
+    return lines

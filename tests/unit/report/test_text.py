@@ -7,7 +7,7 @@ from sample_reports import failed_job, finding, job, stage, write_source
 
 from tritonpipe.model.finding import Related
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import Failure, Report
+from tritonpipe.model.result import NOTHING_FAILED, Failure, Report
 from tritonpipe.report.formats import render
 
 
@@ -57,6 +57,24 @@ def test_configs_and_targets_are_merged_under_the_costliest(file):
     assert shown.count("warning[") == 1
     assert "128 wasted\n  --> kernels.py:4:5   tile, cuda:90, M=128" in shown
     assert "also in 3 other jobs: hip:gfx942, cuda:90, M=64|128" in shown
+
+
+def test_the_finding_on_the_line_of_the_cause_leads(file):
+    cause = Related(Location(file, 6), "this sets the layout")
+    load, store = finding(file, 4, cause=cause, cost=9), finding(file, 6, cause=cause)
+    assert "--> kernels.py:6:" in text(job(load, store))
+
+
+@pytest.mark.parametrize(("advice", "problems"), [("coalesce", 1), ("load whole rows", 2)])
+def test_ascend_and_gpus_are_merged_only_where_they_say_the_same(file, advice, problems):
+    jobs = job(finding(file, help="coalesce"), target="cuda:90"), job(finding(file, help=advice))
+    assert text(*jobs).count("warning[") == problems
+
+
+def test_prose_is_wrapped_and_code_is_not(file):
+    found = finding(file, help="word " * 8 + "`if a + b < n:` like this:\n    x = " + "1 + " * 20)
+    shown = text(job(found), width=60)
+    assert "word\n     `if a + b < n:` like this:\n         x = " + "1 + " * 19 in shown
 
 
 def test_errors_come_first_and_then_the_costliest(file):
@@ -159,7 +177,7 @@ def test_the_closing_lines_say_why_stages_ran_and_were_skipped():
         stage("ttir", "cached"),
         stage("hivm", reason="M changed", needs=("ttir",)),
         stage("npubin", "skipped", reason="hivmc is not installed", needs=("hivm",)),
-        stage("explain", "skipped", kind=None, reason="nothing failed", needs=("hivm",)),
+        stage("explain", "skipped", kind=None, reason=NOTHING_FAILED, needs=("hivm",)),
     ]
     assert text(job(stages=stages)).splitlines()[-3:] == [
         "     1 ran (hivm): M changed",

@@ -134,7 +134,7 @@ const IR_TOKEN = new RegExp(
     String.raw`(?<value>[%^@$][\w.$]+|\b[sva](?:\d+\b|\[\d+:\d+\]))`,
     String.raw`(?<type>[!#][\w.]+|\b(?:tensor|memref|vector|index|ptr|float|half|[iuf]\d+|bf16)\b|\b(?:\d+x)+\w*)`,
     String.raw`(?<operation>\b[a-z_]\w*(?:\.[\w:]+)+|(?<=^\s+|%[\w.]+ = )[a-z]\w+)`,
-    String.raw`(?<number>\b\d[\w.]*)`,
+    String.raw`(?<number>\b\d[\w.]*(?:(?<=e)[+-]\d+)?)`,
     String.raw`\w+|[^]`,
   ].join("|"),
   "g",

@@ -46,8 +46,10 @@ function size(bytes) {
   return `${Number((bytes / scale).toFixed(1))} ${unit}`;
 }
 
-const duration = (seconds) =>
-  seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+function duration(seconds) {
+  if (seconds >= 1) return `${seconds.toFixed(1)} s`;
+  return seconds < 0.001 ? "<1 ms" : `${Math.round(seconds * 1000)} ms`;
+}
 
 // A row of buttons of which one is pressed.
 function tabs(names, chosen, choose) {

@@ -1,6 +1,6 @@
 // The stage graph. Stages that make IR are boxes, and each pass is listed under what it reads.
 
-const NODE = { width: 166, height: 48, gap: 22, passHeight: 19 };
+const NODE = { width: 184, height: 48, gap: 22, passHeight: 19 };
 
 function stageGraph(job, showListing) {
   const nodes = layOutStages(job.stages);
@@ -53,14 +53,14 @@ function stageNode({ stage, passes, x, y }, slowest, showListing) {
       onclick: () => stage.listing && showListing(stage) },
     stageTitle(stage),
     svg("rect", { class: "box", width: NODE.width, height: NODE.height, rx: 7 }),
-    svg("text", { class: "name", x: 11, y: 21 }, clip(stage.name, 12)),
+    svg("text", { class: "name", x: 11, y: 21 }, clip(stage.name, 14)),
     svg("text", { class: "status", x: NODE.width - 11, y: 21 }, stage.status),
     stage.seconds > 0 && [
       svg("rect", { class: "time", x: 11, y: 32, height: 5, rx: 2.5,
         width: Math.max(5, (stage.seconds / slowest) * (NODE.width - 75)) }),
       svg("text", { class: "figure", x: NODE.width - 11, y: 38 }, duration(stage.seconds)),
     ],
-    stage.seconds === 0 && svg("text", { class: "reason", x: 11, y: 38 }, clip(stage.reason, 27)));
+    stage.seconds === 0 && svg("text", { class: "reason", x: 11, y: 38 }, clip(stage.reason, 30)));
   return svg("g", { transform: `translate(${x} ${y})` }, box, passes.map(passNode));
 }
 
@@ -70,6 +70,6 @@ function passNode(stage, index) {
     stageTitle(stage),
     svg("path", { class: "edge", d: `M8,${y - NODE.passHeight} V${y - 7}` }),
     svg("circle", { cx: 8, cy: y - 4, r: 3.5 }),
-    svg("text", { x: 17, y }, clip(stage.name, 21)),
-    stage.seconds > 0 && svg("text", { class: "figure", x: NODE.width + 8, y }, duration(stage.seconds)));
+    svg("text", { x: 17, y }, clip(stage.name, 22)),
+    stage.seconds > 0 && svg("text", { class: "figure", x: NODE.width, y }, duration(stage.seconds)));
 }

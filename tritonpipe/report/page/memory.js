@@ -17,7 +17,7 @@ function memoryCard(job, key, selection) {
       }
     };
     const show = (space) => (setChildren(body, memoryView(job, space, selection)), light());
-    const names = spaces.map((space) => `${space.name} ${size(space.peak_bytes)}`);
+    const names = spaces.map((space) => `${space.name} (${space.core}) ${size(space.peak_bytes)}`);
     const bar = tabs(names, spaces.indexOf(fullest), (index) => show(spaces[index]));
     element.append(card("On-chip memory", bar, body));
     selection.watch(light);
@@ -30,8 +30,17 @@ const bufferPlace = (buffer) => (buffer.file ? placeName(buffer) : "the compiler
 const totalBytes = (buffers) =>
   buffers.reduce((sum, buffer) => sum + buffer.bytes * buffer.offsets.length, 0);
 
+// A value that is computed in place is listed with the addresses and lifetime of its operand.
+function distinct(buffers) {
+  const alike = groupBy(buffers, (buffer) => `${buffer.offsets} ${buffer.lifetime}`);
+  return [...alike.values()].map((group) => {
+    const [largest, ...reusers] = group.toSorted((a, b) => b.bytes - a.bytes);
+    return { ...largest, reusers };
+  });
+}
+
 function memoryView(job, space, selection) {
-  const owners = [...groupBy(space.buffers, bufferPlace)]
+  const owners = [...groupBy(distinct(space.buffers), bufferPlace)]
     .map(([place, buffers]) => ({ place, buffers, bytes: totalBytes(buffers) }))
     .sort((a, b) => b.bytes - a.bytes);
   const linked = ({ place }, index) => ({
@@ -86,7 +95,7 @@ function memoryPicture(space, { top, y }, groups) {
 }
 
 function bufferLabel(job, buffer) {
-  return buffer.file ? `${buffer.line}  ${sourceText(job, buffer)}` : bufferPlace(buffer);
+  return buffer.file ? `${buffer.line}: ${sourceText(job, buffer)}` : bufferPlace(buffer);
 }
 
 // A buffer has an offset for each copy that multi-buffering makes.
@@ -99,6 +108,7 @@ function bufferShapes(job, buffer, { x, y }) {
     `${buffer.type}, ${size(bytes)}${buffer.temporary ? ", temporary" : ""}`,
     used < bytes && `${size(bytes - used)} of it is padding`,
     buffer.offsets.length > 1 && `${buffer.offsets.length} copies, for multi-buffering`,
+    ...buffer.reusers.map((reuser) => `reused in place by ${bufferPlace(reuser)}`),
   ];
   const label = clip(bufferLabel(job, buffer), Math.floor((box.width - 12) / 6.7));
   return buffer.offsets.map((offset) => {
@@ -112,13 +122,13 @@ function bufferShapes(job, buffer, { x, y }) {
   });
 }
 
-function memorySummary({ name, core, peak_bytes: peak, limit_bytes: limit, buffers }) {
+function memorySummary({ name, peak_bytes: peak, limit_bytes: limit, buffers }) {
   const padded = buffers.some((buffer) => buffer.used_bytes < buffer.bytes);
   const margin = peak > limit ? `${size(peak - limit)} too much` : `${size(limit - peak)} to spare`;
   return html("div", { class: "summary" },
     html("b", { class: peak > limit ? "error" : "" }, size(peak)),
-    muted(` of ${size(limit)} of ${name}${core ? ` (${core})` : ""}: ${margin}.`,
-      padded && " Stripes are padding."));
+    ` of ${size(limit)}: ${margin}`,
+    html("p", {}, muted(`The peak of ${name}. `, padded && "Stripes are padding.")));
 }
 
 function gridLine(frame, y, label) {

@@ -24,7 +24,7 @@ function totals() {
   const problems = groupBy(report.problems, (problem) => problem.severity);
   const tile = (title, items = [], kind = "") =>
     html("div", { class: `card tile ${items.length ? kind : ""}` },
-      html("b", {}, items.length.toLocaleString("en")), muted(title));
+      html("b", {}, items.length.toLocaleString("en")), muted(items.length === 1 ? title.replace(/s\b/, "") : title));
   return html("div", { class: "tiles" },
     tile("jobs", report.jobs),
     tile("failed", report.jobs.filter((job) => job.status === "failed"), "error"),
