@@ -41,4 +41,71 @@ budgets: {registers: 128, ub_bytes: 98304}
 
 Undo what raised the figure, or raise the budget on purpose.
 """,
+    "script-stopped": """A script or a test ended early.
+
+## What it finds
+
+An exception, a failing exit, a crash or a time-out while a script ran with no device. It is an
+error if nothing had been launched by then, and otherwise a warning.
+
+## Why it matters
+
+What was launched until then is checked. Any launch after that line is not.
+
+## Example
+
+```python
+count_rows[grid](x, total)
+mean = size // total.item()  # no kernel runs, so the total is 0
+```
+
+## Fix
+
+Correct the fault. If the script needs a kernel's results, record it on a device with
+`tritonpipe.record`, or name its kernels in a pipeline file.
+""",
+    "no-launches": """A script launched no kernel.
+
+## What it finds
+
+A Python file that ran to its end without a launch or a call of `triton.compile`.
+
+## Why it matters
+
+Only a launch tells the types of a kernel's arguments, so nothing in the file was checked.
+
+## Example
+
+```python
+@triton.jit
+def add(x, y, out, BLOCK: tl.constexpr): ...  # and nothing calls it
+```
+
+## Fix
+
+Check the script or test that launches it, or complete the pipeline that the finding offers.
+""",
+    "remapped-libdevice": """A libdevice call was replaced so that the kernel compiles for Ascend.
+
+## What it finds
+
+A call of the generic, CUDA or HIP `libdevice` for which triton-ascend has a function elsewhere.
+
+## Why it matters
+
+Under triton-ascend the generic functions return `None`, and the other two modules are missing. The
+kernel was checked with the replacement, and fails there as it is written.
+
+## Example
+
+```python
+from triton.language.extra import libdevice
+
+y = libdevice.tanh(x)
+```
+
+## Fix
+
+Call the function that the finding names, from `tl.extra.ascend.libdevice` or `tl.math`.
+""",
 }

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +18,12 @@ from tritonpipe.model.files import read_text, write_atomically
 from tritonpipe.model.kernel import Bundle, Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.excerpts import as_text, excerpts, relocated, still_in
 from tritonpipe.sources.lift import declared_kernel
 
 VERSION = 1
 PIPELINE_FILE = "pipeline.yaml"
+_AGAIN = "capture it again"
 _SUFFIX = ".kernel.json"
 _SETTINGS = ("signature", "constexprs", "options", "args", "grid", "env")
 _HEADING = "# Recorded by tritonpipe. It needs only this folder: tritonpipe run pipeline.yaml\n"
@@ -47,13 +49,25 @@ def load(entry: Entry, context: Context) -> Loaded:
     if entry.function not in (None, saved.bundle.name):
         names = [saved.bundle.name]
         raise unknown("function", str(entry.function), names, entry.place_of("function"))
-    moved = {
-        file: str((path.parent / excerpt).resolve())
-        for file, excerpt in saved.excerpts.items()
-        if not _still_holds(file, saved.bundle)
-    }
-    kernel = replace(declared_kernel(entry, _relocated(saved.bundle, moved)), recorded=True)
+    kernel = replace(declared_kernel(entry, _with_sources(saved, path)), recorded=True)
     return Loaded((kernel,), files=(entry.source,))
+
+
+def _with_sources(saved: _Saved, path: Path) -> Bundle:
+    """Findings point at the original for as long as its lines are the ones that were captured."""
+    try:
+        moved = {
+            file: str((path.parent / saved.excerpts[file]).resolve())
+            for file, excerpt in excerpts([saved.bundle]).items()
+            if not still_in(file, excerpt)
+        }
+    except (KeyError, TypeError, AttributeError) as error:
+        raise _damaged(path, repr(error)) from None
+    return relocated(saved.bundle, moved)
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"this is not a captured kernel: {cause}", Location(str(path)), _AGAIN)
 
 
 def _read(path: Path, entry: Entry) -> _Saved:
@@ -61,41 +75,10 @@ def _read(path: Path, entry: Entry) -> _Saved:
     try:
         if (version := msgspec.json.decode(text, type=_Versioned).version) != VERSION:
             message = f"this kernel was captured in format {version}, and only {VERSION} is known"
-            raise InputError(message, Location(str(path)), "capture it again, or update tritonpipe")
+            raise InputError(message, Location(str(path)), f"{_AGAIN}, or update tritonpipe")
         return msgspec.json.decode(text, type=_Saved)
     except msgspec.DecodeError as error:
-        message = f"this is not a captured kernel: {error}"
-        raise InputError(message, Location(str(path)), "capture it again") from None
-
-
-def _functions(bundle: Bundle) -> list[dict[str, Any]]:
-    return [each for each in bundle.definitions.values() if each["kind"] == "function"]
-
-
-def _numbered_lines(function: dict[str, Any]) -> Iterator[tuple[int, str]]:
-    return enumerate(function["source"].rstrip("\n").split("\n"), function["line"])
-
-
-def _still_holds(file: str, bundle: Bundle) -> bool:
-    """Findings point at the original for as long as its lines are the ones that were captured."""
-    try:
-        lines = dict(enumerate(read_text(Path(file)).split("\n"), 1))
-    except InputError:
-        return False
-    return all(
-        lines.get(number, "").strip() == line.strip()
-        for function in _functions(bundle)
-        if function["file"] == file
-        for number, line in _numbered_lines(function)
-    )
-
-
-def _relocated(bundle: Bundle, moved: dict[str, str]) -> Bundle:
-    definitions = {
-        key: each | {"file": moved[each["file"]]} if each.get("file") in moved else each
-        for key, each in bundle.definitions.items()
-    }
-    return replace(bundle, file=moved.get(bundle.file, bundle.file), definitions=definitions)
+        raise _damaged(path, str(error)) from None
 
 
 def save(kernels: Mapping[str, Sequence[Kernel]], folder: Path) -> Path:
@@ -133,17 +116,12 @@ def _unique_paths(names: dict[str, str], folder: str, suffix: str) -> dict[str, 
 
 
 def _bundle_files(bundles: dict[str, Bundle]) -> dict[str, str]:
-    lines: dict[str, dict[int, str]] = defaultdict(dict)
-    for function in (each for bundle in bundles.values() for each in _functions(bundle)):
-        lines[function["file"]].update(_numbered_lines(function))
-    excerpts = _unique_paths({file: Path(file).stem for file in lines}, "excerpts", ".py")
-    files = {
-        excerpts[file]: "".join(known.get(at, "") + "\n" for at in range(1, max(known) + 1))
-        for file, known in lines.items()
-    }
+    lines = excerpts(bundles.values())
+    copies = _unique_paths({file: Path(file).stem for file in lines}, "excerpts", ".py")
+    files = {copies[file]: as_text(excerpt) for file, excerpt in lines.items()}
     for path, bundle in bundles.items():
-        own = {each["file"]: f"../{excerpts[each['file']]}" for each in _functions(bundle)}
-        files[path] = json.dumps(msgspec.to_builtins(_Saved(VERSION, bundle, own)), indent=1) + "\n"
+        saved = _Saved(VERSION, bundle, {file: f"../{copies[file]}" for file in excerpts([bundle])})
+        files[path] = json.dumps(msgspec.to_builtins(saved), indent=1) + "\n"
     return files
 
 

@@ -59,7 +59,7 @@ def launched_kernel(launch: Launch, bundle: Bundle) -> Kernel:
 
 
 def adjusted(kernel: Kernel, entry: Entry) -> Kernel:
-    """The entry's settings on top of the launch's. Those for other kernels' arguments are left out."""
+    """The entry's settings on top of the launch's, but for those that name others' arguments."""
     assert kernel.bundle is not None
     parameters = {each.name for each in kernel.bundle.parameters}
 

@@ -33,8 +33,11 @@ class Stop(Struct, frozen=True):
 
     message: str
     location: Location
-    cause: Literal["syntax", "import", "triton", "time", "crash", "other"]
-    """`triton` means that it wants a part of Triton that this one lacks."""
+    cause: Literal["import", "triton", "time", "system", "other"]
+    """`triton` means that it wants a part of Triton that this one lacks.
+
+    `time` and `system` are what may not happen again, such as a crash or a refused connection.
+    """
     module: str = ""
     """The module that could not be found."""
 
@@ -77,8 +80,8 @@ def run_python(handler: str, path: Path, arguments: dict[str, Any], context: Con
     )
     own = [file for file in files if "-packages/" not in file and os.path.exists(file)]
     run = replace(run, files=tuple(own), folders=(), variables=())
-    # A stop may come of what we cannot watch, such as a service that was down.
-    if not run.stops and not any(_changed_since(started, file) for file in files):
+    repeatable = not any(stop.cause in ("time", "system") for stop in run.stops)
+    if repeatable and not any(_changed_since(started, file) for file in files):
         remember(context.store, key, run, dependencies)
     return run
 
@@ -135,7 +138,7 @@ def _attempt(
 def _crash(failure: Failure, path: str) -> Stop:
     """After a fatal signal, the log lists the frames from the innermost outwards."""
     lines = [int(line) for file, line in _FRAME_OF_CRASH.findall(failure.log) if file == path]
-    return Stop(failure.message, Location(path, lines[0] if lines else 0), "crash")
+    return Stop(failure.message, Location(path, lines[0] if lines else 0), "system")
 
 
 def _interpreter(toolchain: Toolchain, env: dict[str, str]) -> Interpreter:

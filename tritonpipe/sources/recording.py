@@ -43,7 +43,7 @@ class Recording:
 
 @contextmanager
 def record(folder: str | os.PathLike[str] | None = None) -> Iterator[Recording]:
-    """Records every launch in the block. However that ends, they are saved in `folder`, if given."""
+    """Records the block's launches. However it ends, they are saved in `folder`, if given."""
     from tritonpipe.toolchains.worker.capture.launches import intercepted
 
     destination = None if folder is None else Path(folder).absolute()

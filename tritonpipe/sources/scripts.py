@@ -1,6 +1,7 @@
 """Scripts and test files, run with no device to record what they launch."""
 
 import json
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -11,9 +12,12 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Bundle, Parameter
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.target import Target
+from tritonpipe.model.task import File
 from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.excerpts import as_text, excerpts, relocated
 from tritonpipe.sources.launches import adjusted, launched_kernel
 from tritonpipe.sources.python import Run, Stop, run_python
+from tritonpipe.store.store import Store
 
 _TEST_FILE_NAME = re.compile(r"test_.*\.py|.*_test\.py")
 _DEFINES_TESTS = re.compile(rb"^(def test|class Test|class \w+\(.*TestCase)", re.MULTILINE)
@@ -34,7 +38,8 @@ def load(entry: Entry, context: Context) -> Loaded:
             raise InputError(
                 f"this needs {stop.module}, which is not installed", stop.location, hint
             )
-    kernels = (launched_kernel(each, run.launched[each.bundle]) for each in run.launches)
+    bundles = {key: _with_sources(bundle, context.store) for key, bundle in run.launched.items()}
+    kernels = (launched_kernel(each, bundles[each.bundle]) for each in run.launches)
     chosen = (adjusted(each, entry) for each in kernels if entry.function in (None, each.name))
     notes = [_stopped(stop, times, run) for stop, times in Counter(run.stops).items()]
     if not run.launches and (run.bundles or not run.stops):
@@ -48,6 +53,16 @@ def is_test_file(path: Path) -> bool:
     signs = (_TEST_FILE_NAME.fullmatch(path.name), _IMPORTS_PYTEST.search(text))
     enough = all if _HAS_MAIN_BLOCK.search(text) else any
     return bool(_DEFINES_TESTS.search(text)) and enough(signs)
+
+
+def _with_sources(bundle: Bundle, store: Store) -> Bundle:
+    """Libraries generate kernels into temporary files, and a finding has to show its line."""
+    moved = {
+        file: store.path(store.put(File(".py", as_text(excerpt).encode())))
+        for file, excerpt in excerpts([bundle]).items()
+        if not os.path.exists(file)
+    }
+    return relocated(bundle, moved)
 
 
 def _stopped(stop: Stop, times: int, run: Run) -> Finding:

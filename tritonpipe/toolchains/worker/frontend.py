@@ -20,8 +20,7 @@ _ADVICE = {
 def frontend(request: Request) -> None:
     bundle = request.arguments["bundle"]
     try:
-        restored = restore(bundle)
-        request.findings += restored.notes
+        restored = restore(bundle, request.findings)
         arguments = _Arguments()
         for position, name in enumerate(restored.function.arg_names):
             kind = request.arguments["signature"].get(name, "constexpr")
@@ -48,7 +47,8 @@ class _Arguments:
     def add(self, path: ArgumentPath, spelling: str | list[Any], value: Any) -> Any:
         if isinstance(spelling, list):
             members = zip(spelling, value or [None] * len(spelling))
-            return tuple(self.add((*path, at), *member) for at, member in enumerate(members))
+            kinds = (self.add((*path, at), *member) for at, member in enumerate(members))
+            return getattr(value, "_make", tuple)(kinds)  # A named tuple keeps its names.
         kind, *hints = spelling.split(":")
         if kind == "constexpr" or "1" in hints:
             self.constants[path] = 1 if "1" in hints else value

@@ -23,8 +23,8 @@ _MISSING = "libdevice.{} has no counterpart in triton-ascend"
 class Remapper:
     """Leaves a finding for each call that it redirects, as the frontend reaches it."""
 
-    def __init__(self, notes: list[dict[str, Any]]) -> None:
-        self._notes = notes
+    def __init__(self) -> None:
+        self.findings: list[dict[str, Any]] = []
 
     def imported(self, module: str, name: str) -> Any:
         """What to use for `module:name`, or None if it has nothing to do with libdevice."""
@@ -64,7 +64,7 @@ class Remapper:
 
     def _noting(self, counterpart: Any, name: str, spelling: str) -> Any:
         def call(*args: Any, _builder: Any, _generator: Any, **kwargs: Any) -> Any:
-            self._notes.append(_note(name, spelling, jit_api.current_place(_generator)))
+            self.findings.append(_note(name, spelling, jit_api.current_place(_generator)))
             return jit_api.call_from_builtin(counterpart, _generator, args, kwargs)
 
         return tl.core.builtin(call)

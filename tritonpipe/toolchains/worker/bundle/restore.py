@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import __future__
-
 import ast
 import collections
 import dataclasses
@@ -28,11 +26,12 @@ from .unavailable import Unavailable, unavailable_module
 _TRITON = "triton-ascend" if jit_api.IS_ASCEND else f"Triton {triton.__version__}"
 
 
-def restore(bundle: dict[str, Any]) -> Restored:
+def restore(bundle: dict[str, Any], findings: list[dict[str, Any]] | None = None) -> Restored:
+    """`findings` grows as the frontend compiles the kernel, and reaches what was remapped."""
     if bundle["version"] != VERSION:
         raise ValueError(f"this kernel was saved in format {bundle['version']}, not {VERSION}")
     restored = _restored(bundle["name"], json.dumps(bundle["definitions"]))
-    restored.notes.clear()
+    restored.remapper.findings = [] if findings is None else findings
     return restored
 
 
@@ -42,13 +41,12 @@ def _restored(name: str, definitions: str) -> Restored:
 
 
 class Restored:
-    """`function` is the kernel. `notes` fills with findings while the frontend compiles it."""
+    """`function` is the kernel."""
 
     def __init__(self, name: str, definitions: str) -> None:
-        self.notes: list[dict[str, Any]] = []
         self._definitions = json.loads(definitions)
         self._identity = _digest(definitions)
-        self._remapper = Remapper(self.notes)
+        self.remapper = Remapper()
         self._built: dict[str, Any] = {}
         self._scopes: dict[str, dict[str, Any]] = {}
         self.function = self._definition(name)
@@ -89,7 +87,7 @@ class Restored:
 
     def _imported(self, path: str) -> Any:
         module, _, name = path.partition(":")
-        if jit_api.IS_ASCEND and (remapped := self._remapper.imported(module, name)) is not None:
+        if jit_api.IS_ASCEND and (remapped := self.remapper.imported(module, name)) is not None:
             return remapped
         try:
             found = importlib.import_module(module)
@@ -164,8 +162,7 @@ class Restored:
 def _code(definition: dict[str, Any]) -> CodeType:
     """The function's body alone: running its `def` would need names that are long gone."""
     node = ast.increment_lineno(parse_function(definition["source"]), definition["line"] - 2)
-    flags = __future__.annotations.compiler_flag
-    module = compile(ast.Module([node], []), definition["file"], "exec", flags)
+    module = compile(ast.Module([node], []), definition["file"], "exec")
     codes = (each for each in module.co_consts if isinstance(each, CodeType))
     return next(code for code in codes if code.co_name == node.name)
 

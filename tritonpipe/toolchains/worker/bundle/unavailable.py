@@ -38,5 +38,5 @@ def unavailable_module(name: str, why: str) -> ModuleType:
             raise AttributeError(attribute)
         return Unavailable(why.format(attribute))
 
-    module.__getattr__ = member  # type: ignore[method-assign,assignment]
+    vars(module)["__getattr__"] = member
     return module

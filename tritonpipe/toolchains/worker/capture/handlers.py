@@ -17,7 +17,7 @@ from .sandbox import Sandbox
 
 
 def lift_functions(request: Request) -> dict[str, Any]:
-    """Imports a file. `functions` names those to lift, each with those passed to it as constexprs."""
+    """Imports a file. `functions` has those to lift, each with those that it is passed."""
     sandbox = Sandbox(request.arguments, torch=importlib.util.find_spec("torch") is not None)
     sys.argv = [sandbox.path]
     with sandbox.running():

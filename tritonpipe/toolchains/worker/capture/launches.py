@@ -15,7 +15,7 @@ from triton.runtime.jit import JITFunction, KernelInterface
 
 from ..bundle.lift import Lifter
 from .reads import is_settled
-from .signatures import constants_in, extent, has_constants, spell
+from .signatures import constants_in, extent, needs_value, spell
 
 Launch = dict[str, Any]
 """The JSON form of `sources.launches.Launch`."""
@@ -69,7 +69,7 @@ class Recorder:
         constants = {
             name: constants_in(values.get(name), spelling)
             for name, spelling in signature.items()
-            if has_constants(spelling)
+            if needs_value(values.get(name), spelling)
         }
         at_run_time = {name: values[name] for name in values if signature[name] != "constexpr"}
         extents = {name: extent(value) for name, value in at_run_time.items()}
@@ -143,10 +143,15 @@ def _call_site() -> dict[str, Any] | None:
         file = frame.f_code.co_filename
         if _is_kernel_method(frame):
             site = None
-        elif site is None and not is_settled(file):
+        elif site is None and not is_settled(file) and not _is_generated(file):
             site = {"file": os.path.abspath(file), "line": frame.f_lineno}
         frame = frame.f_back
     return site
+
+
+def _is_generated(file: str) -> bool:
+    """Libraries write launchers into their caches, under hidden folders of the home."""
+    return file.startswith(os.path.expanduser("~/.")) and "-packages/" not in file
 
 
 def _is_kernel_method(frame: Any) -> bool:

@@ -34,7 +34,8 @@ class Reads:
         self.files: set[str] = set()
         self.folders: set[str] = set()
         self.variables: set[str] = set()
-        self._passing = (tempfile.gettempdir(), "/proc/", "/sys/", "/dev/")
+        self._passing = (os.path.join(tempfile.gettempdir(), ""), "/proc/", "/sys/", "/dev/")
+        self._home = os.path.expanduser("~/")
         sys.addaudithook(self._audit)
         # Neither of these raises an audit event.
         os.stat = _watched(os.stat, self._probe)
@@ -56,9 +57,12 @@ class Reads:
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and arguments[2] & os.O_ACCMODE != os.O_WRONLY:
             self.file(arguments[0])
-        elif event in ("os.listdir", "os.scandir") and not _asked_by_tooling():
-            if name := self._relevant(arguments[0] or "."):
-                self.folders.add(name)
+        elif event in ("os.listdir", "os.scandir"):
+            self._listing(arguments[0] or ".")
+
+    def _listing(self, path: Any) -> None:
+        if (name := self._relevant(path)) and not _asked_by_tooling():
+            self.folders.add(name)
 
     def _probe(self, path: Any = None, *_: Any) -> None:
         if not _asked_by_tooling():
@@ -71,6 +75,8 @@ class Reads:
         if not isinstance(path, (str, bytes, os.PathLike)):
             return None
         name = os.path.abspath(os.fsdecode(path))
+        if name.startswith(self._home):
+            name = os.path.realpath(name)  # The sandbox's home holds links to the real one.
         ignored = name.startswith(self._passing) or name.endswith(".pyc") or is_settled(name)
         return None if ignored else name
 

@@ -50,16 +50,18 @@ def spell(value: Any, parameter: Any, backend: str) -> Any:
 def constants_in(value: Any, spelling: Any) -> Any:
     """The value, with None for each member of a tuple that is known only at run time."""
     if isinstance(spelling, list):
-        return tuple(map(constants_in, value, spelling))
+        return getattr(value, "_make", tuple)(map(constants_in, value, spelling))
     if spelling != "constexpr":
         return None
     return value.value if isinstance(value, tl.constexpr) else value
 
 
-def has_constants(spelling: Any) -> bool:
-    return (
-        any(map(has_constants, spelling)) if isinstance(spelling, list) else spelling == "constexpr"
-    )
+def needs_value(value: Any, spelling: Any) -> bool:
+    """Whether the type leaves something unsaid: a constant, or the names of a tuple's fields."""
+    if isinstance(spelling, list):
+        members = value or [None] * len(spelling)
+        return hasattr(value, "_fields") or any(map(needs_value, members, spelling))
+    return bool(spelling == "constexpr")
 
 
 def extent(tensor: Any) -> int | None:

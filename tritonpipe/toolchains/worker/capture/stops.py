@@ -71,8 +71,8 @@ def _place(error: BaseException) -> dict[str, Any] | None:
 def _cause(error: BaseException) -> str:
     if isinstance(error, TimedOut):
         return "time"
-    if isinstance(error, SyntaxError):
-        return "syntax"
+    if isinstance(error, (OSError, MemoryError)):
+        return "system"
     if isinstance(error, (ImportError, AttributeError)) and _MISSING_FROM_TRITON.search(str(error)):
         return "triton"
     if isinstance(error, TypeError) and "got an unexpected keyword" in str(error):

@@ -47,7 +47,7 @@ def _is_large(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> bool:
         return False
     sizes = [each.numel() for each in tensors]
     if name in _PRODUCTS or "attention" in name:
-        return max(sizes) > _LARGE_OPERAND_OF_PRODUCT
+        return bool(max(sizes) > _LARGE_OPERAND_OF_PRODUCT)
     if torch.Tag.pointwise in func.tags:
         sizes.append(_broadcast_size(tensors))
     if name in _COUNTING_FACTORIES:

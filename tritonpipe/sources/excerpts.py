@@ -1,0 +1,45 @@
+"""The lines that a bundle holds of its source files, for when those are gone or have changed."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.files import read_text
+from tritonpipe.model.kernel import Bundle
+
+Excerpt = dict[int, str]
+"""Lines by their numbers."""
+
+
+def excerpts(bundles: Iterable[Bundle]) -> dict[str, Excerpt]:
+    """By the file's path."""
+    found: dict[str, Excerpt] = defaultdict(dict)
+    for definition in (each for bundle in bundles for each in bundle.definitions.values()):
+        if definition["kind"] == "function":
+            lines = definition["source"].rstrip("\n").split("\n")
+            found[definition["file"]].update(enumerate(lines, definition["line"]))
+    return found
+
+
+def as_text(excerpt: Excerpt) -> str:
+    """Blank lines keep each line at its number."""
+    return "".join(excerpt.get(number, "") + "\n" for number in range(1, max(excerpt) + 1))
+
+
+def still_in(file: str, excerpt: Excerpt) -> bool:
+    try:
+        lines = dict(enumerate(read_text(Path(file)).split("\n"), 1))
+    except InputError:
+        return False
+    return all(lines.get(number, "").strip() == line.strip() for number, line in excerpt.items())
+
+
+def relocated(bundle: Bundle, moved: dict[str, str]) -> Bundle:
+    definitions = {
+        key: each | {"file": moved[each["file"]]} if each.get("file") in moved else each
+        for key, each in bundle.definitions.items()
+    }
+    return replace(bundle, file=moved.get(bundle.file, bundle.file), definitions=definitions)
