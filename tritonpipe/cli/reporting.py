@@ -126,6 +126,7 @@ def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:
         for mismatch in (mismatches := verify(report)):
             click.echo(mismatch, err=True)
         return not mismatches
+    report.require_readable_sources()
     return report.passes(fail_on)
 
 

@@ -100,6 +100,12 @@ class Report(Struct, frozen=True):
     def findings(self) -> list[Finding]:
         return [*self.notes, *(finding for job in self.jobs for finding in job.findings)]
 
+    def require_readable_sources(self) -> None:
+        """An IR file is parsed by a stage, but one that does not parse is bad input all the same."""
+        for stage in (stage for job in self.jobs if not job.kernel.bundle for stage in job.stages):
+            if stage.outcome == "unreadable" and (why := stage.failure):
+                raise InputError(why.message, why.location, why.help)
+
     def passes(self, fail_on: Severity | None = "error") -> bool:
         """Whether every job is ok and no finding reaches `fail_on`."""
         if fail_on and any(finding.reaches(fail_on) for finding in self.findings):

@@ -21,6 +21,48 @@ offsets = tl.arange(0, 1000)  # a range must be a power of two
 
 Follow the compiler's own words, which the finding quotes.
 """,
+    "assumed-config": """A setting that the source leaves open was assumed.
+
+## What it finds
+
+An Inductor kernel whose block sizes or warps are picked at run time, with the values that were used
+instead. Also a ttgir that is compiled for another chip than the one that it was made for.
+
+## Why it matters
+
+Registers, memory and some findings depend on these, and the real program may use others.
+
+## Example
+
+```python
+@triton_heuristics.pointwise(size_hints={'x': 131072}, ...)
+```
+
+## Fix
+
+Give the values, as in `--set XBLOCK=512 --set num_warps=8`. For IR, give the kernel's ttir.
+""",
+    "not-checked": """A file or a kernel was left out.
+
+## What it finds
+
+An IR file that the target cannot take, an Inductor kernel that needs torch where there is none,
+and an Inductor file with no Triton kernel.
+
+## Why it matters
+
+The report says nothing of that code, which is not the same as finding nothing.
+
+## Example
+
+```console
+$ tritonpipe check add.ttgir --target cuda:90 --target Ascend910B3
+```
+
+## Fix
+
+Follow the finding's help, or pass `--ignore not-checked` if you meant to leave it out.
+""",
     "budget-exceeded": """A job uses more than the pipeline allows.
 
 ## What it finds
@@ -29,7 +71,7 @@ A figure from the compiler that is above its entry in the pipeline's `budgets`.
 
 ## Why it matters
 
-A change that takes more registers, shared memory or UB still compiles, and shows only as lost speed.
+A change that takes more registers, shared memory or UB still compiles, and only runs slower.
 
 ## Example
 
