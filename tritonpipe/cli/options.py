@@ -35,7 +35,10 @@ def group(name: str, shape: type, *options: Decorator) -> Decorator:
             own = {field: values.pop(field) for field in fields if field in values}
             return command(**values, **{name: shape(**own)})
 
-        return functools.reduce(lambda inner, option: option(inner), reversed(options), gather)
+        decorated: Callable[..., Any] = gather
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
 
     return decorate
 

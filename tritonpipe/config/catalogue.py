@@ -1,13 +1,13 @@
 """The built-in pipelines and passes, found by their file names."""
 
+from importlib import import_module
 from pathlib import Path
 
-from tritonpipe import passes, pipelines
 from tritonpipe.model.rules import OWN_RULES
 from tritonpipe.model.target import Backend
 
-PASSES_FOLDER = Path(passes.__file__).parent
-PIPELINES_FOLDER = Path(pipelines.__file__).parent
+PASSES_FOLDER = Path(*import_module("tritonpipe.passes").__path__)
+PIPELINES_FOLDER = Path(*import_module("tritonpipe.pipelines").__path__)
 ENTRY_POINT_GROUP = "tritonpipe.passes"
 
 

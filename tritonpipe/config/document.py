@@ -23,10 +23,10 @@ class _Loader(yaml.CSafeLoader):
     """Also reads `1e-5` and `None` as Python programmers mean them."""
 
 
-_Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+_Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
 )
-_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("None$"), ["N"])  # type: ignore[no-untyped-call]
+_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("None$"), ["N"])
 
 
 class Document:
@@ -41,7 +41,7 @@ class Document:
             self._check_size(text)
             self._loader = _Loader(text)
             root = self._loader.get_single_node()
-            self.value = None if root is None else self._read(root, ())
+            self.value: Any = None if root is None else self._read(root, ())
         except yaml.MarkedYAMLError as error:
             raise self._explain(error) from None
         except yaml.reader.ReaderError as error:

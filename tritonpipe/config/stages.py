@@ -42,9 +42,9 @@ def fold(
     for document, sections in layers:
         for name, section in sections.items():
             place = document.place("stages", name)
-            if section and section.targets:
-                if not target.matches(target_patterns(section.targets, place)):
-                    continue
+            only_for = target_patterns(section.targets, place) if section else ()
+            if only_for and not target.matches(only_for):
+                continue
             if name not in stages and not (section and _has_action(section)):
                 misfits[name] = unknown("stage", name, stages, place)
                 misfits[name].hint += " (a new stage needs `uses`, `run` or `passes`)"

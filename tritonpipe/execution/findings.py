@@ -16,7 +16,7 @@ COMPILE_ERROR = "compile-error"
 
 
 class Judge:
-    """Applies a pipeline's rules and budgets. No key covers them, so editing them reruns nothing."""
+    """Applies a pipeline's rules and budgets. No key covers them: editing them is free."""
 
     def __init__(self, pipeline: Pipeline, overlay: dict[str, str]) -> None:
         self._rules = pipeline.rules

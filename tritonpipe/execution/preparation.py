@@ -194,7 +194,8 @@ class Preparation:
     def _with_options(
         self, lane: _Lane, env: dict[str, str], routed: list[tuple[Job, Route]], seen: Counter[str]
     ) -> Iterator[PlannedJob]:
-        overrides = {"": {}} | {
+        overrides: dict[str, dict[str, Value]] = {"": {}}
+        overrides |= {
             action.name: {n: x for n, x in action.options.items() if n in lane.option_names}
             for action in lane.route.actions
             if action.options
@@ -239,5 +240,6 @@ def _with_libraries(resolved: dict[str, Value], given: dict[str, Value]) -> dict
 
 
 def _hivmc(toolchains: Toolchains) -> str | None:
-    bishengir = toolchains.get("ascendnpu-ir")
-    return bishengir and (shutil.which("hivmc", path=bishengir.folder) or shutil.which("hivmc"))
+    if (bishengir := toolchains.get("ascendnpu-ir")) is None:
+        return None
+    return shutil.which("hivmc", path=bishengir.folder) or shutil.which("hivmc")

@@ -1,4 +1,4 @@
-"""Questions that planning has for toolchains and passes. Workers answer, and the store remembers."""
+"""What planning asks of toolchains and passes. Workers answer, and the store remembers."""
 
 import sys
 from collections.abc import Sequence

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -70,13 +70,11 @@ class Plan:
         """The whole DAG. A node is a job's position in `jobs` and a stage's name."""
         import networkx
 
-        graphs: list[Any] = [
-            networkx.relabel_nodes(
-                each.route.graph, {x.name: (at, x.name) for x in each.route.actions}
-            )
-            for at, each in enumerate(self.jobs)
-        ]
-        whole: networkx.DiGraph[tuple[int, str]] = networkx.union_all([networkx.DiGraph(), *graphs])
+        whole: networkx.DiGraph[tuple[int, str]] = networkx.DiGraph()
+        for at, planned in enumerate(self.jobs):
+            graph = planned.route.graph
+            whole.add_nodes_from(((at, name), data) for name, data in graph.nodes(data=True))
+            whole.add_edges_from(((at, need), (at, name)) for need, name in graph.edges)
         return whole
 
 

@@ -13,14 +13,21 @@ _TYPES = (
     *("fp16", "bf16", "fp32", "fp64", "fp8e4nv", "fp8e4b8", "fp8e4b15", "fp8e5", "fp8e5b16"),
 )
 _OTHER_NAMES = {
-    **{"bool": "i1", "int": "i32", "long": "i64", "half": "fp16", "float": "fp32"},
-    **{"double": "fp64", "bfloat16": "bf16", "float8_e4m3fn": "fp8e4nv", "float8_e5m2": "fp8e5"},
+    "bool": "i1",
+    "int": "i32",
+    "long": "i64",
+    "half": "fp16",
+    "float": "fp32",
+    "double": "fp64",
+    "bfloat16": "bf16",
+    "float8_e4m3fn": "fp8e4nv",
+    "float8_e5m2": "fp8e5",
 }
 _HINTS = ("16", "1", "2gb")
 
 
 def completed(kernel: Kernel) -> Kernel:
-    """The kernel with its types spelled as Triton spells them, in order, and its defaults filled."""
+    """The kernel with its types in Triton's spelling and in order, and its defaults filled."""
     if kernel.bundle is None:
         return kernel
     parameters = {each.name: each for each in kernel.bundle.parameters}

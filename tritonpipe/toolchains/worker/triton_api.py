@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import triton
-from triton._C.libtriton import get_cache_invalidating_env_vars, ir
+from triton._C.libtriton import get_cache_invalidating_env_vars, ir, passes
 from triton.backends import compiler as backend_api
 from triton.compiler.compiler import ASTSource, make_backend
 
@@ -64,7 +64,7 @@ class Compiler:
         if IS_ASCEND:
             source = _ascend_source(function, types, constants, hints)
             codegen = self.backend.get_codegen_implementation()
-            return source.make_ir(self.options, codegen, modules, self.context)
+            return _parsable(source.make_ir(self.options, codegen, modules, self.context))
         letters = {"16": "D", "2gb": "S"}
         attrs = {
             path: self.backend.parse_attr("".join(letters[hint] for hint in names))
@@ -88,6 +88,15 @@ def backend_for(backend: str, arch: str) -> Any:
 def as_tuples(options: dict[str, Any]) -> dict[str, Any]:
     """Options are hashed, and JSON has only lists."""
     return {name: tuple(each) if isinstance(each, list) else each for name, each in options.items()}
+
+
+def _parsable(module: Any) -> Any:
+    """triton-ascend's slices fail to verify until the first pass of ttir has folded them."""
+    if "tensor.extract_slice" in (text := str(module)) or "tensor.insert_slice" in text:
+        manager = ir.pass_manager(module.context)
+        passes.common.add_inliner(manager)
+        manager.run(module)
+    return module
 
 
 def generic_form(module: Any) -> str:

@@ -1,0 +1,78 @@
+"""Measuring and shrinking the store."""
+
+import shutil
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from tritonpipe.store.records import Record
+from tritonpipe.store.store import Store, read_entry
+
+# A run stores a result's files just before the result, and they must not go in between.
+_GRACE_SECONDS = 60
+
+
+class Usage(NamedTuple):
+    results: int
+    bytes: int
+
+
+class _File(NamedTuple):
+    last_used: float
+    size: int
+    path: Path
+
+    @property
+    def section(self) -> str:
+        return self.path.parent.parent.name
+
+
+def usage(store: Store) -> Usage:
+    files = _files(store)
+    return Usage(sum(x.section == "results" for x in files), sum(x.size for x in files))
+
+
+def clear(store: Store) -> None:
+    """Removes the store's own folder, and nothing else that the cache folder may hold."""
+    shutil.rmtree(store.folder, ignore_errors=True)
+
+
+def prune(store: Store, max_bytes: int | None = None, max_age_seconds: float | None = None) -> None:
+    """Removes what was used longest ago until both limits hold, then the files that nothing uses."""
+    files = _files(store)
+    blobs = {file.path: file for file in files if file.section == "blobs"}
+    entries = {file: _blobs_of(file, store) for file in sorted(files) if file.section != "blobs"}
+    uses = Counter(path for paths in entries.values() for path in paths)
+    now = time.time()
+    total = sum(file.size for file in files)
+    for blob in blobs.values():
+        if not uses[blob.path] and now - blob.last_used > _GRACE_SECONDS:
+            total -= _remove(blob)
+    # Results cannot be found without the lists of what stages read, so those go last.
+    for entry in sorted(entries, key=lambda file: file.section == "reads"):
+        too_old = max_age_seconds is not None and now - entry.last_used > max_age_seconds
+        if too_old or (max_bytes is not None and total > max_bytes):
+            uses.subtract(entries[entry])
+            freed = [blobs[path] for path in entries[entry] if not uses[path] and path in blobs]
+            total -= sum(map(_remove, [entry, *freed]))
+
+
+def _files(store: Store) -> list[_File]:
+    files = []
+    for path in store.folder.glob("*/*/*"):
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            files.append(_File(status.st_mtime, status.st_size, path))
+    return files
+
+
+def _blobs_of(entry: _File, store: Store) -> set[Path]:
+    record = read_entry(str(entry.path), Record) if entry.section == "results" else None
+    return {Path(store.path(blob)) for blob in record.files.values()} if record else set()
+
+
+def _remove(file: _File) -> int:
+    file.path.unlink(missing_ok=True)
+    return file.size
