@@ -101,10 +101,14 @@ class Report(Struct, frozen=True):
         return [*self.notes, *(finding for job in self.jobs for finding in job.findings)]
 
     def require_readable_sources(self) -> None:
-        """An IR file is parsed by a stage, but one that does not parse is bad input all the same."""
-        for stage in (stage for job in self.jobs if not job.kernel.bundle for stage in job.stages):
+        """IR that does not parse, or that suits none of the targets, is bad input."""
+        from_ir = (each for each in self.jobs if each.job.kernel.bundle is None)
+        for stage in (stage for each in from_ir for stage in each.stages):
             if stage.outcome == "unreadable" and (why := stage.failure):
                 raise InputError(why.message, why.location, why.help)
+        for note in () if self.jobs else self.notes:
+            if note.rule == "not-checked" and note.reaches("warning"):
+                raise InputError(note.message, note.location, note.help)
 
     def passes(self, fail_on: Severity | None = "error") -> bool:
         """Whether every job is ok and no finding reaches `fail_on`."""
