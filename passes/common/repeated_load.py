@@ -14,6 +14,7 @@ from tritonpipe.ir.value_groups import connected
 from tritonpipe.ir.value_names import is_argument
 from tritonpipe.ir.value_types import value_type
 
+_SETTINGS = ("padding", "cache", "evict")
 # After one of these, any memory may have changed: by another program's doing, or unseen.
 _FENCES = (
     *("tt.atomic_rmw", "tt.atomic_cas", "gpu.barrier", "ttg.barrier", "ttg.local_barrier"),
@@ -31,7 +32,8 @@ class RepeatedLoad(Pass):
     goes through another pointer argument. The finding is at the later load.
 
     It stays quiet after a store through the same argument, after an atomic or a barrier, for a
-    volatile load, and for a repeat that the compiler has merged by itself.
+    volatile load, for one with a cache or eviction policy of its own, and for a repeat that the
+    compiler has merged by itself.
 
     ## Why it matters
 
@@ -88,7 +90,7 @@ def _repeats(module: Module) -> Iterator[tuple[Operation, Operation]]:
     for load in module.walk("tt.load"):
         if _is_volatile(load):
             continue
-        alike = seen[(*load.operands, str(attribute(load, "padding")))]
+        alike = seen[(*load.operands, *(attribute(load, name) for name in _SETTINGS))]
         while alike and alike[-1].block not in (each.block for each in _with_enclosing(load)):
             alike.pop()
         if alike:

@@ -1,6 +1,6 @@
 """The block sizes and warps that Inductor leaves out of its files, and picks at run time.
 
-It times several candidates on the device. These follow the first that it usually tries.
+It times several candidates on the device. These are typical of its candidates, and no more.
 """
 
 import math
@@ -16,9 +16,9 @@ _BLOCK = re.compile(r"([XYZ]|R\d*_?)BLOCK(?:_\d+)?")
 _POINTWISE_TILE_SIDE = {2: 32, 3: 16}
 _MATMUL_TILE_SIDE = 32
 _LARGEST_POINTWISE_BLOCK = 1024
-_LARGEST_REDUCTION_BLOCK = 2048
-_REDUCTION_TILE = 512
-_OUTER_REDUCTION_BLOCK = 8
+_REDUCTION_TILE = 2048
+_INNER_REDUCTION_TILE = 512
+_OUTER_REDUCTION_WIDTH = 64
 _COOPERATING_PROGRAMS = 8
 
 
@@ -86,11 +86,14 @@ def _tile(kernel: Generated) -> dict[str, int]:
         side = _POINTWISE_TILE_SIDE.get(len(hints), flat)
         return {axis: min(size, side) for axis, size in hints.items()}
     reduced = {axis: size for axis, size in hints.items() if axis.startswith("r")}
-    if kernel.heuristic != "persistent_reduction":
-        outer = kernel.settings.get("reduction_hint") == "ReductionHint.OUTER"
-        reduced = _fill(reduced, _OUTER_REDUCTION_BLOCK if outer else _LARGEST_REDUCTION_BLOCK)
     kept = {axis: size for axis, size in hints.items() if axis not in reduced}
-    return _fill(kept, _REDUCTION_TILE // math.prod(reduced.values())) | reduced
+    # Unless the reduced axis is known to be the contiguous one, the tile needs some width too.
+    is_inner = kernel.settings.get("reduction_hint") == "ReductionHint.INNER"
+    if kernel.heuristic != "persistent_reduction":
+        width = 1 if is_inner else min(math.prod(kept.values()), _OUTER_REDUCTION_WIDTH)
+        reduced = _fill(reduced, _REDUCTION_TILE // width)
+    elements = _INNER_REDUCTION_TILE if is_inner else _REDUCTION_TILE
+    return _fill(kept, elements // math.prod(reduced.values())) | reduced
 
 
 def _fill(sizes: dict[str, int], elements: int) -> dict[str, int]:

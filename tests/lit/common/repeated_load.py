@@ -63,6 +63,7 @@ def not_the_same_load(x, y, out, n):
     tl.store(out + i, tl.load(x + i) * tl.load(x + i))
     tl.store(out + 64 + i, tl.load(x + i, mask=i < n))
     tl.store(out + 128 + i, tl.load(x + i + 1))
+    tl.store(out + 192 + i, tl.load(x + i, eviction_policy="evict_first"))
     if n > 100:
         tl.store(out + i, tl.load(y + i))
     else:

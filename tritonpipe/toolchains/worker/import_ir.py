@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .bishengir_api import computes_in_registers
 from .diagnostics import compiler_errors
 from .ir_text import hash_comment, modernized, quoted
 from .protocol import Refusal, Request
@@ -77,6 +76,8 @@ def _verify_and_publish(request: Request, kind: str, path: Path) -> None:
         elif kind == "ttadapter":
             publish_ttadapter(request, reprint(adapter_opt(), path))
         else:
+            from .bishengir_api import computes_in_registers  # Only triton-ascend can import it.
+
             suffix = "-a5" if computes_in_registers(request.arguments["target"]["arch"]) else ""
             tool = str(Path(request.arguments["folder"], f"bishengir-opt{suffix}"))
             request.publish("text", ".hivm", reprint(tool, path))
