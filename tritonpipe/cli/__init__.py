@@ -12,7 +12,7 @@ import click
 from tritonpipe.model.errors import TritonpipeError, suggest
 
 BAD_INPUT = 2
-_NOT_COMMANDS = {"__init__", "options", "reporting"}
+_NOT_COMMANDS = {"__init__", "looking", "options", "reporting"}
 
 
 class _Commands(click.Group):

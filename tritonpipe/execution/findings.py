@@ -10,7 +10,7 @@ from tritonpipe.execution.silencing import Silencer
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import JobResult, StageResult
+from tritonpipe.model.result import Failure, JobResult, StageResult
 
 COMPILE_ERROR = "compile-error"
 
@@ -87,6 +87,11 @@ def _is_explained(failed: StageResult, run: JobRun) -> bool:
     )
 
 
+def failure_help(failure: Failure, reproducer: str | None) -> str:
+    again = reproducer and f"repeat it with `tritonpipe opt --run-reproducer {reproducer}`"
+    return "; ".join(filter(None, (failure.help, again)))
+
+
 def _compile_error(stage: StageResult, job: Job) -> Finding:
     assert stage.failure is not None
     place: Location = stage.failure.location or job.kernel.location
@@ -95,6 +100,6 @@ def _compile_error(stage: StageResult, job: Job) -> Finding:
         severity="error",
         location=place,
         message=f"{stage.name}: {stage.failure.message}",
-        help=stage.failure.help,
+        help=failure_help(stage.failure, stage.files.get("reproducer")),
         data={"stage": stage.name, "outcome": stage.outcome},
     )

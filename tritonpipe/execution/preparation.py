@@ -128,8 +128,11 @@ class Preparation:
         lanes = []
         for (target, toolchains), known, loaded in zip(wanted, option_names, loads, strict=True):
             limits = self._pipeline.limits
-            setting = Setting(target, toolchains, described[target], limits, _hivmc(toolchains))
             stages = self._pipeline.stages[target]
+            names_passes = any(stage.passes or stage.edits for stage in stages)
+            catalogue = self._probes.pass_catalogue(target, toolchains) if names_passes else None
+            hivmc = _hivmc(toolchains)
+            setting = Setting(target, toolchains, described[target], limits, hivmc, catalogue)
             lanes.append(_Lane(setting, Route(bind(stages, setting)), known, loaded))
         return lanes
 

@@ -1,7 +1,7 @@
 """What planning asks of toolchains and passes. Workers answer, and the store remembers."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from tritonpipe.graph.action import PassDescription
 from tritonpipe.graph.binding import pass_api_digest
 from tritonpipe.graph.compilers import COMPILER_STAGES
 from tritonpipe.graph.keys import variables_with_content
+from tritonpipe.graph.pass_catalogue import Catalogue
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, ToolchainError, unknown
 from tritonpipe.model.kernel import Value
@@ -22,7 +23,7 @@ from tritonpipe.model.task import Task
 from tritonpipe.store.memo import Dependencies, recall, remember
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.fingerprint import file_digest, worker_digest
-from tritonpipe.toolchains.toolchain import Toolchain, host_interpreter
+from tritonpipe.toolchains.toolchain import Toolchain, ToolchainKind, host_interpreter
 
 
 class Resolution(msgspec.Struct, frozen=True):
@@ -80,6 +81,16 @@ class Probes:
         arguments = {"target": target, "folder": bishengir.folder, "version": bishengir.version}
         flags: list[str] = self.remembered(triton, ".bishengir:flags", arguments, bishengir)
         return flags
+
+    def pass_catalogue(
+        self, target: Target, toolchains: Mapping[ToolchainKind, Toolchain], with_lists: bool = True
+    ) -> Catalogue:
+        triton, *others = toolchains.values()
+        arguments = {"target": target, **{"folder": bishengir.folder for bishengir in others}}
+        found = {"tools": self.remembered(triton, ".pass_lists:tools", arguments, *others)}
+        if with_lists:
+            found["lists"] = self.remembered(triton, ".pass_lists:back_end_lists", arguments)
+        return msgspec.convert(found, Catalogue)
 
     def remembered(
         self, toolchain: Toolchain, handler: str, arguments: dict[str, Any], *others: Toolchain

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from tritonpipe.graph.pass_catalogue import Catalogue
 from tritonpipe.model.kernel import Value
 from tritonpipe.model.target import Target
 from tritonpipe.model.task import Input, Limits
@@ -39,6 +40,8 @@ class Setting:
     """By the name of the stage that uses each."""
     limits: Limits
     hivmc: str | None
+    catalogue: Catalogue | None = None
+    """The MLIR passes, if a stage names any."""
 
     @property
     def triton(self) -> Toolchain:

@@ -12,6 +12,7 @@ import msgspec
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.graph.action import KINDS, MLIR_KINDS, Action, PassDescription, Setting
 from tritonpipe.graph.compilers import COMPILER_STAGES, compiler_action, extended, import_action
+from tritonpipe.graph.pass_lists import list_action, with_edits
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.files import read_text
@@ -31,6 +32,8 @@ def bind(stages: Sequence[Stage], setting: Setting) -> tuple[Action, ...]:
             stage.timeout or setting.limits.seconds, stage.memory or setting.limits.memory_mib
         )
         action = extended(_action(stage, setting, kinds), needs=stage.needs, limits=limits)
+        if stage.edits:
+            action = with_edits(action, stage, setting)
         kinds[stage.name] = action.produces
         if action.produces in MLIR_KINDS and not action.toolchains:
             actions.append(extended(action, name=stage.name + UNVERIFIED))
@@ -70,6 +73,9 @@ def _action(stage: Stage, setting: Setting, kinds: Mapping[str, str | None]) -> 
     if stage.run:
         check_inputs(stage, [KINDS] * max(1, len(stage.needs)), kinds)
         return _command_action(stage, setting)
+    if stage.passes:
+        check_inputs(stage, [MLIR_KINDS], kinds)
+        return list_action(stage, kinds[stage.needs[0]] or "", setting)
     if stage.uses in COMPILER_STAGES:
         takes = COMPILER_STAGES[stage.uses].takes
         check_inputs(stage, [[takes]] if takes else [], kinds)

@@ -13,6 +13,8 @@ from tritonpipe.model.target import BACKENDS, Backend
 from tritonpipe.toolchains.fingerprint import file_digest, worker_digest
 
 FRONTEND_HANDLER = ".frontend:frontend"
+PASSES_HANDLER = ".pass_stages:compile_stage"
+HIVM_HANDLER = ".pass_stages:hivm"
 _TRITON = ".triton_stages:compile_stage"
 
 
@@ -25,15 +27,15 @@ class CompilerStage(NamedTuple):
 
 COMPILER_STAGES = {
     FRONTEND: CompilerStage(None, "frontend", BACKENDS, FRONTEND_HANDLER),
-    "triton.ttir": CompilerStage("frontend", "ttir", BACKENDS, _TRITON),
-    "triton.ttgir": CompilerStage("ttir", "ttgir", ("cuda", "hip"), _TRITON),
-    "triton.llir": CompilerStage("ttgir", "llir", ("cuda", "hip"), _TRITON),
+    "triton.ttir": CompilerStage("frontend", "ttir", BACKENDS, PASSES_HANDLER),
+    "triton.ttgir": CompilerStage("ttir", "ttgir", ("cuda", "hip"), PASSES_HANDLER),
+    "triton.llir": CompilerStage("ttgir", "llir", ("cuda", "hip"), PASSES_HANDLER),
     "triton.ptx": CompilerStage("llir", "ptx", ("cuda",), _TRITON),
     "triton.cubin": CompilerStage("ptx", "cubin", ("cuda",), _TRITON),
     "triton.amdgcn": CompilerStage("llir", "amdgcn", ("hip",), _TRITON),
     "triton.hsaco": CompilerStage("amdgcn", "hsaco", ("hip",), _TRITON),
-    "triton.ttadapter": CompilerStage("ttir", "ttadapter", ("ascend",), _TRITON),
-    "bishengir.hivm": CompilerStage("ttadapter", "hivm", ("ascend",), ".bishengir:hivm"),
+    "triton.ttadapter": CompilerStage("ttir", "ttadapter", ("ascend",), PASSES_HANDLER),
+    "bishengir.hivm": CompilerStage("ttadapter", "hivm", ("ascend",), HIVM_HANDLER),
     "bishengir.npubin": CompilerStage("hivm", "npubin", ("ascend",), ".bishengir:npubin"),
 }
 

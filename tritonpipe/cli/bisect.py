@@ -1,0 +1,71 @@
+import sys
+
+import click
+
+from tritonpipe.cli.looking import explain_failure, job_number_option
+from tritonpipe.cli.options import (
+    Inputs,
+    Machine,
+    TakesScriptArguments,
+    job_options,
+    machine_options,
+    paths_argument,
+)
+from tritonpipe.execution.findings import COMPILE_ERROR
+from tritonpipe.workbench.bisect import Turn, check_rule, failure_turns, pattern_turns, rule_turns
+from tritonpipe.workbench.subjects import compiled
+
+
+@click.command(cls=TakesScriptArguments)
+@paths_argument
+@click.option("--rule", help="Find where this rule first fires.")
+@click.option("--pattern", metavar="REGEX", help="Find where a line of IR first matches.")
+@click.option("--failure", is_flag=True, help="Find where the compile fails [the default].")
+@click.option("-s", "--stage", help="Go no further than this stage, and match only in it.")
+@job_options
+@job_number_option
+@machine_options
+def command(
+    paths: tuple[str, ...],
+    rule: str | None,
+    pattern: str | None,
+    failure: bool,
+    stage: str | None,
+    inputs: Inputs,
+    numbers: tuple[int, ...],
+    machine: Machine,
+) -> None:
+    """Name the first pass at which a rule fires, a pattern appears or the compile fails.
+
+    The exit status is 1 if that happens in no job.
+    """
+    if sum(map(bool, (rule, pattern, failure))) > 1:
+        raise click.UsageError("give only one of --rule, --pattern and --failure")
+    rule = None if rule == COMPILE_ERROR else rule
+    event = f"{rule} fires" if rule else f"'{pattern}' appears" if pattern else "the compile fails"
+    found = False
+    with machine.session() as session:
+        plan = session.plan(inputs.pipeline(paths), inputs.selection())
+        if rule:
+            check_rule(plan, rule)
+        for subject in compiled(session, plan, [last] if (last := rule or stage) else [], numbers):
+            if rule:
+                turns = rule_turns(subject, rule)
+            else:
+                turns = (
+                    pattern_turns(subject, pattern, stage) if pattern else failure_turns(subject)
+                )
+            _print(subject.label, event, turns)
+            if not turns:
+                explain_failure(subject)
+            found |= bool(turns)
+    sys.exit(0 if found else 1)
+
+
+def _print(job: str, event: str, turns: list[Turn]) -> None:
+    if not turns:
+        return click.echo(f"{job}: there is no point at which {event}")
+    first, *later = turns
+    click.echo(f"{job}: {event} first {first}\n    {first.evidence}")
+    for turn in later:
+        click.echo(f"  {'back' if turn.evidence else 'gone'} at {turn.step}")

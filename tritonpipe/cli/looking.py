@@ -1,0 +1,38 @@
+"""What show, trace, diff and bisect share."""
+
+import sys
+from collections.abc import Iterable
+
+import click
+
+from tritonpipe.cli import show_error, wants_color
+from tritonpipe.execution.findings import failure_help
+from tritonpipe.model.errors import TritonpipeError
+from tritonpipe.workbench.subjects import Subject
+
+_DIFF_COLORS = {"-": "red", "+": "green", "@": "cyan"}
+
+job_number_option = click.option(
+    "--job",
+    "numbers",
+    type=click.IntRange(1),
+    multiple=True,
+    metavar="NUMBER",
+    help="Only this one of the jobs that the other flags leave.",
+)
+
+
+def echo_diff(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.secho(line, fg=_DIFF_COLORS.get(line[0]), color=wants_color(sys.stdout))
+
+
+def explain_failure(subject: Subject) -> bool:
+    """Says so if the job failed on its way, and tells whether it did."""
+    stage = subject.failed
+    if stage is None or stage.failure is None:
+        return False
+    message = f"{subject.label}: {stage.name}: {stage.failure.message}"
+    help = failure_help(stage.failure, stage.files.get("reproducer"))
+    show_error(TritonpipeError(message, stage.failure.location, help))
+    return True

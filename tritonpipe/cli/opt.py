@@ -1,0 +1,73 @@
+import sys
+from pathlib import Path
+
+import click
+
+from tritonpipe.cli import BAD_INPUT, show_error
+from tritonpipe.execution.session import Session
+from tritonpipe.model.errors import TritonpipeError
+from tritonpipe.model.files import read_text
+from tritonpipe.workbench.opt import SPLIT_MARKER, Outcome, run_opt, write_text
+from tritonpipe.workbench.opt_arguments import parse_arguments
+from tritonpipe.workbench.toolbox import listing
+
+
+class _OptCommand(click.Command):
+    """click would read `-cse` as three flags."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        wants_help = {"-h", "-help", "--help"}.intersection(args)
+        return super().parse_args(ctx, ["--help"] if wants_help else ["--", *args])
+
+
+@click.command(cls=_OptCommand, options_metavar="")
+@click.argument("words", nargs=-1, metavar="[FILE] [-PASS[=OPTIONS]]... [FLAGS]")
+def command(words: tuple[str, ...]) -> None:
+    """Run named passes on a module and print it, as triton-opt does.
+
+    With no FILE, or with -, it reads standard input. Passes and flags take one dash or two.
+
+    \b
+      --list                         List the passes and their options.
+      --pass-pipeline=PIPELINE       Such as 'builtin.module(cse,canonicalize)'.
+      --run-reproducer               Run the pipeline that the file holds.
+      --load-pass-plugin=FILE.py     Make a Python pass of yours available.
+      --split-input-file             Treat the parts between // ----- apart.
+      --allow-unregistered-dialect   Accept operations of unknown dialects.
+      --target=llvmir|ptx|amdgcn     Lower the resulting ttgir.
+      --target=CHIP                  The chip, where the IR names none.
+      --toolchain=SPEC               triton==3.6.0, or an interpreter.
+      --mlir-print-debuginfo         Print locations.
+      --mlir-print-op-generic        Print the generic form.
+      --mlir-pass-pipeline-crash-reproducer=FILE
+      --cache-dir=DIR
+      -o FILE
+    """
+    arguments = parse_arguments(words)
+    with Session(arguments.cache_dir, jobs=2) as session:
+        if arguments.list_passes:
+            return click.echo("\n".join(listing(session, arguments)))
+        text = read_text(Path("/dev/stdin" if arguments.file == "-" else arguments.file))
+        outcomes = list(run_opt(session, arguments, text))
+    status = max(map(_explain, outcomes))
+    modules = SPLIT_MARKER.join(each.text for each in outcomes)
+    if arguments.output == "-":
+        click.echo(modules, nl=False)
+    elif not any(each.failure for each in outcomes):
+        write_text(arguments.output, modules)
+    sys.exit(status)
+
+
+def _explain(outcome: Outcome) -> int:
+    """Prints all but the module, and returns the exit status."""
+    for line in outcome.printed:
+        click.echo(f"// {line}")
+    click.echo(outcome.log, err=True, nl=False)
+    for each in outcome.findings:
+        click.echo(f"{each.location}: {each.severity}[{each.rule}]: {each.message}", err=True)
+    if failure := outcome.failure:
+        show_error(TritonpipeError(failure.message, failure.location, failure.help))
+        if len(failure.log.splitlines()) > 1:
+            click.echo(failure.log, err=True)
+        return BAD_INPUT if outcome.unreadable else 1
+    return int(any(each.reaches("error") for each in outcome.findings))

@@ -1,0 +1,68 @@
+import json
+import sys
+
+import click
+
+from tritonpipe.cli.looking import echo_diff, explain_failure, job_number_option
+from tritonpipe.cli.options import (
+    Inputs,
+    Machine,
+    TakesScriptArguments,
+    job_options,
+    machine_options,
+    paths_argument,
+)
+from tritonpipe.workbench.ir_text import without_locations
+from tritonpipe.workbench.subjects import compiled
+from tritonpipe.workbench.trace import Step, named_steps, rows, table, traces
+
+_FORMAT_VERSION = 1
+
+
+@click.command(cls=TakesScriptArguments)
+@paths_argument
+@click.option("-s", "--stage", help="Only this stage.")
+@click.option("--changed", is_flag=True, help="List only the passes that changed the IR.")
+@click.option("--diff", metavar="PASS", help="Show what this pass did: cse, or cse#2.")
+@click.option("--after", metavar="PASS", help="Print the IR after this pass.")
+@click.option("--format", type=click.Choice(["text", "json"]), default="text", help="Of the list.")
+@job_options
+@job_number_option
+@machine_options
+def command(
+    paths: tuple[str, ...],
+    stage: str | None,
+    changed: bool,
+    diff: str | None,
+    after: str | None,
+    format: str,
+    inputs: Inputs,
+    numbers: tuple[int, ...],
+    machine: Machine,
+) -> None:
+    """List the passes that a stage runs, with time, size and whether each changed the IR."""
+    with machine.session() as session:
+        plan = session.plan(inputs.pipeline(paths), inputs.selection())
+        subjects = compiled(session, plan, [stage] if stage else [], numbers)
+        found = [each for subject in subjects for each in traces(subject, stage)]
+    if (name := diff or after) and found:
+        for trace, step in named_steps(found, name):
+            click.echo(f"// {step.label}, in {trace.stage} of {trace.job}")
+            _print_step(step, as_diff=bool(diff))
+    elif format == "json":
+        listed = [{"job": x.job, "stage": x.stage, "passes": list(rows(x))} for x in found]
+        click.echo(json.dumps({"version": _FORMAT_VERSION, "traces": listed}, indent=2))
+    else:
+        click.echo("\n\n".join("\n".join(table(each, changed)) for each in found))
+    sys.exit(1 if sum(map(explain_failure, subjects)) else 0)
+
+
+def _print_step(step: Step, as_diff: bool) -> None:
+    if step.after is None:
+        click.echo("// it failed")
+    elif not as_diff:
+        click.echo(without_locations(step.after, "ttir"), nl=False)
+    elif step.diff:
+        echo_diff(step.diff)
+    else:
+        click.echo("// it changed only names or locations" if step.changed else "// no change")

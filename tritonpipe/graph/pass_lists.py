@@ -1,0 +1,132 @@
+"""Stages that are a list of named passes, and edits to a back end's own list."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from tritonpipe.config.pipeline import Stage
+from tritonpipe.graph.action import MLIR_KINDS, Action, Setting
+from tritonpipe.graph.compilers import extended, toolchain_action
+from tritonpipe.graph.pass_catalogue import Catalogue, PassInfo, checked, read_call
+from tritonpipe.model.errors import InputError, suggest, unknown
+from tritonpipe.model.location import Location
+from tritonpipe.toolchains.worker.pass_edits import Edit, edited
+from tritonpipe.toolchains.worker.pass_spelling import Call, numbered, parse_call
+
+LIST_HANDLER = ".pass_lists:run_list"
+
+_FORMS = {
+    "{skip: PASS}": {"skip"},
+    "{insert: PASS, before: PASS}": {"insert", "before"},
+    "{insert: PASS, after: PASS}": {"insert", "after"},
+    "{set: PASS, options: {NAME: VALUE}}": {"set", "options"},
+}
+
+
+def list_action(stage: Stage, kind: str, setting: Setting) -> Action:
+    """The action of a stage with `passes`, whose input is of this kind."""
+    produces = stage.produces or (stage.name if stage.name in MLIR_KINDS else kind)
+    if produces not in MLIR_KINDS:
+        raise unknown("kind of MLIR", produces, MLIR_KINDS, stage.place_of("produces"))
+    if stage.settings:
+        hint = "write them after its name, as in tritongpu-pipeline=num-stages=2"
+        raise InputError("each pass of a list takes its own options", stage.place_of("with"), hint)
+    places = [_place(stage, "passes", at) for at in range(len(stage.passes))]
+    calls = [(read_call(text, at), at) for text, at in zip(stage.passes, places, strict=True)]
+    segments = _catalogue(setting).segments(calls, kind)
+    action = toolchain_action(stage.name, produces, LIST_HANDLER, setting, stage=produces)
+    action = extended(action, arguments={"segments": segments}, identity={"its passes": segments})
+    if bishengir := setting.toolchains.get("ascendnpu-ir"):
+        return extended(
+            action,
+            toolchains=(setting.triton, bishengir),
+            arguments={"folder": bishengir.folder},
+            identity={"bishengir": bishengir.fingerprint},
+        )
+    return action
+
+
+def with_edits(action: Action, stage: Stage, setting: Setting) -> Action:
+    """The action with the stage's `edits`, each checked against the list that it will meet."""
+    catalogue = _catalogue(setting)
+    if not stage.uses or action.produces not in catalogue.lists or not action.toolchains:
+        raise _not_editable(stage, action, catalogue)
+    calls = list(map(parse_call, catalogue.lists[action.produces]))
+    passes = next(each for each in catalogue.tools.values() if calls[0].name in each)
+    edits = []
+    for at, written in enumerate(stage.edits):
+        edit = _edit(written, calls, passes, _place(stage, "edits", at))
+        edits.append(asdict(edit))
+        calls = edited(calls, [edit])
+    return extended(action, arguments={"edits": edits}, identity={"its edits": edits})
+
+
+def _catalogue(setting: Setting) -> Catalogue:
+    assert setting.catalogue is not None
+    return setting.catalogue
+
+
+def _place(stage: Stage, key: str, position: int) -> Location | None:
+    return stage.keys.get(f"{key}.{position}") or stage.place_of(key)
+
+
+def _not_editable(stage: Stage, action: Action, catalogue: Catalogue) -> InputError:
+    hint = f"the stages that take edits are {', '.join(catalogue.lists)}"
+    if action.produces == "hivm" and stage.uses:
+        hint = "tap it with `with: {after: PASS}`, and go on in a stage with `passes`"
+    message = f"stage '{stage.name}' has no list of a back end's passes that can be edited"
+    return InputError(message, stage.place_of("edits"), hint)
+
+
+def _edit(
+    written: Mapping[str, Any],
+    calls: list[Call],
+    passes: dict[str, PassInfo],
+    place: Location | None,
+) -> Edit:
+    _check_form(written, place)
+    side = next(key for key in ("skip", "set", "before", "after") if key in written)
+    edit = _anchored(str(written[side]), calls, passes, place)
+    if side == "skip":
+        edit.skip = True
+    elif side == "set":
+        call = read_call(f"{edit.anchor}={_spelled(written['options'])}", place)
+        edit.options = checked(call, passes, place).options
+    else:
+        texts = written["insert"] if isinstance(written["insert"], list) else [written["insert"]]
+        inserted = [str(checked(read_call(str(text), place), passes, place)) for text in texts]
+        setattr(edit, side, inserted)
+    return edit
+
+
+def _check_form(written: Mapping[str, Any], place: Location | None) -> None:
+    keys = sorted(set().union(*_FORMS.values()))
+    for key in written:
+        if key not in keys:
+            raise unknown("key of an edit", key, keys, place)
+    if written.keys() not in _FORMS.values():
+        raise InputError("this is not an edit", place, f"write {' or '.join(_FORMS)}")
+
+
+def _anchored(
+    label: str, calls: list[Call], passes: dict[str, PassInfo], place: Location | None
+) -> Edit:
+    """An edit of `name`, or of one of its runs, `name#2`."""
+    name, _, run = label.lstrip("-").partition("#")
+    names = [call.name for call in calls]
+    if name in passes and name not in names:
+        hint = "`tritonpipe trace` lists a stage's passes, and `targets` limits a stage's section"
+        raise InputError(f"this stage does not run {name} for this target", place, hint)
+    if name not in names:
+        raise unknown("pass", name, names, place)
+    if "#" in label and not (re.fullmatch("[0-9]+", run) and 0 < int(run) <= names.count(name)):
+        message = f"this stage runs {name} {names.count(name)} time(s), so there is no '{label}'"
+        raise InputError(message, place, suggest(label, numbered(names)))
+    return Edit(name, int(run or 0))
+
+
+def _spelled(options: object) -> str:
+    if isinstance(options, dict):
+        return " ".join(f"{name}='{value}'" for name, value in options.items())
+    return str(options)

@@ -1,0 +1,39 @@
+"""The compilers' stages that are made of MLIR passes: with edits, and with a culprit if they fail."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from . import triton_stages
+from .pass_steps import blame
+from .protocol import Refusal, Request
+
+
+def compile_stage(request: Request) -> None:
+    """An unedited stage runs as the back end runs it, and pass by pass only if that fails."""
+    if not request.arguments.get("edits"):
+        try:
+            return triton_stages.compile_stage(request)
+        except Refusal as refusal:
+            if not refusal.repeatable:
+                raise
+    from .pass_control import Driver
+
+    with Driver(request).in_charge():
+        return triton_stages.compile_stage(request)
+
+
+def hivm(request: Request) -> None:
+    from .bishengir import hivm as compile_hivm
+
+    try:
+        compile_hivm(request)
+    except Refusal as refusal:
+        # An overflow is no fault of the pass that finds it.
+        if refusal.outcome in ("crashed", "unsupported"):
+            from .pass_trace import bishengir_steps
+
+            for step in bishengir_steps(request, Path(request.files["command"]))[-1:]:
+                if step.after is None:
+                    blame(request, step, refusal)
+        raise

@@ -1,0 +1,83 @@
+"""Every pass of a stage, with the IR before and after it."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from . import pass_tools
+from .pass_control import Driver
+from .pass_lists import run_segments
+from .pass_steps import Step
+from .protocol import Refusal, Request
+from .triton_api import Compiler, adapter_opt, generic_form
+from .triton_stages import compile_stage, reprint
+
+
+def trace_stage(request: Request) -> dict[str, Any]:
+    """Takes the task of a stage of Triton's, or of a list of passes. A failure ends the steps."""
+    driver = Driver(request, tracing=True)
+    with suppress(Refusal):
+        if "segments" in request.arguments:
+            run_segments(driver)
+        else:
+            with driver.in_charge():
+                compile_stage(request)
+    request.files.clear()
+    trace = _packed(driver.steps)
+    if request.arguments["generic"]:
+        trace["modules"] = [_generic(request, text) for text in trace["modules"]]
+    return trace
+
+
+def trace_bishengir(request: Request) -> dict[str, Any]:
+    """Its input is what the hivm stage published."""
+    (stage,) = request.inputs
+    flags = [pass_tools.GENERIC] if request.arguments["generic"] else []
+    return _packed(bishengir_steps(request, stage.files["command"], *flags))
+
+
+def bishengir_steps(request: Request, command_file: Path, *flags: str) -> list[Step]:
+    command = json.loads(command_file.read_bytes())
+    source = Path("traced.ttadapter.mlir")
+    source.write_text(command["input"], "utf-8")
+    program = pass_tools.bishengir_program(request, "compile")
+    own = [flag for flag in command["flags"] if "print" not in flag]
+    # Outside tuning mode, this one starts again when it finds no hivmc.
+    once = ["--enable-tuning-mode"] if program.endswith("-a5") else []
+    return pass_tools.dumped_steps(
+        [program, str(source), *own, *once, *flags, "--mlir-print-debuginfo", "-o", "traced"],
+        env={"BISHENG_INSTALL_PATH": "", "PATH": ""},
+    )
+
+
+def _generic(request: Request, text: str) -> str:
+    path = Path("step.mlir")
+    path.write_text(text, "utf-8")
+    if request.arguments["stage"] == "hivm":
+        return reprint(pass_tools.bishengir_program(request, "opt"), path, pass_tools.GENERIC)
+    if request.arguments["stage"] == "ttadapter":
+        return reprint(adapter_opt(), path, pass_tools.GENERIC)
+    return generic_form(Compiler(request).parse(path))
+
+
+def _packed(steps: list[Step]) -> dict[str, Any]:
+    """Most passes change nothing, so steps refer to modules by position."""
+    modules: dict[str, int] = {}
+
+    def position(text: str | None) -> int | None:
+        return None if text is None else modules.setdefault(text, len(modules))
+
+    packed = [
+        {
+            "name": step.call.name,
+            "options": step.call.options,
+            "seconds": step.seconds,
+            "before": position(step.before),
+            "after": position(step.after),
+        }
+        for step in steps
+    ]
+    return {"steps": packed, "modules": list(modules)}

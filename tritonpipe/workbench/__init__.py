@@ -1,0 +1,1 @@
+"""Work below the stage: single passes, traces, comparisons and bisection."""

@@ -1,0 +1,101 @@
+"""triton-opt's command line. Passes and flags look alike in it, and take one dash or two."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from tritonpipe.graph.pass_catalogue import read_call
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.target import Target
+from tritonpipe.toolchains.worker.pass_spelling import Call, parse_pipeline
+
+_SWITCHES = {
+    "allow-unregistered-dialect": "allow_unregistered",
+    "list": "list_passes",
+    "list-passes": "list_passes",
+    "mlir-print-debuginfo": "locations",
+    "mlir-print-op-generic": "generic",
+    "run-reproducer": "run_reproducer",
+    "split-input-file": "split",
+}
+_VALUES = {
+    "o": "output",
+    "cache-dir": "cache_dir",
+    "mlir-pass-pipeline-crash-reproducer": "reproducer",
+}
+_REPEATABLE = ("pass-pipeline", "target", "toolchain", "load-pass-plugin")
+# Passes always run one at a time, and the IR is always verified after each.
+_WITHOUT_EFFECT = ("mlir-disable-threading", "verify-each", "mlir-pass-pipeline-local-reproducer")
+_TRANSLATIONS = {"llvmir": "llir", "llir": "llir", "ptx": "ptx", "amdgcn": "amdgcn"}
+
+FLAGS = (*_SWITCHES, *_VALUES, *_REPEATABLE, *_WITHOUT_EFFECT)
+
+
+@dataclass
+class OptArguments:
+    file: str = "-"
+    output: str = "-"
+    calls: list[Call] = field(default_factory=list)
+    target: Target | None = None
+    translate_to: str | None = None
+    toolchains: list[str] = field(default_factory=list)
+    plugins: list[str] = field(default_factory=list)
+    """Files that hold Python passes."""
+    cache_dir: str | None = None
+    reproducer: str | None = None
+    allow_unregistered: bool = False
+    list_passes: bool = False
+    locations: bool = False
+    generic: bool = False
+    run_reproducer: bool = False
+    split: bool = False
+
+
+def parse_arguments(words: Sequence[str]) -> OptArguments:
+    arguments = OptArguments()
+    files = []
+    remaining = iter(words)
+    for word in remaining:
+        name, equals, value = word.lstrip("-").partition("=")
+        if word == "-" or not word.startswith("-"):
+            files.append(word)
+        elif name in _SWITCHES:
+            setattr(arguments, _SWITCHES[name], value.lower() not in ("false", "0"))
+        elif name in _VALUES:
+            setattr(arguments, _VALUES[name], value if equals else _next_word(word, remaining))
+        elif name in _REPEATABLE:
+            _add(arguments, name, value if equals else _next_word(word, remaining))
+        elif name not in _WITHOUT_EFFECT:
+            arguments.calls.append(read_call(word, None))
+    if len(files) > 1:
+        hint = "a pass's options follow an `=`, in quotes: -tritongpu-pipeline='num-stages=2'"
+        raise InputError(f"opt reads one file, and was given {' and '.join(files)}", hint=hint)
+    arguments.file = files[0] if files else "-"
+    return arguments
+
+
+def read_pipeline(text: str) -> list[Call]:
+    try:
+        return parse_pipeline(text)
+    except ValueError as error:
+        raise InputError(f"cannot read the pass pipeline: {error}") from None
+
+
+def _next_word(flag: str, remaining: Iterator[str]) -> str:
+    if (word := next(remaining, None)) is None:
+        raise InputError(f"{flag} needs a value")
+    return word
+
+
+def _add(arguments: OptArguments, flag: str, value: str) -> None:
+    if flag == "pass-pipeline":
+        arguments.calls += read_pipeline(value)
+    elif flag == "toolchain":
+        arguments.toolchains.append(value)
+    elif flag == "load-pass-plugin":
+        arguments.plugins.append(value)
+    elif value in _TRANSLATIONS:
+        arguments.translate_to = _TRANSLATIONS[value]
+    elif value.startswith("ll"):
+        raise unknown("target", value, _TRANSLATIONS)
+    else:
+        arguments.target = Target.parse(value)

@@ -1,0 +1,77 @@
+"""A stage's IR for people to read: whole, or only what came from one line of source."""
+
+import os
+import re
+from pathlib import Path
+
+from tritonpipe.graph.action import MLIR_KINDS
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.location import Location
+from tritonpipe.model.result import StageResult
+from tritonpipe.report.line_map import source_lines
+from tritonpipe.workbench.ir_text import bare_line, without_locations
+from tritonpipe.workbench.subjects import BINARY_KINDS, Subject
+
+_LEXERS = {"llir": "llvm", "ptx": "ptx", "amdgcn": "amdgpu"}
+
+
+def stage_to_read(subject: Subject, name: str | None) -> StageResult:
+    """By default the last that is still MLIR: ttgir, or hivm."""
+    mlir = [x for x in subject.stages if x.kind in MLIR_KINDS and x.artifact] or subject.stages
+    stage = subject.result.stage(name) if name else mlir[-1]
+    if stage.kind is None or stage.kind in BINARY_KINDS:
+        made = f"a binary, which is at {stage.artifact}" if stage.kind else "only findings"
+        raise InputError(f"stage '{stage.name}' makes no text: it makes {made}")
+    if stage.artifact is None and subject.failed is None:
+        raise InputError(f"stage '{stage.name}' of {subject.label} was skipped: {stage.reason}")
+    return stage
+
+
+def stage_text(stage: StageResult, generic: bool = False) -> str:
+    return Path(stage.files["ir"] if generic else stage.artifact or "").read_text(
+        "utf-8", "replace"
+    )
+
+
+def shown(subject: Subject, text: str, kind: str, line: str | None, locations: bool) -> str:
+    if line is None:
+        return text if locations else without_locations(text, kind)
+    wanted = _place(line, subject)
+    origins = source_lines(text, kind)
+    kept = [
+        each if locations else bare_line(each, kind)
+        for each, origin in zip(text.split("\n"), origins, strict=True)
+        if origin and _is_at(origin, wanted)
+    ]
+    return "".join(f"{each}\n" for each in kept if each)
+
+
+def comment(words: str, kind: str | None) -> str:
+    return f"{';' if kind in ('llir', 'amdgcn') else '//'} {words}"
+
+
+def highlighted(text: str, kind: str) -> str:
+    from pygments import highlight
+    from pygments.formatters import TerminalFormatter
+    from pygments.lexers import get_lexer_by_name
+
+    from tritonpipe.workbench.mlir_lexer import MlirLexer
+
+    lexer = MlirLexer() if kind in MLIR_KINDS else get_lexer_by_name(_LEXERS.get(kind, "text"))
+    return highlight(text, lexer, TerminalFormatter())
+
+
+def _place(written: str, subject: Subject) -> Location:
+    """`12` is in the kernel's own file, and `helpers.py:12` in any whose path ends so."""
+    match = re.fullmatch(r"(?:(.+):)?([0-9]+)", written)
+    if match is None:
+        raise InputError(f"'{written}' is not a line", hint="write 12, or kernels.py:12")
+    bundle = subject.result.job.kernel.bundle
+    return Location(match[1] or (bundle.file if bundle else ""), int(match[2]))
+
+
+def _is_at(origin: Location, wanted: Location) -> bool:
+    if origin.line != wanted.line:
+        return False
+    is_ending = not wanted.file or f"/{origin.file}".endswith(f"/{wanted.file}")
+    return is_ending or os.path.realpath(origin.file) == os.path.realpath(wanted.file)

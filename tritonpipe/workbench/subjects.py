@@ -1,0 +1,134 @@
+"""The jobs that show, trace, diff and bisect look into, compiled as far as they need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tritonpipe.execution.session import Session
+from tritonpipe.graph.action import Action
+from tritonpipe.graph.binding import UNVERIFIED
+from tritonpipe.graph.compilers import extended
+from tritonpipe.graph.keys import JobKeys
+from tritonpipe.graph.plan import Plan, PlannedJob, Route
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.result import JobResult, StageResult
+from tritonpipe.model.task import Answer, File, Input, Task
+from tritonpipe.report.labels import label_jobs
+from tritonpipe.toolchains.toolchain import host_interpreter
+
+BINARY_KINDS = ("cubin", "hsaco", "npubin")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A job that has run."""
+
+    label: str
+    planned: PlannedJob
+    result: JobResult
+    session: Session
+
+    @property
+    def stages(self) -> list[StageResult]:
+        """Those that make IR and were reached, in order."""
+        return [
+            stage
+            for stage in self.result.stages
+            if stage.kind and stage.status != "skipped" and not stage.name.endswith(UNVERIFIED)
+        ]
+
+    @property
+    def failed(self) -> StageResult | None:
+        return next((stage for stage in self.result.stages if stage.failure), None)
+
+    def action(self, name: str) -> Action:
+        return next(action for action in self.planned.route.actions if action.name == name)
+
+    def published(self, name: str) -> Input:
+        stage = self.result.stage(name)
+        files = {
+            role: File(Path(path).suffix, Path(path).read_bytes())
+            for role, path in stage.files.items()
+        }
+        return Input(
+            stage=name,
+            kind=stage.kind or "",
+            files=files,
+            metrics=self.result.metrics,
+            outcome=stage.outcome,
+            failure=stage.failure,
+        )
+
+    def rerun(self, action: Action, inputs: Sequence[Input], **arguments: Any) -> Answer:
+        """Runs an action as the graph would, outside the cache."""
+        keys = JobKeys(self.planned)
+        task = Task(
+            handler=action.handler,
+            arguments=keys.arguments(action) | arguments,
+            facts=dict(keys.facts(action)),
+            inputs=tuple(inputs),
+            limits=action.limits,
+        )
+        if not action.toolchains:
+            return self.session.call(host_interpreter(), task)
+        return self.session.call(action.toolchains[0].interpreter(self.planned.env), task)
+
+
+def compiled(
+    session: Session,
+    plan: Plan,
+    stages: Sequence[str] = (),
+    numbers: Sequence[int] = (),
+    exactly: int | None = None,
+) -> list[Subject]:
+    """The jobs that have one of `stages`, run no further. With none, all that make IR run."""
+    labelled = _labelled(plan, stages)
+    if beyond := [number for number in numbers if number > len(labelled)]:
+        raise InputError(f"there is no job {beyond[0]}", hint=_menu(labelled))
+    chosen = [labelled[number - 1] for number in numbers] or labelled
+    if exactly not in (None, len(chosen)):
+        hint = _menu(labelled) if len(labelled) > 1 else "name two files, targets or toolchains"
+        raise InputError(f"expected {exactly} job(s), and found {len(chosen)}", hint=hint)
+    jobs = tuple(
+        msgspec.structs.replace(job, route=_shortened(job.route, stages)) for _, job in chosen
+    )
+    results = session.run(replace(plan, jobs=jobs)).jobs
+    return [
+        Subject(label, job, result, session)
+        for (label, _), job, result in zip(chosen, jobs, results, strict=True)
+    ]
+
+
+def _labelled(plan: Plan, stages: Sequence[str]) -> list[tuple[str, PlannedJob]]:
+    if not plan.jobs:
+        raise InputError("there is no kernel here", hint="; ".join(x.message for x in plan.notes))
+    names = {action.name: None for job in plan.jobs for action in job.route.actions}
+    for stage in stages:
+        if stage not in names:
+            raise unknown("stage", stage, names)
+    jobs = [
+        job
+        for job in plan.jobs
+        if not stages or any(action.name in stages for action in job.route.actions)
+    ]
+    blanks = [JobResult(job=each.job, stages=(), findings=(), metrics={}) for each in jobs]
+    return list(zip(map(str, label_jobs(blanks)), jobs, strict=True))
+
+
+def _menu(labelled: Sequence[tuple[str, PlannedJob]], most: int = 30) -> str:
+    lines = [f"{number:>10}  {label}" for number, (label, _) in enumerate(labelled[:most], 1)]
+    more = [f"{'...':>10}"] if len(labelled) > most else []
+    return "\n".join(["choose with --kernel, --target, --where or --job NUMBER:", *lines, *more])
+
+
+def _shortened(route: Route, stages: Sequence[str]) -> Route:
+    wanted = set(stages) or {action.name for action in route.actions if action.produces}
+    for action in reversed(route.actions):
+        if action.name in wanted:
+            wanted.update(action.needs)
+    return Route(
+        tuple(x if x.name in wanted else extended(x, skip="not needed") for x in route.actions)
+    )

@@ -1,0 +1,138 @@
+"""The passes that a stage ran, with the IR around each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+from msgspec import Struct
+
+from tritonpipe.graph.compilers import HIVM_HANDLER, PASSES_HANDLER, extended
+from tritonpipe.graph.pass_lists import LIST_HANDLER
+from tritonpipe.model.errors import InputError, TritonpipeError, unknown
+from tritonpipe.toolchains.worker.pass_spelling import numbered
+from tritonpipe.workbench.compare import unified_diff
+from tritonpipe.workbench.ir_text import without_locations
+from tritonpipe.workbench.subjects import Subject
+
+_TRACERS = {
+    PASSES_HANDLER: ".pass_trace:trace_stage",
+    LIST_HANDLER: ".pass_trace:trace_stage",
+    HIVM_HANDLER: ".pass_trace:trace_bishengir",
+}
+
+
+@dataclass(frozen=True)
+class Step:
+    label: str
+    """Its name, with `#2` for the second run where the stage has several."""
+    name: str
+    options: dict[str, str]
+    seconds: float
+    before: str
+    after: str | None
+    """None if it failed."""
+
+    @property
+    def changed(self) -> bool:
+        return self.after not in (None, self.before)
+
+    @cached_property
+    def diff(self) -> list[str]:
+        return unified_diff(self.before, self.after or "", "ttir") if self.changed else []
+
+
+@dataclass(frozen=True)
+class Trace:
+    job: str
+    stage: str
+    steps: tuple[Step, ...]
+
+
+class _PackedStep(Struct):
+    name: str
+    options: dict[str, str]
+    seconds: float
+    before: int
+    after: int | None
+
+
+class _Packed(Struct):
+    steps: list[_PackedStep]
+    modules: list[str]
+
+
+def is_traceable(subject: Subject, stage: str) -> bool:
+    return subject.action(stage).handler in _TRACERS
+
+
+def traces(subject: Subject, stage: str | None) -> list[Trace]:
+    """Of the named stage, or of every one that is made of MLIR passes."""
+    reached = [each.name for each in subject.stages if is_traceable(subject, each.name)]
+    if stage and not is_traceable(subject, stage):
+        hint = f"try {' or '.join(reached)}" if reached else ""
+        raise InputError(f"stage '{stage}' of {subject.label} runs no MLIR passes", hint=hint)
+    return [trace(subject, name) for name in reached if stage in (None, name)]
+
+
+def trace(subject: Subject, stage: str, generic: bool = False) -> Trace:
+    action = subject.action(stage)
+    # The hivm stage publishes its own command line.
+    sources = [stage] if action.handler == HIVM_HANDLER else action.needs
+    tracer = extended(action, handler=_TRACERS[action.handler])
+    answer = subject.rerun(tracer, list(map(subject.published, sources)), generic=generic)
+    if answer.failure:
+        raise TritonpipeError(f"cannot trace {stage} of {subject.label}: {answer.failure.message}")
+    packed = msgspec.convert(answer.value, _Packed)
+    labels = numbered([step.name for step in packed.steps])
+    steps = (
+        Step(
+            label,
+            step.name,
+            step.options,
+            step.seconds,
+            packed.modules[step.before],
+            None if step.after is None else packed.modules[step.after],
+        )
+        for label, step in zip(labels, packed.steps, strict=True)
+    )
+    return Trace(subject.label, stage, tuple(steps))
+
+
+def named_steps(found: Sequence[Trace], name: str) -> list[tuple[Trace, Step]]:
+    """Every run of a pass, or the one that `name#2` means, each with its trace."""
+    steps = [(each, step) for each in found for step in each.steps]
+    if named := [(each, x) for each, x in steps if name.lstrip("-") in (x.name, x.label)]:
+        return named
+    raise unknown("pass", name, [x.label if "#" in name else x.name for _, x in steps])
+
+
+def rows(found: Trace) -> Iterator[dict[str, object]]:
+    """Size is in lines of IR, which is about one for each operation."""
+    sizes: dict[str, int] = {}
+    for step in found.steps:
+        module = step.after or step.before
+        if module not in sizes:
+            sizes[module] = without_locations(module, "ttir").count("\n")
+        yield {
+            "pass": step.label,
+            "options": step.options,
+            "seconds": step.seconds,
+            "lines": sizes[module],
+            "changed": step.changed,
+            "failed": step.after is None,
+        }
+
+
+def table(found: Trace, only_changed: bool) -> Iterator[str]:
+    width = max((len(step.label) for step in found.steps), default=0)
+    yield f"{found.stage} of {found.job}"
+    yield f"  {'pass':<{width}}  {'ms':>7}  {'lines':>6}"
+    for step, row in zip(found.steps, rows(found), strict=True):
+        verdict = "FAILED" if step.after is None else "changed" if step.changed else ""
+        if verdict or not only_changed:
+            figures = f"{step.seconds * 1000:>7.1f}  {row['lines']:>6}"
+            yield f"  {step.label:<{width}}  {figures}  {verdict}".rstrip()
+    changed = sum(step.changed for step in found.steps)
+    total = sum(step.seconds for step in found.steps) * 1000
+    yield f"  {len(found.steps)} passes in {total:.1f} ms, of which {changed} changed the IR"
