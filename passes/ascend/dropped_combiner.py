@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tritonpipe.analysis import Finding, Pass, Related, Unit
+from tritonpipe.analysis import Finding, Location, Pass, Related, Unit
 from tritonpipe.ir.bindings import Operation
 from tritonpipe.ir.hivm import provenance
-from tritonpipe.ir.hivm_loops import element_loops
 from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.module import Module, nested
 from tritonpipe.ir.operations import attribute, producer, shape
 from tritonpipe.ir.ranges import ranges
 from tritonpipe.ir.value_flow import ValueFlow
+from tritonpipe.model.target import ASCEND_910
 
 # The compiler picks the reduction by the operation whose result the combiner returns.
 _REDUCTIONS = {
@@ -71,43 +71,28 @@ class DroppedCombiner(Pass):
     name = "dropped-combiner"
     reads = ("ttadapter", "hivm")
     severity = "error"
+    targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
         adapter, hivm = (each.module for each in unit.inputs)
-        loops = [nest.loops[0] for nest in hivm.analysis(element_loops)]
-        built_in = {provenance(op) for op in (*hivm.walk("hivm.hir.vreduce"), *loops)}
         for reduce in adapter.walk("linalg.reduce"):
-            if provenance(reduce) in built_in:
-                paired = attribute(reduce, "reduce_mode") is not None
-                yield from self._paired(adapter, reduce) if paired else self._single(reduce)
+            kind, extra = _as_built_in(reduce)
+            if dropped := [op for op in extra if provenance(op) not in hivm.analysis(_compiled)]:
+                yield self._dropped(reduce, kind, dropped)
+            elif kind.startswith("arg") and not _holds_positions(adapter, reduce):
+                yield self._ignored_tensor(reduce, kind)
 
-    def _single(self, reduce: Operation) -> Iterator[Finding]:
-        *body, end = nested(reduce)
-        last = producer(end.operands[0])
-        if last is None or last.name not in _REDUCTIONS:
-            return
-        if set(last.operands) != set(reduce.regions[0].blocks[0].arguments):
-            yield self._report(
-                reduce, _REDUCTIONS[last.name], [x for x in body if x != last] or body
-            )
+    def _ignored_tensor(self, reduce: Operation, kind: str) -> Finding:
+        return self.finding(
+            reduce,
+            f"this reduce compiles to a plain {kind}, which ignores its second tensor",
+            details=["HIVM returns the winner's position along the axis, not its value there"],
+            help=f"take `tl.{kind}`, then add the base to the position or look the value up",
+            data={"compiled_as": kind, "dropped": []},
+            caret="reduce",
+        )
 
-    def _paired(self, module: Module, reduce: Operation) -> Iterator[Finding]:
-        *body, _ = nested(reduce)
-        kind = f"arg{reduce.attributes['reduce_mode'].value[:3]}"
-        kept = {name for name, each in _REDUCTIONS.items() if each == kind[3:]} | _CHOOSING
-        if dropped := [op for op in body if op.name not in kept]:
-            yield self._report(reduce, kind, dropped)
-        elif not _holds_positions(module, reduce):
-            yield self.finding(
-                reduce,
-                f"this reduce compiles to a plain {kind}, which ignores its second tensor",
-                details=["HIVM returns the winner's position along the axis, not its value there"],
-                help=f"take `tl.{kind}`, then add the base to the position or look the value up",
-                data={"compiled_as": kind, "dropped": []},
-                caret="reduce",
-            )
-
-    def _report(self, reduce: Operation, kind: str, dropped: list[Operation]) -> Finding:
+    def _dropped(self, reduce: Operation, kind: str, dropped: list[Operation]) -> Finding:
         names = list(dict.fromkeys(op.name for op in dropped))
         place = user_location(dropped[0])
         return self.finding(
@@ -119,6 +104,24 @@ class DroppedCombiner(Pass):
             related=[Related(place, "this is left out")] if place else [],
             caret="reduce",
         )
+
+
+def _as_built_in(reduce: Operation) -> tuple[str, list[Operation]]:
+    """The reduction that the compiler picks, and what the combiner does besides."""
+    *body, end = nested(reduce)
+    if (mode := attribute(reduce, "reduce_mode")) is not None:
+        extreme = mode.value.removesuffix("_with_index")
+        others = [op for op in body if op.name not in _CHOOSING]
+        return f"arg{extreme}", [op for op in others if _REDUCTIONS.get(op.name) != extreme]
+    last = producer(end.operands[0])
+    if last is None or last.name not in _REDUCTIONS:
+        return "", []
+    return _REDUCTIONS[last.name], [op for op in body if op != last]
+
+
+def _compiled(hivm: Module) -> set[tuple[Location, ...]]:
+    """The operations of the kernel that left a trace in HIVM."""
+    return {provenance(op) for op in hivm.walk()}
 
 
 def _holds_positions(module: Module, reduce: Operation) -> bool:

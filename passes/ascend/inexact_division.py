@@ -6,6 +6,7 @@ from tritonpipe.ir.hivm import provenance
 from tritonpipe.ir.operations import constant
 from tritonpipe.ir.ranges import Range, ranges
 from tritonpipe.ir.value_flow import Node, ValueFlow
+from tritonpipe.model.target import ASCEND_910
 
 _EXACT_IN_FP32 = 2**24
 
@@ -49,6 +50,7 @@ class InexactDivision(Pass):
 
     name = "inexact-division"
     reads = ("ttadapter", "hivm")
+    targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
         adapter, hivm = (each.module for each in unit.inputs)

@@ -51,10 +51,9 @@ class UnlockedMaskedStore(Pass):
         # The load that the compiler adds has the store's own location, which no user's load has.
         moves = unit.module.analysis(transfers)
         loaded = {(provenance(each.op), each.gm_views[-1]) for each in moves if each.verb == "load"}
-        selected = {provenance(op) for op in unit.module.walk("hivm.hir.vsel")}
         for store in (each for each in moves if each.verb == "store"):
             place = provenance(store.op)
-            if place and place in selected and (place, store.gm_views[-1]) in loaded:
+            if place and (place, store.gm_views[-1]) in loaded:
                 yield self._report(store)
 
     def _report(self, store: Transfer) -> Finding:

@@ -5,10 +5,11 @@ import click
 
 from tritonpipe.cli import BAD_INPUT, show_error
 from tritonpipe.execution.session import Session
-from tritonpipe.model.errors import TritonpipeError
+from tritonpipe.model.errors import InputError, TritonpipeError
 from tritonpipe.model.files import read_text
+from tritonpipe.report.expectations import mismatches
 from tritonpipe.workbench.opt import SPLIT_MARKER, Outcome, run_opt, write_text
-from tritonpipe.workbench.opt_arguments import parse_arguments
+from tritonpipe.workbench.opt_arguments import OptArguments, parse_arguments
 from tritonpipe.workbench.toolbox import listing
 
 
@@ -33,6 +34,7 @@ def command(words: tuple[str, ...]) -> None:
       --run-reproducer               Run the pipeline that the file holds.
       --load-pass-plugin=FILE.py     Make a Python pass of yours available.
       --split-input-file             Treat the parts between // ----- apart.
+      --verify-diagnostics           Check expected-error comments and the like.
       --allow-unregistered-dialect   Accept operations of unknown dialects.
       --target=llvmir|ptx|amdgcn     Lower the resulting ttgir.
       --target=CHIP                  The chip, where the IR names none.
@@ -49,7 +51,7 @@ def command(words: tuple[str, ...]) -> None:
             return click.echo("\n".join(listing(session, arguments)))
         text = read_text(Path("/dev/stdin" if arguments.file == "-" else arguments.file))
         outcomes = list(run_opt(session, arguments, text))
-    status = max(map(_explain, outcomes))
+    status = _verify(arguments, outcomes) if arguments.verify else max(map(_explain, outcomes))
     modules = SPLIT_MARKER.join(each.text for each in outcomes)
     if arguments.output == "-":
         click.echo(modules, nl=False)
@@ -58,10 +60,22 @@ def command(words: tuple[str, ...]) -> None:
     sys.exit(status)
 
 
+def _verify(arguments: OptArguments, outcomes: list[Outcome]) -> int:
+    if arguments.file == "-":
+        raise InputError("-verify-diagnostics reads its expectations from a file, not a pipe")
+    said = [each for outcome in outcomes for each in outcome.diagnostics]
+    wrong = mismatches(said, [Path(arguments.file)], arguments.verify == "only-expected")
+    for each in wrong:
+        click.echo(each, err=True)
+    # A crash is never what a test expects.
+    crashes = [each for each in outcomes if each.failure and not each.diagnostics]
+    return max([bool(wrong), *map(_explain, crashes)])
+
+
 def _explain(outcome: Outcome) -> int:
     """Prints all but the module, and returns the exit status."""
-    for line in outcome.printed:
-        click.echo(f"// {line}")
+    for remark in outcome.remarks:
+        click.echo(f"// {remark.message}")
     click.echo(outcome.log, err=True, nl=False)
     for each in outcome.findings:
         click.echo(f"{each.location}: {each.severity}[{each.rule}]: {each.message}", err=True)

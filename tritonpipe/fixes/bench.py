@@ -10,6 +10,7 @@ from tritonpipe.execution.session import Session
 from tritonpipe.fixes.bundles import rebuilt
 from tritonpipe.fixes.draft import Draft
 from tritonpipe.fixes.sites import Proposal, Site
+from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
 from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.result import JobResult, Report
@@ -25,18 +26,20 @@ class Bench:
         self._selection = selection
         self.pipeline = load({})
 
-    def run(self, draft: Draft) -> Report:
-        """Everything, read again from the draft's text. A script is run again, which is slow."""
+    def plan(self, draft: Draft) -> Plan:
+        """Reads everything again from the draft's text. That runs a script, which is slow."""
         pipeline, unedited = self._load(draft.overlay), Draft(draft.originals)
         kernels = tuple(
             rebuilt(each, unedited, draft) if isinstance(each, Kernel) else each
             for each in pipeline.kernels
         )
-        plan = self.session.plan(replace(pipeline, kernels=kernels), self._selection, draft.overlay)
-        return self.session.run(plan)
+        return self.session.plan(replace(pipeline, kernels=kernels), self._selection, draft.overlay)
+
+    def run(self, draft: Draft) -> Report:
+        return self.session.run(self.plan(draft))
 
     def try_out(self, site: Site, proposals: Sequence[Proposal]) -> list[list[JobResult]]:
-        """What each proposal's jobs come to, taking its word for what its edits do to the launch."""
+        """What each proposal's jobs come to. That its edits set up those jobs is not checked."""
         batches = [[_kernel(job, site, each) for job in each.jobs] for each in proposals]
         kernels = [kernel for batch in batches for kernel in batch]
         if not kernels:

@@ -135,7 +135,7 @@ def callee(draft: Draft, source: Source, node: ast.expr, hops: int = 0) -> Funct
         return None
     module = next(filter(Path.is_file, _module_files(Path(source.path), full_name)), None)
     name = ast.Name(full_name.rpartition(".")[2])
-    return module and callee(draft, draft.source(str(module)), name, hops + 1)
+    return callee(draft, draft.source(str(module)), name, hops + 1) if module else None
 
 
 def _module_files(importer: Path, member: str) -> Iterator[Path]:

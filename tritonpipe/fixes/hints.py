@@ -3,17 +3,23 @@
 import math
 from collections.abc import Iterator
 
+from tritonpipe.fixes.bench import Bench
+from tritonpipe.fixes.launch_sizes import every_job
 from tritonpipe.fixes.sites import Proposal, Site
 from tritonpipe.fixes.source import Unfixable
+from tritonpipe.model.kernel import Job
 
 RULES = ("unaligned-access",)
 _WIDEST_USEFUL = 16
 
 
-def propose(site: Site) -> Iterator[Proposal]:
+def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
     function = site.function
     blamed = {name for each in site.findings(RULES) for name in each.data.get("arguments", ())}
-    multiples = {name: _multiple(site, name) for name in function.parameters if name in blamed}
+    names = [name for name in function.parameters if name in blamed]
+    promising = any(_multiple(site.jobs, name) > 1 for name in names)
+    jobs = every_job(site, bench) if promising else site.jobs
+    multiples = {name: _multiple(jobs, name) for name in names}
     if supported := {name: each for name, each in multiples.items() if each > 1}:
         # `tl.multiple_of` has no effect on an argument itself.
         lines = [f"{x} = {x} // {k} * {k}  # a multiple of {k}" for x, k in supported.items()]
@@ -26,9 +32,9 @@ def propose(site: Site) -> Iterator[Proposal]:
             multiple=max(supported.values()),
         )
     if multiples:
-        raise Unfixable(f"no launch is known to align {' and '.join(multiples)} well enough")
+        raise Unfixable(f"the launches do not show that {' and '.join(multiples)} is better aligned")
 
 
-def _multiple(site: Site, name: str) -> int:
-    values = [job.kernel.args.get(name) for job in site.jobs]
+def _multiple(jobs: list[Job], name: str) -> int:
+    values = [job.kernel.args.get(name) for job in jobs]
     return math.gcd(_WIDEST_USEFUL, *(each if type(each) is int else 1 for each in values))

@@ -9,8 +9,9 @@ from tritonpipe.fixes.bundles import functions_of
 from tritonpipe.fixes.draft import Draft
 from tritonpipe.fixes.functions import Function, builtin
 from tritonpipe.fixes.lanes import INDEX, Access, Lanes, Trace
+from tritonpipe.fixes.sites import Site
 from tritonpipe.fixes.source import Unfixable
-from tritonpipe.model.kernel import Job, Kernel
+from tritonpipe.model.kernel import Job
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,13 @@ class Resizable:
         return max(limits, default=None)
 
 
-def independent(
-    draft: Draft, function: Function, kernel: Kernel, block: str, axis: int | None = None
-) -> Trace:
+def independent(site: Site, block: str, axis: int | None = None) -> Trace:
     """Raises `Unfixable` unless the block's elements can be computed in any order."""
-    trace = Lanes(draft, function, block, axis).trace
+    trace = Lanes(site.draft, site.function, block, axis).trace
     if not trace.starts:
-        raise Unfixable(f"{block} is not the length of a range", kernel.location)
-    pointers = {name for name, kind in kernel.signature.items() if "*" in str(kind)}
+        raise Unfixable(f"{block} is not the length of a range", site.kernel.location)
+    signatures = (job.kernel.signature.items() for job in site.jobs)
+    pointers = {name for each in signatures for name, kind in each if "*" in str(kind)}
     for first, second in combinations(trace.accesses.values(), 2):
         shared = first.address.inputs & second.address.inputs & pointers
         if shared and (first.writes or second.writes) and _may_cross(first, second):
@@ -69,11 +69,11 @@ def _may_cross(first: Access, second: Access) -> bool:
     return not (interleaved or halves)
 
 
-def resizable(draft: Draft, function: Function, kernel: Kernel, block: str) -> Resizable:
+def resizable(site: Site, block: str) -> Resizable:
     """Raises `Unfixable` unless the kernel's results are the same for any size of the block."""
     refusals = []
     for axis in (0, 1, 2, None):
-        trace = independent(draft, function, kernel, block, axis)
+        trace = independent(site, block, axis)
         refusal = trace.dependence or _unmasked_loop(trace, block)
         if refusal is None:
             return Resizable(block, axis, tuple(trace.accesses.values()))

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tritonpipe.fixes.bench import Bench
 from tritonpipe.fixes.bundles import functions_of
 from tritonpipe.fixes.functions import Function, language_name
-from tritonpipe.fixes.ranges import Ranges
+from tritonpipe.fixes.launch_sizes import every_job
+from tritonpipe.fixes.ranges import Origin, Ranges
 from tritonpipe.fixes.sites import Proposal, Site, nodes_at
 from tritonpipe.fixes.source import Edit, Source, Unfixable
 
@@ -22,21 +24,27 @@ class _Rewrite(NamedTuple):
     non_negative: bool = False
 
 
-def propose(site: Site) -> Iterator[Proposal]:
+def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
     """What is exact comes first. A line may need several rewrites to lose its finding."""
-    recorded = [Ranges(site.draft, site.function, job, any_launch=False) for job in site.jobs]
     general = [Ranges(site.draft, site.function, job, any_launch=True) for job in site.jobs]
-    divisions = [x for each in _divisions(site) if (x := each.rewrite(site, recorded, general))]
-    exact = [each for each in divisions if not each.assumption]
-    by_launch = [each for each in divisions if not each.non_negative]
+    divisions = list(_divisions(site))
+    exact = [x for each in divisions if (x := each.rewrite(site, general, general))]
+    if exact := [each for each in exact if not each.assumption]:
+        yield _proposal(site, exact)
+    if not divisions and not _wide_origins(site, general):
+        return
+    jobs = every_job(site, bench)
+    recorded = [Ranges(site.draft, site.function, job, any_launch=False) for job in jobs]
+    assuming = [x for each in divisions if (x := each.rewrite(site, recorded, general))]
+    by_launch = [each for each in assuming if not each.non_negative]
     narrowing = list(_narrowings(site, recorded))
-    tried: list[list[_Rewrite]] = [[]]
-    for rewrites in (exact, by_launch, narrowing, narrowing + by_launch, narrowing + divisions):
+    tried = [[], exact]
+    for rewrites in (by_launch, narrowing, narrowing + by_launch, narrowing + assuming):
         if rewrites not in tried:
             tried.append(rewrites)
             yield _proposal(site, rewrites)
     if any(each.needed for each in recorded):
-        raise Unfixable("its 64-bit values are not known to fit 32 bits at this launch's sizes")
+        raise Unfixable("its 64-bit values are not known to fit 32 bits at the launches' sizes")
 
 
 def _proposal(site: Site, rewrites: list[_Rewrite]) -> Proposal:
@@ -108,7 +116,7 @@ def _exactly(analysis: Ranges, node: ast.expr) -> int:
 
 def _divisions(site: Site) -> Iterator[_Division]:
     """Those on the findings' lines, and those that these lines get their indices from."""
-    flagged = {node for _, node in nodes_at(site, RULES)}
+    flagged: set[ast.AST] = {node for _, node in nodes_at(site, RULES)}
     feeding = {node.id for node in flagged if isinstance(node, ast.Name)}
     for function in functions_of(site.draft, site.kernel):
         for statement in reversed(_assignments(function)):
@@ -130,10 +138,15 @@ def _assignments(function: Function) -> list[ast.stmt]:
     return sorted(found, key=lambda statement: statement.lineno)
 
 
-def _narrowings(site: Site, analyses: list[Ranges]) -> Iterator[_Rewrite]:
+def _wide_origins(site: Site, analyses: list[Ranges]) -> set[Origin]:
+    """What makes the values on the findings' lines 64 bits wide."""
     flagged = [node for _, node in nodes_at(site, RULES) if isinstance(node, ast.expr)]
     reached = (each.values[node] for each in analyses for node in flagged if node in each.values)
-    origins = {origin for value in reached for origin in value.origins}
+    return {origin for value in reached for origin in value.origins}
+
+
+def _narrowings(site: Site, analyses: list[Ranges]) -> Iterator[_Rewrite]:
+    origins = _wide_origins(site, analyses)
     origins.difference_update(*(each.needed for each in analyses))
     kernel, edits = site.function, []
     for dtype, function in analyses[0].widenings.items():

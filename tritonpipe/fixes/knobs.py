@@ -36,7 +36,7 @@ class Knobs:
         self.blocks: dict[str, Resizable] = {}
         for name in filter(str.isidentifier, block_names(site.draft, jobs[0])):
             try:
-                self.blocks[name] = resizable(site.draft, site.function, site.kernel, name)
+                self.blocks[name] = resizable(site, name)
             except Unfixable as refusal:
                 self.refusals.append(refusal)
 
@@ -89,6 +89,10 @@ class Knobs:
             return None
         unsafe = max(doubt for _, doubt in changed)
         return Variant(values, [job for job, _ in changed], edits, unsafe)
+
+    def require_harmless(self, values: Values, jobs: list[Job]) -> None:
+        for job in jobs:
+            self._changed(job, values)
 
     def _changed(self, job: Job, values: Values) -> tuple[Job, str]:
         unsafe = ""

@@ -1,14 +1,14 @@
 """What Triton's functions do to the elements of a tensor. What is not listed is not trusted."""
 
 
-def _names(text: str) -> frozenset[str]:
+def names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-ACCESSES = _names("load store atomic_add atomic_max atomic_min atomic_and atomic_or atomic_xor")
-REDUCTIONS = _names("sum max min argmax argmin xor_sum reduce reduce_or")
-ALONG_AN_AXIS = REDUCTIONS | _names("cumsum cumprod associative_scan sort flip softmax")
-INERT = _names("dtype type element_ty scalar static_assert static_print device_assert assume")
+ACCESSES = names("load store atomic_add atomic_max atomic_min atomic_and atomic_or atomic_xor")
+REDUCTIONS = names("sum max min argmax argmin xor_sum reduce reduce_or")
+ALONG_AN_AXIS = REDUCTIONS | names("cumsum cumprod associative_scan sort flip softmax")
+INERT = names("dtype type element_ty scalar static_assert static_print device_assert assume")
 """These have no effect on a result, or give a type."""
 
 _OPERATORS = """Div FloorDiv Mod Pow LShift RShift BitOr BitXor Eq NotEq Is IsNot Compare Or
@@ -16,4 +16,4 @@ _OPERATORS = """Div FloorDiv Mod Pow LShift RShift BitOr BitXor Eq NotEq Is IsNo
 _FUNCTIONS = """abs add cast cdiv ceil clamp cos div_rn erf exp exp2 fdiv float floor fma libdevice
     log log2 logical_and logical_or maximum minimum mul pointer_type rand randint randn rsqrt
     sigmoid sin sqrt sqrt_rn sub tanh to umulhi where zeros_like"""
-ELEMENTWISE = _names(_OPERATORS) | _names(_FUNCTIONS)
+ELEMENTWISE = names(_OPERATORS) | names(_FUNCTIONS)

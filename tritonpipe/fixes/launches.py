@@ -81,27 +81,27 @@ class Launch:
     def _write(self, setting: Setting, argument: ast.expr | None, origin: ast.expr | None) -> Edit:
         if node := origin or argument:
             return self._source.replace(node, str(setting.value))
-        return self._source.insert(self._end_of_arguments(), f", {setting.name}={setting.value}")
+        return keyword_added(self._source, self._call, setting.name, str(setting.value))
 
-    def _end_of_arguments(self) -> int:
-        """Past the last argument and any brackets around it."""
-        source = self._source
-        end = max(map(source.end, [*self._call.args, *self._call.keywords]))
-        while source.text[end] == ")" and end < source.end(self._call) - 1:
-            end += 1
-        return end
+
+def keyword_added(source: Source, call: ast.Call, name: str, value: str) -> Edit:
+    end = max([*map(source.end, call.args), *map(source.end, call.keywords)])
+    # An argument's span leaves out any brackets around it.
+    while source.text[end] == ")" and end < source.end(call) - 1:
+        end += 1
+    return source.insert(end, f", {name}={value}")
+
+
+def launches_in(source: Source) -> list[tuple[ast.Call, ast.Subscript]]:
+    calls = (node for node in ast.walk(source.tree) if isinstance(node, ast.Call))
+    return [(call, call.func) for call in calls if isinstance(call.func, ast.Subscript)]
 
 
 def launch_of(site: Site, job: Job) -> tuple[Source, ast.Call, ast.expr]:
     """The `kernel[grid](...)` that made a job, and its grid."""
     place = job.kernel.declared or job.kernel.location
     source = site.draft.source(place.file)
-    launches = [
-        (node, node.func)
-        for node in ast.walk(source.tree)
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Subscript)
-        if node.lineno <= place.line <= last_line(node)
-    ]
+    launches = [x for x in launches_in(source) if x[0].lineno <= place.line <= last_line(x[0])]
     if len(launches) > 1:
         launches = [
             x for x in launches if ast.unparse(x[1].value).endswith(site.function.node.name)

@@ -7,16 +7,17 @@ from typing import NamedTuple
 from tritonpipe.fixes.bench import Bench
 from tritonpipe.fixes.independence import block_names, independent
 from tritonpipe.fixes.knobs import Knobs, Values, Variant
+from tritonpipe.fixes.launch_sizes import every_job
 from tritonpipe.fixes.pruning import config_of, prunings, setup_of
 from tritonpipe.fixes.sites import Proposal, Site
 from tritonpipe.fixes.source import Unfixable
 from tritonpipe.fixes.tiling import tile
+from tritonpipe.model.gpu_limits import shared_memory_limit
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.result import JobResult
 
 HARD_RULES = ("grid-limit", "ub-overflow", "l1-overflow", "l0c-overflow", "shared-memory-overflow")
 RULES = (*HARD_RULES, "multi-buffer-disabled", "register-spill")
-_MEMORIES = ("ub", "l1", "l0c", "shared")
 _MOST_STEPS = 16
 
 
@@ -56,6 +57,8 @@ class _Search:
     def proposals(self, must_fit: bool) -> Iterator[Proposal]:
         """A change of settings if one will do, and failing that a loop over sub-blocks."""
         start = self._within_grid_limit()
+        if start.unsafe:
+            self._knobs.require_harmless(start.values, every_job(self._site, self._bench))
         (first,) = self._resized([start.values])
         found = _descend(first, lambda trial: self._resized(self._smaller(trial)))
         if found.values and not (found.strain.hard if must_fit else any(found.strain)):
@@ -100,7 +103,7 @@ class _Search:
 
     def _tilings(self, start: Variant, untiled: _Trial, block: str) -> Iterator[Proposal]:
         site = self._site
-        trace = independent(site.draft, site.function, site.kernel, block)
+        trace = independent(site, block)
         whole = int(block) if block.isdigit() else self._knobs.value(block, start.values)
         also = f", and {self._describe(start.values)}" if start.values else ""
 
@@ -145,9 +148,10 @@ def _strain(results: Sequence[JobResult]) -> _Strain:
 
 def _strain_of(result: JobResult) -> _Strain:
     rules, metrics = {finding.rule for finding in result.findings}, result.metrics
+    limits = {name: metrics.get(f"{name}_limit_bytes") for name in ("ub", "l1", "l0c")}
+    limits["shared"] = shared_memory_limit(result.target)
     fullness = max(
-        metrics.get(f"{name}_bytes", 0) / metrics.get(f"{name}_limit_bytes", math.inf)
-        for name in _MEMORIES
+        metrics.get(f"{name}_bytes", 0) / (limits[name] or math.inf) for name in limits
     )
     if "compile-error" in rules or "grid-limit" in rules:
         return _Strain(math.inf, fullness)

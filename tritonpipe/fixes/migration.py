@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tritonpipe.fixes.functions import imports, qualified
+from tritonpipe.fixes.language import names
 from tritonpipe.fixes.source import Edit, Node, Source, last_line
 from tritonpipe.model.finding import Related
 
 _DEVICE = re.compile(r"cuda(:\d*)?")
 _DEVICE_WORD = re.compile(r"(^|[^a-z])dev(ice)?s?($|[^a-z])|map_location", re.IGNORECASE)
 _TAKE_A_DEVICE = {"device", "to", "set_default_device", "autocast", "Generator", "GradScaler"}
-_TENSOR_MEMBERS = {"cuda": "npu", "is_cuda": "is_npu"}
-_SHARED_WITH_NPU = frozenset(
+_SHARED_WITH_NPU = names(
     """Event Stream amp current_device current_stream default_stream device device_count
     empty_cache get_device_name get_device_properties get_rng_state init is_available
     is_bf16_supported is_initialized manual_seed manual_seed_all max_memory_allocated
     max_memory_reserved mem_get_info memory_allocated memory_reserved reset_peak_memory_stats
-    set_device set_rng_state set_stream stream synchronize""".split()
+    set_device set_rng_state set_stream stream synchronize"""
 )
 _GPU_ONLY = ("torch.backends.cuda", "torch.backends.cudnn", "torch.version.cuda", "torch.cuda")
 
@@ -56,16 +56,21 @@ def _ported(source: Source, node: Node) -> Edit | str | None:
             return Edit(source.path, start, start + len("cuda"), "npu")
         case ast.Constant("nccl"):
             return "Ascend's collective back end is 'hccl'"
-        case ast.Attribute(owner, name) if not (full := qualified(source, node)):
-            if name in _TENSOR_MEMBERS and (name != "cuda" or _is_called(source, node)):
-                return _renamed(source, node, _TENSOR_MEMBERS[name])
-        case ast.Attribute(owner, name) if full in _GPU_ONLY:
-            member = getattr(source.parents[node], "attr", "")
-            if full == "torch.cuda" and member in _SHARED_WITH_NPU:
-                return _renamed(source, node, "npu")
-            return f"{ast.unparse(owner)}.{name}.{member}".rstrip(".") + " has no plain counterpart"
+        case ast.Attribute():
+            return _ported_attribute(source, node)
         case ast.Import() | ast.ImportFrom() if re.search(r"torch\b.*\bcuda", ast.unparse(node)):
             return "this imports from torch.cuda"
+    return None
+
+
+def _ported_attribute(source: Source, node: ast.Attribute) -> Edit | str | None:
+    full_name, member = qualified(source, node), getattr(source.parents[node], "attr", "")
+    if node.attr == "is_cuda" or (node.attr == "cuda" and _is_called(source, node)):
+        return _renamed(source, node, node.attr.replace("cuda", "npu"))
+    if full_name == "torch.cuda" and member in _SHARED_WITH_NPU:
+        return _renamed(source, node, "npu")
+    if full_name in _GPU_ONLY:
+        return f"{full_name}.{member}".rstrip(".") + " has no plain counterpart on Ascend"
     return None
 
 
@@ -101,8 +106,8 @@ def _is_device(source: Source, node: ast.AST, followed: bool = False) -> bool:
             return _says_device(name) or (
                 bool(uses) and all(_is_device(source, x, True) for x in uses)
             )
-        case ast.arguments(args=names, defaults=defaults, kwonlyargs=others, kw_defaults=further):
-            pairs = zip([*names, *others][::-1], [*defaults, *further][::-1], strict=False)
+        case ast.arguments(args=positional, defaults=defaults, kwonlyargs=others, kw_defaults=further):
+            pairs = zip([*positional, *others][::-1], [*defaults, *further][::-1], strict=False)
             return any(value is node and _says_device(name.arg) for name, value in pairs)
         case ast.Dict(keys, values):
             pairs_ = zip(keys, values, strict=True)
@@ -115,8 +120,8 @@ def _says_device(words: str) -> bool:
 
 
 def _reads(source: Source, name: str) -> list[ast.Name]:
-    names = (node for node in ast.walk(source.tree) if isinstance(node, ast.Name))
-    return [node for node in names if node.id == name and isinstance(node.ctx, ast.Load)]
+    found = (node for node in ast.walk(source.tree) if isinstance(node, ast.Name))
+    return [node for node in found if node.id == name and isinstance(node.ctx, ast.Load)]
 
 
 def _import_torch_npu(source: Source) -> Iterator[Edit]:
@@ -133,37 +138,38 @@ def _drop_device_lookup(source: Source) -> Iterator[Edit]:
     """The look-up goes with the asserts on it. If other code uses its result, that is the NPU."""
     for call in ast.walk(source.tree):
         if isinstance(call, ast.Call) and ast.unparse(call).endswith(".get_active_torch_device()"):
-            statement = source.parents[call]
-            is_named = isinstance(statement, ast.Assign) and len(statement.targets) == 1
-            uses = _reads(source, ast.unparse(statement.targets[0])) if is_named else []
-            checks = {check for use in uses if (check := _check_of(source, use))}
-            yield from _drop_checks(source, checks)
-            if uses and all(_check_of(source, use) for use in uses):
+            yield from _without_lookup(source, call)
+
+
+def _without_lookup(source: Source, call: ast.Call) -> Iterator[Edit]:
+    match source.parents[call]:
+        case ast.Assign([target]) | ast.AnnAssign(target) as statement:
+            checks = [_check_of(source, use) for use in _reads(source, ast.unparse(target))]
+            yield from _drop_checks(source, set(filter(None, checks)))
+            if checks and all(checks):
                 yield _removal(source, statement)
-            else:
-                has_torch = "torch" in imports(source)
-                yield source.replace(call, 'torch.device("npu")' if has_torch else '"npu"')
+                return
+    yield source.replace(call, 'torch.device("npu")' if "torch" in imports(source) else '"npu"')
 
 
 def _check_of(source: Source, node: ast.AST) -> ast.expr | None:
-    """The condition around a node that an assert requires, alone or with `and`."""
-    while isinstance(node, ast.expr):
-        parent = source.parents[node]
-        owner = source.parents[parent] if _is_conjunction(parent) else parent
-        if isinstance(owner, ast.Assert) and owner.test in (node, parent):
-            return node
-        node = parent
-    return None
+    """The condition around a node, if an assert requires it."""
+    statement = node
+    while isinstance(statement, ast.expr):
+        statement = source.parents[statement]
+    conditions = _conditions(statement) if isinstance(statement, ast.Assert) else []
+    return next((each for each in conditions if node in ast.walk(each)), None)
 
 
-def _is_conjunction(node: ast.AST) -> bool:
-    return isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And)
+def _conditions(statement: ast.Assert) -> list[ast.expr]:
+    test = statement.test
+    return test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
 
 
 def _drop_checks(source: Source, checks: set[ast.expr]) -> Iterator[Edit]:
     for node in ast.walk(source.tree):
         if isinstance(node, ast.Assert):
-            parts = getattr(node.test, "values") if _is_conjunction(node.test) else [node.test]
+            parts = _conditions(node)
             kept = [each for each in parts if each not in checks]
             if not kept:
                 yield _removal(source, node)

@@ -1,8 +1,12 @@
 """What a proposal has to show before it is offered."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
+from tritonpipe.fixes.bundles import rebuilt, text_of
 from tritonpipe.fixes.sites import Proposal, Site
 from tritonpipe.fixes.source import Unfixable
 from tritonpipe.model.digest import digest
@@ -38,17 +42,49 @@ def require_no_worse(
             raise Unfixable(f"the change would cause {finding.rule}: {finding.message}")
 
 
-def require_as_proposed(old: list[Site], new: list[Site], at: int, proposal: Proposal) -> None:
-    """The edited text must set up the jobs that were tried, and leave all others as they were."""
-    if len(old) != len(new):
-        raise Unfixable("the edited file no longer launches the same kernels")
-    for position, (before, after) in enumerate(zip(old, new, strict=True)):
-        if _launches(after.jobs) == _launches(proposal.jobs if position == at else before.jobs):
-            continue
-        if position == at:
+def require_as_proposed(
+    before: Report, site: Site, proposal: Proposal, after: Report, limit: Severity
+) -> None:
+    """The edited text must set up the jobs that were tried, and leave the others as they were."""
+    draft = site.draft.edited(proposal.edits)
+
+    def code(job: Job) -> str:
+        return _code(replace(job, kernel=rebuilt(job.kernel, site.draft, draft)))
+
+    found: dict[str, list[JobResult]] = {}
+    for result in after.jobs:
+        found.setdefault(_code(result.job), []).append(result)
+    for job in proposal.jobs:
+        if not _same_launch(job, found.get(code(job), [])):
             reason = "the edited text does not launch the kernel as it was tried"
-            raise Unfixable(reason, before.kernel.declared)
-        raise Unfixable(f"the edit would also change {before.kernel.name}", before.kernel.declared)
+            raise Unfixable(reason, job.kernel.declared)
+    others = [each for each in before.jobs if each not in site.results]
+    for result in others:
+        same = _same_launch(result.job, found.get(code(result.job), []))
+        if same is None:
+            raise Unfixable(f"the edit would also change {result.name}", result.job.kernel.declared)
+        require_no_worse([result], [same], limit)
+    # A capture merges launches that compile alike, so changing one may uncover another.
+    uncovered = site.jobs if len(proposal.jobs) == len(site.jobs) else []
+    expected = [*proposal.jobs, *uncovered, *(each.job for each in others)]
+    if found.keys() - set(map(code, expected)):
+        raise Unfixable("the edited text sets up other jobs than were tried", site.kernel.declared)
+
+
+def _code(job: Job) -> str:
+    return digest(text_of(job.kernel), job.target, job.kernel.signature, job.config)
+
+
+def _same_launch(job: Job, candidates: list[JobResult]) -> JobResult | None:
+    """The job itself, or else a larger recorded launch that it has been merged into."""
+    same = [each for each in candidates if each.job.grid == job.grid]
+    larger = [
+        each
+        for each in candidates
+        if job.kernel.recorded and each.job.kernel.args != job.kernel.args
+        if math.prod(each.job.grid or ()) >= math.prod(job.grid or ())
+    ]
+    return next(iter(same + larger), None)
 
 
 def require_same_notes(before: Report, after: Report) -> None:
@@ -57,10 +93,6 @@ def require_same_notes(before: Report, after: Report) -> None:
     for note in after.notes:
         if note.rule in gained and note.reaches("warning"):
             raise Unfixable(f"after the change, {note.message}", note.location)
-
-
-def _launches(jobs: Iterable[Job]) -> set[str]:
-    return {digest(job.target, job.config, job.grid, job.kernel.args) for job in jobs}
 
 
 def _findings(results: Iterable[JobResult]) -> list[Finding]:

@@ -12,7 +12,7 @@ from tritonpipe.fixes.outcome import Change, Fixes, Remaining
 from tritonpipe.fixes.sites import Proposal, Site, sites_of
 from tritonpipe.fixes.source import Unfixable
 from tritonpipe.model.errors import InputError
-from tritonpipe.model.finding import Related, Severity
+from tritonpipe.model.finding import Related
 from tritonpipe.model.result import Report
 
 
@@ -27,8 +27,8 @@ _FIXERS = (
     _Fixer(libdevice.RULES, lambda site, _: libdevice.propose(site)),
     _Fixer(casts.CHAIN_RULES, lambda site, _: casts.propose_shorter_chains(site)),
     _Fixer(casts.FP64_RULES, lambda site, _: casts.propose_fp32(site)),
-    _Fixer(integers.RULES, lambda site, _: integers.propose(site)),
-    _Fixer(hints.RULES, lambda site, _: hints.propose(site)),
+    _Fixer(integers.RULES, integers.propose),
+    _Fixer(hints.RULES, hints.propose),
     _Fixer(limits.RULES, limits.propose),
 )
 
@@ -71,21 +71,30 @@ class Repair:
         return next(attempts, None)
 
     def _attempt(self, at: int, fixer: _Fixer) -> None:
-        """Makes the first proposal that holds. Failing that, it keeps the most useful reason."""
-        outcomes: list[Change | Unfixable] = []
+        """Makes the first proposal that holds. Failing that, it keeps the first reason."""
+        site, refusals = self._sites[at], []
         try:
-            for proposal in fixer.propose(self._sites[at], self._bench):
+            for proposal in fixer.propose(site, self._bench):
                 try:
-                    change = self._proved(self._sites[at], proposal, fixer)
-                    if self._unsafe or not change.unsafe:
-                        return self._apply(at, proposal, change, fixer)
-                    outcomes.insert(0, change)
-                    break
+                    self._take(at, fixer, proposal)
+                    return
                 except Unfixable as refusal:
-                    outcomes.append(refusal)
+                    refusals.append(refusal)
         except Unfixable as refusal:
-            outcomes.append(refusal)
-        self._tried[at, fixer] = next(iter(outcomes), None)
+            refusals.append(refusal)
+        self._tried[at, fixer] = next(iter(refusals), None)
+
+    def _take(self, at: int, fixer: _Fixer, proposal: Proposal) -> None:
+        site = self._sites[at]
+        change = self._proved(site, proposal, fixer)
+        if change.unsafe and not self._unsafe:
+            self._tried[at, fixer] = change
+            return
+        draft = self._draft.edited(proposal.edits)
+        report, limit = self._reloaded(draft), proof.gravest(site.findings(change.rules))
+        proof.require_as_proposed(self._report, site, proposal, report, limit)
+        self._accept(draft, report)
+        self._changes.append(change)
 
     def _proved(self, site: Site, proposal: Proposal, fixer: _Fixer) -> Change:
         (after,) = self._bench.try_out(site, [proposal])
@@ -110,27 +119,18 @@ class Repair:
             after=tuple(after),
         )
 
-    def _apply(self, at: int, proposal: Proposal, change: Change, fixer: _Fixer) -> None:
-        """Takes the edits only if the text that they give does what was tried."""
-        draft = self._draft.edited(proposal.edits)
-        report, sites = self._reloaded(draft)
-        proof.require_as_proposed(self._sites, sites, at, proposal)
-        gone = proof.removed(self._sites[at].results, sites[at].results, fixer.rules)
-        self._accept(draft, report, sites, proof.gravest(gone))
-        self._changes.append(change)
-
-    def _reloaded(self, draft: Draft) -> tuple[Report, list[Site]]:
+    def _reloaded(self, draft: Draft) -> Report:
+        if draft.changed == self._draft.changed:
+            raise Unfixable("the text already says what was tried")
         try:
             report = self._bench.run(draft)
         except InputError as error:
             raise Unfixable(f"after the change, {error.message}", error.location) from None
         proof.require_same_notes(self._report, report)
-        return report, sites_of(report, draft)
+        return report
 
-    def _accept(self, draft: Draft, report: Report, sites: list[Site], limit: Severity) -> None:
-        for before, after in zip(self._sites, sites, strict=False):
-            proof.require_no_worse(before.results, after.results, limit)
-        self._draft, self._report, self._sites = draft, report, sites
+    def _accept(self, draft: Draft, report: Report) -> None:
+        self._draft, self._report, self._sites = draft, report, sites_of(report, draft)
         self._tried.clear()
 
     def _migrate(self) -> list[Related]:
@@ -143,7 +143,7 @@ class Repair:
         ports = [port(self._draft.source(path)) for path in scripts]
         draft = self._draft.edited(edit for each in ports for edit in each.edits)
         if draft.changed:
-            self._accept(draft, *self._reloaded(draft), "error")
+            self._accept(draft, self._reloaded(draft))
         return [left for path in scripts for left in port(draft.source(path)).unported]
 
     def _remaining(self) -> Iterator[Remaining]:

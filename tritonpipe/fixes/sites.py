@@ -70,7 +70,6 @@ def nodes_at(site: Site, rules: Collection[str]) -> Iterator[tuple[Function, Nod
 
 
 def sites_of(report: Report, draft: Draft) -> list[Site]:
-    """Edits move lines but keep this order, so a site is known by its position."""
     groups: dict[object, list[JobResult]] = {}
     for result in report.jobs:
         kernel = result.job.kernel

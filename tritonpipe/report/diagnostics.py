@@ -10,7 +10,7 @@ from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import Report
 from tritonpipe.report.labels import Label, summary, written
-from tritonpipe.report.problems import Problem, other_places
+from tritonpipe.report.problems import Problem, file_and_line, other_places
 from tritonpipe.report.spans import Sources, Span
 from tritonpipe.report.words import cell_width, count, one_line, printable, trim_log, wrap
 
@@ -62,7 +62,7 @@ class Diagnostic:
         for detail in finding.details:
             yield from self._remark(detail)
         for related in self.unseen if self.verbose else self.unseen[:_MOST_PLACES]:
-            yield from self._remark(f"{related.location}: {related.message}")
+            yield from self._remark(f"{file_and_line(related.location)}: {related.message}")
         if not self.verbose and (hidden := len(self.unseen[_MOST_PLACES:])):
             yield from self._remark(f"and {count(hidden, 'more place')}")
         labels = [self.labels[job] for job in self.problem.jobs]

@@ -1,7 +1,7 @@
 """Checks findings against `expected-warning` comments, as MLIR's `-verify-diagnostics` does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from tritonpipe.model.result import Report
 _COMMENT = re.compile(r"(?:#|//).*")
 _WHERE = r"[+-]\d+|below|above"
 _EXPECTATION = re.compile(
-    rf"""\bexpected-(?P<severity>error|warning|note)\b(?!-)
+    rf"""\bexpected-(?P<severity>error|warning|note|remark)\b(?!-)
     (?:\s*@(?P<where>{_WHERE}))?
     (?:\s*\[(?P<rule>[\w.-]+)\])?
     (?(where)|(?:\s*@(?P<where_last>{_WHERE}))?)
@@ -34,7 +34,7 @@ class _Expectation(NamedTuple):
     def is_met_by(self, finding: Finding) -> bool:
         return (
             _line_of(finding) == self.place
-            and finding.severity == self.severity
+            and finding.severity == self.severity.replace("remark", "note")
             and self.rule in (None, finding.rule)
             and self.text in finding.message
         )
@@ -42,18 +42,23 @@ class _Expectation(NamedTuple):
 
 def verify(report: Report) -> list[str]:
     """The findings that nobody expected, and the expectations that no job's finding met."""
-    findings = report.findings
-    expected = [each for file in _source_files(report) for each in _expectations(file)]
-    mismatches = {
+    return mismatches(report.findings, _source_files(report))
+
+
+def mismatches(
+    findings: Sequence[Finding], files: Iterable[Path], only_expected: bool = False
+) -> list[str]:
+    expected = [each for file in files for each in _expectations(file.resolve())]
+    wrong = {
         (_line_of(each), f"unexpected {each.severity}[{each.rule}]: {each.message}")
         for each in findings
-        if not any(expectation.is_met_by(each) for expectation in expected)
+        if not only_expected and not any(expectation.is_met_by(each) for expectation in expected)
     } | {
         (each.place, f"no finding matches {each.written}")
         for each in expected
         if not any(map(each.is_met_by, findings))
     }
-    return [f"{place}: {words}" for place, words in sorted(mismatches)]
+    return [f"{place}: {words}" for place, words in sorted(wrong)]
 
 
 def _line_of(finding: Finding) -> Location:

@@ -22,7 +22,7 @@ from tritonpipe.report.text import verdict
 from tritonpipe.report.words import printable, trim_log
 
 _SCRIPTS = ("dom", "data", "overview", "graph", "code", "memory", "sweep", "job", "main")
-_STYLES = ("theme", "views")
+_STYLES = ("theme", "tables", "views", "charts")
 
 
 def render(report: Report) -> str:

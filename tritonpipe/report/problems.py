@@ -112,6 +112,11 @@ def other_places(finding: Finding) -> list[Related]:
     return list(dict.fromkeys(filter(None, (finding.cause, *finding.related))))
 
 
+def file_and_line(location: Location) -> str:
+    """The column is left out, since compilers disagree on what it means."""
+    return str(Location(location.file, location.line))
+
+
 def wording(finding: Finding) -> str:
     """The message less its figures and paths, where the rule and line do not say what is wrong."""
     if finding.line and finding.rule not in (COMPILE_ERROR, "budget-exceeded"):

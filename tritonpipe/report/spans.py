@@ -7,7 +7,6 @@ operation. Older releases and triton-ascend count from 0 and point at its last o
 import ast
 import re
 import warnings
-from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
@@ -74,15 +73,16 @@ class SourceFile:
             for node in functions
         ]
 
-    @cached_property
-    def _expressions(self) -> dict[int, list[ast.expr]]:
-        """The expressions that touch each line, outermost first."""
-        by_line = defaultdict(list)
-        for node in ast.walk(self._tree):
-            if isinstance(node, ast.expr):
-                for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
-                    by_line[line].append(node)
-        return by_line
+    def _expressions(self, line: int) -> list[ast.expr]:
+        """Those that touch the line, outermost first."""
+        nodes = [self._tree]
+        for node in nodes:
+            nodes += (
+                child
+                for child in ast.iter_child_nodes(node)
+                if getattr(child, "lineno", line) <= line <= getattr(child, "end_lineno", line)
+            )
+        return [node for node in nodes if isinstance(node, ast.expr)]
 
     @cached_property
     def _tree(self) -> ast.AST:
@@ -99,7 +99,7 @@ class SourceFile:
             return None
         calls = [
             node
-            for node in self._expressions[location.line]
+            for node in self._expressions(location.line)
             if isinstance(node, ast.Call) and _last_name(node.func) == callee.rpartition(".")[2]
         ]
         point = (location.line, location.column)
@@ -113,7 +113,7 @@ class SourceFile:
     def _operation(self, location: Location) -> ast.expr | None:
         if not location.column:
             return None
-        nodes = self._expressions[location.line]
+        nodes = self._expressions(location.line)
         starts = {node.col_offset: node for node in reversed(nodes) if node.lineno == location.line}
         if node := starts.get(location.column - 1):
             return node

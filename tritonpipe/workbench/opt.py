@@ -32,6 +32,9 @@ _RESOURCES = re.compile(
     r'\{-#\s*external_resources.*?pipeline: "((?:[^"\\]|\\.)*)".*?#-\}', re.DOTALL
 )
 _SCRATCH_INPUT = re.compile(r'(?:^|(?<="))/[^"\n]*?/task/input0-ir\.mlir', re.MULTILINE)
+_DIAGNOSTIC = re.compile(
+    r'^(?:loc\(")?(.+?)"?:(\d+):\d+\)?: (error|warning|note|remark): (.*)', re.MULTILINE
+)
 _TRITON_MLIR = {"frontend", "ttir"}
 
 
@@ -41,14 +44,33 @@ class Outcome:
 
     text: str = ""
     """The module after the last pass. Empty if one failed."""
-    printed: list[str] = field(default_factory=list)
-    """Lines that analyses printed."""
+    remarks: list[Finding] = field(default_factory=list)
+    """What analyses have to say of each value."""
     log: str = ""
     """The compilers' remarks and warnings."""
     findings: list[Finding] = field(default_factory=list)
     failure: Failure | None = None
     unreadable: bool = False
     """Whether the failure is that the input does not parse or verify."""
+
+    @property
+    def diagnostics(self) -> list[Finding]:
+        """All that was said about a line, by the compilers too."""
+        said = _DIAGNOSTIC.findall(self.log + (self.failure.log if self.failure else ""))
+        return [
+            *self.remarks,
+            *self.findings,
+            *(
+                Finding(
+                    rule="compiler",
+                    severity=severity.replace("remark", "note"),
+                    location=Location(file, int(line)),
+                    message=message,
+                )
+                for file, line, severity, message in said
+                if not message.startswith("see current operation")
+            ),
+        ]
 
 
 class _Failed(Exception):
@@ -129,7 +151,10 @@ class _Run:
 
     def _print_alignment(self) -> None:
         answer = self._in_host("tritonpipe.workbench.alignment:print_alignment", "ttir", {})
-        self._outcome.printed += answer.value
+        self._outcome.remarks += (
+            Finding(rule=ALIGNMENT, severity="note", location=Location(file, line), message=words)
+            for file, line, words in answer.value
+        )
 
     def _run_python(self, call: Call) -> None:
         described = self._toolbox.python_pass(call)

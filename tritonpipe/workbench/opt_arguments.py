@@ -27,7 +27,9 @@ _REPEATABLE = ("pass-pipeline", "target", "toolchain", "load-pass-plugin")
 _WITHOUT_EFFECT = ("mlir-disable-threading", "verify-each", "mlir-pass-pipeline-local-reproducer")
 _TRANSLATIONS = {"llvmir": "llir", "llir": "llir", "ptx": "ptx", "amdgcn": "amdgcn"}
 
-FLAGS = (*_SWITCHES, *_VALUES, *_REPEATABLE, *_WITHOUT_EFFECT)
+_VERIFY = "verify-diagnostics"
+
+FLAGS = (_VERIFY, *_SWITCHES, *_VALUES, *_REPEATABLE, *_WITHOUT_EFFECT)
 
 
 @dataclass
@@ -48,6 +50,8 @@ class OptArguments:
     generic: bool = False
     run_reproducer: bool = False
     split: bool = False
+    verify: str | None = None
+    """`all`, or `only-expected`."""
 
 
 def parse_arguments(words: Sequence[str]) -> OptArguments:
@@ -60,6 +64,8 @@ def parse_arguments(words: Sequence[str]) -> OptArguments:
             files.append(word)
         elif name in _SWITCHES:
             setattr(arguments, _SWITCHES[name], value.lower() not in ("false", "0"))
+        elif name == _VERIFY:
+            arguments.verify = value or "all"
         elif name in _VALUES:
             setattr(arguments, _VALUES[name], value if equals else _next_word(word, remaining))
         elif name in _REPEATABLE:

@@ -7,17 +7,22 @@ const PANE_ROWS = 60;
 function codeCard(job, selection) {
   const stages = job.stages.filter((stage) => stage.listing || stage.leftOut);
   const source = sourcePane(job, selection);
+  if (stages.length === 0) return [card("Source", null, source)];
   const listing = listingPane(selection);
   const bar = html("div");
   const show = (stage) => {
     const names = stages.map((each) => each.name);
-    setChildren(bar, tabs(names, stages.indexOf(stage), (index) => listing.show(stages[index])));
+    setChildren(
+      bar,
+      tabs(names, stages.indexOf(stage), (index) => listing.show(stages[index])),
+    );
     listing.show(stage);
   };
   // The last MLIR is the closest to the hardware that still reads like the source.
   show(stages.findLast((stage) => !["llir", "ptx", "amdgcn"].includes(stage.kind)) ?? stages[0]);
   const panes = html("div", { class: "panes" }, source, listing.element);
-  return [card("Source and IR", bar, panes), show];
+  const hint = muted("Click a line to light its counterparts.");
+  return [card("Source and IR", [hint, bar], panes), show];
 }
 
 function sourcePane(job, selection) {
@@ -29,9 +34,12 @@ function sourcePane(job, selection) {
       const place = placeName({ file, line: start + offset });
       const findings = unplaced.get(place) ?? [];
       unplaced.delete(place);
-      const row = html("div", { class: "row", onclick: () => selection.choose(place, pane) },
+      const row = html(
+        "div",
+        { class: "row", onclick: () => selection.choose(place, pane) },
         html("span", { class: "line-number" }, start + offset),
-        html("span", { class: "text" }, underlined(tokens, findings[0])));
+        html("span", { class: "text" }, underlined(tokens, findings[0])),
+      );
       if (!rows.has(place)) rows.set(place, row);
       return [row, findings.map((finding) => findingBox(finding, selection))];
     });
@@ -42,7 +50,8 @@ function sourcePane(job, selection) {
   selection.watch((place, from) => {
     pane.querySelector(".lit")?.classList.remove("lit");
     rows.get(place)?.classList.add("lit");
-    if (rows.has(place) && from !== pane) pane.scrollTop = rows.get(place).offsetTop - 7 * ROW_HEIGHT;
+    if (rows.has(place) && from !== pane)
+      pane.scrollTop = rows.get(place).offsetTop - 7 * ROW_HEIGHT;
   });
   return pane;
 }
@@ -58,19 +67,35 @@ function underlined(tokens, finding) {
 }
 
 function findingBox(finding, selection) {
-  const related = (place) => html("li", {},
-    html("button", { class: "place", onclick: () => selection.choose(placeName(place)) },
-      shortPlace(place)),
-    " ", prose(place.message));
-  return html("div", { class: `finding ${finding.severity}` },
+  const related = (place) =>
+    html(
+      "li",
+      {},
+      html(
+        "button",
+        { class: "place", onclick: () => selection.choose(placeName(place)) },
+        shortPlace(place),
+      ),
+      " ",
+      prose(place.message),
+    );
+  return html(
+    "div",
+    { class: `finding ${finding.severity}` },
     html("p", {}, ruleName(finding.rule), " ", html("b", {}, prose(finding.message))),
-    html("ul", {},
+    html(
+      "ul",
+      {},
       finding.details.map((detail) => html("li", {}, prose(detail))),
-      finding.related.map(related)),
-    finding.help ? html("p", { class: "help" }, html("b", {}, "help: "), prose(finding.help)) : null,
+      finding.related.map(related),
+    ),
+    finding.help
+      ? html("p", { class: "help" }, html("b", {}, "help: "), prose(finding.help))
+      : null,
     finding.log
       ? html("details", {}, html("summary", {}, "The compiler said"), html("pre", {}, finding.log))
-      : null);
+      : null,
+  );
 }
 
 // Only the rows in sight exist, since PTX can run to a hundred thousand lines.
@@ -89,9 +114,12 @@ function listingPane(selection) {
   function drawRow({ number, text, place }) {
     const kind = !place ? "row plain" : place === selection.place ? "row lit" : "row";
     const onclick = () => place && selection.choose(place, element);
-    return html("div", { class: kind, title: place, onclick },
+    return html(
+      "div",
+      { class: kind, title: place, onclick },
       html("span", { class: "line-number" }, number),
-      html("span", { class: "text" }, highlighted(text)));
+      html("span", { class: "text" }, highlighted(text)),
+    );
   }
 
   function reveal(place, from) {
@@ -104,10 +132,10 @@ function listingPane(selection) {
 
   async function show(stage) {
     shown = stage;
-    const listing = stage?.listing && (await unpack(stage.listing));
+    const listing = stage.listing && (await unpack(stage.listing));
     if (shown !== stage) return;
     rows = listing ? listingRows(listing) : [];
-    const why = stage ? `Left out to keep the page small: ${stage.leftOut}` : "No stage made IR.";
+    const why = `Left out to keep the page small: ${stage.leftOut}`;
     if (!listing) setChildren(sheet, html("p", { class: "empty" }, why));
     element.scrollTop = 0;
     reveal(selection.place);
@@ -123,7 +151,9 @@ function listingRows({ text, places, origins }) {
   return text
     .split("\n")
     .map((line, index) => ({ number: index + 1, text: line, place: names[origins[index]] }))
-    .filter((row) => !/^#loc\d* = |^\s*\.loc\s|^!\d+ = (distinct )?!DI|^\$L__tmp|^\.Ltmp/.test(row.text));
+    .filter(
+      (row) => !/^#loc\d* = |^\s*\.loc\s|^!\d+ = (distinct )?!DI|^\$L__tmp|^\.Ltmp/.test(row.text),
+    );
 }
 
 const LOCATION = / loc\((?:"[^"]*"|[^()"]|\((?:"[^"]*"|[^()"]|\([^()]*\))*\))*\)|,? !dbg !\d+/g;
@@ -131,7 +161,7 @@ const IR_TOKEN = new RegExp(
   [
     String.raw`(?<comment>\/\/.*|; .*)`,
     String.raw`(?<string>"[^"]*")`,
-    String.raw`(?<value>[%^@$][\w.$]+|\b[sva](?:\d+\b|\[\d+:\d+\]))`,
+    String.raw`(?<value>[%^@$][\w.$-]+|\b[sva](?:\d+\b|\[\d+:\d+\]))`,
     String.raw`(?<type>[!#][\w.]+|\b(?:tensor|memref|vector|index|ptr|float|half|[iuf]\d+|bf16)\b|\b(?:\d+x)+\w*)`,
     String.raw`(?<operation>\b[a-z_]\w*(?:\.[\w:]+)+|(?<=^\s+|%[\w.]+ = )[a-z]\w+)`,
     String.raw`(?<number>\b\d[\w.]*(?:(?<=e)[+-]\d+)?)`,

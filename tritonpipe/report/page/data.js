@@ -5,7 +5,9 @@ const SEVERITIES = ["error", "warning", "note"];
 
 report.jobs.forEach((job, index) => {
   job.index = index;
-  job.variant = Object.entries(job.settings).map((pair) => pair.join("=")).join(" ");
+  job.variant = Object.entries(job.settings)
+    .map((pair) => pair.join("="))
+    .join(" ");
   job.programs = job.grid?.reduce((product, axis) => product * axis, 1);
   job.seconds = job.stages.reduce((sum, stage) => sum + stage.seconds, 0);
 });
@@ -30,7 +32,10 @@ function sourceText(job, { file, line }) {
   const excerpts = job.excerpts.map((number) => report.excerpts[number]);
   const found = excerpts.find((each) => each.file === file && each.lines[line - each.start]);
   const tokens = found?.lines[line - found.start] ?? [];
-  return tokens.map(([, text]) => text).join("").trim();
+  return tokens
+    .map(([, text]) => text)
+    .join("")
+    .trim();
 }
 
 function ruleName(rule) {

@@ -85,7 +85,11 @@ function sortableTable(columns, open) {
 
   function line(row) {
     const cells = columns.map((column) => html("td", { class: column.kind }, column.cell(row)));
-    return html("tr", { onclick: (event) => event.target.closest("a, button") || open(row) }, cells);
+    return html(
+      "tr",
+      { onclick: (event) => event.target.closest("a, button") || open(row) },
+      cells,
+    );
   }
 
   function draw() {

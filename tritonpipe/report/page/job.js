@@ -20,12 +20,17 @@ function jobView(job, selection) {
   const mapped = job.stages.findLast((stage) => stage.memory);
   const memory = mapped && memoryCard(job, mapped.memory, selection);
   const overflows = Object.keys(job.limits).some((metric) => overLimit(job, metric));
-  const family = report.jobs.filter((each) => each.kernel === job.kernel && each.target === job.target);
-  return html("div", {},
+  const family = report.jobs.filter(
+    (each) => each.kernel === job.kernel && each.target === job.target,
+  );
+  return html(
+    "div",
+    {},
     jobHeading(job),
     overflows ? [memory, code] : [code, memory],
     stageGraph(job, (stage) => (showListing(stage), code.scrollIntoView({ block: "nearest" }))),
-    sweepCard(family, job));
+    sweepCard(family, job),
+  );
 }
 
 function jobHeading(job) {
@@ -33,16 +38,31 @@ function jobHeading(job) {
     html("a", { class: "button", href: report.jobs[index] && jobLink(index) }, words);
   const fact = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
   const figures = Object.entries(report.metrics).filter(([metric]) => job.metrics[metric]);
-  return html("div", { class: "job" },
-    html("div", { class: "title" },
-      html("h1", {}, job.kernel), badge(job.status),
-      html("nav", {},
+  return html(
+    "div",
+    { class: "job" },
+    html(
+      "div",
+      { class: "title" },
+      html("h1", {}, job.kernel),
+      badge(job.status),
+      html("span", {}, tally(job, count)),
+      html(
+        "nav",
+        {},
         html("a", { class: "button", href: "#" }, "Overview"),
-        step(job.index - 1, "← Previous"), step(job.index + 1, "Next →"))),
-    html("dl", {},
+        step(job.index - 1, "← Previous"),
+        step(job.index + 1, "Next →"),
+      ),
+    ),
+    html(
+      "dl",
+      {},
       fact("target", job.target),
       job.config ? fact("config", job.config) : null,
       job.grid && fact("grid", job.grid.join(" × ")),
       figures.map(([metric, title]) => fact(title, gauge(job, metric))),
-      fact("toolchain", job.toolchain)));
+      fact("toolchain", job.toolchain),
+    ),
+  );
 }

@@ -50,11 +50,21 @@ function memoryView(job, space, selection) {
   });
   const scale = memoryScale(space);
   const groups = owners.map((owner, index) =>
-    svg("g", { class: "owner", ...linked(owner, index) },
-      owner.buffers.map((buffer) => bufferShapes(job, buffer, scale))));
+    svg(
+      "g",
+      { class: "owner", ...linked(owner, index) },
+      owner.buffers.map((buffer) => bufferShapes(job, buffer, scale)),
+    ),
+  );
   const legend = owners.map((owner, index) =>
-    html("button", { class: "owner", ...linked(owner, index) },
-      html("i"), html("code", {}, bufferLabel(job, owner.buffers[0])), html("b", {}, size(owner.bytes))));
+    html(
+      "button",
+      { class: "owner", ...linked(owner, index) },
+      html("i"),
+      html("code", {}, bufferLabel(job, owner.buffers[0])),
+      html("b", {}, size(owner.bytes)),
+    ),
+  );
   return [
     memoryPicture(space, scale, groups),
     html("div", { class: "legend" }, memorySummary(space), html("div", {}, legend)),
@@ -80,18 +90,35 @@ function memoryScale(space) {
 function memoryPicture(space, { top, y }, groups) {
   const step = 2 ** Math.ceil(Math.log2(top / 7));
   const ticks = Array.from({ length: Math.floor(top / step) + 1 }, (_, index) => index * step);
-  const stripes = svg("pattern",
-    { id: "stripes", width: 6, height: 6, patternUnits: "userSpaceOnUse", patternTransform: "rotate(45)" },
-    svg("rect", { width: 3.5, height: 6 }));
+  const stripes = svg(
+    "pattern",
+    {
+      id: "stripes",
+      width: 6,
+      height: 6,
+      patternUnits: "userSpaceOnUse",
+      patternTransform: "rotate(45)",
+    },
+    svg("rect", { width: 3.5, height: 6 }),
+  );
   const limit = space.limit_bytes < top;
-  return svg("svg", { class: "chart", viewBox: `0 0 ${MAP.width} ${MAP.height}` },
+  return svg(
+    "svg",
+    { class: "chart", viewBox: `0 0 ${MAP.width} ${MAP.height}` },
     stripes,
-    limit && svg("rect", { class: "beyond", x: MAP.left, y: MAP.top,
-      width: MAP.width - MAP.left, height: y(space.limit_bytes) - MAP.top }),
+    limit &&
+      svg("rect", {
+        class: "beyond",
+        x: MAP.left,
+        y: MAP.top,
+        width: MAP.width - MAP.left,
+        height: y(space.limit_bytes) - MAP.top,
+      }),
     ticks.map((address) => gridLine(MAP, y(address), size(address))),
     groups,
     limit && limitLine(MAP, y(space.limit_bytes), `${space.name} limit ${size(space.limit_bytes)}`),
-    svg("text", { class: "axis", x: MAP.left, y: MAP.height - 7 }, "lifetime, in program order →"));
+    svg("text", { class: "axis", x: MAP.left, y: MAP.height - 7 }, "lifetime, in program order →"),
+  );
 }
 
 function bufferLabel(job, buffer) {
@@ -100,9 +127,13 @@ function bufferLabel(job, buffer) {
 
 // A buffer has an offset for each copy that multi-buffering makes.
 function bufferShapes(job, buffer, { x, y }) {
-  const { bytes, used_bytes: used, lifetime: [start, end] } = buffer;
+  const {
+    bytes,
+    used_bytes: used,
+    lifetime: [start, end],
+  } = buffer;
   const box = { x: x(start), width: x(end + 1) - x(start) };
-  const height = Math.max(y(0) - y(bytes), 1);
+  const height = Math.max(y(0) - y(bytes), 3);
   const facts = [
     bufferPlace(buffer),
     `${buffer.type}, ${size(bytes)}${buffer.temporary ? ", temporary" : ""}`,
@@ -113,22 +144,30 @@ function bufferShapes(job, buffer, { x, y }) {
   const label = clip(bufferLabel(job, buffer), Math.floor((box.width - 12) / 6.7));
   return buffer.offsets.map((offset) => {
     const top = y(offset + bytes);
-    return svg("g", {},
+    return svg(
+      "g",
+      {},
       svg("title", {}, facts.filter(Boolean).join("\n")),
       svg("rect", { class: "buffer", ...box, y: top, height, rx: 2 }),
-      used < bytes && svg("rect", { class: "padding", ...box, y: top, height: height * (1 - used / bytes) }),
-      height >= 13 && label.length > 2 &&
-        svg("text", { x: box.x + 6, y: top + Math.min(height / 2, 14) + 4 }, label));
+      used < bytes &&
+        svg("rect", { class: "padding", ...box, y: top, height: height * (1 - used / bytes) }),
+      height >= 13 &&
+        label.length > 2 &&
+        svg("text", { x: box.x + 6, y: top + Math.min(height / 2, 14) + 4 }, label),
+    );
   });
 }
 
 function memorySummary({ name, peak_bytes: peak, limit_bytes: limit, buffers }) {
   const padded = buffers.some((buffer) => buffer.used_bytes < buffer.bytes);
-  const margin = peak > limit ? `${size(peak - limit)} too much` : `${size(limit - peak)} to spare`;
-  return html("div", { class: "summary" },
+  const margin = peak > limit ? `${size(peak - limit)} over` : `${size(limit - peak)} under`;
+  return html(
+    "div",
+    { class: "summary" },
     html("b", { class: peak > limit ? "error" : "" }, size(peak)),
-    ` of ${size(limit)}: ${margin}`,
-    html("p", {}, muted(`The peak of ${name}. `, padded && "Stripes are padding.")));
+    ` at the peak, ${margin} the ${size(limit)} of ${name}.`,
+    padded && html("p", {}, muted("Stripes are padding.")),
+  );
 }
 
 function gridLine(frame, y, label) {
@@ -139,7 +178,10 @@ function gridLine(frame, y, label) {
 }
 
 function limitLine(frame, y, label) {
-  return svg("g", { class: "limit" },
+  return svg(
+    "g",
+    { class: "limit" },
     svg("path", { d: `M${frame.left},${y} H${frame.width}` }),
-    svg("text", { x: frame.width - 6, y: y - 6 }, label));
+    svg("text", { x: frame.width - 6, y: y - 6 }, label),
+  );
 }

@@ -20,35 +20,58 @@ function overview() {
 }
 
 function totals() {
-  const stages = groupBy(report.jobs.flatMap((job) => job.stages), (stage) => stage.status);
+  const stages = groupBy(
+    report.jobs.flatMap((job) => job.stages),
+    (stage) => stage.status,
+  );
   const problems = groupBy(report.problems, (problem) => problem.severity);
   const tile = (title, items = [], kind = "") =>
-    html("div", { class: `card tile ${items.length ? kind : ""}` },
-      html("b", {}, items.length.toLocaleString("en")), muted(items.length === 1 ? title.replace(/s\b/, "") : title));
-  return html("div", { class: "tiles" },
+    html(
+      "div",
+      { class: `card tile ${items.length ? kind : ""}` },
+      html("b", {}, items.length.toLocaleString("en")),
+      muted(items.length === 1 ? title.replace(/s\b/, "") : title),
+    );
+  return html(
+    "div",
+    { class: "tiles" },
     tile("jobs", report.jobs),
-    tile("failed", report.jobs.filter((job) => job.status === "failed"), "error"),
+    tile(
+      "failed",
+      report.jobs.filter((job) => job.status === "failed"),
+      "error",
+    ),
     SEVERITIES.map((severity) => tile(`${severity}s`, problems.get(severity), severity)),
     tile("stages ran", stages.get("ran")),
-    tile("stages cached", stages.get("cached")));
+    tile("stages cached", stages.get("cached")),
+  );
 }
 
 function filterBar(apply) {
   const choice = (name, everything, values) =>
-    html("select", { name, "aria-label": name },
+    html(
+      "select",
+      { name, "aria-label": name },
       html("option", { value: "" }, everything),
-      [...new Set(values)].map((value) => html("option", { value }, value)));
+      [...new Set(values)].map((value) => html("option", { value }, value)),
+    );
   const read = () => {
     const filter = Object.fromEntries(new FormData(form));
     apply({ ...filter, words: filter.search.toLowerCase().split(/\s+/) });
   };
   const placeholder = "Filter by kernel, config, rule, file or message";
-  const form = html("form",
+  const form = html(
+    "form",
     { class: "filters", oninput: read, onsubmit: (event) => event.preventDefault() },
     html("input", { type: "search", name: "search", placeholder, "aria-label": placeholder }),
-    choice("target", "All targets", report.jobs.map((job) => job.target)),
+    choice(
+      "target",
+      "All targets",
+      report.jobs.map((job) => job.target),
+    ),
     choice("status", "Any status", ["ok", "failed"]),
-    choice("severity", "Any severity", SEVERITIES));
+    choice("severity", "Any severity", SEVERITIES),
+  );
   read();
   return form;
 }
@@ -81,50 +104,90 @@ function matchingProblems(filter) {
 function problemColumns() {
   const kernel = (problem) => report.jobs[problem.jobs[0]]?.kernel ?? "";
   const place = (problem) =>
-    html("a", { href: kernel(problem) ? jobLink(problem.jobs[0], problem) : null,
-      title: placeName(problem) }, shortPlace(problem));
+    html(
+      "a",
+      {
+        href: kernel(problem) ? jobLink(problem.jobs[0], problem) : null,
+        title: placeName(problem),
+      },
+      shortPlace(problem),
+    );
   const words = (problem) => [
     prose(problem.message),
-    !kernel(problem) && [...problem.details, problem.help].map((each) => html("p", {}, muted(each))),
+    !kernel(problem) &&
+      [...problem.details, problem.help].map((each) => html("p", {}, muted(each))),
   ];
   return [
-    { title: "Severity", value: (each) => SEVERITIES.indexOf(each.severity),
-      cell: (each) => badge(each.severity) },
+    {
+      title: "Severity",
+      value: (each) => SEVERITIES.indexOf(each.severity),
+      cell: (each) => badge(each.severity),
+    },
     { title: "Rule", value: (each) => each.rule, cell: (each) => ruleName(each.rule) },
     { title: "Finding", kind: "wide", value: (each) => each.message, cell: words },
     { title: "Kernel", kind: "name", value: kernel, cell: kernel },
     { title: "Place", kind: "name", value: placeName, cell: place },
-    { title: "Jobs", kind: "figure", value: (each) => each.jobs.length,
-      cell: (each) => each.jobs.length || null },
+    {
+      title: "Jobs",
+      kind: "figure",
+      value: (each) => each.jobs.length,
+      cell: (each) => each.jobs.length || null,
+    },
   ];
 }
 
 function jobColumns() {
-  const text = (title, key, kind) => ({ title, kind, value: (job) => job[key], cell: (job) => job[key] });
+  const text = (title, key, kind) => ({
+    title,
+    kind,
+    value: (job) => job[key],
+    cell: (job) => job[key],
+  });
   const figures = Object.entries(report.metrics)
     .filter(([metric]) => report.jobs.some((job) => job.metrics[metric]))
-    .map(([metric, title]) => ({ title, kind: "figure",
-      value: (job) => job.metrics[metric] ?? -1, cell: (job) => gauge(job, metric) }));
+    .map(([metric, title]) => ({
+      title,
+      kind: "figure",
+      value: (job) => job.metrics[metric] ?? -1,
+      cell: (job) => gauge(job, metric),
+    }));
   const toolchains = new Set(report.jobs.map((job) => `${job.target} ${job.toolchain}`));
   const targets = new Set(report.jobs.map((job) => job.target));
   return [
-    { ...text("Kernel", "kernel", "name"),
-      cell: (job) => html("a", { href: jobLink(job.index) }, job.kernel) },
+    {
+      ...text("Kernel", "kernel", "name"),
+      cell: (job) => html("a", { href: jobLink(job.index) }, job.kernel),
+    },
     text("Target", "target"),
     toolchains.size > targets.size && text("Toolchain", "toolchain"),
-    { title: "Config", kind: "wide config", value: (job) => job.variant || job.config,
-      cell: (job) => job.variant || clip(job.config, 80) },
+    {
+      title: "Config",
+      kind: "wide config",
+      value: (job) => job.variant || job.config,
+      cell: (job) => job.variant || clip(job.config, 80),
+    },
     { ...text("Status", "status"), cell: (job) => badge(job.status) },
     ...figures,
-    { title: "Findings", kind: "figure", value: (job) => job.findings.length, cell: tally },
-    { title: "Time", kind: "figure", value: (job) => job.seconds,
-      cell: (job) => duration(job.seconds) },
+    {
+      title: "Findings",
+      kind: "figure",
+      value: (job) => job.findings.length,
+      cell: (job) => tally(job, (number) => number),
+    },
+    {
+      title: "Time",
+      kind: "figure",
+      value: (job) => job.seconds,
+      cell: (job) => duration(job.seconds),
+    },
   ].filter(Boolean);
 }
 
-function tally(job) {
+function tally(job, spell) {
   const found = groupBy(job.findings, (finding) => finding.severity);
-  return SEVERITIES.filter((each) => found.has(each)).map((each) => badge(each, found.get(each).length));
+  return SEVERITIES.filter((each) => found.has(each)).map((each) =>
+    badge(each, spell(found.get(each).length, each)),
+  );
 }
 
 // A figure, over a bar that shows how much of its limit it takes.
@@ -134,6 +197,10 @@ function gauge(job, metric) {
   const limit = job.limits[metric];
   const bar = limit && html("i", { style: `--share: ${Math.min(value / limit, 1)}` });
   const kind = `gauge ${overLimit(job, metric) ? "error" : ""}`;
-  return html("span", { class: kind, title: limit && `of ${size(limit)}` },
-    metricText(metric, value), bar);
+  return html(
+    "span",
+    { class: kind, title: limit && `of ${size(limit)}` },
+    metricText(metric, value),
+    bar,
+  );
 }

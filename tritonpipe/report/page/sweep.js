@@ -1,17 +1,21 @@
 // A sweep's configs against the limits that decide which of them can run.
 
-const SWEEP = { width: 1280, left: 76, panelHeight: 118, gap: 26, widestBar: 64 };
+const SWEEP = { width: 1280, left: 76, right: 84, panelHeight: 118, gap: 26, widestBar: 64 };
 
 // Shows one kernel and target at a time. `current` is the job to point out, if any.
 function sweepCard(jobs, current) {
   const families = groupBy(jobs, (job) => `${job.kernel}, ${job.target}`);
-  const sweeps = [...families].filter(([, members]) => members.length > 1 && measures(members).length);
+  const sweeps = [...families].filter(
+    ([, members]) => members.length > 1 && measures(members).length,
+  );
   if (sweeps.length === 0) return null;
   const body = html("div", { class: "body" });
   const show = (index) => setChildren(body, sweepView(sweeps[index][1], current));
-  const picker = html("select",
+  const picker = html(
+    "select",
     { "aria-label": "sweep", oninput: (event) => show(event.target.selectedIndex) },
-    sweeps.map(([name]) => html("option", {}, name)));
+    sweeps.map(([name]) => html("option", {}, name)),
+  );
   show(0);
   return card("Sweep", sweeps.length > 1 ? picker : muted(sweeps[0][0]), body);
 }
@@ -38,20 +42,32 @@ const isUsable = (job) =>
 
 function sweepView(jobs, current) {
   const panels = measures(jobs);
-  const slot = (SWEEP.width - SWEEP.left) / jobs.length;
+  const slot = (SWEEP.width - SWEEP.left - SWEEP.right) / jobs.length;
   const keys = [...new Set(jobs.flatMap((job) => Object.keys(job.settings)))].slice(0, 4);
   const floor = panels.length * (SWEEP.panelHeight + SWEEP.gap);
   const height = floor + keys.length * 18 + 8;
   const scales = panels.map((measure, index) => sweepScale(jobs, measure, index));
   const columns = jobs.map((job, index) =>
-    svg("a", { href: jobLink(job.index), transform: `translate(${SWEEP.left + index * slot} 0)`,
-      class: `config ${isUsable(job) ? "ok" : "error"} ${job === current ? "lit" : ""}` },
+    svg(
+      "a",
+      {
+        href: jobLink(job.index),
+        transform: `translate(${SWEEP.left + index * slot} 0)`,
+        class: `config ${isUsable(job) ? "ok" : "error"} ${job === current ? "lit" : ""}`,
+      },
       svg("title", {}, [job.variant, ...scales.map((scale) => scale.caption(job))].join("\n")),
       svg("rect", { class: "slot", width: slot, height: floor, rx: 4 }),
-      scales.map((scale) => scale.bar(job, slot))));
-  const picture = svg("svg", { class: "chart", viewBox: `0 0 ${SWEEP.width} ${height}` },
-    scales.map((scale) => scale.axis), columns, scales.map((scale) => scale.limit),
-    keys.map((key, row) => settingLabels(jobs, key, slot, floor + 18 * (row + 1))));
+      scales.map((scale) => scale.bar(job, slot)),
+    ),
+  );
+  const picture = svg(
+    "svg",
+    { class: "chart", viewBox: `0 0 ${SWEEP.width} ${height}` },
+    scales.map((scale) => scale.axis),
+    columns,
+    scales.map((scale) => scale.limit),
+    keys.map((key, row) => settingLabels(jobs, key, slot, floor + 18 * (row + 1))),
+  );
   const usable = jobs.filter(isUsable).length;
   const words = ` of ${count(jobs.length, "config")} compile with no error. Scales are logarithmic.`;
   return [html("p", { class: "summary" }, html("b", {}, usable), muted(words)), picture];
@@ -63,14 +79,25 @@ function sweepScale(jobs, { title, value, limit, spell }, index) {
   const floor = (index + 1) * (SWEEP.panelHeight + SWEEP.gap);
   const y = (each) => floor - ((Math.log2(each) - low) / (high - low)) * (SWEEP.panelHeight - 8);
   const step = Math.ceil((high - low) / 4);
-  const ticks = Array.from({ length: Math.ceil((high - low) / step) }, (_, n) => 2 ** (low + n * step));
+  const ticks = Array.from(
+    { length: Math.ceil((high - low) / step) },
+    (_, n) => 2 ** (low + n * step),
+  );
   const bar = (job, slot) => {
     const [figure, width] = [value(job), Math.min(slot * 0.72, SWEEP.widestBar)];
-    return figure > 0 && [
-      svg("rect", { class: figure > (limit ?? Infinity) ? "bar over" : "bar", rx: 2,
-        x: (slot - width) / 2, width, y: y(figure), height: floor - y(figure) }),
-      width >= 52 && svg("text", { class: "amount", x: slot / 2, y: floor - 5 }, spell(figure)),
-    ];
+    return (
+      figure > 0 && [
+        svg("rect", {
+          class: figure > (limit ?? Infinity) ? "bar over" : "bar",
+          rx: 2,
+          x: (slot - width) / 2,
+          width,
+          y: y(figure),
+          height: floor - y(figure),
+        }),
+        width >= 52 && svg("text", { class: "amount", x: slot / 2, y: floor - 5 }, spell(figure)),
+      ]
+    );
   };
   return {
     bar,
@@ -96,7 +123,15 @@ function settingLabels(jobs, key, slot, y) {
     .map(({ value, start, length }) => {
       const [left, width] = [SWEEP.left + start * slot, length * slot];
       return [
-        length > 1 && svg("rect", { class: "run", x: left + 1, y: y - 12, width: width - 2, height: 16, rx: 4 }),
+        length > 1 &&
+          svg("rect", {
+            class: "run",
+            x: left + 1,
+            y: y - 12,
+            width: width - 2,
+            height: 16,
+            rx: 4,
+          }),
         svg("text", { class: "setting", x: left + width / 2, y }, value),
       ];
     });

@@ -42,7 +42,7 @@ class _Memory:
         for name, buffer in self.buffers.items():
             start = buffer.ctypes.data
             inside = np.count_nonzero((addresses >= start) & (addresses < start + buffer.nbytes))
-            found += inside
+            found += int(inside)
             if inside and reads:
                 self.read.add(name)
         if found < addresses.size:

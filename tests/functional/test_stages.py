@@ -1,0 +1,148 @@
+"""Stage by stage, from stored artifacts, the results are the vendor's own."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import CASES, ROOT, write
+
+import tritonpipe
+from tritonpipe.toolchains.environment import steers_compiler
+from tritonpipe.toolchains.find import Choice, find
+
+PIPELINE = f"""
+targets: [cuda:90, hip:gfx942]
+toolchains: TOOLCHAIN
+x-common: &common
+  source: {CASES / "compile/kernels.py"}
+  constexprs: {{BLOCK: 64}}
+  options: {{num_warps: 8}}
+kernels:
+  - <<: *common
+    function: matmul
+    signature:
+      {{a: "*fp16:16", b: "*fp16:16", c: "*fp16:16", N: "i32:16", K: "i32:16", stride: "i32:1"}}
+  - {{<<: *common, function: softmax, signature: {{x: "*fp32:16", out: "*fp32", n: i32}}}}
+  - {{<<: *common, function: squash, signature: {{x: "*fp32"}}}}
+"""
+STAGES = {"cuda": ["ptx", "cubin"], "hip": ["amdgcn", "hsaco"]}
+
+
+@pytest.mark.parametrize("requirement", ["triton==3.9.0", "triton==3.6.0"])
+def test_every_stage_equals_triton_compile(requirement, session, tmp_path):
+    python = Choice(requirement).toolchain("triton").python
+    env = os.environ | {"TRITON_HOME": str(tmp_path)}
+    subprocess.run([python, ROOT / "tests/compile_oracle.py", tmp_path], check=True, env=env)
+    path = write(tmp_path / "p.yaml", PIPELINE.replace("TOOLCHAIN", requirement))
+
+    report = session.run(tritonpipe.load(path))
+
+    assert [job.status for job in report.jobs] == ["ok"] * 6
+    for job in report.jobs:
+        for stage in ["ttir", "ttgir", "llir", *STAGES[job.target.backend]]:
+            theirs = tmp_path / f"{job.target}-{job.name}-{stage}"
+            assert Path(job.stage(stage).artifact).read_bytes() == theirs.read_bytes(), theirs.name
+        assert job.metrics["registers"] > 0
+        assert job.metrics["spill_bytes"] == 0
+        assert (job.metrics["shared_bytes"] > 1024) == (job.name == "matmul")
+
+
+def test_keys_cover_the_variables_that_triton_says_change_its_output():
+    folder = Path(find("triton")[0].folder)
+    script = """
+import os, re, sys
+from triton._C.libtriton import get_cache_invalidating_env_vars
+with open(sys.argv[1], "rb") as library:
+    for name in set(re.findall(rb"\\0([A-Z][A-Z0-9]+_[A-Z0-9_]{3,50})(?=\\0)", library.read())):
+        os.environ[name.decode()] = "1"
+        if name.decode() not in get_cache_invalidating_env_vars():
+            del os.environ[name.decode()]
+print(*get_cache_invalidating_env_vars())
+"""
+    command = [find("triton")[0].python, "-c", script, folder / "_C/libtriton.so"]
+    names = subprocess.check_output(command, text=True).split()
+    assert len(names) > 10
+    assert [name for name in names if not steers_compiler(name)] == []
+
+
+BROKEN = """
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def helper(B: tl.constexpr):
+    return tl.arange(0, B) + missing
+
+
+# tritonpipe: kernel {signature: {x: "*i32"}, constexprs: {B: 16}}
+@triton.jit
+def in_helper(x, B: tl.constexpr):
+    tl.store(x + helper(B), 0)
+
+
+# tritonpipe: kernel {signature: {x: "*i32"}, constexprs: {B: 16}}
+@triton.jit
+def in_library(x, B: tl.constexpr):
+    tl.store(x, tl.sum(tl.arange(0, B), 3))
+
+
+# tritonpipe: kernel {signature: {x: "*i32"}, matrix: {B: [16, 32]}}
+@triton.jit
+def asserts(x, B: tl.constexpr):
+    tl.static_assert(B > 16, "B is too small")
+    tl.store(x, B)
+"""
+
+
+@pytest.mark.parametrize("target", ["cuda:90", "Ascend910B3"])
+def test_an_error_in_a_kernel_fails_its_job_at_the_users_line(target, session, tmp_path):
+    source = write(tmp_path / "broken.py", BROKEN)
+
+    jobs = session.run(tritonpipe.pipeline([source], target)).jobs
+
+    assert [job.status for job in jobs] == ["failed", "failed", "failed", "ok"]
+    errors = [job.findings[0] for job in jobs[:3]]
+    assert [(x.rule, x.file, x.line) for x in errors] == [
+        ("compile-error", str(source), line) for line in (7, 19, 25)
+    ]
+    assert "missing is not defined" in errors[0].message
+    assert errors[2].message == "frontend: static assertion failed: B is too small"
+    assert jobs[0].stage("ttir").reason == "frontend failed"
+
+
+def test_block_pointers_get_advice_where_triton_has_removed_them(session, tmp_path):
+    path = write(
+        tmp_path / "p.yaml",
+        f"""
+        targets: cuda:90
+        kernels:
+          source: {CASES / "ascend/kernels.py"}
+          function: column_block_ptr
+          signature: {{x: "*fp32", out: "*fp32"}}
+          constexprs: {{B: 64}}
+        """,
+    )
+    (finding,) = session.run(tritonpipe.load(path)).findings
+    assert finding.line == 91
+    assert "--toolchain triton==3.8.0" in finding.help
+
+
+def test_an_abort_fails_one_job_with_the_compilers_words(session, tmp_path):
+    path = write(
+        tmp_path / "p.yaml",
+        f"""
+        targets: [cuda:81, cuda:80]
+        kernels:
+          source: {CASES / "compile/kernels.py"}
+          function: softmax
+          signature: {{x: "*fp32", out: "*fp32", n: i32}}
+          constexprs: {{BLOCK: 1024}}
+        """,
+    )
+    aborted, fine = session.run(tritonpipe.load(path)).jobs
+    assert (aborted.status, fine.status) == ("failed", "ok")
+    (stage,) = (each for each in aborted.stages if each.failure)
+    assert stage.outcome == "crashed"
+    assert "sm_81" in stage.failure.log
