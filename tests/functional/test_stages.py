@@ -30,13 +30,15 @@ STAGES = {"cuda": ["ptx", "cubin"], "hip": ["amdgcn", "hsaco"]}
 
 
 @pytest.mark.parametrize("requirement", ["triton==3.9.0", "triton==3.6.0"])
-def test_every_stage_equals_triton_compile(requirement, session, tmp_path):
+def test_every_stage_equals_triton_compile(requirement, session, cache_dir, tmp_path):
     python = Choice(requirement).toolchain("triton").python
     env = os.environ | {"TRITON_HOME": str(tmp_path)}
     subprocess.run([python, ROOT / "tests/compile_oracle.py", tmp_path], check=True, env=env)
     path = write(tmp_path / "p.yaml", PIPELINE.replace("TOOLCHAIN", requirement))
 
-    report = session.run(tritonpipe.load(path))
+    session.run(session.plan(tritonpipe.load(path), tritonpipe.Selection(until=("llir",))))
+    # New workers, which have none of the state that the earlier stages leave in LLVM.
+    report = tritonpipe.run(path, cache_dir=cache_dir, jobs=1)
 
     assert [job.status for job in report.jobs] == ["ok"] * 6
     for job in report.jobs:

@@ -47,6 +47,8 @@ class Compiler:
 
     def stage(self, name: str) -> Callable[[Any], Any]:
         """The back end's own function from the previous stage's output to this one's."""
+        if name in ("ptx", "amdgcn", "hsaco"):
+            _set_up_llvm()
         stages: dict[str, Any] = {}
         language = [] if IS_ASCEND else [backend_api.Language.TRITON]
         self.backend.add_stages(stages, self.options, *language)
@@ -83,6 +85,16 @@ def backend_for(backend: str, arch: str) -> Any:
     if backend == "hip":
         return make_backend(target("hip", arch, 64 if arch.startswith("gfx9") else 32))
     return make_backend(target("npu", arch, 0))
+
+
+@cache
+def _set_up_llvm() -> None:
+    """The llir stage leaves global state for the later ones, and may have run elsewhere."""
+    from triton._C.libtriton import llvm, nvidia
+
+    llvm.init_targets()
+    if hasattr(nvidia, "set_short_ptr"):  # Up to Triton 3.8.
+        nvidia.set_short_ptr()
 
 
 def as_tuples(options: dict[str, Any]) -> dict[str, Any]:
