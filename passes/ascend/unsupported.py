@@ -3,15 +3,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Artifact, Finding, Pass, Related, Unit
-from tritonpipe.ir.bindings import Operation
+from tritonpipe.ir.bindings import Operation, Value
 from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.module import nested
-from tritonpipe.ir.operations import element_type, users
+from tritonpipe.ir.operations import element_type, shape, users
 from tritonpipe.model.result import Failure
 
 _MAX_RELATED = 4
 _UNSIGNED_ARITHMETIC = ("arith.divui", "arith.remui", "arith.uitofp", "arith.fptoui")
 _FIRST_UNSIGNED_PREDICATE = 6
+# An overflow, a time-out or a kill is no construct's fault.
+_REFUSALS = ("error", "unsupported", "crashed")
+_ONLY_CARRY_VALUES = ("arith.constant", "tt.splat", "tt.broadcast", "scf.")
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class _Construct:
     name: str
     stage: str
     words: str
-    """A pattern for what the compiler says. Nothing is reported unless it said so."""
+    """A pattern for what the compiler says. Empty for a construct that fails in many ways."""
     message: str
     help: str
     is_culprit: Callable[[Operation], bool] | None = None
@@ -46,7 +49,9 @@ class Unsupported(Pass):
     | `tl.sort` of i32 or i64, `tl.gather` of integers | The same in fp32 |
     | Unsigned `<`, `//`, `%`, `tl.max`, casts to or from float | A wider signed type |
     | A pointer chosen by `if` or `tl.where` | Choose the offset, or the loaded value |
+    | Pointers used after the loop that moved them | Move an offset instead |
     | A tensor of addresses cast to pointers | One base pointer, and offsets |
+    | A GPU's inline assembly, or `tl.extra.cuda` | `tl` operations |
     | `a and b and c` | `(a and b) and c` |
 
     Any other failure is a `compile-error`, with the compiler's own words.
@@ -75,7 +80,8 @@ class Unsupported(Pass):
     def run(self, unit: Unit) -> Iterator[Finding]:
         stages = {each.kind: each for each in unit.inputs}
         for construct in _CONSTRUCTS:
-            failure = stages[construct.stage].failure
+            stage = stages[construct.stage]
+            failure = stage.failure if stage.outcome in _REFUSALS else None
             if failure and (found := self._explain(construct, failure, stages, unit)):
                 yield found
                 return
@@ -93,7 +99,6 @@ class Unsupported(Pass):
             first,
             said.expand(construct.message),
             help=construct.help,
-            details=[f"the compiler says: {_shortened(failure.message)}"],
             data={"construct": construct.name, "stage": construct.stage},
             related=[
                 Related(place, "and here")
@@ -115,14 +120,12 @@ def _culprits(construct: _Construct, searched: Artifact, failure: Failure) -> li
     return [by_line[line] for line in sorted(by_line, key=lambda line: line != named)]
 
 
-def _shortened(message: str) -> str:
-    """An assertion starts with a path and a C++ signature, and ends with what matters."""
-    return message.rpartition("Assertion ")[2].partition(" should have element type")[0]
-
-
-def _makes_fp64(op: Operation) -> bool:
-    is_computed = op.name not in ("arith.constant", "tt.splat", "tt.broadcast")
-    return is_computed and any(str(element_type(each)) == "f64" for each in op.results)
+def _fp64_values(op: Operation) -> list[Value]:
+    """Those that it makes or stores."""
+    values = op.operands if op.name == "tt.store" else op.results
+    if op.name.startswith(_ONLY_CARRY_VALUES):
+        return []
+    return [each for each in values if str(element_type(each)) == "f64"]
 
 
 def _is_unsigned(op: Operation) -> bool:
@@ -149,22 +152,24 @@ def _reduces_three(op: Operation) -> bool:
     return op.name == "tt.reduce" and len(op.operands) > 2
 
 
-def _reduces_by_selecting(op: Operation) -> bool:
+def _reduces_in_several_steps(op: Operation) -> bool:
     """With two operands that is an argmax or an argmin, which compile."""
     is_single = op.name == "tt.reduce" and len(op.operands) == 1
-    return is_single and any(each.name == "arith.select" for each in nested(op))
+    return is_single and sum(each.name != "tt.reduce.return" for each in nested(op)) > 1
 
 
 def _chooses_pointer(op: Operation) -> bool:
-    return op.name in ("scf.if", "arith.select") and _yields_pointer(op)
+    return op.name in ("scf.if", "arith.select") and bool(_used_pointers(op))
 
 
-def _leaves_while_with_pointer(op: Operation) -> bool:
-    return op.name == "scf.while" and _yields_pointer(op)
+def _leaves_loop_with_pointer(op: Operation) -> bool:
+    """A `for` loop may hand on a single pointer."""
+    is_tensor_loop = op.name == "scf.for" and any(map(shape, _used_pointers(op)))
+    return is_tensor_loop or (op.name == "scf.while" and bool(_used_pointers(op)))
 
 
-def _yields_pointer(op: Operation) -> bool:
-    return any("!tt.ptr" in str(each.type) and users(each) for each in op.results)
+def _used_pointers(op: Operation) -> list[Value]:
+    return [each for each in op.results if "!tt.ptr" in str(each.type) and users(each)]
 
 
 def _casts_addresses(op: Operation) -> bool:
@@ -177,14 +182,14 @@ _OWN_COMBINER = (
     "build it from tl.sum, tl.max, tl.min or tl.argmax, one tensor at a time",
 )
 _CONSTRUCTS = (
-    _Construct("fp64", "frontend", r"but got fp64|Unsupported \w+ dtype fp64", *_NO_FP64),
     _Construct(
         "fp8",
         "frontend",
-        r"unexpected type fp8|\[fp8, fp64\] is unsupported",
+        r"unexpected type fp8|type is fp8",
         "triton-ascend has no fp8 types",
         "use tl.float16 or tl.bfloat16, or quantize to tl.int8",
     ),
+    _Construct("fp64", "frontend", r"(but got|dtype|type is) fp64|, got \(.*float64", *_NO_FP64),
     _Construct(
         "tf32",
         "frontend",
@@ -195,14 +200,14 @@ _CONSTRUCTS = (
     _Construct(
         "libdevice",
         "frontend",
-        r"libdevice' has no attribute '(\w+)'",
+        r"libdevice(?:' has no attribute '|\.(?=\w+ has no counterpart))(\w+)",
         r"Ascend has no libdevice.\1",
         "build it from the functions in tl.math and triton.language.extra.ascend.libdevice",
     ),
     _Construct(
         "gpu-extension",
         "frontend",
-        r"triton\.language\.extra' has no attribute '(cuda|hip)'",
+        r"has no (?:attribute '|triton\.language\.extra\.)(cuda|hip)\b",
         r"Ascend has nothing from tl.extra.\1",
         "use tl.math, or triton.language.extra.ascend.libdevice",
     ),
@@ -239,20 +244,28 @@ _CONSTRUCTS = (
         _chooses_pointer,
     ),
     _Construct(
-        "pointer-from-while",
+        "pointer-from-loop",
         "ttadapter",
         r"",
-        "Ascend cannot use a pointer after the while loop that moved it",
+        "Ascend cannot use a pointer after the loop that moved it",
         "move an integer offset in the loop, and add it to the pointer afterwards",
-        _leaves_while_with_pointer,
+        _leaves_loop_with_pointer,
     ),
     _Construct(
         "pointer-tensor",
         "ttadapter",
-        r"tensor\.extract",
+        r"",
         "Ascend cannot cast a tensor of addresses to pointers",
         "loop over the addresses and cast one at a time, or use offsets from one base pointer",
         _casts_addresses,
+    ),
+    _Construct(
+        "inline-assembly",
+        "ttadapter",
+        r"",
+        "Ascend cannot compile this inline assembly",
+        "write it with tl operations",
+        lambda op: op.name == "tt.elementwise_inline_asm",
     ),
     _Construct(
         "combiner",
@@ -278,12 +291,13 @@ _CONSTRUCTS = (
         "cast to tl.int32 if the values fit in it, and otherwise to tl.int64",
         _is_unsigned,
     ),
-    _Construct("combiner", "hivm", r"Not implemented", *_OWN_COMBINER, _reduces_by_selecting),
+    _Construct("combiner", "hivm", r"Not implemented", *_OWN_COMBINER, _reduces_in_several_steps),
+    _Construct("fp64", "hivm", r"", *_NO_FP64, lambda op: any(map(shape, _fp64_values(op)))),
     _Construct(
         "fp64",
         "hivm",
-        r"arith::(Ext|Trunc)FOp|should have element type|cast \w*double",
+        r"arith::(Ext|Trunc)FOp|should have element type|double|type cast|f64",
         *_NO_FP64,
-        _makes_fp64,
+        lambda op: bool(_fp64_values(op)),
     ),
 )
