@@ -24,7 +24,7 @@ from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.kernel import Job, Kernel, Value
 from tritonpipe.model.location import Location
-from tritonpipe.model.target import Target
+from tritonpipe.model.target import ASCEND_910, Target
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.load import load
 from tritonpipe.store.store import Store
@@ -131,7 +131,7 @@ class Preparation:
             stages = self._pipeline.stages[target]
             names_passes = any(stage.passes or stage.edits for stage in stages)
             catalogue = self._probes.pass_catalogue(target, toolchains) if names_passes else None
-            hivmc = _hivmc(toolchains)
+            hivmc = _hivmc(target, toolchains)
             setting = Setting(target, toolchains, described[target], limits, hivmc, catalogue)
             lanes.append(_Lane(setting, Route(bind(stages, setting)), known, loaded))
         return lanes
@@ -164,17 +164,12 @@ class Preparation:
     def _check_settings(self, stage: Stage, setting: Setting, options: Sequence[str]) -> None:
         if not stage.settings or stage.uses not in COMPILER_STAGES:
             return
-        what, known = "option", options
         if takes_flags(stage):
-            bishengir = setting.toolchains["ascendnpu-ir"]
-            what = f"flag of bishengir-compile {bishengir.version}"
-            known = [
-                *self._probes.bishengir_flags(setting.triton, bishengir, setting.target),
-                "after",
-            ]
+            self._probes.check_flags(stage, setting)
+            return
         for name in stage.settings:
-            if name not in known:
-                raise unknown(what, name, known, stage.place_of(f"with.{name}"))
+            if name not in options:
+                raise unknown("option", name, options, stage.place_of(f"with.{name}"))
 
     def _jobs(self, lane: _Lane, seen: Counter[str]) -> Iterator[PlannedJob]:
         setting = lane.setting
@@ -242,7 +237,8 @@ def _with_libraries(resolved: dict[str, Value], given: dict[str, Value]) -> dict
     return resolved | {"extern_libs": contents}
 
 
-def _hivmc(toolchains: Toolchains) -> str | None:
+def _hivmc(target: Target, toolchains: Toolchains) -> str | None:
     if (bishengir := toolchains.get("ascendnpu-ir")) is None:
         return None
-    return shutil.which("hivmc", path=bishengir.folder) or shutil.which("hivmc")
+    name = "hivmc" if target.matches(ASCEND_910) else "hivmc-a5"
+    return shutil.which(name, path=bishengir.folder) or shutil.which(name)

@@ -10,7 +10,7 @@ import msgspec
 from tritonpipe.config.catalogue import builtin_passes, installed_passes, pass_reference
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.execution.pool import LocalPool
-from tritonpipe.graph.action import PassDescription
+from tritonpipe.graph.action import PassDescription, Setting
 from tritonpipe.graph.binding import pass_api_digest
 from tritonpipe.graph.compilers import COMPILER_STAGES
 from tritonpipe.graph.keys import variables_with_content
@@ -77,10 +77,23 @@ class Probes:
                 self._store.save("memos", key, known[key])
         return [known[key] or Resolution() for key in keys]
 
-    def bishengir_flags(self, triton: Toolchain, bishengir: Toolchain, target: Target) -> list[str]:
-        arguments = {"target": target, "folder": bishengir.folder, "version": bishengir.version}
-        flags: list[str] = self.remembered(triton, ".bishengir:flags", arguments, bishengir)
-        return flags
+    def check_flags(self, stage: Stage, setting: Setting) -> None:
+        """Has bishengir-compile itself judge a stage's `with`."""
+        bishengir = setting.toolchains["ascendnpu-ir"]
+        arguments = {
+            "target": setting.target,
+            "folder": bishengir.folder,
+            "stage": COMPILER_STAGES[stage.uses or ""].produces,
+            "settings": stage.settings,
+        }
+        answer = self.remembered(setting.triton, ".bishengir:check_settings", arguments, bishengir)
+        for name in stage.settings:
+            place = stage.place_of(f"with.{name}")
+            if name not in answer["known"]:
+                what = f"flag of bishengir-compile {bishengir.version}"
+                raise unknown(what, name, answer["known"], place)
+            if complaint := answer["complaints"].get(name):
+                raise InputError(f"bishengir-compile refuses this {name}: {complaint}", place)
 
     def pass_catalogue(
         self, target: Target, toolchains: Mapping[ToolchainKind, Toolchain], with_lists: bool = True

@@ -18,9 +18,12 @@ _COMMAND_VERSION = 1
 def hivm(request: Request) -> None:
     """Runs every pass that comes before hivmc. The HIVM is published on an overflow too."""
     settings = dict(request.arguments.get("settings", {}))
-    after = settings.pop("after", request.arguments.get("after"))
+    after = settings.pop("after", None)
     tools = _tools(request)
-    source, chosen = _invocation(request, settings)
+    (ttadapter,) = request.inputs
+    text = ttadapter.files["text"].read_text("utf-8")
+    source, vendor = vendor_invocation(text, request.arguments["target"]["arch"], request.facts)
+    chosen = _with_settings(vendor, settings)
     command = {"version": _COMMAND_VERSION, "flags": chosen, "input": source}
     request.publish("command", ".json", json.dumps(command))
 
@@ -52,27 +55,31 @@ def npubin(request: Request) -> None:
         )
     command = json.loads(previous.files["command"].read_bytes())
     hivmc = Path(request.arguments["hivmc"])
-    binary = _tools(request).to_binary(command["input"], command["flags"], hivmc)
-    request.publish("ir", ".npubin", binary)
+    chosen = _with_settings(command["flags"], request.arguments["settings"])
+    request.publish("ir", ".npubin", _tools(request).to_binary(command["input"], chosen, hivmc))
 
 
-def flags(request: Request) -> list[str]:
-    """The keys that a stage's `with` may have."""
-    return sorted({*_tools(request).known_flags, "after"})
+def check_settings(request: Request) -> dict[str, Any]:
+    """The keys that a stage's `with` may have, and what the compiler says of each bad value."""
+    tools = _tools(request)
+    known = {*tools.known_flags, *(["after"] if request.arguments["stage"] == "hivm" else [])}
+    complaints = {
+        name: tools.complaint(tools.tap if name == "after" else name, _spelled(value))
+        for name, value in request.arguments["settings"].items()
+        if name in known and value is not None
+    }
+    return {"known": sorted(known), "complaints": complaints}
 
 
 def _tools(request: Request) -> Bishengir:
     return Bishengir(request.arguments["folder"], request.arguments["target"]["arch"])
 
 
-def _invocation(request: Request, settings: dict[str, Any]) -> tuple[str, list[str]]:
-    """triton-ascend's input and flags. A setting replaces a flag, or removes it if it is null."""
-    (ttadapter,) = request.inputs
-    text = ttadapter.files["text"].read_text("utf-8")
-    source, vendor = vendor_invocation(text, request.arguments["target"]["arch"], request.facts)
-    kept = [flag for flag in vendor if flag_name(flag) not in settings]
+def _with_settings(flags: list[str], settings: dict[str, Any]) -> list[str]:
+    """A setting replaces a flag, or removes it if it is null."""
+    kept = [flag for flag in flags if flag_name(flag) not in settings]
     own = [f"--{name}={_spelled(value)}" for name, value in settings.items() if value is not None]
-    return source, kept + own
+    return kept + own
 
 
 def _spelled(value: Any) -> str:

@@ -25,6 +25,8 @@ _LOWERING = "convert-hivm-to-std"
 # Threads cost more than they save on one kernel, and whole modules print only without them.
 _PRINTING = ("--mlir-disable-threading", "--mlir-print-debuginfo")
 _GENERIC = "--mlir-print-op-generic"
+_MODULE_TAP = "mlir-print-ir-after"
+_FUNCTION_TAP = "bishengir-print-ir-after"
 _SEPARATOR = "// -----\n"
 
 
@@ -44,15 +46,23 @@ class Bishengir:
                 repeatable=False,
             )
         self.known_flags = _listed_flags(self._compiler)
+        self.tap = _MODULE_TAP if _MODULE_TAP in self.known_flags else _FUNCTION_TAP
+        """The flag that prints the IR after a pass."""
+
+    def complaint(self, name: str, value: str) -> str:
+        """What the compiler's own parser has against this value of a flag, if anything."""
+        command = [str(self._compiler), f"--{name}={value}", "--version"]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+        return done.stderr.partition(" option: ")[2].strip()
 
     def to_hivm(self, source: str, flags: list[str], after: str | None) -> tuple[Log, str | None]:
         """The log, and the generic HIVM: after a named pass, at an overflow, or at its last."""
-        if "mlir-print-ir-after" not in self.known_flags:
+        if self.tap == _FUNCTION_TAP:
             return self._to_hivm_by_function(source, flags, after or "hivm-inject-sync")
         if self._is_a5 and "save-temps" not in self.known_flags:
             after = after or "inline-scope"
         taps = (
-            [f"--mlir-print-ir-after={after},{_PLANNING}"]
+            [f"--{self.tap}={after},{_PLANNING}"]
             if after
             else [f"--mlir-print-ir-before={_LOWERING}", "--mlir-print-ir-after-failure"]
         )
@@ -83,8 +93,7 @@ class Bishengir:
         self, source: str, flags: list[str], after: str
     ) -> tuple[Log, str | None]:
         """1.0.0 prints single functions, so the module and the chip's description are put back."""
-        tap = f"--bishengir-print-ir-after={after}"
-        log = self._compile_once(source, [*_PRINTING, _GENERIC, tap, *flags])
+        log = self._compile_once(source, [*_PRINTING, _GENERIC, f"--{self.tap}={after}", *flags])
         if not (functions := "".join(log.dumps_of(after))):
             return log, None
         module = f'"builtin.module"() ({{\n{functions}}}) : () -> ()\n'
@@ -93,12 +102,14 @@ class Bishengir:
 
     def _compile_once(self, source: str, flags: list[str]) -> Log:
         """Stops short of hivmc, whether or not it is installed."""
-        no_hivmc = {"BISHENG_INSTALL_PATH": "", "PATH": ""}
+        # A CANN's compiler may be a script, which needs the rest of PATH.
+        folders = [each for each in os.get_exec_path() if not any(Path(each).glob("hivmc*"))]
+        no_hivmc = {"BISHENG_INSTALL_PATH": "", "PATH": os.pathsep.join(folders)}
         if not self._is_a5:
             return self._compile(source, flags, no_hivmc)
         # Outside tuning mode it starts again after any failure, even a missing hivmc.
         first = self._compile(source, ["--enable-tuning-mode", *flags], no_hivmc)
-        if first.reached_hivmc or first.status < 0:
+        if not first.overflows:
             return first
         log = self._compile(source, flags, no_hivmc)
         # It does not say what it gave up to succeed, but multi-buffering goes first.
