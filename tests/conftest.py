@@ -1,7 +1,17 @@
+import hypothesis
 import pytest
 from support import run_cli
 
 from tritonpipe.execution.session import Session
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

@@ -119,6 +119,7 @@ def test_block_pointers_get_advice_where_triton_has_removed_them(session, tmp_pa
         tmp_path / "p.yaml",
         f"""
         targets: cuda:90
+        toolchains: triton==3.9.0
         kernels:
           source: {CASES / "ascend/kernels.py"}
           function: column_block_ptr

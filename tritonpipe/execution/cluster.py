@@ -31,6 +31,8 @@ class Cluster:
         self._local = local
         self._address = address
         try:
+            # The client would take a whole time-out to refuse a misspelt address.
+            distributed.comm.resolve_address(address)
             self._client = distributed.Client(
                 address, timeout=_SECONDS_TO_CONNECT, set_as_default=False
             )

@@ -85,7 +85,8 @@ class JobResult(Struct, frozen=True, kw_only=True):
         """The text that a stage made."""
         stage = self.stage(name)
         if stage.artifact is None:
-            raise InputError(f"stage '{name}' of {self.name} has no artifact: it {stage.status}")
+            why = stage.failure.message if stage.failure else stage.reason or "it only reports"
+            raise InputError(f"stage '{name}' of {self.name} has no artifact: {why}")
         return Path(stage.artifact).read_text("utf-8", "replace")
 
 

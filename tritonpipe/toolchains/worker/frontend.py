@@ -12,8 +12,8 @@ from .triton_api import ArgumentPath, Compiler, causes, error_places
 from .triton_stages import publish_module
 
 _ADVICE = {
-    "make_block_ptr": "Triton 3.9 removed tl.make_block_ptr. Use tl.make_tensor_descriptor, "
-    "or compile with --toolchain triton==3.8.0",
+    "Block pointers have been removed": "Triton 3.9 removed tl.make_block_ptr. Use "
+    "tl.make_tensor_descriptor, or compile with --toolchain triton==3.8.0",
 }
 
 
@@ -70,5 +70,5 @@ def _located(error: Exception, printed: str) -> Refusal:
         message,
         location=user_place(error_places(error)[::-1]),
         log="\n".join([*rest.splitlines(), *printed.splitlines()[:20]]),
-        help=next((advice for name, advice in _ADVICE.items() if name in message), ""),
+        help=next((advice for sign, advice in _ADVICE.items() if sign in message), ""),
     )

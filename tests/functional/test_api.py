@@ -1,0 +1,51 @@
+"""The Python API, as scripts use it."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from project import Project
+from support import ROOT
+
+import tritonpipe
+from tritonpipe.toolchains.find import find
+
+
+def test_results_stream_as_jobs_finish(tmp_path, session):
+    project = Project(tmp_path)
+    project.kernel["matrix"] = {"BLOCK": [32, 64, 128, 256, 512]}
+    plan = session.plan(tritonpipe.load(project.save()), tritonpipe.Selection(until=("ttir",)))
+    results = session.stream(plan)
+
+    assert "tt.load" in next(results).ir("ttir")
+
+    assert session.dry_run(plan).jobs[-1].stage("frontend").status == "stale"
+    assert len(list(results)) == 4
+
+
+def test_the_plan_is_a_networkx_dag(tmp_path, session):
+    import networkx
+
+    graph = session.plan(tritonpipe.load(Project(tmp_path).save())).graph
+    assert networkx.is_directed_acyclic_graph(graph)
+    path = networkx.shortest_path(graph, (0, "frontend"), (0, "cubin"))
+    assert [name for _, name in path] == ["frontend", "ttir", "ttgir", "llir", "ptx", "cubin"]
+
+
+def test_a_stage_that_made_nothing_says_so(tmp_path, session):
+    job = Project(tmp_path).job(session, until=("ttir",))
+    with pytest.raises(tritonpipe.InputError, match="no artifact: --until ttir"):
+        job.ir("ptx")
+
+
+def test_the_example_script_passes_a_jit_function(cache_dir):
+    env = {
+        "PYTHONPATH": str(Path(find("triton")[0].folder).parent),
+        "TRITONPIPE_CACHE_DIR": str(cache_dir),
+    }
+    command = [sys.executable, ROOT / "pipelines/examples/sweep.py"]
+    output = subprocess.check_output(command, env=os.environ | env, text=True)
+    assert "ub-overflow" in output
+    assert "The largest block that fits everywhere is 8192" in output
