@@ -1,0 +1,64 @@
+"""Times whole processes of tritonpipe and of a peer, in turn, and prints their medians.
+
+python benchmarks/speed/run.py [ROUNDS] [WORK...]
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import sweeps
+
+from tritonpipe.toolchains.find import find
+
+HERE = Path(__file__).parent
+# Each has the sweep that is timed, after any that fills both caches first.
+WORK = {
+    "cold-softmax": [sweeps.softmax()],
+    "cold-matmul": [sweeps.matmul()],
+    "unchanged-rerun": [sweeps.softmax(), sweeps.softmax()],
+    "ptxas-option": [sweeps.matmul(), sweeps.matmul(ptx_options="--maxrregcount=255")],
+    "ascend": [sweeps.ascend()],
+}
+
+
+def peer(file, sweep):
+    if sweep["targets"][0].startswith("cuda"):
+        return [find("triton")[0].python, HERE / "peer_triton.py", file]
+    bishengir = Path(find("ascendnpu-ir")[0].folder, "bishengir-compile")
+    return [find("triton-ascend")[0].python, HERE / "peer_ascend.py", file, bishengir]
+
+
+def ours(file, _):
+    return [Path(sys.executable).with_name("tritonpipe"), "run", file]
+
+
+def seconds_of_last(command_for, steps):
+    with tempfile.TemporaryDirectory() as folder:
+        env = os.environ | {"TRITON_HOME": folder, "TRITONPIPE_CACHE_DIR": folder}
+        file = Path(folder, "sweep.yaml")
+        for sweep in steps:
+            file.write_text(json.dumps(sweep))
+            command = command_for(file, sweep)
+            started = time.perf_counter()
+            subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - started
+
+
+def main(rounds="5", *names):
+    print("| Work | Peer | tritonpipe | Ratio |\n| --- | --- | --- | --- |")
+    for name in names or WORK:
+        times = [
+            [seconds_of_last(side, WORK[name]) for side in (peer, ours)] for _ in range(int(rounds))
+        ]
+        theirs, own = map(statistics.median, zip(*times, strict=True))
+        print(f"| {name} | {theirs:.2f} s | {own:.2f} s | {theirs / own:.2f}x |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
