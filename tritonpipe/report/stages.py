@@ -24,6 +24,13 @@ def notable_stages(job: JobResult) -> list[StageResult]:
     return [stage for stage in job.stages if stage.reason != NOTHING_FAILED]
 
 
+def job_status(job: JobResult) -> str:
+    """`ok` and `failed`, with what a baseline or a dry run adds."""
+    if job.known_failure:
+        return "failed (known)"
+    return "stale" if any(stage.status == "stale" for stage in job.stages) else job.status
+
+
 def each_stage(jobs: Sequence[JobResult], labels: Sequence[Label]) -> Iterator[str]:
     """Every job's stages, with their times and reasons."""
     for job, label in zip(jobs, labels, strict=True):

@@ -10,6 +10,7 @@ from tritonpipe.model.finding import SEVERITIES
 from tritonpipe.model.result import JobResult
 from tritonpipe.report.labels import Label, written
 from tritonpipe.report.metrics import METRICS, limit_of
+from tritonpipe.report.stages import job_status
 from tritonpipe.report.words import cell_width, count, one_line
 
 MOST_ROWS = 100
@@ -27,20 +28,32 @@ Row: TypeAlias = list[tuple[JobResult, Label]]
 Column: TypeAlias = tuple[str, list[Cell]]
 
 
-def table(jobs: Sequence[JobResult], labels: Sequence[Label], verbose: bool) -> Iterator[str]:
-    rows = [[pair] for pair in zip(jobs, labels, strict=True)]
-    if verbose or len(rows) <= MOST_ROWS:
-        yield from _draw([*_names(rows), *_settings(labels), *_results(rows)])
+def table(
+    jobs: Sequence[JobResult], labels: Sequence[Label], width: int, verbose: bool
+) -> Iterator[str]:
+    pairs = list(zip(jobs, labels, strict=True))
+    if verbose or len(pairs) <= MOST_ROWS:
+        yield from _fitted([[pair] for pair in pairs], width)
         return
     families = defaultdict(list)
-    for job, label in zip(jobs, labels, strict=True):
+    for job, label in pairs:
         families[label.kernel, label.target, label.toolchain].append((job, label))
     rows = list(families.values())
     if hidden := max(len(rows) - MOST_ROWS, 0):
         rows = sorted(rows, key=_trouble, reverse=True)[:MOST_ROWS]
-    yield from _draw([*_names(rows), *_results(rows)])
+    yield from _fitted(rows, width)
     rest = f"and {count(hidden, 'more row')} with no more trouble than these; " if hidden else ""
     yield click.style(f"{rest}--verbose lists all {len(jobs):,} jobs", dim=True)
+
+
+def _fitted(rows: list[Row], width: int) -> list[str]:
+    """Ascend and GPUs have no figure in common, so two tables are narrower than one."""
+    lines = _draw(rows)
+    ascend = [row for row in rows if row[0][0].target.backend == "ascend"]
+    gpus = [row for row in rows if row[0][0].target.backend != "ascend"]
+    if ascend and gpus and max(cell_width(click.unstyle(line)) for line in lines) > width:
+        return [*_draw(gpus), "", *_draw(ascend)]
+    return lines
 
 
 def _trouble(row: Row) -> tuple[int, int]:
@@ -52,37 +65,31 @@ def _names(rows: list[Row]) -> Iterator[Column]:
         yield field, [Cell(getattr(row[0][1], field)) for row in rows]
 
 
-def _settings(labels: Sequence[Label]) -> Iterator[Column]:
+def _settings(rows: list[Row]) -> Iterator[Column]:
     """A sweep gets a column for each setting. Kernels with settings of their own share one."""
-    shapes = {tuple(label.settings) for label in labels if label.settings}
+    settings = [row[0][1].settings if len(row) == 1 else {} for row in rows]
+    shapes = set(map(tuple, filter(None, settings)))
     if len(shapes) == 1 and len(keys := shapes.pop()) <= _MOST_SETTING_COLUMNS:
         for key in keys:
-            yield one_line(key), [Cell(each.settings.get(key, ""), figure=True) for each in labels]
+            yield one_line(key), [Cell(each.get(key, ""), figure=True) for each in settings]
     else:
-        yield "config", [Cell(written(label.settings)) for label in labels]
+        yield "config", [Cell(written(each)) for each in settings]
 
 
 def _results(rows: list[Row]) -> Iterator[Column]:
     groups = [[job for job, _ in row] for row in rows]
     yield "status", [_status(jobs) for jobs in groups]
     for metric, (heading, _) in METRICS.items():
-        if any(job.metrics.get(metric) for jobs in groups for job in jobs):
-            yield heading, [_metric(jobs, metric) for jobs in groups]
+        yield heading, [_metric(jobs, metric) for jobs in groups]
     yield "findings", [_findings(jobs) for jobs in groups]
 
 
 def _status(jobs: list[JobResult]) -> Cell:
-    statuses = Counter(map(_job_status, jobs))
+    statuses = Counter(map(job_status, jobs))
     color = "red" if "failed" in statuses else "green" if set(statuses) == {"ok"} else "yellow"
     if len(jobs) == 1:
         return Cell(next(iter(statuses)), color)
     return Cell(", ".join(f"{number:,} {status}" for status, number in statuses.items()), color)
-
-
-def _job_status(job: JobResult) -> str:
-    if job.known_failure:
-        return "failed (known)"
-    return "stale" if any(stage.status == "stale" for stage in job.stages) else job.status
 
 
 def _metric(jobs: list[JobResult], metric: str) -> Cell:
@@ -102,9 +109,10 @@ def _findings(jobs: list[JobResult]) -> Cell:
     return Cell(", ".join(count(tally[each], each) for each in SEVERITIES[::-1] if tally[each]))
 
 
-def _draw(columns: list[Column]) -> Iterator[str]:
+def _draw(rows: list[Row]) -> list[str]:
+    columns = [*_names(rows), *_settings(rows), *_results(rows)]
     drawn = [_column(*column) for column in columns if any(cell.text for cell in column[1])]
-    return ("  ".join(row).rstrip() for row in zip(*drawn, strict=True))
+    return ["  ".join(row).rstrip() for row in zip(*drawn, strict=True)]
 
 
 def _column(heading: str, cells: list[Cell]) -> list[str]:

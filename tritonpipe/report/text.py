@@ -29,7 +29,7 @@ def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
     if report.jobs:
         if verbose:
             yield from stages.each_stage(report.jobs, labels)
-        yield from table(report.jobs, labels, verbose)
+        yield from table(report.jobs, labels, width, verbose)
         yield ""
         yield from stages.reasons(report.jobs)
     yield verdict(report, problems)

@@ -148,9 +148,21 @@ def test_the_table_has_only_what_differs_and_what_has_values():
         for m in (16, 128)
     ]
     assert text(*jobs).splitlines()[:3] == [
-        "kernel  target   toolchain     M  status  registers",
-        "tile    cuda:90  triton 3.6   16  ok             16",
-        "tile    cuda:90  triton 3.6  128  ok            128",
+        "kernel  target   toolchain     M  status  registers  spills",
+        "tile    cuda:90  triton 3.6   16  ok             16     0 B",
+        "tile    cuda:90  triton 3.6  128  ok            128     0 B",
+    ]
+
+
+def test_a_table_too_wide_for_the_terminal_parts_ascend_from_gpus():
+    jobs = job(metrics={"ub_bytes": 1024}), job(target="cuda:90", metrics={"registers": 32})
+    assert text(*jobs).startswith("kernel  target       status     UB  registers\n")
+    assert text(*jobs, width=40).splitlines()[:5] == [
+        "kernel  target   status  registers",
+        "tile    cuda:90  ok             32",
+        "",
+        "kernel  target       status     UB",
+        "tile    Ascend910B3  ok      1 KiB",
     ]
 
 
