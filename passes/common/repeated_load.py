@@ -14,7 +14,8 @@ from tritonpipe.ir.value_groups import connected
 from tritonpipe.ir.value_names import is_argument
 from tritonpipe.ir.value_types import value_type
 
-_SETTINGS = ("padding", "cache", "evict")
+# Triton 3.9 has the last in place of the two before it.
+_SETTINGS = ("padding", "cache", "evict", "cachePolicy")
 # After one of these, any memory may have changed: by another program's doing, or unseen.
 _FENCES = (
     *("tt.atomic_rmw", "tt.atomic_cas", "gpu.barrier", "ttg.barrier", "ttg.local_barrier"),

@@ -13,7 +13,13 @@ from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
 from tritonpipe.sources.context import Context, Loaded
-from tritonpipe.sources.ir_outline import Outline, outline, stage_in_name, without_stage
+from tritonpipe.sources.ir_outline import (
+    Outline,
+    layout_options,
+    outline,
+    stage_in_name,
+    without_stage,
+)
 
 _STAGE_ORDER = ("frontend", "ttir", "ttgir", "ttadapter", "hivm", "llir", "ptx", "amdgcn")
 # The rest of a kernel's metadata describes the result, or the machine that compiled it.
@@ -48,8 +54,8 @@ def load(entry: Entry, context: Context) -> Loaded:
     found = outline(path, read_text(path, entry.place_of("source")))
     if entry.function not in (None, found.function):
         raise unknown("function", str(entry.function), [found.function], entry.place_of("function"))
-    metadata = without_stage(path).with_name(without_stage(path).name + ".json")
-    files = (str(path), str(metadata))
+    metadata, ttgir = (Path(f"{without_stage(path)}.{suffix}") for suffix in ("json", "ttgir"))
+    files = (str(path), str(metadata), str(ttgir))
     if context.target.backend not in found.backends:
         return Loaded(notes=(_unsuitable(found, path, context.target),), files=files)
     # `--set` names constexprs and options alike, and IR has no constexprs left.
@@ -61,7 +67,7 @@ def load(entry: Entry, context: Context) -> Loaded:
         location=found.definition,
         declared=entry.declared,
         ir={found.stage: str(path)},
-        options=_recorded_options(metadata) | overrides | entry.options | found.options,
+        options=_recorded_options(metadata, ttgir) | overrides | entry.options | found.options,
         args=entry.args,
         grid=entry.grid,
         matrix=entry.matrix,
@@ -75,9 +81,10 @@ def load(entry: Entry, context: Context) -> Loaded:
     return Loaded((kernel,), files=files)
 
 
-def _recorded_options(path: Path) -> dict[str, Any]:
+def _recorded_options(path: Path, ttgir: Path) -> dict[str, Any]:
+    """A cache folder has them as JSON. In a dump folder, only the ttgir tells some."""
     if not path.is_file():
-        return {}
+        return layout_options(read_text(ttgir)) if ttgir.is_file() else {}
     try:
         metadata = json.loads(read_text(path))
     except json.JSONDecodeError as error:

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from tritonpipe.model.errors import InputError
@@ -19,7 +20,7 @@ _STAGE_BY_SUFFIX = {
 # A later stage keeps some of an earlier one's dialects, so the latest that shows decides.
 _STAGE_BY_DIALECT = {
     "hivm": r"\bhivm\.hir\.|#hivm\.address_space",
-    "ttgir": r"\b(ttg|triton_gpu)\.",
+    "ttgir": r"#(ttg|triton_gpu)\.|\b(ttg|triton_gpu)\.num-warps",
     "ttir": r"\btt\.func\b",
     "ttadapter": r"\bfunc\.func\b",
 }
@@ -29,7 +30,9 @@ _GPU_MARKS: dict[Backend, str] = {
 }
 _FUNCTION = re.compile(
     r'^[ \t]*(?:(?:tt|func)\.func (?:public )?@"?|"(?:tt|func)\.func".* sym_name = "'
-    r"|define .*_kernel .*@|\.visible \.entry |\.amdhsa_kernel )([\w$]+)",
+    r"|define (?!internal|linkonce|private|weak)[^@\n]*@|\.visible \.entry |\.amdhsa_kernel )"
+    # bishengir adds functions that run on the host, and splits a kernel with `tl.dot` in two.
+    r"(?![\w$]+_infer_\w+_function\b)([\w$]+?)(?:_mix_ai[cv])?(?![\w$])",
     re.MULTILINE,
 )
 _OPTION = re.compile(r'\b(?:ttg|triton_gpu)\.num-(warps|ctas)" = (\d+)')
@@ -58,9 +61,15 @@ def stage_in_name(path: Path) -> str | None:
 
 
 def without_stage(path: Path) -> Path:
-    """What the files of one kernel's stages have in common."""
-    bare = path.with_name(path.name.removesuffix(".mlir") or path.name)
-    return bare.with_suffix("") if stage_in_name(path) else bare
+    """What the files of one kernel have in common: `add` for `add.ttir` and `add.hivm.opt.mlir`."""
+    parts = path.name.removesuffix(".mlir").split(".")
+    stem = [parts[0], *takewhile(lambda part: f".{part}" not in _STAGE_BY_SUFFIX, parts[1:])]
+    return path.with_name(".".join(stem) or path.name)
+
+
+def layout_options(text: str) -> dict[str, int]:
+    """The options that a ttgir's layouts have fixed."""
+    return {f"num_{what}": int(count) for what, count in _OPTION.findall(text)}
 
 
 def outline(path: Path, text: str) -> Outline:
@@ -75,7 +84,7 @@ def outline(path: Path, text: str) -> Outline:
         _source_definition(code) or Location(str(path), line),
         _backends(stage, code),
         chip[1] if chip else "",
-        {f"num_{what}": int(count) for what, count in _OPTION.findall(code)},
+        layout_options(code),
     )
 
 

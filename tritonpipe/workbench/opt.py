@@ -101,7 +101,7 @@ class _Run:
         self._arguments = arguments
         self._toolbox = toolbox_for(session, arguments, text)
         self._name = "<stdin>" if arguments.file == "-" else arguments.file
-        self._forms = {"ir": modernized(text)}
+        self._forms = {"ir": modernized(text, self._toolbox.triton.version)}
         self._outcome = Outcome()
 
     def outcome(self) -> Outcome:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import triton
+
 from .diagnostics import compiler_errors
-from .ir_text import hash_comment, modernized, quoted
+from .ir_text import hash_comment, modernized, quoted, without_locations
 from .protocol import Refusal, Request
 from .triton_api import Compiler, adapter_opt
 from .triton_stages import TRITON_MLIR, publish_module, publish_ttadapter, reprint
@@ -28,32 +30,37 @@ def import_ir(request: Request) -> None:
 
 
 def _import_file(request: Request, kind: str, text: str, name: str) -> None:
-    _STAND_IN.write_text(modernized(text), "utf-8")
-    try:
-        _verify_and_publish(request, kind, _STAND_IN)
-    except Refusal as refusal:
-        if refusal.outcome != "error":
-            raise
-        raise _unreadable(refusal, text, name) from None
+    respelled = modernized(text, triton.__version__)
+    # Given locations, the verifier would blame a line of Python for a fault in the IR.
+    for form in dict.fromkeys([without_locations(respelled), respelled]):
+        _STAND_IN.write_text(form, "utf-8")
+        try:
+            _verify_and_publish(request, kind, _STAND_IN)
+        except Refusal as refusal:
+            if refusal.outcome != "error":
+                raise
+            raise _unreadable(refusal, text, name) from None
     for published in map(Path, request.files.values()):
         printed = published.read_text("utf-8")
         published.write_text(printed.replace(quoted(str(_STAND_IN)), quoted(name)), "utf-8")
 
 
+def _is_in_stand_in(refusal: Refusal) -> bool:
+    return (refusal.failure["location"] or {}).get("file") == str(_STAND_IN)
+
+
 def _unreadable(refusal: Refusal, text: str, name: str) -> Refusal:
-    """A verifier's error keeps the Python line that the IR names, as it has no other."""
     failure = refusal.failure
-    place = failure["location"] or {"file": name, "line": 0, "column": 0}
-    file, line, column = place.values()
+    _, line, column = failure["location"].values() if _is_in_stand_in(refusal) else ("", 0, 0)
     help = ""
-    if file == str(_STAND_IN):
-        file = name
-        if comment := hash_comment(text, line):
-            line, column = comment
-            help = "MLIR comments start with `//`; a `#` starts an attribute"
+    if comment := hash_comment(text, line):
+        line, column = comment
+        help = "MLIR comments start with `//`; a `#` starts an attribute"
+    elif "#triton_gpu." in text:
+        help = "an older Triton printed this ttgir; give the kernel's ttir, which has changed less"
     log = failure["log"].replace(str(_STAND_IN), name)
     return Refusal(
-        failure["message"], outcome="unreadable", location=(file, line, column), log=log, help=help
+        failure["message"], outcome="unreadable", location=(name, line, column), log=log, help=help
     )
 
 
@@ -64,7 +71,7 @@ def _import_rewritten(request: Request, kind: str, path: Path) -> None:
     except Refusal as refusal:
         failure = refusal.failure
         failure["message"] = f"the compiler rejects the IR that it made: {failure['message']}"
-        if failure["location"] and failure["location"]["file"] == str(_STAND_IN):
+        if _is_in_stand_in(refusal):
             failure["location"] = None
         raise
 

@@ -1,30 +1,78 @@
-"""IR as people have it, made ready for today's parsers. Every line keeps its number."""
+"""IR as people have it, made ready for a toolchain's parser. Every line keeps its number."""
 
 from __future__ import annotations
 
 import re
 
-# Triton renamed these in 3.2 and 3.3.
+# What Triton 3.0 to 3.2 printed, and no toolchain reads.
 _OLD_SPELLINGS = (
     (r"(?<![\w/])triton_gpu\.(?!py\b)", "ttg."),
     (r"(?<![\w/])triton_nvidia_gpu\.(?!py\b)", "ttng."),
     (r"!tt\.memdesc\b", "!ttg.memdesc"),
     (r"#ttg\.shared<\{(.*), hasLeadingOffset = false\}>", r"#ttg.swizzled_shared<{\1}>"),
+    (r"(tt\.reshape \S+) \{allow_reorder = false\}", r"\1"),
+    (r"(tt\.reshape \S+) \{allow_reorder = true\}", r"\1 allow_reorder"),
+    (r'(tt\.assert \S+, "[^"\n]*"), "[^"\n]*", "[^"\n]*", \d+', r"\1"),
+)
+_OLD_PRINT = re.compile(r'(tt\.print "[^"\n]*" \{hex = \w+)\}(.*)')
+# Up to 3.8 these were keywords of a load or a store. Since 3.9 they are one attribute.
+_POLICY_KEYWORDS = re.compile(
+    r"(?= (?:cacheModifier|evictionPolicy) = )"
+    r"(?: cacheModifier = (\w+))?(?: evictionPolicy = (\w+))?(?: \{(.*?)\})?(?= : )"
+)
+_POLICY_ATTRIBUTE = re.compile(
+    r" \{([^{}\n]*?)cachePolicy = #tt\.cache_policy<cache_modifier = (\w+), "
+    r"eviction_policy = (\w+)>(.*?)\}(?= : )"
 )
 _FILE_LOCATION = re.compile(r'"[^"\n]+":\d+:\d+')
 # Deep enough for a call site between two named locations.
 _LOCATION = re.compile(
-    r"^#loc\d* = .*|\bloc" + r"\((?:[^()\n]|" * 4 + r"[^()\n]" + r")*\)" * 4, re.M
+    r"^#loc\d* = .*|\bloc" + r'\((?:"[^"\n]*"|[^"()\n]|' * 4 + r"[^()\n]" + r")*\)" * 4, re.M
 )
 # An attribute's name follows its `#` at once, and no second word follows that.
 _HASH_COMMENT = re.compile(r"(?<!\S)#(\W|$|\w+:? +(?!loc\(|to )[^\W\d])|^ +#\w+:?$")
 
 
-def modernized(text: str) -> str:
-    """In today's spelling. Locations that name no file go, and the parser then gives its own."""
+def modernized(text: str, triton_version: str) -> str:
+    """As that Triton spells it. Locations that name no file go, and the parser gives its own."""
     for old, new in _OLD_SPELLINGS:
         text = re.sub(old, new, text)
-    return text if _FILE_LOCATION.search(text) else _LOCATION.sub("", text)
+    text = _OLD_PRINT.sub(_print_with_signs, text)
+    release = tuple(map(int, re.findall(r"\d+", triton_version)[:2]))
+    if release >= (3, 9):
+        text = _POLICY_KEYWORDS.sub(_policy_as_attribute, text)
+    else:
+        text = _POLICY_ATTRIBUTE.sub(_policy_as_keywords, text)
+    if release < (3, 7):
+        text = re.sub(r"\bttg\.barrier all\b", "gpu.barrier", text)
+    return text if _FILE_LOCATION.search(text) else without_locations(text)
+
+
+def without_locations(text: str) -> str:
+    """Blanks keep everything else in its column."""
+    return _LOCATION.sub(lambda match: " " * len(match[0]), text)
+
+
+def _print_with_signs(match: re.Match[str]) -> str:
+    """Triton 3.1 printed every integer as unsigned."""
+    signs = ", ".join("0" * match[2].count("%"))
+    return f"{match[1]}, isSigned = array<i32{signs and ': '}{signs}>}}{match[2]}"
+
+
+def _policy_as_attribute(match: re.Match[str]) -> str:
+    cache, eviction, others = match[1] or "none", match[2] or "evict_normal", match[3]
+    policy = f"#tt.cache_policy<cache_modifier = {cache}, eviction_policy = {eviction}>"
+    return f" {{cachePolicy = {policy}{f', {others}' if others else ''}}}"
+
+
+def _policy_as_keywords(match: re.Match[str]) -> str:
+    before, cache, eviction, after = match.groups()
+    others = (before + after.removeprefix(", ")).removesuffix(", ")
+    return (
+        (f" cacheModifier = {cache}" if cache != "none" else "")
+        + (f" evictionPolicy = {eviction}" if eviction != "evict_normal" else "")
+        + (f" {{{others}}}" if others else "")
+    )
 
 
 def hash_comment(text: str, failed_line: int) -> tuple[int, int] | None:
