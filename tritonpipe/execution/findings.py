@@ -11,6 +11,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import Failure, JobResult, StageResult
+from tritonpipe.sources.ir_files import with_parse_error
 
 COMPILE_ERROR = "compile-error"
 
@@ -25,7 +26,8 @@ class Judge:
 
     def result(self, run: JobRun) -> JobResult:
         job = run.planned.job
-        stages = tuple(run.results[action.name] for action in run.planned.route.actions)
+        results = (run.results[action.name] for action in run.planned.route.actions)
+        stages = tuple(with_parse_error(stage, job.kernel) for stage in results)
         records = [run.records[stage.name] for stage in stages if stage.name in run.records]
         metrics = {name: value for record in records for name, value in record.metrics.items()}
         findings = [

@@ -5,12 +5,15 @@ import re
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.files import read_text
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
+from tritonpipe.model.result import Failure, StageResult
 from tritonpipe.model.target import Target
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.ir_outline import (
@@ -27,6 +30,11 @@ _OPTIONS_IN_METADATA = (
     *("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion", "enable_reflect_ftz"),
     *("waves_per_eu", "matrix_instr_nonkdim", "kpack", "schedule_hint", "allow_flush_denorm"),
     "multibuffer",
+)
+# As LLVM says it in the NVIDIA and AMD back ends, and as ptxas does.
+_PARSE_ERRORS = (
+    r"failed to parse (?:LLVM )?IR: (?P<message>.+?)(?:lineno:| at line) (?P<line>\d+)",
+    r"\.ptx, line (?P<line>\d+); (?:error|fatal) *: (?P<message>.+)",
 )
 
 
@@ -81,6 +89,18 @@ def load(entry: Entry, context: Context) -> Loaded:
     return Loaded((kernel,), files=files)
 
 
+def with_parse_error(stage: StageResult, kernel: Kernel) -> StageResult:
+    """LLVM IR and PTX are first parsed by the stage after them, which knows no file's name."""
+    path = next((kernel.ir[need] for need in stage.needs if need in kernel.ir), None)
+    if path is None or stage.failure is None:
+        return stage
+    words = f"{stage.failure.message}\n{stage.failure.log}"
+    for match in filter(None, (re.search(pattern, words) for pattern in _PARSE_ERRORS)):
+        failure = Failure(match["message"], Location(path, int(match["line"])))
+        return replace(stage, outcome="unreadable", failure=failure)
+    return stage
+
+
 def _recorded_options(path: Path, ttgir: Path) -> dict[str, Any]:
     """A cache folder has them as JSON. In a dump folder, only the ttgir tells some."""
     if not path.is_file():
@@ -113,7 +133,7 @@ def _other_chip(found: Outline, path: Path, target: Target) -> tuple[Finding, ..
         rule="assumed-config",
         severity="note",
         location=Location(str(path)),
-        message=f"this {found.stage} was made for {found.chip}, and is compiled for {target} as it is",
+        message=f"this {found.stage} was made for {found.chip}, and goes to {target} as it is",
         help=f"give the kernel's ttir to see what the compiler would choose for {target}",
     )
     return (note,)
