@@ -25,10 +25,9 @@ _POLICY_ATTRIBUTE = re.compile(
     r"eviction_policy = (\w+)>(.*?)\}(?= : )"
 )
 _FILE_LOCATION = re.compile(r'"[^"\n]+":\d+:\d+')
-# Deep enough for a call site between two named locations.
-_LOCATION = re.compile(
-    r"^#loc\d* = .*|\bloc" + r'\((?:"[^"\n]*"|[^"()\n]|' * 4 + r"[^()\n]" + r")*\)" * 4, re.M
-)
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_LOCATION_OR_STRING = re.compile(rf"{_STRING}|^#loc\d* = loc\(|\bloc\(")
+_BRACKET_OR_STRING = re.compile(rf"{_STRING}|[()]")
 # An attribute's name follows its `#` at once, and no second word follows that.
 _HASH_COMMENT = re.compile(r"(?<!\S)#(\W|$|\w+:? +(?!loc\(|to )[^\W\d])|^ +#\w+:?$")
 
@@ -50,7 +49,25 @@ def modernized(text: str, triton_version: str) -> str:
 
 def without_locations(text: str) -> str:
     """Blanks keep everything else in its column."""
-    return _LOCATION.sub(lambda match: " " * len(match[0]), text)
+    return "\n".join(map(_line_without_locations, text.split("\n")))
+
+
+def _line_without_locations(line: str) -> str:
+    position = 0
+    while found := _LOCATION_OR_STRING.search(line, position):
+        start, position = found.span()
+        if not found[0].startswith('"') and (end := _after_closing_bracket(line, position)):
+            line = line[:start].ljust(end) + line[end:]
+    return line
+
+
+def _after_closing_bracket(line: str, inside: int) -> int | None:
+    depth = 1
+    for token in _BRACKET_OR_STRING.finditer(line, inside):
+        depth += {"(": 1, ")": -1}.get(token[0], 0)
+        if not depth:
+            return token.end()
+    return None
 
 
 def _print_with_signs(match: re.Match[str]) -> str:
