@@ -33,9 +33,10 @@ class Stop(Struct, frozen=True):
 
     message: str
     location: Location
-    cause: Literal["import", "triton", "time", "system", "other"]
+    cause: Literal["import", "triton", "absent", "time", "system", "other"]
     """`triton` means that it wants a part of Triton that this one lacks.
 
+    `absent` means that it used a result of a package that is only stood in for.
     `time` and `system` are what may not happen again, such as a crash or a refused connection.
     """
     module: str = ""

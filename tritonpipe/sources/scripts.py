@@ -24,24 +24,24 @@ _DEFINES_TESTS = re.compile(rb"^(def test|class Test|class \w+\(.*TestCase)", re
 _IMPORTS_PYTEST = re.compile(rb"^(\xef\xbb\xbf)?(import|from) pytest\b", re.MULTILINE)
 _HAS_MAIN_BLOCK = re.compile(rb"^if __name__ *==", re.MULTILINE)
 _SIZE_NAME = re.compile(r"[A-Zmnk]|.*(stride|size|count|numel|dim|len).*|(n|num)_.*")
+_EXTRAS = {
+    "torch": "install it beside tritonpipe, as the extra tritonpipe[torch]; a CPU build is enough",
+    "pytest": "install it beside tritonpipe",
+}
 
 
 def load(entry: Entry, context: Context) -> Loaded:
     path = Path(entry.source)
-    arguments = {"argv": entry.argv, "pytest": is_test_file(path)}
-    run = run_python("record_launches", path, arguments, context)
+    tests = is_test_file(path)
+    run = run_python("record_launches", path, {"argv": entry.argv, "pytest": tests}, context)
     for stop in run.stops:
-        if stop.module in ("torch", "pytest"):
-            hint = "install it beside tritonpipe" + "; its CPU build is enough" * (
-                stop.module == "torch"
-            )
-            raise InputError(
-                f"this needs {stop.module}, which is not installed", stop.location, hint
-            )
+        if hint := _EXTRAS.get(stop.module):
+            message = f"this needs {stop.module}, which is not installed"
+            raise InputError(message, stop.location, hint)
     bundles = {key: _with_sources(bundle, context.store) for key, bundle in run.launched.items()}
     kernels = (launched_kernel(each, bundles[each.bundle]) for each in run.launches)
     chosen = (adjusted(each, entry) for each in kernels if entry.function in (None, each.name))
-    notes = [_stopped(stop, times, run) for stop, times in Counter(run.stops).items()]
+    notes = [_stopped(stop, _who(tests, times), run) for stop, times in Counter(run.stops).items()]
     if not run.launches and (run.bundles or not run.stops):
         notes.append(_launched_nothing(path, list(run.bundles.values()), context.target))
     return Loaded(tuple(chosen), tuple(notes), run.files)
@@ -65,10 +65,15 @@ def _with_sources(bundle: Bundle, store: Store) -> Bundle:
     return relocated(bundle, moved)
 
 
-def _stopped(stop: Stop, times: int, run: Run) -> Finding:
+def _who(tests: bool, times: int) -> str:
+    return "the script" if not tests else "a test" if times == 1 else f"{times} tests"
+
+
+def _stopped(stop: Stop, who: str, run: Run) -> Finding:
     helps = {
         "import": "install it in the environment that runs tritonpipe" if stop.module else "",
         "time": "give it smaller inputs, or raise --timeout",
+        "absent": "torch_npu's own operators do not run here, and return no tensor",
         "other": "kernels do not run here, so their outputs are zeros" if run.launches else "",
     }
     outcome = "what it launched is checked" if run.launches else "it had launched nothing"
@@ -76,7 +81,7 @@ def _stopped(stop: Stop, times: int, run: Run) -> Finding:
         rule="script-stopped",
         severity="warning" if run.launches else "error",
         location=stop.location,
-        message=f"{f'{times} tests' if times > 1 else 'the script'} stopped here: {stop.message}",
+        message=f"{who} stopped here: {stop.message}",
         details=(outcome,),
         help=helps.get(stop.cause, ""),
     )

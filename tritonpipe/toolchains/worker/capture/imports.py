@@ -1,4 +1,4 @@
-"""How a user's modules are imported: from their text, never from bytecode, and without asserts."""
+"""How a user's modules are imported: from their text, and never from bytecode."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from .reads import Reads, is_installed
+from .verdicts import IgnoreVerdicts
 
 
 class Importer:
@@ -42,7 +43,7 @@ class Importer:
             # Triton reads a function's text through this cache, and trusts an entry with no mtime.
             linecache.cache[path] = (len(text), None, list(io.StringIO(text + "\n", None)), path)
         tree = ast.parse(Path(path).read_bytes() if text is None else text, path)
-        return compile(_IgnoreVerdicts().visit(tree), path, "exec", dont_inherit=True)
+        return compile(IgnoreVerdicts().visit(tree), path, "exec", dont_inherit=True)
 
     def after_import(self, name: str, callback: Callable[[], None]) -> None:
         self._after[name] = callback
@@ -107,10 +108,3 @@ def _then(loader: Any, callback: Callable[[], None]) -> None:
         callback()
 
     loader.exec_module = exec_module
-
-
-class _IgnoreVerdicts(ast.NodeTransformer):
-    """No kernel runs, so results are wrong. The test is still evaluated: it may launch one."""
-
-    def visit_Assert(self, node: ast.Assert) -> ast.Expr:
-        return ast.copy_location(ast.Expr(node.test), node)

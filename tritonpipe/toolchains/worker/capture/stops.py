@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .absent import Absent
 from .reads import is_installed, is_settled
 
 # Time to answer in, before the worker is killed.
@@ -75,6 +76,8 @@ def _cause(error: BaseException) -> str:
         return "system"
     if isinstance(error, (ImportError, AttributeError)) and _MISSING_FROM_TRITON.search(str(error)):
         return "triton"
+    if isinstance(error, TypeError) and Absent.__name__ in str(error):
+        return "absent"
     if isinstance(error, TypeError) and "got an unexpected keyword" in str(error):
         decorators = ("autotune(", "jit(", "Config.__init__(", "Autotuner.__init__(")
         return "triton" if str(error).startswith(decorators) else "other"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 from contextlib import nullcontext
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
@@ -10,6 +11,7 @@ from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._device import DeviceContext
 
 from .absent import Absent
 from .chip import Chip
@@ -19,17 +21,15 @@ _ACCELERATORS = ("cuda", "npu")
 _MEMORY_BYTES = 64 << 30
 _DOING_NOTHING = (
     *("_lazy_init", "empty_cache", "init", "manual_seed", "manual_seed_all", "set_device"),
+    *("ipc_collect", "reset_max_memory_allocated", "set_per_process_memory_fraction"),
     *("reset_peak_memory_stats", "set_rng_state", "set_rng_state_all", "set_stream", "synchronize"),
 )
 _ANSWERING_ZERO = (
     *("current_device", "max_memory_allocated", "max_memory_reserved", "memory_allocated"),
-    *(
-        "memory_reserved",
-        "is_current_stream_capturing",
-        "_exchange_device",
-        "_maybe_exchange_device",
-    ),
+    *("memory_reserved", "is_current_stream_capturing"),
+    *("_exchange_device", "_maybe_exchange_device"),
 )
+_TENSOR_TYPES = ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long")
 
 
 def install(chip: Chip, npu: bool) -> None:
@@ -43,10 +43,15 @@ def install(chip: Chip, npu: bool) -> None:
     if npu:
         _add_npu(chip)
     _generators_on_cpu()
+    _default_device_on_cpu()
+    _add_accelerator(chip)
+    torch.profiler.profile = _Stream
+    torch.Tensor.record_stream = _answering(None)
+    # First in line, this leaves every storage that `torch.load` reads on the CPU.
+    torch.serialization.register_package(0, _answering(None), lambda storage, _: storage)
     mode = _DeviceMode("npu" if chip.backend == "ascend" else "cuda")
     _keep_on_in_backward(mode)
-    mode.__enter__()
-    SparingMode().__enter__()
+    _enter_in_every_thread(mode, SparingMode(mode))
 
 
 class _DeviceMode(TorchFunctionMode):  # type: ignore[misc]
@@ -97,6 +102,22 @@ def _keep_on_in_backward(mode: _DeviceMode) -> None:
     torch.autograd._engine_run_backward = run_backward
 
 
+def _enter_in_every_thread(*modes: Any) -> None:
+    thread: Any = threading.Thread
+    stock = thread._bootstrap_inner
+
+    def enter() -> None:
+        for mode in modes:
+            mode.__enter__()
+
+    def bootstrap(started: threading.Thread) -> None:
+        enter()
+        stock(started)
+
+    thread._bootstrap_inner = bootstrap
+    enter()
+
+
 def _generators_on_cpu() -> None:
     stock = torch.Generator
 
@@ -109,6 +130,38 @@ def _generators_on_cpu() -> None:
             return stock()
 
     torch.Generator = Generator
+
+
+def _default_device_on_cpu() -> None:
+    """`torch.set_default_device` puts its mode under ours, where it has the last word."""
+    stock = DeviceContext.__torch_function__
+
+    def handle(context: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if context.device.type in _ACCELERATORS:
+            return func(*args, **kwargs or {})
+        return stock(context, func, types, args, kwargs)
+
+    DeviceContext.__torch_function__ = handle
+
+
+def _add_accelerator(chip: Chip) -> None:
+    """torch's own code asks too, and must go on seeing no accelerator."""
+    api = _device_api(chip)
+    stock = torch.accelerator
+    answers = {name: api[name] for name in api.keys() & vars(stock).keys()} | {
+        "current_accelerator": lambda *_, **__: torch.device(torch.empty(0).device.type),
+        "current_device_index": _answering(0),
+        "set_device_index": _answering(None),
+    }
+    vars(stock).update({name: _for_users(x, getattr(stock, name)) for name, x in answers.items()})
+
+
+def _for_users(ours: Any, stock: Any) -> Any:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        from_torch = sys._getframe(1).f_globals.get("__name__", "").startswith("torch.")
+        return (stock if from_torch else ours)(*args, **kwargs)
+
+    return call
 
 
 def _add_npu(chip: Chip) -> None:
@@ -125,7 +178,7 @@ def _add_npu(chip: Chip) -> None:
 
 
 class _Stream(Absent):
-    """A stream, an event or a graph: nothing runs, so there is nothing to wait for."""
+    """A stream, an event, a graph or a profiler: nothing runs, so there is nothing to wait for."""
 
     cuda_stream = npu_stream = 0
 
@@ -187,12 +240,15 @@ def _device_api(chip: Chip) -> dict[str, Any]:
         "get_device_capability": chip.capability,
         "get_device_properties": properties,
         "get_rng_state": generator.get_state(),
+        "memory_summary": "",
         "mem_get_info": (_MEMORY_BYTES, _MEMORY_BYTES),
     }
     return {
         **{name: _answering(answer) for name, answer in answers.items()},
         **dict.fromkeys(("device", "device_of", "stream", "graph", "_DeviceGuard"), _Selected),
         **dict.fromkeys(("Stream", "Event", "CUDAGraph"), _Stream),
+        **dict.fromkeys(("nvtx", "profiler"), Absent()),
+        **{f"{kind}Tensor": getattr(torch, f"{kind}Tensor") for kind in _TENSOR_TYPES},
         "default_generators": (generator,),
     }
 
