@@ -50,12 +50,9 @@ def declared_kernel(entry: Entry, bundle: Bundle) -> Kernel:
 def _lift(path: Path, functions: dict[str, list[str]], context: Context) -> Run:
     run = run_python("lift_functions", path, {"functions": functions}, context)
     for stop in run.stops:
-        hints = {
-            "import": "install it in the environment that runs tritonpipe" if stop.module else "",
-            "time": 'move slow work under `if __name__ == "__main__":`, or raise --timeout',
-        }
+        if_slow = 'move slow work under `if __name__ == "__main__":`, or raise --timeout'
         message = f"cannot import {Location(str(path))}: {stop.message}"
-        raise InputError(message, stop.location, hints.get(stop.cause, ""))
+        raise InputError(message, stop.location, if_slow if stop.cause == "time" else stop.help)
     return run
 
 

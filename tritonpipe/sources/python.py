@@ -1,5 +1,6 @@
 """Runs a user's Python in a fresh worker, or recalls what it gave the last time."""
 
+import importlib.util
 import os
 import re
 import sys
@@ -21,11 +22,15 @@ from tritonpipe.sources.context import Context
 from tritonpipe.sources.launches import Launch, read_journal
 from tritonpipe.store.memo import Dependencies, names_in, recall, remember
 from tritonpipe.toolchains.environment import COMPILER_PREFIXES
-from tritonpipe.toolchains.find import find
+from tritonpipe.toolchains.find import find, triton_for_our_python
 from tritonpipe.toolchains.fingerprint import worker_digest
 from tritonpipe.toolchains.toolchain import Interpreter, Toolchain
 
 _FRAME_OF_CRASH = re.compile(r'File "([^"]+)", line (\d+) in ')
+_HELPS = {
+    "python": "run tritonpipe under Python 3.11, which suits every toolchain",
+    "absent": "torch_npu's own operators do not run here, and return no tensor",
+}
 
 
 class Stop(Struct, frozen=True):
@@ -33,14 +38,21 @@ class Stop(Struct, frozen=True):
 
     message: str
     location: Location
-    cause: Literal["import", "triton", "absent", "time", "system", "other"]
+    cause: Literal["import", "triton", "python", "absent", "time", "system", "other"]
     """`triton` means that it wants a part of Triton that this one lacks.
 
+    `python` means that a package of the user's is built for another Python than the toolchain's.
     `absent` means that it used a result of a package that is only stood in for.
     `time` and `system` are what may not happen again, such as a crash or a refused connection.
     """
     module: str = ""
     """The module that could not be found."""
+
+    @property
+    def help(self) -> str:
+        if self.cause == "import" and self.module:
+            return "install it in the environment that runs tritonpipe"
+        return _HELPS.get(self.cause, "")
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -55,6 +67,9 @@ class Run(Struct, frozen=True, kw_only=True):
     files: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
+
+    def met(self, cause: str) -> bool:
+        return any(stop.cause == cause for stop in self.stops)
 
 
 def run_python(handler: str, path: Path, arguments: dict[str, Any], context: Context) -> Run:
@@ -72,7 +87,7 @@ def run_python(handler: str, path: Path, arguments: dict[str, Any], context: Con
         return run
     started = time.time_ns()
     runs = list(_attempts(handler, arguments, context))
-    run = max(runs, key=lambda each: (not each.stops, len(each.launches)))
+    run = max(reversed(runs), key=_progress)
     files = sorted({str(path), *(file for each in runs for file in each.files)})
     dependencies = Dependencies.now(
         files,
@@ -87,27 +102,40 @@ def run_python(handler: str, path: Path, arguments: dict[str, Any], context: Con
     return run
 
 
+def _progress(run: Run) -> tuple[int, ...]:
+    """Of runs that got as far, the one to report is stopped by the code and not by our choices."""
+    return not run.stops, len(run.launches), not run.met("triton"), not run.met("python")
+
+
 def _attempts(handler: str, arguments: dict[str, Any], context: Context) -> Iterator[Run]:
     """First as the target's machine would run it. Then with what the code turned out to need.
 
     `torch_npu` is held back from GPU targets because code that finds it takes its NPU path.
     """
     toolchain, npu = context.toolchain, context.target.backend == "ascend"
+    tried: dict[Toolchain, Run] = {}
     while True:
-        run = _attempt(handler, arguments | {"npu": npu}, toolchain, context)
+        run = tried[toolchain] = _attempt(handler, arguments | {"npu": npu}, toolchain, context)
         yield run
-        causes = {stop.cause for stop in run.stops}
-        misfit = "triton" in causes or ("import" in causes and not _has_our_python(toolchain))
         if not npu and any(stop.module.startswith("torch_npu") for stop in run.stops):
             npu = True
-        elif misfit and toolchain is context.toolchain and (other := _other(toolchain, run)):
+        elif (other := _other(toolchain, run)) and other not in tried:
             toolchain = other
         else:
-            return
+            break
+    # A kernel file seldom needs the torch that it imports.
+    for toolchain, earlier in tried.items():
+        if handler == "lift_functions" and run.stops and earlier.met("python"):
+            yield _attempt(handler, arguments | {"npu": npu, "torch": False}, toolchain, context)
 
 
 def _other(toolchain: Toolchain, run: Run) -> Toolchain | None:
     """A bundle that either Triton has lifted can be compiled by the other."""
+    if run.met("python"):
+        triton = toolchain if toolchain.kind == "triton" else find("triton")[0]
+        return triton if _has_our_python(triton) else triton_for_our_python(triton.version)
+    if not run.met("triton"):
+        return None
     if toolchain.kind == "triton-ascend":
         return find("triton")[0]
     wants_ascend = any(re.search("ascend|libentry", stop.message) for stop in run.stops)
@@ -133,7 +161,18 @@ def _attempt(
         run = Run(stops=(_crash(answer.failure, arguments["path"]),))
     else:
         run = msgspec.convert(answer.value, Run)
-    return replace(run, launched=launched, launches=launches)
+    stops = tuple(_blaming_python(stop, toolchain) for stop in run.stops)
+    return replace(run, stops=stops, launched=launched, launches=launches)
+
+
+def _blaming_python(stop: Stop, toolchain: Toolchain) -> Stop:
+    """An import that fails in the toolchain's Python may well work in the user's."""
+    if stop.cause != "import" or _has_our_python(toolchain):
+        return stop
+    if stop.module and not importlib.util.find_spec(stop.module.partition(".")[0]):
+        return stop
+    message = f"it needs {toolchain}, whose Python cannot import the packages of this one"
+    return Stop(message, stop.location, "python")
 
 
 def _crash(failure: Failure, path: str) -> Stop:

@@ -71,9 +71,7 @@ def _who(tests: bool, times: int) -> str:
 
 def _stopped(stop: Stop, who: str, run: Run) -> Finding:
     helps = {
-        "import": "install it in the environment that runs tritonpipe" if stop.module else "",
         "time": "give it smaller inputs, or raise --timeout",
-        "absent": "torch_npu's own operators do not run here, and return no tensor",
         "other": "kernels do not run here, so their outputs are zeros" if run.launches else "",
     }
     outcome = "what it launched is checked" if run.launches else "it had launched nothing"
@@ -83,7 +81,7 @@ def _stopped(stop: Stop, who: str, run: Run) -> Finding:
         location=stop.location,
         message=f"{who} stopped here: {stop.message}",
         details=(outcome,),
-        help=helps.get(stop.cause, ""),
+        help=helps.get(stop.cause, stop.help),
     )
 
 

@@ -68,6 +68,12 @@ def find(kind: ToolchainKind, choices: Sequence[Choice] = ()) -> list[Toolchain]
     return [available(kind) or _managed(kind, python_for(PINNED[kind]))]
 
 
+def triton_for_our_python(newest: str) -> Toolchain:
+    """One under which the user's compiled packages, such as torch, can be imported."""
+    oldest = ".".join(map(str, OLDEST_TRITON))
+    return _managed("triton", python_for(f"triton>={oldest},<={newest}", our_python=True))
+
+
 def available(kind: ToolchainKind) -> Toolchain | None:
     """The default toolchain of this kind, if using it takes no installing."""
     if (own := in_this_interpreter().get(kind)) and is_supported(own):

@@ -17,25 +17,25 @@ _NEEDS: dict[str, tuple[tuple[str, ...], range]] = {
 _COMPLETE = "tritonpipe-complete"
 
 
-def installed_python(requirement: str) -> Path | None:
-    folder = _folder(requirement)
+def installed_python(requirement: str, our_python: bool = False) -> Path | None:
+    folder = _folder(requirement, our_python)
     python = folder / "bin/python"
     return python if (folder / _COMPLETE).exists() and python.exists() else None
 
 
-def python_for(requirement: str) -> Path:
+def python_for(requirement: str, our_python: bool = False) -> Path:
     """The interpreter of an environment that meets `requirement`, installed if need be."""
-    if python := installed_python(requirement):
+    if python := installed_python(requirement, our_python):
         return python
     from filelock import FileLock
 
-    folder = _folder(requirement)
+    folder = _folder(requirement, our_python)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         print(f"Installing {requirement} into {folder} (once) ...", file=sys.stderr, flush=True)
         with FileLock(f"{folder}.lock"):
-            if not installed_python(requirement):
-                _install(requirement, folder)
+            if not installed_python(requirement, our_python):
+                _install(requirement, folder, our_python)
     except OSError as error:
         raise ToolchainError(
             f"cannot install {requirement} into {folder}: {error.strerror}",
@@ -44,12 +44,13 @@ def python_for(requirement: str) -> Path:
     return folder / "bin/python"
 
 
-def _folder(requirement: str) -> Path:
+def _folder(requirement: str, our_python: bool) -> Path:
+    requirement += f" {sys.implementation.cache_tag}" * our_python
     readable = re.sub(r"[^\w.]+", "-", requirement)
     return toolchain_folder() / f"{readable}-{digest(requirement)[:6]}"
 
 
-def _install(requirement: str, folder: Path) -> None:
+def _install(requirement: str, folder: Path, our_python: bool) -> None:
     import shlex
     import shutil
     import subprocess
@@ -61,6 +62,7 @@ def _install(requirement: str, folder: Path) -> None:
     # The same Python as the user's lets a kernel's module import the user's compiled packages.
     fitting = sys.executable if sys.version_info.minor in minors else None
     base = base_interpreter() or fitting or f">=3.{minors.start},<3.{minors.stop}"
+    base = sys.executable if our_python else base
     shutil.rmtree(folder, ignore_errors=True)
     for arguments in (
         ["venv", "--no-project", "--python", base, str(folder)],

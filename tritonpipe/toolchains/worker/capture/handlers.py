@@ -18,7 +18,8 @@ from .sandbox import Sandbox
 
 def lift_functions(request: Request) -> dict[str, Any]:
     """Imports a file. `functions` has those to lift, each with those that it is passed."""
-    sandbox = Sandbox(request.arguments, torch=importlib.util.find_spec("torch") is not None)
+    torch = request.arguments.get("torch", importlib.util.find_spec("torch") is not None)
+    sandbox = Sandbox(request.arguments, torch)
     sys.argv = [sandbox.path]
     with sandbox.running():
         module = sandbox.importer.import_file(sandbox.path)
