@@ -4,9 +4,10 @@ import ast
 import json
 from typing import Any
 
+from tritonpipe.fixes.functions import imports
 from tritonpipe.fixes.launches import launch_of
 from tritonpipe.fixes.scopes import constant, follow, is_private, other_uses, returned
-from tritonpipe.fixes.setups import Setting
+from tritonpipe.fixes.setups import Assignment, Setting
 from tritonpipe.fixes.sites import Site, decorator_arguments
 from tritonpipe.fixes.source import Edit, Source, Unfixable, last_line
 from tritonpipe.model.kernel import Job, Value
@@ -17,6 +18,7 @@ _CONFIG_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 class Autotuner:
     def __init__(self, site: Site, configs: ast.expr) -> None:
         self._source, self._configs = site.function.source, configs
+        self._constructor = "Config" if "Config" in imports(self._source) else "triton.Config"
         given = {name for job in site.jobs for name in _given_elsewhere(site, job)}
         self._kwargs = [name for name in site.kernel.constexprs if name not in given]
         self.tuned = [
@@ -25,7 +27,7 @@ class Autotuner:
             if any(name in job.config for job in site.jobs) and name not in given
         ]
 
-    def assign(self, settings: list[Setting], before: Job, after: Job) -> list[Edit]:
+    def assign(self, settings: list[Setting], before: Job, after: Job) -> Assignment:
         place = self._source.place(self._configs)
         if "pre_hook" in self._source.text:
             raise Unfixable("a new config would lose the `pre_hook` of the old ones", place)
@@ -36,8 +38,8 @@ class Autotuner:
             raise Unfixable("these configs set more than numbers", place)
         members = ", ".join(f'"{name}": {value}' for name, value in kwargs.items())
         options = [f", {x}={after.options[x]}" for x in _CONFIG_OPTIONS if after.options.get(x)]
-        config = f"[triton.Config({{{members}}}{''.join(options)})]"
-        return [self._source.replace(self._own_list() or self._configs, config)]
+        config = f"[{self._constructor}({{{members}}}{''.join(options)})]"
+        return Assignment([self._source.replace(self._own_list() or self._configs, config)])
 
     def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
         match self._own_list():
@@ -61,8 +63,9 @@ class Autotuner:
             if isinstance(maker, ast.FunctionDef) and not other_uses(source, name):
                 found, further = follow(source, returned(maker) or found)
                 way += further
-        is_list = isinstance(found, ast.List | ast.Tuple | ast.ListComp)
-        return found if is_list and is_private(source, way) else None  # type: ignore[return-value]
+        if isinstance(found, ast.List | ast.Tuple | ast.ListComp) and is_private(source, way):
+            return found
+        return None
 
     def _filter(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
         read = [f"c.{x}" if x not in self._kwargs else f"c.kwargs[{json.dumps(x)}]" for x in names]

@@ -1,18 +1,20 @@
 """Removes the middle of a chain of casts, and keeps fp32 code out of fp64."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator
 
 from tritonpipe.fixes.bundles import functions_of
-from tritonpipe.fixes.functions import Function, builtin, language_name
-from tritonpipe.fixes.scopes import follow, is_private
+from tritonpipe.fixes.functions import Function, builtin
+from tritonpipe.fixes.scopes import follow, global_value, is_private
 from tritonpipe.fixes.sites import Proposal, Site, nodes_at
 from tritonpipe.fixes.source import Edit, Node, Source, Unfixable
 
 CHAIN_RULES = ("cast-chain",)
 FP64_RULES = ("unintended-fp64",)
 _FP32_TOLERANCE = 1e-4
+_FP32_LEAST, _FP32_MOST = 2.0**-126, (2 - 2.0**-23) * 2.0**127
 
 
 def propose_shorter_chains(site: Site) -> Iterator[Proposal]:
@@ -36,8 +38,9 @@ def _operand(source: Source, node: Node | ast.AST) -> ast.expr | None:
     count = len(node.args) + len(node.keywords)
     if builtin(source, node.func) == "cast":
         return node.args[0] if node.args and count == 2 else None
-    is_method = isinstance(node.func, ast.Attribute) and node.func.attr in ("to", "cast")
-    return node.func.value if is_method and count == 1 else None  # type: ignore[attr-defined]
+    if isinstance(node.func, ast.Attribute) and node.func.attr in ("to", "cast") and count == 1:
+        return node.func.value
+    return None
 
 
 def _skipping_cast(function: Function, middle: ast.expr) -> Iterator[Edit]:
@@ -73,19 +76,28 @@ def _outermost(edits: list[Edit]) -> list[Edit]:
 
 
 def propose_fp32(site: Site) -> Iterator[Proposal]:
-    kernel, edits = site.function, []
-    tl = language_name(kernel.source)
+    kernel = site.function
     signatures = [job.kernel.signature for job in site.jobs]
     scalars = [x for x in kernel.parameters if any(each.get(x) == "fp64" for each in signatures)]
-    for name in scalars:
-        edits.append(kernel.prepend(f"{name} = {tl}.cast({name}, {tl}.float32)"))
+    edits = [kernel.cast_first(name, "float32") for name in scalars]
     for function in functions_of(site.draft, site.kernel):
         source = function.source
         for node in (node for statement in function.body for node in ast.walk(statement)):
-            if isinstance(node, ast.Attribute) and builtin(source, node) == "float64":
-                edits.append(source.replace(node, re.sub("64$", "32", source.spelling(node))))
+            if isinstance(node, ast.expr) and (narrower := _in_fp32(source, node)):
+                edits.append(source.replace(node, narrower))
     if not edits:
-        raise Unfixable("the fp64 comes from a constant that fp32 cannot hold, or from a constexpr")
+        raise Unfixable("the fp64 comes from a constexpr: give it a value that fp32 can hold")
     summary = "compute in fp32" + (f", casting {', '.join(scalars)} first" if scalars else "")
     unsafe = "fp32 rounds sooner than fp64"
     yield Proposal(summary, edits, site.jobs, unsafe, tolerance=_FP32_TOLERANCE)
+
+
+def _in_fp32(source: Source, node: ast.expr) -> str:
+    """The nearest that fp32 has to `tl.float64` or to a constant. Empty for anything else."""
+    if isinstance(node, ast.Attribute) and builtin(source, node) == "float64":
+        return re.sub("64$", "32", source.spelling(node))
+    value = global_value(source, node) if isinstance(node, ast.Constant | ast.Name) else None
+    if type(value) is not float or value == 0 or _FP32_LEAST <= abs(value) <= _FP32_MOST:
+        return ""
+    nearest = 1.2e-38 if abs(value) < 1 else 3.4e38
+    return str(math.copysign(nearest, value)) if math.isfinite(value) else ""

@@ -47,7 +47,11 @@ class Draft:
 
     def _diff_of(self, path: str) -> Iterator[str]:
         name = display_path(path)
-        before, after = self.originals[path].lines, self.changed[path].lines
+        # Only a plain codec keeps the BOM, which `patch` takes as part of the first line.
+        before, after = (
+            Source(path, each.content.decode(each.encoding.removesuffix("-sig"))).lines
+            for each in (self.originals[path], self.changed[path])
+        )
         for line in difflib.unified_diff(before, after, name, name):
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
 
@@ -64,13 +68,19 @@ class Draft:
 
 
 def is_installed(path: str) -> bool:
-    return not _PACKAGE_FOLDERS.isdisjoint(Path(path).resolve().parts)
+    """Whether it is in the usual folders, or wherever else pip has recorded putting it."""
+    file = Path(path).resolve()
+    return not _PACKAGE_FOLDERS.isdisjoint(file.parts) or any(
+        f"\n{file.relative_to(folder)}," in "\n" + record.read_text("utf-8", "replace")
+        for folder in file.parents
+        for record in folder.glob("*.dist-info/RECORD")
+    )
 
 
 def _require_writable(original: Source) -> None:
     path, place = Path(original.path), Location(original.path)
     if is_installed(original.path):
-        hint = "apply the diff to a checkout of the package"
+        hint = "apply the diff to a checkout of the package, or choose your own kernels with -k"
         raise InputError("nothing was written: this file is in an installed package", place, hint)
     if path.read_bytes() != original.content:
         raise InputError("nothing was written: this file changed meanwhile", place, "run fix again")

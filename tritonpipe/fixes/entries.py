@@ -3,7 +3,7 @@
 import json
 import re
 
-from tritonpipe.fixes.setups import Setting
+from tritonpipe.fixes.setups import Assignment, Setting
 from tritonpipe.fixes.sites import Site
 from tritonpipe.fixes.source import Edit, Unfixable
 from tritonpipe.graph.grid import evaluate
@@ -21,7 +21,7 @@ class PipelineEntry:
         self._source = site.draft.source(site.kernel.place_of("constexprs").file)
         self.tuned = list(site.kernel.matrix)
 
-    def assign(self, settings: list[Setting], before: Job, after: Job) -> list[Edit]:
+    def assign(self, settings: list[Setting], before: Job, after: Job) -> Assignment:
         if self.tuned and self._kernel.exclude:
             raise Unfixable(
                 "new values would not agree with `exclude`", self._kernel.keys["exclude"]
@@ -39,7 +39,7 @@ class PipelineEntry:
             else:
                 edits.append(self._add("constexprs", {each.name: each.value}))
             edits += self._regrid(each, before, after)
-        return [*edits, self._add("options", new_options)] if new_options else edits
+        return Assignment([*edits, self._add("options", new_options)] if new_options else edits)
 
     def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
         if len(names) == 1:

@@ -49,9 +49,28 @@ class Function:
             wanted += "_"
         return wanted
 
+    def spell(self, member: str) -> str:
+        """A member of `triton`, by names that this function has: its bundle holds no others."""
+        used = (node for node in ast.walk(self.node) if isinstance(node, ast.Name))
+        names = {imports(self.source).get(node.id, ""): node.id for node in used}
+        owner = max((x for x in names if f"triton.{member}.".startswith(f"{x}.")), default="triton")
+        return names.get(owner, owner) + f"triton.{member}".removeprefix(owner)
+
     def prepend(self, *lines: str) -> Edit:
         first = self.body[0]
         return self.source.insert_lines(self.opening_line(first), self.source.indent(first), *lines)
+
+    def cast_first(self, parameter: str, dtype: str) -> Edit:
+        """With a function, since an argument that equals 1 becomes a constant, with no `.to`."""
+        cast, dtype = self.spell("language.cast"), self.spell(f"language.{dtype}")
+        return self.prepend(f"{parameter} = {cast}({parameter}, {dtype})")
+
+    def parameters_added(self, text: str) -> Edit:
+        arguments = self.node.args
+        written = [*arguments.args, *arguments.kwonlyargs, *self.defaults.values()]
+        if not written:
+            raise Unfixable("this helper takes no arguments", self.source.place(self.node))
+        return self.source.insert(max(map(self.source.end, written)), f", {text}")
 
     def opening_line(self, statement: ast.stmt) -> int:
         """The first line of the comment above a statement, or else its own."""
@@ -61,16 +80,28 @@ class Function:
         return line
 
 
+def keyword_added(source: Source, call: ast.Call, name: str, value: str) -> Edit:
+    end = max([*map(source.end, call.args), *map(source.end, call.keywords)])
+    # An argument's span leaves out any brackets around it.
+    while source.text[end] == ")" and end < source.end(call) - 1:
+        end += 1
+    return source.insert(end, f", {name}={value}")
+
+
 def function_at(draft: Draft, place: Location) -> Function:
-    """The innermost function around a line."""
-    source = draft.source(place.file)
+    return function_around(draft.source(place.file), place.line)
+
+
+def function_around(source: Source, line: int) -> Function:
+    """The innermost one."""
     around = [
         node
         for node in ast.walk(source.tree)
-        if isinstance(node, ast.FunctionDef) and node.lineno <= place.line <= last_line(node)
+        if isinstance(node, ast.FunctionDef) and node.lineno <= line <= last_line(node)
     ]
     if not around:
-        raise Unfixable("the kernel is generated, or its source has changed", place)
+        reason = "the kernel is generated, or its source has changed"
+        raise Unfixable(reason, Location(source.path, line))
     return Function(source, max(around, key=lambda node: node.lineno))
 
 
@@ -88,14 +119,6 @@ def builtin(source: Source, node: ast.expr) -> str:
     """`load` for `tl.load`, however it was imported. Empty for what is not Triton's."""
     name = qualified(source, node)
     return name.rpartition(".")[2] if name.startswith("triton.") else ""
-
-
-def language_name(source: Source) -> str:
-    """What the file calls `triton.language`."""
-    names = {meaning: name for name, meaning in imports(source).items()}
-    if "triton.language" in names:
-        return names["triton.language"]
-    return names.get("triton", "triton") + ".language"
 
 
 @lru_cache(maxsize=64)

@@ -32,7 +32,9 @@ def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
             multiple=max(supported.values()),
         )
     if multiples:
-        raise Unfixable(f"the launches do not show that {' and '.join(multiples)} is better aligned")
+        raise Unfixable(
+            f"the launches do not show that {' and '.join(multiples)} is better aligned"
+        )
 
 
 def _multiple(jobs: list[Job], name: str) -> int:

@@ -8,9 +8,10 @@ from itertools import combinations
 from tritonpipe.fixes.bundles import functions_of
 from tritonpipe.fixes.draft import Draft
 from tritonpipe.fixes.functions import Function, builtin
-from tritonpipe.fixes.lanes import INDEX, Access, Lanes, Trace
+from tritonpipe.fixes.lanes import Lanes
 from tritonpipe.fixes.sites import Site
 from tritonpipe.fixes.source import Unfixable
+from tritonpipe.fixes.traces import INDEX, Access, Trace
 from tritonpipe.model.kernel import Job
 
 
@@ -22,6 +23,8 @@ class Resizable:
     axis: int | None
     """The grid's axis that must follow the block. None where a loop in the kernel does."""
     accesses: tuple[Access, ...]
+    in_parts: bool = False
+    """Whether the kernel loops over sub-blocks, so that a smaller block saves no memory."""
 
     def extent(self, known: Mapping[str, int], growing: bool) -> int | None:
         """The element from which the masks stop everything that matters, if there is one.
@@ -38,11 +41,11 @@ class Resizable:
         return max(limits, default=None)
 
 
-def independent(site: Site, block: str, axis: int | None = None) -> Trace:
+def independent(site: Site, block: str, axis: int | None = None, part: str = "") -> Trace:
     """Raises `Unfixable` unless the block's elements can be computed in any order."""
-    trace = Lanes(site.draft, site.function, block, axis).trace
-    if not trace.starts:
-        raise Unfixable(f"{block} is not the length of a range", site.kernel.location)
+    trace = Lanes(site.draft, site.function, block, axis, part).trace
+    if bool(trace.starts) == trace.in_parts:
+        raise Unfixable(f"{block} is not the length of one range", site.kernel.location)
     signatures = (job.kernel.signature.items() for job in site.jobs)
     pointers = {name for each in signatures for name, kind in each if "*" in str(kind)}
     for first, second in combinations(trace.accesses.values(), 2):
@@ -69,24 +72,45 @@ def _may_cross(first: Access, second: Access) -> bool:
     return not (interleaved or halves)
 
 
-def resizable(site: Site, block: str) -> Resizable:
+def resizable(site: Site, block: str, part: str = "") -> Resizable:
     """Raises `Unfixable` unless the kernel's results are the same for any size of the block."""
     refusals = []
     for axis in (0, 1, 2, None):
-        trace = independent(site, block, axis)
-        refusal = trace.dependence or _unmasked_loop(trace, block)
+        trace = independent(site, block, axis, part)
+        refusal = trace.dependence or _unmasked(site, trace, block)
         if refusal is None:
-            return Resizable(block, axis, tuple(trace.accesses.values()))
+            return Resizable(block, axis, tuple(trace.accesses.values()), trace.in_parts)
         refusals.append(refusal)
     # The reading that got furthest is the one that the author meant.
     raise max(refusals, key=lambda each: each.location.line if each.location else 0)
 
 
-def _unmasked_loop(trace: Trace, block: str) -> Unfixable | None:
+def _unmasked(site: Site, trace: Trace, block: str) -> Unfixable | None:
+    """A loop needs no mask if its length is a constant number of blocks."""
+    ragged = {
+        bound
+        for bound in trace.loop_bounds
+        for job in site.jobs
+        if (bound.evaluate(job.constexprs) or 1) % job.constexprs[block]
+    }
     for access in trace.accesses.values():
-        if access.along_block and not trace.loop_bounds <= access.bounds:
+        if access.along_block and not ragged <= access.bounds:
             return Unfixable(f"no mask stops this where the loop over {block} ends", access.place)
+        if access.along_block and not trace.guards <= access.bounds:
+            return Unfixable("no mask stops this where the kernel skips blocks", access.place)
     return None
+
+
+def loop_steps(draft: Draft, job: Job) -> list[str]:
+    """The blocks that a loop of the kernel's steps by, or counts."""
+    loops = [
+        node.iter
+        for function in functions_of(draft, job.kernel)
+        for node in ast.walk(function.node)
+        if isinstance(node, ast.For)
+    ]
+    used = {ast.unparse(x) for loop in loops for x in ast.walk(loop) if isinstance(x, ast.Name)}
+    return [name for name in block_names(draft, job) if name in used]
 
 
 def block_names(draft: Draft, job: Job) -> list[str]:

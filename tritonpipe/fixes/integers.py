@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tritonpipe.fixes.bench import Bench
 from tritonpipe.fixes.bundles import functions_of
-from tritonpipe.fixes.functions import Function, language_name
+from tritonpipe.fixes.functions import Function
 from tritonpipe.fixes.launch_sizes import every_job
 from tritonpipe.fixes.ranges import Origin, Ranges
 from tritonpipe.fixes.sites import Proposal, Site, nodes_at
@@ -21,7 +21,6 @@ class _Rewrite(NamedTuple):
     summary: str
     edits: list[Edit]
     assumption: str = ""
-    non_negative: bool = False
 
 
 def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
@@ -29,20 +28,23 @@ def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
     general = [Ranges(site.draft, site.function, job, any_launch=True) for job in site.jobs]
     divisions = list(_divisions(site))
     exact = [x for each in divisions if (x := each.rewrite(site, general, general))]
-    if exact := [each for each in exact if not each.assumption]:
+    if exact:
         yield _proposal(site, exact)
     if not divisions and not _wide_origins(site, general):
         return
     jobs = every_job(site, bench)
     recorded = [Ranges(site.draft, site.function, job, any_launch=False) for job in jobs]
-    assuming = [x for each in divisions if (x := each.rewrite(site, recorded, general))]
-    by_launch = [each for each in assuming if not each.non_negative]
+    by_launch = [x for each in divisions if (x := each.rewrite(site, recorded, general))]
     narrowing = list(_narrowings(site, recorded))
     tried = [[], exact]
-    for rewrites in (by_launch, narrowing, narrowing + by_launch, narrowing + assuming):
+    for rewrites in (by_launch, narrowing, narrowing + by_launch):
         if rewrites not in tried:
             tried.append(rewrites)
             yield _proposal(site, rewrites)
+    for each in divisions:
+        if each.powers_of_two(recorded) and not each.is_non_negative(recorded):
+            reason = f"`{ast.unparse(each.left)}` may be negative, and then `&` and `>>` differ"
+            raise Unfixable(reason, each.source.place(each.node))
     if any(each.needed for each in recorded):
         raise Unfixable("its 64-bit values are not known to fit 32 bits at the launches' sizes")
 
@@ -53,7 +55,6 @@ def _proposal(site: Site, rewrites: list[_Rewrite]) -> Proposal:
         edits=[edit for each in rewrites for edit in each.edits],
         jobs=site.jobs,
         unsafe="; ".join(dict.fromkeys(each.assumption for each in rewrites if each.assumption)),
-        non_negative=any(each.non_negative for each in rewrites),
     )
 
 
@@ -65,8 +66,8 @@ class _Division:
     right: ast.expr
 
     def rewrite(self, site: Site, recorded: list[Ranges], general: list[Ranges]) -> _Rewrite | None:
-        divisors = {_exactly(each, self.right) for each in recorded}
-        if not all(x > 0 and x & (x - 1) == 0 for x in divisors):
+        divisors = self.powers_of_two(recorded)
+        if not divisors or not self.is_non_negative(recorded):
             return None
         divisor, dividend = ast.unparse(self.right), ast.unparse(self.left)
         assumptions = []
@@ -75,8 +76,8 @@ class _Division:
             if divisor not in site.jobs[0].constexprs:
                 return None
             assumptions.append(f"{divisor} must be a power of two, as it is in these jobs")
-        if not self._non_negative(general):
-            assumptions.append(f"`{dividend}` must never be negative")
+        if not self.is_non_negative(general):
+            assumptions.append(f"`{dividend}` must not be negative, as in these jobs")
         if isinstance(self.node.op, ast.Mod):
             operator, operand = "&", str(min(divisors) - 1) if is_literal else f"({divisor} - 1)"
         elif is_literal:
@@ -88,10 +89,14 @@ class _Division:
             f"write `{old} {divisor}` as `{operator} {operand}`",
             self._edits(operator, operand),
             "; ".join(assumptions),
-            non_negative=not self._non_negative(recorded),
         )
 
-    def _non_negative(self, analyses: list[Ranges]) -> bool:
+    def powers_of_two(self, analyses: list[Ranges]) -> set[int]:
+        """The divisor's values, if all of them are such."""
+        divisors = {_exactly(each, self.right) for each in analyses}
+        return divisors if all(x > 0 and x.bit_count() == 1 for x in divisors) else set()
+
+    def is_non_negative(self, analyses: list[Ranges]) -> bool:
         return all(each.lowest.get(self.left, -1) >= 0 for each in analyses)
 
     def _edits(self, operator: str, operand: str) -> list[Edit]:
@@ -151,10 +156,9 @@ def _narrowings(site: Site, analyses: list[Ranges]) -> Iterator[_Rewrite]:
     kernel, edits = site.function, []
     for dtype, function in analyses[0].widenings.items():
         if dtype in origins:
-            edits.append(function.source.replace(dtype, f"{language_name(function.source)}.int32"))
+            edits.append(function.source.replace(dtype, function.spell("language.int32")))
     for name in filter(origins.__contains__, kernel.parameters):
-        tl = language_name(kernel.source)
-        edits.append(kernel.prepend(f"{name} = {tl}.cast({name}, {tl}.int32)"))
+        edits.append(kernel.cast_first(name, "int32"))
     if edits:
         assumption = "the indices must stay below 2**31, as they do at the recorded sizes"
         yield _Rewrite("compute indices in 32 bits", edits, assumption)

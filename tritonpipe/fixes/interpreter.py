@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tritonpipe.execution.session import Session
 from tritonpipe.fixes.bundles import rebuilt, text_of
@@ -60,6 +61,7 @@ def _task(site: Site, proposal: Proposal, job: Job) -> Task:
         raise NotChecked("fix makes no data for tuples or tensor descriptors")
     ones = {name: 1 for name, kind in kinds.items() if "1" in kind.split(":")}
     rewritten = rebuilt(job.kernel, site.draft, site.draft.edited(proposal.edits))
+    original = replace(job, constexprs=job.constexprs | proposal.original)
     arguments = {
         "before": msgspec.to_builtins(job.kernel.bundle),
         "after": msgspec.to_builtins(rewritten.bundle),
@@ -68,10 +70,9 @@ def _task(site: Site, proposal: Proposal, job: Job) -> Task:
             for name, kind in kinds.items()
             if name not in ones and kind != "constexpr"
         },
-        "constexprs": job.constexprs | ones,
-        "cases": [_case(job, blocks, proposal.multiple) for blocks in _BLOCKS_COVERED],
+        "constexprs": {"before": original.constexprs | ones, "after": job.constexprs | ones},
+        "cases": [_case(original, blocks, proposal.multiple) for blocks in _BLOCKS_COVERED],
         "tolerance": proposal.tolerance,
-        "non_negative": proposal.non_negative,
     }
     return Task(handler=".interpret:compare", arguments=arguments, limits=_LIMITS)
 

@@ -1,10 +1,12 @@
 """The settings of a site that can be changed with no change to its results."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 from msgspec.structs import replace
 
-from tritonpipe.fixes.independence import Resizable, block_names, resizable
+from tritonpipe.fixes.independence import Resizable, block_names, loop_steps, resizable
 from tritonpipe.fixes.setups import Setting, Setup
 from tritonpipe.fixes.sites import Site
 from tritonpipe.fixes.source import Edit, Unfixable
@@ -34,11 +36,24 @@ class Knobs:
         self._site, self._jobs, self._setup = site, jobs, setup
         self.refusals: list[Unfixable] = []
         self.blocks: dict[str, Resizable] = {}
-        for name in filter(str.isidentifier, block_names(site.draft, jobs[0])):
+        self.unproved: list[str] = []
+        names = list(filter(str.isidentifier, block_names(site.draft, jobs[0])))
+        for name in names:
             try:
                 self.blocks[name] = resizable(site, name)
             except Unfixable as refusal:
                 self.refusals.append(refusal)
+        for whole, part in product(jobs[0].constexprs, names):
+            if whole not in self.blocks and all(_splits_into(job, whole, part) for job in jobs):
+                with suppress(Unfixable):
+                    self.blocks[whole] = resizable(site, whole, part)
+
+    def loosen(self) -> bool:
+        """Also frees the blocks that a loop steps by, as in a sum. Says whether there are any."""
+        steps = loop_steps(self._site.draft, self._jobs[0])
+        self.unproved = [name for name in steps if name not in self.blocks]
+        self.blocks |= {name: Resizable(name, None, ()) for name in self.unproved}
+        return bool(self.unproved)
 
     def value(self, name: str, values: Values) -> int:
         job = self._jobs[0]
@@ -47,7 +62,9 @@ class Knobs:
 
     def smaller(self, values: Values, spilling: bool) -> list[Values]:
         """Each single step that may ease a limit, the least costly first."""
-        sizes = {name: self.value(name, values) for name in self.blocks}
+        sizes = {
+            name: self.value(name, values) for name, x in self.blocks.items() if not x.in_parts
+        }
         steps = [
             {name: size // 2}
             for name, size in sorted(sizes.items(), key=lambda each: -each[1])
@@ -83,11 +100,11 @@ class Knobs:
             changed = [self._changed(job, values) for job in self._jobs]
             axes = {name: proof.axis for name, proof in self.blocks.items()}
             settings = [Setting(name, value, axes.get(name)) for name, value in values.items()]
-            edits = self._setup.assign(settings, self._jobs[0], changed[0][0])
+            edits, assumed = self._setup.assign(settings, self._jobs[0], changed[0][0])
         except Unfixable as refusal:
             self.refusals.append(refusal)
             return None
-        unsafe = max(doubt for _, doubt in changed)
+        unsafe = max(doubt for _, doubt in changed) or assumed
         return Variant(values, [job for job, _ in changed], edits, unsafe)
 
     def require_harmless(self, values: Values, jobs: list[Job]) -> None:
@@ -104,6 +121,11 @@ class Knobs:
             else:
                 job = replace(job, options=job.options | {name: value})
         return job, unsafe
+
+
+def _splits_into(job: Job, whole: str, part: str) -> bool:
+    size = job.constexprs[whole]
+    return whole != part and type(size) is int and size > 0 and size % job.constexprs[part] == 0
 
 
 def _regridded(job: Job, proof: Resizable, new: int) -> tuple[tuple[int, ...] | None, str]:

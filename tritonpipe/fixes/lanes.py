@@ -2,72 +2,56 @@
 
 `tl.arange(0, BLOCK)` is read as `INDEX - TILE * BLOCK`, where TILE numbers the blocks and INDEX
 numbers the elements of all of them. A value from which TILE and BLOCK cancel is the same for
-every block size, however the kernel spells it.
+every block size, however the kernel spells it. Where the kernel loops over sub-blocks of SUB
+elements, `tl.arange(0, SUB)` is that less `PART * SUB`, and PART has to cancel too.
 """
 
 import ast
-from dataclasses import dataclass, field, replace
-from functools import reduce
-from itertools import zip_longest
+import re
+from dataclasses import replace
 
 from tritonpipe.fixes import language
 from tritonpipe.fixes.draft import Draft
 from tritonpipe.fixes.functions import Function
 from tritonpipe.fixes.polynomial import Polynomial, Symbol
-from tritonpipe.fixes.source import Unfixable
+from tritonpipe.fixes.traces import INDEX, TILE, Access, Lane, Shape, Trace, broadcast
 from tritonpipe.fixes.walker import Operation, Walker, literal
-from tritonpipe.model.location import Location
 
-INDEX, TILE = "<index>", "<tile>"
 _MAX_TERMS = 64
 _number = Polynomial.of
-
-Shape = tuple[bool, ...]
-"""For each axis of a tensor, whether it runs along the block."""
-
-
-@dataclass(frozen=True)
-class Lane:
-    """What a value is for one element."""
-
-    value: Polynomial
-    shape: Shape = ()
-    bounds: frozenset[Polynomial] = frozenset()
-    """Where this mask is true, or this block pointer is checked, INDEX is below each of these."""
-
-
-@dataclass(frozen=True)
-class Access:
-    place: Location
-    address: Polynomial
-    bounds: frozenset[Polynomial]
-    writes: bool
-    along_block: bool
-
-
-@dataclass
-class Trace:
-    accesses: dict[ast.expr, Access] = field(default_factory=dict)
-    sizes: dict[ast.expr, Function] = field(default_factory=dict)
-    """Where the block's size is that of a tensor."""
-    starts: dict[ast.expr, Function] = field(default_factory=dict)
-    """The ranges and block pointers' offsets that count from the block's first element."""
-    loop_bounds: set[Polynomial] = field(default_factory=set)
-    """How many elements each loop over blocks covers."""
-    dependence: Unfixable | None = None
-    """The first place where the block's size shows in what the kernel does."""
+_SUB = _number("<sub-block>")
+_PART = _number(Symbol("<part>", frozenset({TILE})))
+_SHAPED = (".zeros", ".full", ".broadcast_to")
+_ZERO, _ONE = _number(0), _number(1)
 
 
 class Lanes(Walker[Lane]):
-    """`axis` is the grid's axis that numbers the blocks. With None, only a loop can."""
+    """`axis` is the grid's axis that numbers the blocks. With None, only a loop can.
 
-    def __init__(self, draft: Draft, kernel: Function, block: str, axis: int | None) -> None:
+    `part` names the parameter that is the size of sub-blocks, if there is one.
+    """
+
+    def __init__(
+        self, draft: Draft, kernel: Function, block: str, axis: int | None, part: str = ""
+    ) -> None:
         super().__init__(draft, kernel)
         self.trace = Trace()
         self._block, self._axis = block, axis
         self._size = _number(int(block) if block.isdigit() else block)
         self._symbols: dict[object, Symbol] = {}
-        self.run(kernel, {name: Lane(_number(name)) for name in kernel.parameters})
+        # What some of those stand for: a minimum, a test that all are positive, or a division.
+        self._least: dict[Polynomial, list[Polynomial]] = {}
+        self._rooms: dict[Polynomial, list[Polynomial]] = {}
+        self._quotients: dict[Polynomial, list[Polynomial]] = {}
+        self.run(kernel, {x: Lane(_SUB if x == part else _number(x)) for x in kernel.parameters})
+
+    def known(self, node: ast.expr) -> Lane | None:
+        """The size that `tiling` gives sub-blocks, which divides any block."""
+        chosen = rf"(\d+) if {self._block} % \1 == 0 else {self._block}"
+        if isinstance(node, ast.IfExp) and re.fullmatch(chosen, ast.unparse(node)):
+            self.trace.part_size = node
+            return Lane(_SUB)
+        return None
 
     def leaf(self, node: ast.expr) -> Lane:
         value = literal(node)
@@ -75,25 +59,54 @@ class Lanes(Walker[Lane]):
 
     def either(self, first: Lane, second: Lane) -> Lane:
         causes = [second.value - first.value, *(each.value for each in self.conditions)]
-        shape = _broadcast(first.shape, second.shape)
+        shape = broadcast(first.shape, second.shape)
         return Lane(first.value + self._opaque("either", *causes), shape)
 
     def decides(self, node: ast.expr, test: Lane) -> None:
-        self._require_free(node, test.value, "this test")
+        rooms = self._rooms.get(test.value, ())
+        start = _number(TILE) * self._size
+        match self.function.source.parents[node], rooms:
+            case ast.If(_, [ast.Return(None)], []), [room] if not self._depends(start - room):
+                self.trace.guards.add(start - room + _ONE)
+            case ast.If(_, body, []), [room] if not self._depends(start + room) and not _returns(
+                body
+            ):
+                self.trace.guards.add(start + room)
+            case _:
+                self._require_free(node, test.value, "this test")
 
     def counter(self, loop: ast.For, start: Lane, stop: Lane, step: Lane) -> Lane:
         first, last, stride = start.value, stop.value, step.value
-        if self._axis is None and not self._depends(last):
-            by_program = self._opaque("program_id", _number(0)) * self._size
-            by_grid = self._opaque("num_programs", _number(0)) * self._size
-            if (first, stride) == (by_program, by_grid):
-                first, stride = _number(0), self._size
-            if stride == self._size and not self._depends(first):
-                self.trace.loop_bounds.add(last - first)
-                return Lane(first + _number(TILE) * self._size)
-        counter = self._opaque(loop, first, last, stride)
-        self._require_free(loop.iter, counter, "this loop")
+        by_program = self._opaque("program_id", _ZERO) * self._size
+        by_grid = self._opaque("num_programs", _ZERO) * self._size
+        if (first, stride) == (by_program, by_grid):
+            # Between them, the programs take every block.
+            first, stride = _ZERO, self._size
+        if (first, stride) == (_ZERO, _ONE) and last in self._quotients:
+            counter = self._step_number(_ZERO, *self._quotients[last])
+        else:
+            number = self._step_number(first, last, stride)
+            counter = number and first + number * stride
+        if counter is None:
+            counter = self._opaque(loop, first, last, stride)
+            self._require_free(loop.iter, counter, "this loop")
         return Lane(counter)
+
+    def _step_number(
+        self, first: Polynomial, last: Polynomial, stride: Polynomial
+    ) -> Polynomial | None:
+        """What numbers the trips of a loop over blocks or over sub-blocks."""
+        if stride == _SUB and (first, last) == (_ZERO, self._size):
+            self.trace.in_parts = True
+            return _PART
+        if (
+            stride == self._size
+            and self._axis is None
+            and not any(map(self._depends, (first, last)))
+        ):
+            self.trace.loop_bounds.add(last - first)
+            return _number(TILE)
+        return None
 
     def apply(self, operation: Operation[Lane]) -> Lane:
         result = self._result(operation)
@@ -114,6 +127,10 @@ class Lanes(Walker[Lane]):
                 return self._arithmetic(operation)
             case "Lt" | "LtE" | "Gt" | "GtE":
                 return self._comparison(operation)
+            case "Or" if operands[0].value == _SUB:
+                return operands[0]
+            case "shape" if self._gives_shape(operation.node):
+                return Lane(_number(name), operands[0].shape)
             case "BitAnd" | "And":
                 bounds = frozenset(bound for each in operands for bound in each.bounds)
                 return replace(self._elementwise(operation), bounds=bounds)
@@ -128,7 +145,7 @@ class Lanes(Walker[Lane]):
             case "zeros" | "full":
                 shape = operation.argument(0, "shape")
                 fill = operation.argument(1, "value") if name == "full" else None
-                value = self.values[fill].value if fill else _number(0)
+                value = self.values[fill].value if fill else _ZERO
                 return Lane(value, self._shape(shape or operation.node))
             case "dot":
                 return self._dot(operation)
@@ -161,7 +178,11 @@ class Lanes(Walker[Lane]):
         operands = operation.operands
         what = ast.unparse(operation.node.func) if isinstance(operation.node, ast.Call) else ""
         value = self._opaque((operation.name, what), *(each.value for each in operands))
-        return Lane(value, _broadcast(*(each.shape for each in operands)))
+        if operation.name == "minimum":
+            self._least[value] = [each.value for each in operands[:2]]
+        if operation.name in ("cdiv", "FloorDiv") and len(operands) == 2:
+            self._quotients[value] = [each.value for each in operands]
+        return Lane(value, broadcast(*(each.shape for each in operands)))
 
     def _program(self, operation: Operation[Lane]) -> Polynomial:
         axis = operation.operands[0].value
@@ -183,24 +204,42 @@ class Lanes(Walker[Lane]):
         low, high = (each.value for each in operation.operands)
         if operation.name.startswith("G"):
             low, high = high, low
-        room = high - low + _number(operation.name.endswith("E"))
-        bound = room + _number(INDEX)
-        bounds = frozenset([] if INDEX in bound.inputs else [bound])
-        return Lane(self._opaque("positive", room), self._elementwise(operation).shape, bounds)
+        strictness = _number(operation.name.endswith("E"))
+        rooms = [each - low + strictness for each in self._least.get(high, [high])]
+        # No element lies past the end of its own block.
+        to_end = (_number(TILE) + _ONE) * self._size - _number(INDEX)
+        rooms = [each for each in rooms if each != to_end]
+        bounds = (each + _number(INDEX) for each in rooms)
+        value = self._opaque("positive", *rooms)
+        self._rooms[value] = rooms
+        return Lane(
+            value,
+            self._elementwise(operation).shape,
+            frozenset(each for each in bounds if INDEX not in each.inputs),
+        )
 
     def _note_size(self, node: ast.expr) -> bool:
         if is_block := self.values[node].value == self._size:
             self.trace.sizes[node] = self.function
+            self.trace.calls |= self.calls
         return is_block
 
     def _is_block(self, extent: ast.expr) -> bool:
-        if self._note_size(extent):
+        if self._note_size(extent) or self.values[extent].value == _SUB:
             return True
         if self._block in self.values[extent].value.inputs:
             raise self.refuse(extent, f"this size is computed from {self._block}")
         return False
 
+    def _gives_shape(self, node: ast.expr) -> bool:
+        """Whether `x.shape` only shapes another tensor. Its lengths would change with the block."""
+        user = self.function.source.parents[node]
+        call = self.function.source.parents[user] if isinstance(user, ast.keyword) else user
+        return isinstance(call, ast.Call) and ast.unparse(call.func).endswith(_SHAPED)
+
     def _shape(self, node: ast.expr) -> Shape:
+        if isinstance(node, ast.Attribute) and node.attr == "shape":
+            return self.values[node].shape
         if not isinstance(node, ast.Tuple | ast.List):
             raise self.refuse(node, "this shape is not written out as a tuple")
         return tuple(map(self._is_block, node.elts))
@@ -208,8 +247,11 @@ class Lanes(Walker[Lane]):
     def _range(self, start: ast.expr, extent: ast.expr) -> Lane:
         if not self._is_block(extent):
             return Lane(self._opaque(start, self.values[extent].value), (False,))
+        within_block = _number(INDEX) - _number(TILE) * self._size
+        if self.values[extent].value == _SUB:
+            return Lane(within_block - _PART * _SUB, (True,))
         self.trace.starts[start] = self.function
-        return Lane(_number(INDEX) - _number(TILE) * self._size, (True,))
+        return Lane(within_block, (True,))
 
     def _arange(self, operation: Operation[Lane]) -> Lane:
         start, end = operation.argument(0, "start"), operation.argument(1, "end")
@@ -291,8 +333,5 @@ class Lanes(Walker[Lane]):
         return replace(result, value=self._opaque(result.value, *map(_number, sorted(origins))))
 
 
-def _broadcast(*shapes: Shape) -> Shape:
-    def pair(first: Shape, second: Shape) -> Shape:
-        return tuple(map(any, zip_longest(first[::-1], second[::-1])))[::-1]
-
-    return reduce(pair, shapes, ())
+def _returns(body: list[ast.stmt]) -> bool:
+    return any(isinstance(node, ast.Return) for each in body for node in ast.walk(each))

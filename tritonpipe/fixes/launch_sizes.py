@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.fixes.bench import Bench
-from tritonpipe.fixes.launches import keyword_added, launches_in
+from tritonpipe.fixes.functions import keyword_added
+from tritonpipe.fixes.launches import launches_in
 from tritonpipe.fixes.sites import Site
 from tritonpipe.fixes.source import Edit, Source
 from tritonpipe.model.kernel import Job

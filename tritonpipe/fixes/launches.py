@@ -2,9 +2,10 @@
 
 import ast
 
+from tritonpipe.fixes.functions import keyword_added
 from tritonpipe.fixes.grids import division, regrid
 from tritonpipe.fixes.scopes import constant, follow, is_private, other_uses
-from tritonpipe.fixes.setups import Setting
+from tritonpipe.fixes.setups import Assignment, Setting
 from tritonpipe.fixes.sites import Site
 from tritonpipe.fixes.source import Edit, Source, Unfixable, last_line
 from tritonpipe.model.kernel import Job, Value
@@ -19,39 +20,34 @@ class Launch:
     def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
         raise Unfixable("a launch has one config", self._source.place(self._call))
 
-    def assign(self, settings: list[Setting], before: Job, after: Job) -> list[Edit]:
-        if sum(each.axis is not None for each in settings) > 1:
-            self._require_own_grid(settings)
-        return [edit for each in settings for edit in self._assign(each, before)]
+    def assign(self, settings: list[Setting], before: Job, after: Job) -> Assignment:
+        parts = [self._assign(each, before, after) for each in settings]
+        edits = [edit for each in parts for edit in each.edits]
+        if sum(edit.start == self._source.start(self._grid) for edit in edits) > 1:
+            raise Unfixable("other code uses this grid", self._source.place(self._grid))
+        return Assignment(edits, max(each.unsafe for each in parts))
 
-    def _require_own_grid(self, settings: list[Setting]) -> None:
-        for each in settings:
-            if each.axis is not None:
-                found = division(self._source, self._grid, each.axis, each.name)
-                if found.divisors and not is_private(self._source, found.way):
-                    raise Unfixable("other code uses this grid", self._source.place(self._grid))
-
-    def _assign(self, setting: Setting, before: Job) -> list[Edit]:
+    def _assign(self, setting: Setting, before: Job, after: Job) -> Assignment:
         source, argument = self._source, self._argument(setting.name)
-        if setting.axis is None:
-            return [self._write(setting, argument, self._own_constant(argument, []))]
+        if setting.axis is None or after.grid is None:
+            return Assignment([self._write(setting, argument, self._own_constant(argument, []))])
         found = division(source, self._grid, setting.axis, setting.name)
-        old = before.config[setting.name]
+        name, old, new = setting.name, before.config[setting.name], setting.value
         for divisor in found.divisors:
             same = argument is not None and ast.dump(divisor) == ast.dump(argument)
             if not same and constant(follow(source, divisor)[0]) != old:
-                raise Unfixable(
-                    f"the grid does not divide by {setting.name}", source.place(divisor)
-                )
-        if not found.rounds_up and setting.value > old:
-            reason = f"this grid rounds down, so a larger {setting.name} would leave more out"
-            raise Unfixable(reason, source.place(found.total))
-        origin = self._own_constant(argument, found.divisors * is_private(source, found.way))
-        stale = [x for x in found.divisors if origin is None or follow(source, x)[0] is not origin]
-        return [
-            self._write(setting, argument, origin),
-            *regrid(source, found, stale, setting.value),
-        ]
+                raise Unfixable(f"the grid does not divide by {name}", source.place(divisor))
+        allies = found.divisors if is_private(source, found.way) else []
+        origin = self._own_constant(argument, allies)
+        numbers = {x: new for x in found.divisors if follow(source, x)[0] is not origin}
+        if found.padding:
+            numbers[found.padding] = new - 1
+        if found.is_number:
+            numbers[found.size] = after.grid[setting.axis]
+        edits = [self._write(setting, argument, origin), *regrid(source, found, numbers)]
+        if found.rounds_up or new < old:
+            return Assignment(edits)
+        return Assignment(edits, f"the grid rounds down, so sizes must be multiples of {new}")
 
     def _argument(self, name: str) -> ast.expr | None:
         """What the launch passes for a setting, itself or in a `**` of a literal dict."""
@@ -75,21 +71,14 @@ class Launch:
             return None
         origin, way = follow(self._source, argument)
         others = {use for name in way for use in other_uses(self._source, name)}
-        is_own = isinstance(origin, ast.expr) and constant(origin) and others <= set(allies)
-        return origin if is_own and isinstance(origin, ast.expr) else None
+        if isinstance(origin, ast.expr) and constant(origin) and others <= {*allies, *way}:
+            return origin
+        return None
 
     def _write(self, setting: Setting, argument: ast.expr | None, origin: ast.expr | None) -> Edit:
         if node := origin or argument:
             return self._source.replace(node, str(setting.value))
         return keyword_added(self._source, self._call, setting.name, str(setting.value))
-
-
-def keyword_added(source: Source, call: ast.Call, name: str, value: str) -> Edit:
-    end = max([*map(source.end, call.args), *map(source.end, call.keywords)])
-    # An argument's span leaves out any brackets around it.
-    while source.text[end] == ")" and end < source.end(call) - 1:
-        end += 1
-    return source.insert(end, f", {name}={value}")
 
 
 def launches_in(source: Source) -> list[tuple[ast.Call, ast.Subscript]]:

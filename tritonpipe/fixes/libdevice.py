@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from tritonpipe.fixes.functions import language_name, qualified
+from tritonpipe.fixes.functions import qualified
 from tritonpipe.fixes.sites import Proposal, Site, nodes_at
 from tritonpipe.fixes.source import Unfixable
 
@@ -20,7 +20,7 @@ def propose(site: Site) -> Iterator[Proposal]:
             module, _, name = qualified(source, node.func).rpartition(".")
             if module.endswith(".libdevice") and ".ascend." not in module:
                 spelling = spellings.get(name, f"tl.extra.ascend.libdevice.{name}")
-                own = language_name(source) + spelling.removeprefix("tl")
+                own = function.spell("language" + spelling.removeprefix("tl"))
                 edits[node] = source.replace(node.func, own)
     if not edits:
         raise Unfixable("the function is reached through an alias that fix cannot follow")

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from tritonpipe.fixes.bench import Bench
 from tritonpipe.fixes.independence import block_names, independent
 from tritonpipe.fixes.knobs import Knobs, Values, Variant
 from tritonpipe.fixes.launch_sizes import every_job
-from tritonpipe.fixes.pruning import config_of, prunings, setup_of
+from tritonpipe.fixes.pruning import LIMITS, config_of, setup_of
 from tritonpipe.fixes.sites import Proposal, Site
 from tritonpipe.fixes.source import Unfixable
 from tritonpipe.fixes.tiling import tile
@@ -16,8 +17,8 @@ from tritonpipe.model.gpu_limits import shared_memory_limit
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.result import JobResult
 
-HARD_RULES = ("grid-limit", "ub-overflow", "l1-overflow", "l0c-overflow", "shared-memory-overflow")
-RULES = (*HARD_RULES, "multi-buffer-disabled", "register-spill")
+RULES = (*LIMITS, "multi-buffer-disabled", "register-spill")
+_REORDERING_TOLERANCE = 1e-3
 _MOST_STEPS = 16
 
 
@@ -42,10 +43,7 @@ def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
         configs.setdefault(config_of(result.job, tuned), []).append(result)
     best = min(configs.values(), key=_strain)
     if len(configs) > 1 and not _strain(best).hard:
-        # An autotuner weighs spills and lost multi-buffering for itself.
-        assert not isinstance(setup, Unfixable)
-        yield from prunings(site, setup, HARD_RULES)
-        return
+        raise Unfixable("another config fits, and an autotuner weighs this cost for itself")
     search = _Search(site, bench, Knobs(site, [result.job for result in best], setup))
     yield from search.proposals(must_fit=bool(_strain(best).hard))
 
@@ -60,16 +58,21 @@ class _Search:
         if start.unsafe:
             self._knobs.require_harmless(start.values, every_job(self._site, self._bench))
         (first,) = self._resized([start.values])
-        found = _descend(first, lambda trial: self._resized(self._smaller(trial)))
-        if found.values and not (found.strain.hard if must_fit else any(found.strain)):
-            yield found.proposal
+        yield from self._shrinkings(first, must_fit)
         refusals = self._knobs.refusals
         for block in block_names(self._site.draft, start.jobs[0]) if must_fit else ():
             try:
                 yield from self._tilings(start, first, block)
             except Unfixable as refusal:
                 refusals.insert(0, refusal)
+        if must_fit and self._knobs.loosen():
+            yield from self._shrinkings(first, must_fit)
         raise refusals[0] if refusals else Unfixable("no size or option that was tried is enough")
+
+    def _shrinkings(self, first: _Trial, must_fit: bool) -> Iterator[Proposal]:
+        found = _descend(first, lambda trial: self._resized(self._smaller(trial)))
+        if found.values and not (found.strain.hard if must_fit else any(found.strain)):
+            yield found.proposal
 
     def _within_grid_limit(self) -> Variant:
         variant = self._knobs.variant({})
@@ -87,15 +90,27 @@ class _Search:
 
     def _resized(self, choices: list[Values]) -> list[_Trial]:
         variants = list(filter(None, map(self._knobs.variant, choices)))
-        proposals = [
-            Proposal(self._describe(x.values), x.edits, x.jobs, x.unsafe, rewrites_body=False)
-            for x in variants
-        ]
+        proposals = list(map(self._proposal, variants))
         results = self._bench.try_out(self._site, proposals)
         return [
             _Trial(proposal, variant.values, _strain(own))
             for proposal, variant, own in zip(proposals, variants, results, strict=True)
         ]
+
+    def _proposal(self, variant: Variant) -> Proposal:
+        knobs = self._knobs
+        original = {
+            name: knobs.value(name, {}) for name in knobs.unproved if name in variant.values
+        }
+        return Proposal(
+            self._describe(variant.values),
+            variant.edits,
+            variant.jobs,
+            "its loop adds things up in another order" if original else variant.unsafe,
+            rewrites_body=False,
+            tolerance=_REORDERING_TOLERANCE,
+            original=original,
+        )
 
     def _describe(self, values: Values) -> str:
         changes = (f"{x} from {self._knobs.value(x, {})} to {new}" for x, new in values.items())
@@ -115,9 +130,14 @@ class _Search:
                 return []
             edits = [*start.edits, *tile(site.function, trace, block, size)]
             summary = f"loop over {block} in sub-blocks of {size}{also}"
-            # Other configs stay, unless the grid has made new settings necessary.
-            proposal = Proposal(summary, edits, start.jobs if also else site.jobs, start.unsafe)
+            proposal = Proposal(summary, edits, start.jobs, start.unsafe)
             (results,) = self._bench.try_out(site, [proposal])
+            for error in (
+                x for each in results for x in each.findings if x.rule == "compile-error"
+            ):
+                raise Unfixable(f"a loop over sub-blocks does not compile: {error.message}")
+            # Other configs stay, unless the grid has made new settings necessary.
+            proposal = proposal if also else replace(proposal, jobs=site.jobs)
             return [_Trial(proposal, {"": size}, _strain(results))]
 
         found = _descend(untiled, halved)
@@ -150,12 +170,10 @@ def _strain_of(result: JobResult) -> _Strain:
     rules, metrics = {finding.rule for finding in result.findings}, result.metrics
     limits = {name: metrics.get(f"{name}_limit_bytes") for name in ("ub", "l1", "l0c")}
     limits["shared"] = shared_memory_limit(result.target)
-    fullness = max(
-        metrics.get(f"{name}_bytes", 0) / (limits[name] or math.inf) for name in limits
-    )
+    fullness = max(metrics.get(f"{name}_bytes", 0) / (limits[name] or math.inf) for name in limits)
     if "compile-error" in rules or "grid-limit" in rules:
         return _Strain(math.inf, fullness)
-    if not rules.isdisjoint(HARD_RULES):
+    if not rules.isdisjoint(LIMITS):
         return _Strain(max(fullness, 1), 0)
     if "register-spill" in rules:
         return _Strain(0, metrics["spill_bytes"])

@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from tritonpipe.fixes.functions import imports, qualified
+from tritonpipe.fixes.functions import Function, function_around, imports, qualified
 from tritonpipe.fixes.language import names
+from tritonpipe.fixes.scopes import follow
 from tritonpipe.fixes.source import Edit, Node, Source, last_line
 from tritonpipe.model.finding import Related
 
-_DEVICE = re.compile(r"cuda(:\d*)?")
+_DEVICE = re.compile(r"cuda(:(\d*|%[ds]|\{\w*\}))?")
 _DEVICE_WORD = re.compile(r"(^|[^a-z])dev(ice)?s?($|[^a-z])|map_location", re.IGNORECASE)
 _TAKE_A_DEVICE = {"device", "to", "set_default_device", "autocast", "Generator", "GradScaler"}
 _SHARED_WITH_NPU = names(
@@ -56,6 +57,10 @@ def _ported(source: Source, node: Node) -> Edit | str | None:
             return Edit(source.path, start, start + len("cuda"), "npu")
         case ast.Constant("nccl"):
             return "Ascend's collective back end is 'hccl'"
+        case ast.Constant("CUDA_VISIBLE_DEVICES"):
+            return "Ascend's counterpart of this is ASCEND_RT_VISIBLE_DEVICES"
+        case ast.Constant(str(text)) if re.fullmatch(r"torch\.cuda\.\w+", text):
+            return f"{text} has no plain counterpart on Ascend"
         case ast.Attribute():
             return _ported_attribute(source, node)
         case ast.Import() | ast.ImportFrom() if re.search(r"torch\b.*\bcuda", ast.unparse(node)):
@@ -69,7 +74,7 @@ def _ported_attribute(source: Source, node: ast.Attribute) -> Edit | str | None:
         return _renamed(source, node, node.attr.replace("cuda", "npu"))
     if full_name == "torch.cuda" and member in _SHARED_WITH_NPU:
         return _renamed(source, node, "npu")
-    if full_name in _GPU_ONLY:
+    if full_name in _GPU_ONLY or full_name.endswith(".ProfilerActivity.CUDA"):
         return f"{full_name}.{member}".rstrip(".") + " has no plain counterpart on Ascend"
     return None
 
@@ -89,15 +94,14 @@ def _is_device(source: Source, node: ast.AST, followed: bool = False) -> bool:
             return _is_device(source, parent, followed)
         case ast.keyword("default" | "choices"):
             return _is_device(source, parent)
+        case ast.Attribute(attr="format"):
+            return _is_device(source, source.parents[parent], followed)
+        case ast.Return():
+            return _says_device(function_around(source, parent.lineno).node.name)
         case ast.keyword(name):
             return _says_device(name or "")
-        case ast.Call(function, [first, *_]):
-            name = ast.unparse(function).rpartition(".")[2]
-            if name in ("add_argument", "parametrize", "getenv", "get"):
-                return _says_device(ast.unparse(first))
-            return name in _TAKE_A_DEVICE or (
-                name == "startswith" and _says_device(ast.unparse(function))
-            )
+        case ast.Call(args=[_, *_]):
+            return _takes_device(source, parent, node)
         case ast.Compare(left, _, others):
             return any(_says_device(ast.unparse(each)) for each in (left, *others))
         case ast.Assign([target]) | ast.AnnAssign(target) | ast.For(target):
@@ -106,13 +110,26 @@ def _is_device(source: Source, node: ast.AST, followed: bool = False) -> bool:
             return _says_device(name) or (
                 bool(uses) and all(_is_device(source, x, True) for x in uses)
             )
-        case ast.arguments(args=positional, defaults=defaults, kwonlyargs=others, kw_defaults=further):
-            pairs = zip([*positional, *others][::-1], [*defaults, *further][::-1], strict=False)
-            return any(value is node and _says_device(name.arg) for name, value in pairs)
+        case ast.arguments():
+            taken = [*parent.posonlyargs, *parent.args, *parent.kwonlyargs]
+            defaults = zip(taken[::-1], [*parent.defaults, *parent.kw_defaults][::-1], strict=False)
+            return any(value is node and _says_device(name.arg) for name, value in defaults)
         case ast.Dict(keys, values):
-            pairs_ = zip(keys, values, strict=True)
-            return any(x is node and key and _says_device(ast.unparse(key)) for key, x in pairs_)
+            pairs = zip(keys, values, strict=True)
+            return any(x is node and key and _says_device(ast.unparse(key)) for key, x in pairs)
     return False
+
+
+def _takes_device(source: Source, call: ast.Call, argument: ast.AST) -> bool:
+    name = ast.unparse(call.func).rpartition(".")[2]
+    if name in ("add_argument", "parametrize", "getenv", "get"):
+        return _says_device(ast.unparse(call.args[0]))
+    if name == "startswith":
+        return _says_device(ast.unparse(call.func))
+    if isinstance(own := follow(source, call.func)[0], ast.FunctionDef):
+        passed = Function(source, own).arguments_of(call).items()
+        return any(each is argument and _says_device(parameter) for parameter, each in passed)
+    return name in _TAKE_A_DEVICE
 
 
 def _says_device(words: str) -> bool:

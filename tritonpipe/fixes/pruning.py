@@ -11,13 +11,15 @@ from tritonpipe.fixes.sites import Proposal, Site, autotune_configs
 from tritonpipe.fixes.source import Unfixable
 from tritonpipe.model.kernel import Job, Value
 
+LIMITS = ("grid-limit", "ub-overflow", "l1-overflow", "l0c-overflow", "shared-memory-overflow")
+RULES = (*LIMITS, "compile-error")
 Config = tuple[Value, ...]
 
 
 def setup_of(site: Site) -> Setup | Unfixable:
     """What sets up a site's jobs, or why that cannot be edited. Its kernel may still be."""
     try:
-        if not site.kernel.recorded:
+        if not site.is_launched:
             return PipelineEntry(site)
         configs = autotune_configs(site.function)
         return Autotuner(site, configs) if configs else Launch(site)
@@ -30,19 +32,22 @@ def config_of(job: Job, names: Collection[str]) -> Config:
     return tuple(tuple(each) if isinstance(each, list) else each for each in values)
 
 
-def prunings(site: Site, setup: Setup, rules: Collection[str]) -> Iterator[Proposal]:
+def propose(site: Site) -> Iterator[Proposal]:
     """First the configs that never work, and only when there are none, those that seldom do."""
+    setup = setup_of(site)
+    if isinstance(setup, Unfixable):
+        return
     verdicts: dict[Config, list[bool]] = {}
     for result in site.results:
-        fails = any(finding.rule in rules for finding in result.findings)
+        fails = any(finding.rule in RULES for finding in result.findings)
         verdicts.setdefault(config_of(result.job, setup.tuned), []).append(fails)
-    if never := {config for config, fails in verdicts.items() if all(fails)}:
+    never = {config for config, fails in verdicts.items() if all(fails)}
+    seldom = {config for config, fails in verdicts.items() if any(fails)}
+    if never and len(never) < len(verdicts):
         yield _pruning(site, setup, never, "can never run", "")
-    elif seldom := {config for config, fails in verdicts.items() if any(fails)}:
+    elif seldom and len(seldom) < len(verdicts):
         unsafe = "other launches or targets can use these configs, and may be slower without them"
         yield _pruning(site, setup, seldom, "cannot run in every job", unsafe)
-    else:
-        raise Unfixable("there is a choice of configs, and each of them runs")
 
 
 def _pruning(site: Site, setup: Setup, doomed: set[Config], why: str, unsafe: str) -> Proposal:

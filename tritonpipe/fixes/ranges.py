@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from tritonpipe.fixes import language
 from tritonpipe.fixes.draft import Draft
 from tritonpipe.fixes.functions import Function, builtin
-from tritonpipe.fixes.walker import Operation, Walker, literal
+from tritonpipe.fixes.scopes import global_value
+from tritonpipe.fixes.walker import Operation, Walker
 from tritonpipe.model.kernel import Job
 
 Origin = ast.expr | str
@@ -60,7 +61,7 @@ class Ranges(Walker[Range]):
         return found
 
     def leaf(self, node: ast.expr) -> Range:
-        value = literal(node)
+        value = global_value(self.function.source, node)
         return Range(value, value) if isinstance(value, int) else Range()
 
     def either(self, first: Range, second: Range) -> Range:
@@ -76,9 +77,6 @@ class Ranges(Walker[Range]):
         span = self.either(start, stop)
         low = start.low if step.low >= 0 else span.low + step.low
         return self._noted(Range(low, span.high + max(step.high, 0), span.origins | step.origins))
-
-    def decides(self, node: ast.expr, test: Range) -> None:
-        pass
 
     def apply(self, operation: Operation[Range]) -> Range:
         return self._noted(self._result(operation))
@@ -109,7 +107,7 @@ class Ranges(Walker[Range]):
             return replace(value, origins=value.origins | {dtype})
         if name == "int32" and value.fits_32_bits:
             return Range(value.low, value.high)
-        return Range(0) if name.startswith("uint") else Range()
+        return Range(0) if name.startswith("uint") or name == "int1" else Range()
 
     def _bounds(self, operation: Operation[Range]) -> tuple[float, float]:
         match operation.name, operation.operands:
@@ -121,6 +119,8 @@ class Ranges(Walker[Range]):
                 return max(start.low, 0), end.high - 1
             case "zeros", _:
                 return 0, 0
+            case "abs", [value]:
+                return 0, max(-value.low, value.high)
             case "USub", [value]:
                 return -value.high, -value.low
             case "where", [_, first, second]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tritonpipe.config.pipeline import Entry
-from tritonpipe.fixes import casts, hints, integers, interpreter, libdevice, limits, proof
+from tritonpipe.fixes import casts, hints, integers, interpreter, libdevice, limits, proof, pruning
 from tritonpipe.fixes.bench import Bench
 from tritonpipe.fixes.draft import Draft, is_installed
 from tritonpipe.fixes.migration import port
@@ -29,6 +29,7 @@ _FIXERS = (
     _Fixer(casts.FP64_RULES, lambda site, _: casts.propose_fp32(site)),
     _Fixer(integers.RULES, integers.propose),
     _Fixer(hints.RULES, hints.propose),
+    _Fixer(pruning.RULES, lambda site, _: pruning.propose(site)),
     _Fixer(limits.RULES, limits.propose),
 )
 
@@ -38,16 +39,20 @@ class Repair:
         self._bench, self._unsafe = bench, unsafe
         self._draft = Draft()
         self._before = self._report = bench.run(self._draft)
+        self._report.require_readable_sources()
         self._sites = sites_of(self._report, self._draft)
         self._changes: list[Change] = []
         self._tried: dict[tuple[int, _Fixer], Change | Unfixable | None] = {}
         """By the site's position: the change that was withheld, or why there is none."""
+        self._outdated = False
 
     def run(self, migrate: bool) -> Fixes:
         unported = self._migrate() if migrate else []
         ported = tuple(self._draft.changed)
-        while untried := self._untried():
-            self._attempt(*untried)
+        self._round()
+        # A change may have cleared the way for one that was refused before it.
+        while self._outdated:
+            self._round()
         withheld = tuple(each for each in self._tried.values() if isinstance(each, Change))
         changes, remaining = tuple(self._changes), tuple(self._remaining())
         return Fixes(
@@ -60,6 +65,11 @@ class Repair:
             tuple(unported),
             self._draft,
         )
+
+    def _round(self) -> None:
+        self._tried, self._outdated = {}, False
+        while untried := self._untried():
+            self._attempt(*untried)
 
     def _untried(self) -> tuple[int, _Fixer] | None:
         attempts = (
@@ -99,13 +109,16 @@ class Repair:
     def _proved(self, site: Site, proposal: Proposal, fixer: _Fixer) -> Change:
         (after,) = self._bench.try_out(site, [proposal])
         gone = proof.removed(site.results, after, fixer.rules)
-        evidence, unsafe = "the kernel's text is the same", proposal.unsafe
-        if proposal.rewrites_body:
+        evidence, unsafe = "the kernel's text is unchanged", proposal.unsafe
+        if proposal.rewrites_body or proposal.original:
             try:
                 interpreter.compare(self._bench.session, site, proposal)
                 close = "close to" if proposal.tolerance else "equal to"
                 evidence = f"outputs are {close} the original's in Triton's interpreter"
             except interpreter.NotChecked as why:
+                if proposal.original:
+                    reason = f"a smaller block fits, but its outputs were not checked: {why}"
+                    raise Unfixable(reason) from None
                 evidence = f"not checked in Triton's interpreter: {why}"
                 unsafe = unsafe or "its outputs were not checked"
         return Change(
@@ -131,14 +144,14 @@ class Repair:
 
     def _accept(self, draft: Draft, report: Report) -> None:
         self._draft, self._report, self._sites = draft, report, sites_of(report, draft)
-        self._tried.clear()
+        self._outdated = bool(self._tried)
 
     def _migrate(self) -> list[Related]:
         pipeline = self._bench.pipeline
         if not any(target.backend == "ascend" for target in pipeline.targets):
             raise InputError("--migrate needs an Ascend target", hint="add --target Ascend910B3")
         paths = [each.source for each in pipeline.kernels if isinstance(each, Entry)]
-        paths += [x.kernel.place_of("grid").file for x in self._sites if x.kernel.recorded]
+        paths += [x.kernel.place_of("grid").file for x in self._sites if x.is_launched]
         scripts = [x for x in dict.fromkeys(paths) if x.endswith(".py") and not is_installed(x)]
         ports = [port(self._draft.source(path)) for path in scripts]
         draft = self._draft.edited(edit for each in ports for edit in each.edits)

@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from tritonpipe.fixes.functions import Function
+from tritonpipe.fixes.functions import Function, builtin
 from tritonpipe.fixes.source import Source
+from tritonpipe.fixes.walker import literal
 from tritonpipe.graph.grid import evaluate
 from tritonpipe.model.errors import InputError
 
@@ -55,6 +56,17 @@ def constant(node: ast.AST) -> int | None:
         return evaluate(ast.unparse(node), {})
     except InputError:
         return None
+
+
+def global_value(source: Source, node: ast.expr) -> object:
+    """The value of a literal, or of a module's constant such as `EPS = tl.constexpr(1e-6)`."""
+    found, way = follow(source, node)
+    if way and not isinstance(next(_scopes(source, found)), ast.Module):
+        return None
+    match found:
+        case ast.Call(function, [given]) if builtin(source, function) == "constexpr":
+            return literal(given)
+    return literal(found) if isinstance(found, ast.expr) else None
 
 
 def returned(function: ast.FunctionDef | ast.Lambda) -> ast.expr | None:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tritonpipe.fixes.draft import Draft
 from tritonpipe.fixes.functions import Function, function_at
@@ -30,6 +30,12 @@ class Site:
         return self.results[0].job.kernel
 
     @property
+    def is_launched(self) -> bool:
+        """Whether Python sets it up. A captured kernel's launch has become a pipeline's entry."""
+        declared = self.kernel.declared
+        return self.kernel.recorded and not (declared and declared.file.endswith((".yaml", ".yml")))
+
+    @property
     def function(self) -> Function:
         if self.kernel.bundle is None:
             raise Unfixable("this kernel is IR, with no source to change", self.kernel.location)
@@ -52,8 +58,8 @@ class Proposal:
     rewrites_body: bool = True
     tolerance: float = 0
     """How far the interpreter's floats may differ from the original's."""
-    non_negative: bool = False
-    """Whether the interpreter should keep negative integers out of its data."""
+    original: dict[str, int] = field(default_factory=dict)
+    """The old values of the blocks that only the interpreter can show to be free to change."""
     multiple: int = 1
     """What the interpreter's sizes should be multiples of."""
 
@@ -63,9 +69,8 @@ def nodes_at(site: Site, rules: Collection[str]) -> Iterator[tuple[Function, Nod
     for place in sorted({Location(each.file, each.line) for each in site.findings(rules)}):
         function = function_at(site.draft, place)
         for statement in (x for x in ast.walk(function.node) if isinstance(x, ast.stmt)):
-            if not hasattr(statement, "body") and statement.lineno <= place.line <= last_line(
-                statement
-            ):
+            is_simple = not hasattr(statement, "body")
+            if is_simple and statement.lineno <= place.line <= last_line(statement):
                 yield from ((function, x) for x in ast.walk(statement) if isinstance(x, Node))
 
 
@@ -73,15 +78,14 @@ def sites_of(report: Report, draft: Draft) -> list[Site]:
     groups: dict[object, list[JobResult]] = {}
     for result in report.jobs:
         kernel = result.job.kernel
-        place = None if _is_autotuned(draft, kernel) else kernel.declared
+        place = None if _is_autotuned(Site(draft, (result,))) else kernel.declared
         groups.setdefault((kernel.location, place), []).append(result)
     return [Site(draft, tuple(results)) for results in groups.values()]
 
 
-def _is_autotuned(draft: Draft, kernel: Kernel) -> bool:
+def _is_autotuned(site: Site) -> bool:
     with suppress(Unfixable):
-        if kernel.recorded and kernel.bundle:
-            return autotune_configs(function_at(draft, kernel.location)) is not None
+        return site.is_launched and autotune_configs(site.function) is not None
     return False
 
 

@@ -3,41 +3,54 @@
 import ast
 from collections.abc import Iterator
 
-from tritonpipe.fixes.functions import Function, language_name
-from tritonpipe.fixes.lanes import Trace
+from tritonpipe.fixes.functions import Function, keyword_added
 from tritonpipe.fixes.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.traces import Trace
 
 
 def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
     """The result suits every launch: a block that `size` does not divide stays in one piece."""
     source = function.source
-    for node, owner in (trace.starts | trace.sizes).items():
-        if owner.node is not function.node:
-            reason = "the block's range is made in this helper, which other kernels may share"
-            raise Unfixable(reason, owner.source.place(node))
+    chosen = str(size) if block.isdigit() else f"{size} if {block} % {size} == 0 else {block}"
+    if trace.part_size:
+        return [source.replace(trace.part_size, chosen)]
     outside, inside = _split(function, trace)
-    sub_block = function.fresh_name("SUB_BLOCK" if block.isdigit() else f"SUB_{block}")
-    start = function.fresh_name("sub_start")
-    chosen = size if block.isdigit() else f"{size} if {block} % {size} == 0 else {block}"
+    helpers = {callee.node: callee for _, callee in trace.calls.values()}.values()
+    sub_block = _fresh("SUB_BLOCK" if block.isdigit() else f"SUB_{block}", function, *helpers)
+    start = _fresh("sub_start", function, *helpers)
     indent, first = source.indent(inside[0]), function.opening_line(inside[0])
+    step = indent.removeprefix(source.indent(function.node))
     header = (
-        f"{sub_block}: {language_name(source)}.constexpr = {chosen}",
+        f"{sub_block}: {function.spell('language.constexpr')} = {chosen}",
         f"for {start} in range(0, {block}, {sub_block}):",
     )
-    step = indent.removeprefix(source.indent(function.node))
-    return [
+    edits = [
         source.insert_lines(first, indent, *header),
         *_indented(source, first, last_line(inside[-1]), step),
-        *_renamed(function, outside, inside),
-        *(edit for node in trace.starts for edit in _shifted(source, node, start)),
-        *(source.replace(node, sub_block) for node in trace.sizes),
+        *_renamed(function, outside, inside, step),
     ]
+    for node, owner in trace.starts.items():
+        edits += _shifted(owner.source, node, start)
+    for node, owner in trace.sizes.items():
+        # A helper's other callers give it no sub-block.
+        fallback = "" if owner.node is function.node else f" or {owner.source.spelling(node)}"
+        edits.append(owner.source.replace(node, sub_block + fallback))
+    for call, (caller, _) in trace.calls.items():
+        edits += [keyword_added(caller.source, call, name, name) for name in (start, sub_block)]
+    for helper in helpers:
+        constexpr = helper.spell("language.constexpr")
+        edits.append(helper.parameters_added(f"{start}=0, {sub_block}: {constexpr} = 0"))
+    return edits
+
+
+def _fresh(name: str, *functions: Function) -> str:
+    return max((each.fresh_name(name) for each in functions), key=len)
 
 
 def _split(function: Function, trace: Trace) -> tuple[list[ast.stmt], list[ast.stmt]]:
     """The statements that run once, and from the first that has a block in it, the others."""
     body, source = function.body, function.source
-    marked = {*trace.starts, *trace.sizes}
+    marked = {*trace.starts, *trace.sizes, *trace.calls}
     at = next(at for at, each in enumerate(body) if not marked.isdisjoint(ast.walk(each)))
     inside = body[at:]
     if isinstance(inside[-1], ast.Return):
@@ -70,7 +83,9 @@ def _is_sum_or_product(node: ast.expr) -> bool:
     return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Mult)
 
 
-def _renamed(function: Function, outside: list[ast.stmt], inside: list[ast.stmt]) -> Iterator[Edit]:
+def _renamed(
+    function: Function, outside: list[ast.stmt], inside: list[ast.stmt], step: str
+) -> Iterator[Edit]:
     """Gives a new name to each outer variable that the loop would carry into its next trip."""
     source = function.source
     outer = {*function.parameters, *(node.id for each in outside for node in _assigned(each))}
@@ -82,17 +97,18 @@ def _renamed(function: Function, outside: list[ast.stmt], inside: list[ast.stmt]
                 yield source.replace(node, new_names[node.id])
         for name in dict.fromkeys(node.id for node in first_writes):
             new_names[name] = function.fresh_name(f"sub_{name}")
-            yield from _first_write(source, statement, name, new_names[name])
+            yield from _first_write(source, statement, name, new_names[name], step)
 
 
-def _first_write(source: Source, statement: ast.stmt, old: str, new: str) -> Iterator[Edit]:
+def _first_write(
+    source: Source, statement: ast.stmt, old: str, new: str, step: str
+) -> Iterator[Edit]:
     """A plain assignment reads the old name. Anything else starts from a copy."""
     if isinstance(statement, ast.Assign):
         uses = [node for node in _assigned(statement) if node.id == old]
     else:
-        yield source.insert(
-            source.start(statement), f"{new} = {old}\n{source.indent(statement) * 2}"
-        )
+        indent = source.indent(statement) + step
+        yield source.insert(source.start(statement), f"{new} = {old}\n{indent}")
         uses = [x for x in ast.walk(statement) if isinstance(x, ast.Name) and x.id == old]
     yield from (source.replace(node, new) for node in uses)
 

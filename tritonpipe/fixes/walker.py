@@ -16,7 +16,6 @@ V = TypeVar("V")
 
 _PYTHON_BUILTINS = {"min": "minimum", "max": "maximum", "abs": "abs", "float": "float"}
 _LOOPS = {"range", "static_range", "parallel"}
-_MAX_CALL_DEPTH = 12
 _PASSES_TO_SETTLE = 3
 
 
@@ -47,9 +46,10 @@ class Walker(ABC, Generic[V]):
         """What each expression last came to."""
         self.conditions: list[V] = []
         """The tests and loop counters that decide whether the current statement runs."""
+        self.calls: dict[ast.Call, tuple[Function, Function]] = {}
+        """Those that lead to the current function, each with its caller and its callee."""
         self._variables: dict[str, Any] = {}
         self._returned: list[Any] = []
-        self._depth = 0
 
     @abstractmethod
     def leaf(self, node: ast.expr) -> V:
@@ -68,25 +68,25 @@ class Walker(ABC, Generic[V]):
         """A variable that one trip round a loop takes from `before` to `after`."""
         return self.either(before, after)
 
-    @abstractmethod
     def decides(self, node: ast.expr, test: V) -> None:
         """Told of each test that control flow follows."""
+
+    def known(self, node: ast.expr) -> V | None:
+        """The value of an expression that need not be looked into."""
+        return None
 
     def refuse(self, node: Node, reason: str) -> Unfixable:
         return Unfixable(reason, self.function.source.place(node))
 
     def run(self, function: Function, arguments: dict[str, Any]) -> Any:
         """A value here is a `V`, or a Python tuple of values."""
-        if self._depth == _MAX_CALL_DEPTH:
-            raise self.refuse(function.node, "its calls nest too deeply to follow")
-        caller = self.function, self._variables, self._returned, self._depth
+        caller = self.function, self._variables, self._returned
         self.function, self._variables, self._returned = function, {}, []
-        self._depth += 1
         defaults = {name: self._evaluate(node) for name, node in function.defaults.items()}
         self._variables = defaults | arguments
         self._run_all(function.body)
         returned = self._returned or [self.leaf(ast.Constant(None))]
-        self.function, self._variables, self._returned, self._depth = caller
+        self.function, self._variables, self._returned = caller
         return reduce(self._merge, returned)
 
     def _run_all(self, statements: list[ast.stmt]) -> None:
@@ -181,7 +181,7 @@ class Walker(ABC, Generic[V]):
         return self._single(self._evaluate(node))
 
     def _evaluate(self, node: ast.expr) -> Any:
-        value = self._compute(node)
+        value = self.known(node) or self._compute(node)
         self.values[node] = self._single(value)
         return value
 
@@ -229,10 +229,18 @@ class Walker(ABC, Generic[V]):
         name = builtin(source, function)
         if not name and self._is_global(function):
             if helper := callee(self.draft, source, function):
-                passed = helper.arguments_of(node).items()
-                return self.run(helper, {name: self._evaluate(each) for name, each in passed})
+                return self._enter(node, helper)
             name = _PYTHON_BUILTINS.get(ast.unparse(function), "")
         return self._operate(node, name or f"{ast.unparse(function)}()", node.args, keywords)
+
+    def _enter(self, call: ast.Call, helper: Function) -> Any:
+        if call in self.calls:
+            raise self.refuse(call, "fix cannot follow a function that calls itself")
+        passed = {name: self._evaluate(each) for name, each in helper.arguments_of(call).items()}
+        self.calls[call] = self.function, helper
+        result = self.run(helper, passed)
+        del self.calls[call]
+        return result
 
     def _operate(
         self,

@@ -78,3 +78,51 @@ def grid_stride(x, y, out, n, BLOCK: tl.constexpr):
     for start in range(tl.program_id(0) * BLOCK, n, tl.num_programs(0) * BLOCK):
         i = start + tl.arange(0, BLOCK)
         tl.store(out + i, tl.load(x + i, i < n) + tl.load(y + i, i < n), i < n)
+
+
+@triton.jit
+def clipped_end(x, y, out, n, BLOCK: tl.constexpr):
+    first = tl.program_id(0) * BLOCK
+    end = tl.minimum(first + BLOCK, n)
+    i = first + tl.arange(0, BLOCK)
+    a = tl.load(x + i, mask=i < end, other=1.0)
+    floor = tl.full(a.shape, 0.5, tl.float32)
+    tl.store(out + i, tl.where(a > floor, a, tl.load(y + i, mask=i < end)), mask=i < end)
+
+
+@triton.jit
+def hinted(x, y, out, n, BLOCK: tl.constexpr):
+    tl.static_assert(BLOCK % 16 == 0)
+    first = tl.multiple_of(tl.program_id(0) * BLOCK, BLOCK)
+    i = tl.max_contiguous(first + tl.arange(start=0, end=BLOCK), BLOCK)
+    SLOPE: tl.constexpr = 0.125
+    a, b = tl.load(x + i, n > i), tl.load(y + i, n > i)
+    tl.store(out + i, (tl.math.exp(a) * SLOPE + b.abs()).to(out.dtype.element_ty), n > i)
+
+
+@triton.jit
+def all_in_helper(x, y, out, n, BLOCK: tl.constexpr):
+    _add_block(x, y, out, n, tl.program_id(0), BLOCK)
+
+
+@triton.jit
+def _add_block(x, y, out, n, block, WIDTH: tl.constexpr):
+    i = block * WIDTH + tl.arange(0, WIDTH)
+    total = tl.zeros((WIDTH,), tl.float32) + tl.load(x + i, i < n) + tl.load(y + i, i < n)
+    tl.store(out + i, total, i < n)
+
+
+@triton.jit
+def conditional_update(x, y, out, n, BLOCK: tl.constexpr):
+    scale = 2.0
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    if n > 100:
+        scale = scale * 3.0
+    tl.atomic_add(out + i, tl.load(x + i, i < n) * scale + tl.load(y + i, i < n), mask=i < n)
+
+
+@triton.jit
+def own_sub_blocks(x, y, out, n, BLOCK: tl.constexpr, SUB: tl.constexpr = 512):
+    for part in range(tl.cdiv(BLOCK, SUB)):
+        i = tl.program_id(0) * BLOCK + part * SUB + tl.arange(0, SUB)
+        tl.store(out + i, tl.load(x + i, i < n) + tl.load(y + i, i < n), i < n)

@@ -14,3 +14,8 @@ kernels:
   - {<<: *vectors, function: in_place, constexprs: {BLOCK: 1024}}
   - {<<: *vectors, function: range_in_helper, constexprs: {BLOCK: 1024}}
   - {<<: *vectors, function: grid_stride, constexprs: {BLOCK: 65536}, grid: [40]}
+  - {<<: *vectors, function: clipped_end, constexprs: {BLOCK: 1024}}
+  - {<<: *vectors, function: hinted, constexprs: {BLOCK: 1024}}
+  - {<<: *vectors, function: all_in_helper, constexprs: {BLOCK: 1024}}
+  - {<<: *vectors, function: conditional_update, constexprs: {BLOCK: 1024}}
+  - {<<: *vectors, function: own_sub_blocks, constexprs: {BLOCK: 1024}}

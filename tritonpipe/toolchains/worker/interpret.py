@@ -31,7 +31,7 @@ class _Memory:
             if kind.startswith("*"):
                 dtype = interpret_api.numpy_type(kind)
                 if inputs is None or name in inputs:
-                    self.buffers[name] = _data(dtype, size, seed, task["non_negative"])
+                    self.buffers[name] = _data(dtype, size, seed)
                 else:
                     filler = np.full(size * dtype.itemsize, _SENTINEL_BYTE, np.uint8)
                     self.buffers[name] = filler.view(dtype)
@@ -56,12 +56,12 @@ def compare(request: Request) -> dict[str, Any]:
     for case in task["cases"]:
         try:
             size, inputs = _needs(task, case)
-            expected = _run(task, task["before"], case, _Memory(task, size, inputs))
+            expected = _run(task, "before", case, _Memory(task, size, inputs))
         except Exception as error:
             why_not = f"the interpreter cannot run the original: {_cause(error)}"
             continue
         try:
-            actual = _run(task, task["after"], case, _Memory(task, size, inputs))
+            actual = _run(task, "after", case, _Memory(task, size, inputs))
         except Exception as error:
             return {"verdict": "different", "detail": f"the rewrite fails: {_cause(error)}"}
         if difference := _difference(expected, actual, task["tolerance"]):
@@ -77,16 +77,19 @@ def _needs(task: dict[str, Any], case: dict[str, Any]) -> tuple[int, set[str]]:
     *smaller, largest = _BUFFER_SIZES
     for size in smaller:
         try:
-            return size, _run(task, task["before"], case, _Memory(task, size, None)).read
+            return size, _run(task, "before", case, _Memory(task, size, None)).read
         except Exception as error:
             if not isinstance(_root(error), _OutOfBounds):
                 raise
-    return largest, _run(task, task["before"], case, _Memory(task, largest, None)).read
+    return largest, _run(task, "before", case, _Memory(task, largest, None)).read
 
 
-def _run(task: dict[str, Any], bundle: Any, case: dict[str, Any], memory: _Memory) -> _Memory:
-    restored = restore(bundle)
-    arguments = {name: restored.value(value) for name, value in task["constexprs"].items()}
+def _run(task: dict[str, Any], side: str, case: dict[str, Any], memory: _Memory) -> _Memory:
+    restored = restore(task[side])
+    arguments = {
+        name: interpret_api.constant(restored.value(value))
+        for name, value in task["constexprs"][side].items()
+    }
     for name, kind in task["signature"].items():
         buffer = memory.buffers.get(name)
         value = case["args"][name] if buffer is None else buffer[_MARGIN:].ctypes.data
@@ -97,11 +100,11 @@ def _run(task: dict[str, Any], bundle: Any, case: dict[str, Any], memory: _Memor
     return memory
 
 
-def _data(dtype: Any, size: int, seed: int, non_negative: bool) -> Any:
+def _data(dtype: Any, size: int, seed: int) -> Any:
     random = np.random.default_rng(seed)
     if dtype.kind == "f":
         return random.standard_normal(size, np.float32).astype(dtype)
-    values = random.integers(0 if non_negative or dtype.kind != "i" else -100, 100, size, np.int8)
+    values = random.integers(-100 if dtype.kind == "i" else 0, 100, size, np.int8)
     # Integers are often flags.
     return (values * random.integers(0, 2, size, np.int8)).astype(dtype)
 

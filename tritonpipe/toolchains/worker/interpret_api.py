@@ -26,6 +26,11 @@ def argument(kind: str, value: float) -> Any:
     return tl.tensor(interpreter.TensorHandle(data, dtype), dtype)
 
 
+def constant(value: Any) -> Any:
+    """The interpreter makes a tensor of a bare number, unless `tl.constexpr` is spelled just so."""
+    return tl.constexpr(value) if type(value) in (int, bool) else value
+
+
 def numpy_type(kind: str) -> Any:
     return np.dtype(interpreter._get_np_dtype(tl.str_to_ty(kind.lstrip("*k"), None)))
 
