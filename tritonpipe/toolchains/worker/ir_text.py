@@ -26,7 +26,7 @@ _POLICY_ATTRIBUTE = re.compile(
 )
 _FILE_LOCATION = re.compile(r'"[^"\n]+":\d+:\d+')
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
-_LOCATION_OR_STRING = re.compile(rf"{_STRING}|^#loc\d* = loc\(|\bloc\(")
+_LOCATION_OR_STRING = re.compile(rf"{_STRING}|^#loc\d* = loc\(| ?\bloc\(")
 _BRACKET_OR_STRING = re.compile(rf"{_STRING}|[()]")
 # An attribute's name follows its `#` at once, and no second word follows that.
 _HASH_COMMENT = re.compile(r"(?<!\S)#(\W|$|\w+:? +(?!loc\(|to )[^\W\d])|^ +#\w+:?$")
@@ -49,15 +49,16 @@ def modernized(text: str, triton_version: str) -> str:
 
 def without_locations(text: str) -> str:
     """Blanks keep everything else in its column."""
-    return "\n".join(map(_line_without_locations, text.split("\n")))
+    return "\n".join(unlocated(line, filler=" ") for line in text.split("\n"))
 
 
-def _line_without_locations(line: str) -> str:
+def unlocated(line: str, filler: str = "") -> str:
+    """`filler` takes the place of each character of the line's locations."""
     position = 0
     while found := _LOCATION_OR_STRING.search(line, position):
         start, position = found.span()
         if not found[0].startswith('"') and (end := _after_closing_bracket(line, position)):
-            line = line[:start].ljust(end) + line[end:]
+            line, position = line[:start] + filler * (end - start) + line[end:], start
     return line
 
 
