@@ -8,6 +8,8 @@ from tritonpipe_worker.bundle.lift import lift
 from tritonpipe_worker.bundle.restore import restore
 from tritonpipe_worker.triton_api import Compiler
 
+_HINTS = {"D": "16", "S": "2gb", "1": "1"}
+
 
 def both_frontends(request):
     """For each kernel, the IR of the module's own function and of its restored bundle."""
@@ -37,14 +39,25 @@ def both_specializations(request):
     binder = create_function_from_signature(kernel.signature, kernel.params, backend)
     numbers = [0, 1, 7, 32, -16, 2**31, 2**63]
     tensors = [_Tensor(*each) for each in [("float16", 64, 8), ("bool", 4, 8), ("int64", 0, 2**31)]]
+    others = [] if jit_api.IS_ASCEND else [None, (1, tensors[0], (48, None))]
     pairs = []
-    for value in [*numbers, *tensors, True, 1.0, None, (1, tensors[0], (48, None))]:
+    for value in [*numbers, *tensors, True, 1.0, *others]:
         number = value if type(value) is int else 1
-        values = [value, value, value, tensors[0], number, 1.5]
-        for parameter, each, theirs in zip(kernel.params, values, binder(*values)[1]):
+        values = [value, value, value, tensors[0], number, 1.5, number]
+        bound = binder(*values)[1]
+        if jit_api.IS_ASCEND:
+            bound = _with_ascend_hints(bound, backend.get_attrs_descriptor(kernel.params, values))
+        for parameter, each, theirs in zip(kernel.params, values, bound):
             ours = spell(each, parameter, request.arguments["target"]["backend"])
             pairs.append([f"{parameter.name}={each!r}", _spelled(*theirs), ours])
     return pairs
+
+
+def _with_ascend_hints(kinds, attributes):
+    hints = dict.fromkeys(attributes.divisibility_16, "D") | dict.fromkeys(
+        attributes.equal_to_1, "1"
+    )
+    return [(kind, hints.get(position)) for position, kind in enumerate(kinds)]
 
 
 def _spelled(kind, hint):
@@ -53,7 +66,7 @@ def _spelled(kind, hint):
     if kind == "constexpr":
         return "i32:1" if hint == 1 else kind
     letters = hint if isinstance(hint, str) else ""
-    return ":".join([kind.replace("u1", "i1"), *({"D": "16", "S": "2gb"}[x] for x in letters)])
+    return ":".join([kind.replace("u1", "i1"), *(_HINTS[x] for x in letters)])
 
 
 class _Tensor:

@@ -51,7 +51,7 @@ def test_a_restored_kernel_gives_the_ir_of_the_original(target, requirement, nam
         assert restored == original
 
 
-@pytest.mark.parametrize("target", ["cuda:90", "hip:gfx942"])
+@pytest.mark.parametrize("target", ["cuda:90", "hip:gfx942", "Ascend910B3"])
 def test_arguments_are_specialized_as_the_jit_does(target):
     pairs = ask_oracle("both_specializations", target)
     assert len(pairs) > 80

@@ -131,6 +131,6 @@ if hasattr(triton, "constexpr_function"):
 
 @triton.jit(do_not_specialize=["never"], do_not_specialize_on_alignment=["unaligned"])
 def every_kind_of_parameter(
-    plain, never, unaligned, const: tl.const, wide: tl.int64, f: tl.float64
+    plain, never, unaligned, const: tl.const, wide: tl.int64, f: tl.float64, count: int
 ):
     pass

@@ -18,6 +18,7 @@ from triton.runtime.jit import mangle_type
 from ..bundle import jit_api
 
 _ANNOTATED_TYPE = re.compile(r"\*k?\w+|[iu]\d+|(fp|bf)\d\w*")
+_SIZED_INTEGER = re.compile(r"(?:tl\.)?(u?)int(\d+)")
 _TWO_GIB = 2**31
 # The JIT specializes a tuple's members, whatever the parameter asks for.
 _TUPLE_MEMBER = SimpleNamespace(
@@ -35,12 +36,12 @@ def spell(value: Any, parameter: Any, backend: str) -> Any:
         return "constexpr"
     if isinstance(value, tuple):
         return [spell(member, _TUPLE_MEMBER, backend) for member in value]
-    annotated = _ANNOTATED_TYPE.fullmatch(parameter.annotation)
-    kind = annotated[0] if annotated else _type_of(value, parameter.is_const)
+    annotated = _annotated_type(parameter, backend)
+    kind = annotated or _type_of(value, parameter.is_const)
     if parameter.do_not_specialize or kind in ("u1", "i1") or kind[:2] in ("fp", "bf"):
         return kind
     if isinstance(value, int) and value == 1:
-        return kind if annotated else f"{kind}:1"
+        return kind if annotated and backend != "ascend" else f"{kind}:1"
     hints = [] if parameter.do_not_specialize_on_alignment or not _aligned(value) else ["16"]
     if backend == "hip" and _within_two_gib(value):
         hints.append("2gb")
@@ -72,6 +73,14 @@ def extent(tensor: Any) -> int | None:
         return None
     spans = [(size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride())]
     return int(sum(spans)) + 1 if all(tensor.shape) else 0
+
+
+def _annotated_type(parameter: Any, backend: str) -> str:
+    """triton-ascend heeds only an integer type that has a width, and so not a plain `int`."""
+    if backend != "ascend" or not parameter.annotation:
+        return parameter.annotation if _ANNOTATED_TYPE.fullmatch(parameter.annotation) else ""
+    sized = _SIZED_INTEGER.fullmatch(str(parameter._param.annotation))
+    return f"{sized[1] or 'i'}{sized[2]}" if sized else ""
 
 
 def _is_constant(value: Any) -> bool:
