@@ -1,4 +1,4 @@
-"""The API that a pass is written against."""
+"""The API that a pass is written against. `tritonpipe.ir` has the rest."""
 
 from tritonpipe.analysis.passes import Pass
 from tritonpipe.analysis.unit import Artifact, Unit

@@ -9,55 +9,68 @@ from contextlib import contextmanager
 from functools import cache
 from modulefinder import ModuleFinder
 from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
 
 from tritonpipe.analysis.passes import Pass
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError
+from tritonpipe.model.finding import Severity
 from tritonpipe.model.location import Location
+
+_STRINGS = str | tuple[str, ...]
+# What each of a pass's settings may be, as a type and in words.
+_SETTINGS: dict[str, tuple[Any, str]] = {
+    "name": (Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")], 'a word such as "wide-load"'),
+    "reads": (_STRINGS, 'a kind of IR such as "ttir", or a tuple of them'),
+    "severity": (Severity, '"note", "warning" or "error"'),
+    "targets": (_STRINGS, 'a tuple of patterns such as "cuda:*"'),
+    "explains_failure": (bool, "True or False"),
+    "rewrites": (bool, "True or False"),
+}
 
 
 @cache
 def load_pass(reference: str, version: str = "") -> type[Pass]:
-    """`reference` is a file's path or `module:name`. Another `version` loads the file again."""
-    if not _is_file(reference):
-        found = pkgutil.resolve_name(reference)
-        return _checked([found] if inspect.isclass(found) else _defined_in(found), reference)
-    spec = importlib.util.spec_from_file_location(f"pass_{digest(reference)}", reference)
-    assert spec is not None and spec.loader is not None
-    # Dataclasses look their module up by name.
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    """`reference` is a file's path or `module:name`. Another `version` loads it again."""
     with local_imports(reference):
-        spec.loader.exec_module(module)
-    return _checked(_defined_in(module), reference)
+        found = _import_file(reference) if _is_file(reference) else _import_entry_point(reference)
+        return _checked(found if inspect.isclass(found) else _only_pass_in(found))
 
 
 def source_files(reference: str) -> list[str]:
     """A pass's file and the modules beside it that it imports, or its entry point's package."""
-    if not _is_file(reference):
-        top = sys.modules[reference.partition(":")[0].partition(".")[0]]
-        folders = getattr(top, "__path__", ())
-        files = [str(path) for folder in folders for path in Path(folder).rglob("*.py")]
-        return files or [str(top.__file__)]
-    finder = ModuleFinder([str(Path(reference).parent)])
-    finder.run_script(reference)
-    return [file for module in finder.modules.values() if (file := vars(module)["__file__"])]
+    if _is_file(reference):
+        finder = ModuleFinder([str(Path(reference).parent)])
+        finder.run_script(reference)
+        return [file for module in finder.modules.values() if (file := vars(module)["__file__"])]
+    spec = importlib.util.find_spec(_package(reference))
+    assert spec is not None
+    folders = spec.submodule_search_locations or ()
+    files = [str(path) for folder in folders for path in Path(folder).rglob("*.py")]
+    return files or [str(spec.origin)]
+
+
+def run_method_place(pass_class: type[Pass]) -> Location:
+    code = inspect.unwrap(pass_class.run).__code__
+    return Location(code.co_filename, code.co_firstlineno)
 
 
 @contextmanager
 def local_imports(reference: str) -> Iterator[None]:
     """Lets a pass import its neighbours, then forgets them: another's may have the same names."""
-    folder = Path(reference).parent
-    known = set(sys.modules)
-    sys.path.append(str(folder))
+    folders = [Path(reference).parent] if _is_file(reference) else []
+    known, path = set(sys.modules), list(sys.path)
+    sys.path += map(str, folders)
     # A .pyc misses an edit that keeps the file's size and falls within the same second.
     sys.dont_write_bytecode = True
     try:
         yield
     finally:
-        sys.path.pop()
-        for name in sys.modules.keys() - known if len(sys.modules) > len(known) else ():
-            top = name.partition(".")[0]
-            if top != "tritonpipe" and ((folder / f"{top}.py").exists() or (folder / top).is_dir()):
+        sys.path[:] = path
+        for name in sys.modules.keys() - known:
+            if any(_holds(folder, _package(name)) for folder in folders):
                 del sys.modules[name]
 
 
@@ -65,21 +78,62 @@ def _is_file(reference: str) -> bool:
     return reference.startswith("/")
 
 
-def _defined_in(module: object) -> list[type]:
-    classes = [each for _, each in inspect.getmembers(module, inspect.isclass)]
-    return [each for each in classes if each.__module__ == getattr(module, "__name__", None)]
+def _package(name: str) -> str:
+    return name.partition(":")[0].partition(".")[0]
 
 
-def _checked(classes: list[type], reference: str) -> type[Pass]:
-    place = Location(reference)
-    passes = [each for each in classes if issubclass(each, Pass) and not inspect.isabstract(each)]
-    if len(passes) != 1:
-        raise InputError(
-            f"expected one pass, found {len(passes)}",
-            place,
-            "a pass is a subclass of tritonpipe.analysis.Pass that defines run()",
-        )
-    for required in ("name", "reads"):
-        if not hasattr(passes[0], required):
-            raise InputError(f"the pass {passes[0].__name__} does not set `{required}`", place)
+def _holds(folder: Path, package: str) -> bool:
+    is_there = (folder / package).is_dir() or (folder / f"{package}.py").exists()
+    return is_there and package != "tritonpipe"
+
+
+def _import_entry_point(reference: str) -> Any:
+    """Afresh, since a package that is installed for editing may have changed."""
+    for name in [each for each in sys.modules if _package(each) == _package(reference)]:
+        if _package(name) != "tritonpipe":
+            del sys.modules[name]
+    return pkgutil.resolve_name(reference)
+
+
+def _import_file(path: str) -> Any:
+    spec = importlib.util.spec_from_file_location(f"pass_{digest(path)}", path)
+    if spec is None or spec.loader is None:
+        raise InputError("a pass is a Python file whose name ends in .py", Location(path))
+    # Dataclasses look their module up by name.
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _only_pass_in(module: Any) -> type:
+    """A class that another in the file extends is only its base."""
+    classes = {each for _, each in inspect.getmembers(module, inspect.isclass)}
+    own = [x for x in classes if issubclass(x, Pass) and x.__module__ == module.__name__]
+    passes = [each for each in own if not any(each in other.__mro__[1:] for other in own)]
+    place = Location(module.__file__)
+    if not passes:
+        hint = "a pass is a subclass of tritonpipe.analysis.Pass that defines run()"
+        raise InputError("this file defines no pass", place, hint)
+    if len(passes) > 1:
+        names = " and ".join(sorted(each.__name__ for each in passes))
+        raise InputError(f"this file defines {names}", place, "give each pass a file of its own")
     return passes[0]
+
+
+def _checked(found: type) -> type[Pass]:
+    def fault(message: str, hint: str = "") -> InputError:
+        place = Location(inspect.getfile(found), inspect.getsourcelines(found)[1])
+        return InputError(f"{found.__name__} {message}", place, hint)
+
+    if not issubclass(found, Pass):
+        raise fault("is not a subclass of tritonpipe.analysis.Pass")
+    if inspect.isabstract(found):
+        raise fault("does not define run(self, unit)")
+    for setting, (allowed, words) in _SETTINGS.items():
+        if not hasattr(found, setting):
+            raise fault(f"does not set `{setting}`", f"set it to {words}")
+        try:
+            msgspec.convert(value := getattr(found, setting), allowed)
+        except msgspec.ValidationError:
+            raise fault(f"sets `{setting}` to {value!r}", f"set it to {words}") from None
+    return found

@@ -55,7 +55,7 @@ class Pass(ABC):
             location=location,
             message=message,
             help=help,
-            details=tuple(details),
+            details=(details,) if isinstance(details, str) else tuple(details),
             data=data or {},
             related=(*(Related(caller, "called from here") for caller in callers), *related),
             cause=cause,

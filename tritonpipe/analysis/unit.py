@@ -12,6 +12,7 @@ from tritonpipe.model.location import Location
 from tritonpipe.model.result import Failure
 from tritonpipe.model.target import Target
 
+_NOT_MLIR = ("llir", "ptx", "cubin", "amdgcn", "hsaco", "npubin")
 # The passes of one job reach a worker one after another, and share the parse and its analyses.
 _shared_module = lru_cache(maxsize=8)(Module)
 
@@ -35,6 +36,8 @@ class Artifact:
 
     @cached_property
     def module(self) -> Module:
+        if self.kind in _NOT_MLIR:
+            raise TypeError(f"{self.kind} is not MLIR, so it has no `module`; read its `text`")
         return Module(self.text) if self.private else _shared_module(self.text)
 
 

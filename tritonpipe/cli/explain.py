@@ -3,7 +3,12 @@ from pathlib import Path
 
 import click
 
-from tritonpipe.config.catalogue import pass_docstring, rule_docs
+from tritonpipe.config.catalogue import (
+    installed_docstring,
+    installed_passes,
+    pass_docstring,
+    rule_docs,
+)
 from tritonpipe.model.errors import unknown
 from tritonpipe.report.manual import rule_page, rules_manual, summary
 
@@ -26,8 +31,10 @@ def command(rule: str | None, everything: bool) -> None:
         _show(rule_page(rule, docs[rule]))
     elif rule.endswith(".py") and Path(rule).is_file():
         _show(rule_page(rule, [pass_docstring(Path(rule))]))
+    elif rule in (installed := installed_passes()):
+        _show(rule_page(rule, [installed_docstring(installed[rule])]))
     else:
-        raise unknown("rule", rule, docs)
+        raise unknown("rule", rule, [*docs, *installed])
 
 
 def _show(markdown: str) -> None:

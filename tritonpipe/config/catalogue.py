@@ -1,6 +1,7 @@
 """The built-in pipelines and passes, found by their file names."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from tritonpipe.model.rules import OWN_RULES
@@ -44,9 +45,16 @@ def rule_docs() -> dict[str, list[str]]:
     return dict(sorted(docs.items()))
 
 
-def pass_docstring(path: Path) -> str:
+def installed_docstring(reference: str) -> str:
+    module, _, name = reference.partition(":")
+    spec = find_spec(module)
+    return pass_docstring(Path(spec.origin), name) if spec and spec.origin else ""
+
+
+def pass_docstring(path: Path, name: str = "") -> str:
     import ast
 
     classes = [each for each in ast.parse(path.read_bytes()).body if isinstance(each, ast.ClassDef)]
     found = [each for each in classes if any(ast.unparse(x).endswith("Pass") for x in each.bases)]
-    return next(filter(None, map(ast.get_docstring, found)), "")
+    named = [each for each in classes if each.name == name]
+    return next(filter(None, map(ast.get_docstring, named or found)), "")

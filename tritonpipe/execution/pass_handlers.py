@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from tritonpipe.analysis import Artifact, Finding, Pass, Unit
-from tritonpipe.analysis.loading import load_pass, local_imports, source_files
+from tritonpipe.analysis.loading import load_pass, local_imports, run_method_place, source_files
 from tritonpipe.ir.bindings import mlir
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.result import Failure
@@ -58,10 +58,27 @@ def run_pass(request: Request) -> None:
             for each in request.inputs
         ]
         unit = Unit(inputs, Target(**request.arguments["target"]), request.facts)
-        findings = msgspec.convert(list(instance.run(unit) or ()), list[Finding])
-        request.findings += msgspec.to_builtins(findings, str_keys=True)
+        request.findings += _as_json(instance.run(unit) or (), instance)
         if instance.rewrites:
             request.publish("ir", f".{inputs[0].kind}", str(unit.module))
+
+
+def _as_json(results: object, instance: Pass) -> Iterator[dict[str, Any]]:
+    """A wrong type must fail this stage, not the reading of its record."""
+    place = run_method_place(type(instance))
+    if not isinstance(results, Iterable):
+        raise InputError(f"run() returned a {type(results).__name__}", place, "yield each finding")
+    for result in results:
+        if not isinstance(result, Finding):
+            hint = "yield self.finding(op, message)"
+            raise InputError(f"run() yielded a {type(result).__name__}", place, hint)
+        try:
+            plain = msgspec.to_builtins(result, str_keys=True)
+            msgspec.convert(plain, Finding)
+        except (TypeError, msgspec.ValidationError) as error:
+            hint = "a message is a string, and `data` holds JSON values only"
+            raise InputError(f"run() yielded a bad finding: {error}", place, hint) from None
+        yield plain
 
 
 def _instance(request: Request) -> Pass:
@@ -71,7 +88,7 @@ def _instance(request: Request) -> Pass:
     given = {name.replace("-", "_"): value for name, value in request.arguments["settings"].items()}
     for name in given.keys() - options:
         raise unknown(f"option of {pass_class.name}", name, options)
-    if not given:
+    if not given and not options:
         return pass_class()
     try:
         return msgspec.convert(given, pass_class, strict=False)
@@ -85,6 +102,11 @@ def _bindings_record() -> list[str]:
     return [str(path) for path in site.glob("iree_base_compiler-*.dist-info/METADATA")]
 
 
+def _is_in_pass(file: str, reference: str) -> bool:
+    module = "/" + reference.partition(":")[0].replace(".", "/")
+    return file == reference or file.endswith((f"{module}.py", f"{module}/__init__.py"))
+
+
 @contextmanager
 def _errors_of(reference: str) -> Iterator[None]:
     """An exception in a pass is reported at the pass's own line."""
@@ -93,10 +115,10 @@ def _errors_of(reference: str) -> Iterator[None]:
     except InputError as error:
         place = (error.location.file, error.location.line, 0) if error.location else None
         raise Refusal(error.message, location=place, help=error.hint) from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if frame.filename == reference]
-        place = (reference, own[-1].lineno or 0, 0) if own else None
+        own = [frame for frame in frames if _is_in_pass(frame.filename, reference)]
+        place = (own[-1].filename, own[-1].lineno or 0, 0) if own else None
         if isinstance(error, SyntaxError):
             place = (error.filename or reference, error.lineno or 0, 0)
         raise Refusal(
