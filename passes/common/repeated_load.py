@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir.bindings import Operation, Value
 from tritonpipe.ir.gpu_loops import LOOPS, estimated_runs
-from tritonpipe.ir.locations import user_frames, user_location
+from tritonpipe.ir.locations import user_frames
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import ancestors, attribute
 from tritonpipe.ir.value_flow import Node, ValueFlow
@@ -30,7 +30,8 @@ class RepeatedLoad(Pass):
     ## What it finds
 
     A load with the same pointers, mask and `other` as an earlier one, where every store in between
-    goes through another pointer argument. The finding is at the later load.
+    goes through another pointer argument. The finding is at the later load. Loads in two loops
+    count only in a config for which each loop runs once.
 
     It stays quiet after a store through the same argument, after an atomic or a barrier, for a
     volatile load, for one with a cache or eviction policy of its own, and for a repeat that the
@@ -68,8 +69,11 @@ class RepeatedLoad(Pass):
                 yield self._report(earlier, load)
 
     def _report(self, earlier: Operation, load: Operation) -> Finding:
-        block, place = value_type(load.result.type), user_location(earlier)
-        unrolled = user_frames(earlier) == user_frames(load)
+        block = value_type(load.result.type)
+        first, second = user_frames(earlier), user_frames(load)
+        unrolled = bool(first) and first == second
+        # Two calls of one helper share its line, and differ in the callers'.
+        place = next((frame for frame in first if frame not in second), None)
         again = f"the one on line {place.line}" if place else "an earlier one"
         return self.finding(
             load,
@@ -79,14 +83,14 @@ class RepeatedLoad(Pass):
             details=[f"it fetches the same {block.elements * block.bytes} bytes again"],
             help="load it once and keep the value, unless a store in between may overlap it",
             data={"first_line": place and place.line, "bytes": block.elements * block.bytes},
-            related=[Related(place, "first loaded here")] if place and not unrolled else [],
+            related=[Related(place, "first loaded here")] if place else [],
             cost=block.elements * estimated_runs(load),
             caret="load",
         )
 
 
 def _repeats(module: Module) -> Iterator[tuple[Operation, Operation]]:
-    """Each load, after the last one like it that always runs first. CSE has unified their operands."""
+    """Each load, after the last like it that always runs first. CSE has unified their operands."""
     seen: dict[Hashable, list[Operation]] = defaultdict(list)
     for load in module.walk("tt.load"):
         if _is_volatile(load):

@@ -14,7 +14,8 @@ from tritonpipe.ir.value_names import argument_name, is_argument, origin
 
 _FP64_IN_MEMORY = re.compile(r"!tt\.(ptr|tensordesc)<(tensor<)?(\d+x)*f64\b")
 _ARITHMETIC = re.compile(
-    r"arith\.(add|sub|mul|div|rem|cmp|m(ax|in)(num|imum))f|math\.|tt\.(dot|reduce|scan|clampf|precise_|\w*elementwise)"
+    r"arith\.(add|sub|mul|div|rem|neg|cmp|m(ax|in)(num|imum))f|math\."
+    r"|tt\.(dot|reduce|scan|clampf|precise_|\w*elementwise)"
 )
 # Triton gives a Python float this type if it is a normal number of it, and otherwise fp64.
 _FP32_RANGE = (2.0**-126, (2 - 2.0**-23) * 2.0**127)

@@ -91,6 +91,8 @@ def _direct_name(first: Cast, second: Cast) -> str | None:
             return second.name
         case "extui", "extsi" | "sitofp":
             return second.name.replace("si", "ui")
+        case "sitofp" | "uitofp", "extf" if first.keeps_value:
+            return first.name
         case "sitofp" | "uitofp", _ if first.target in ("f32", "f64"):
             return _from_integer(first, second, growth)
     return None
@@ -99,8 +101,6 @@ def _direct_name(first: Cast, second: Cast) -> str | None:
 def _from_integer(first: Cast, second: Cast, growth: int) -> str | None:
     match first.name, second.name:
         case _, "truncf":
-            return first.name
-        case _, "extf" if first.keeps_value:
             return first.name
         case ("sitofp", "fptosi") | ("uitofp", "fptoui") if growth == 0:
             return ""

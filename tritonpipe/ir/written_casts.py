@@ -89,9 +89,9 @@ def _is_implicit(op: Operation, module: Module) -> bool:
         if carriers.isdisjoint(later.operands):
             continue
         by_way_of_fp32 = later.name in CASTS and cast.source in HALVES
-        if later.name in _SPREADS or later.name == "arith.bitcast" or by_way_of_fp32:
+        if later.name in _SPREADS or later.name == "arith.bitcast":
             carriers.add(later.result)
-        elif later.name.startswith(_CONVERTERS):
+        elif by_way_of_fp32 or later.name.startswith(_CONVERTERS):
             return True
         elif later.name.startswith("arith.") and later.name not in CASTS:
             return cast.name in _PROMOTIONS

@@ -48,7 +48,8 @@ def integer_chains(small, big, out, n):
     f = byte.to(tl.float32).to(tl.int32)  # expected-warning[cast-chain] {{i8 -> fp32 -> i32}}
     g = n.to(tl.float32).to(tl.bfloat16)  # expected-warning[cast-chain] {{i32 -> fp32 -> bf16}}
     h = i.to(tl.int64).to(tl.float32) * tl.load(out + i)  # expected-warning[cast-chain]
-    tl.store(out + i, a + b + c + d + e + f + g + h)
+    j = byte.to(tl.float16).to(tl.float32)  # expected-warning[cast-chain] {{i8 -> fp16 -> fp32}}
+    tl.store(out + i, a + b + c + d + e + f + g + h + j)
 
 
 # tritonpipe: kernel {signature: {real: "*fp32", big: "*i64", small: "*i16", half: "*fp16"}}
@@ -82,6 +83,7 @@ def casts_that_triton_adds(half, brain, small, ints, n):
     promoted_scalar = x.to(tl.float32) * n.to(tl.int64)
     chosen = tl.where(i < n, byte.to(tl.int32), promoted)
     by_way_of_fp32 = x.to(tl.int32) + tl.load(brain + i).to(tl.float16)
+    by_way_of_fp32 += byte.to(tl.float16).to(tl.int32) + byte.to(tl.float16) * promoted
     in_the_library = tl.sum(byte.to(tl.int16)) + tl.max(byte.to(tl.int16))
     total = checked_for_overflow + promoted_scalar + chosen + by_way_of_fp32 + in_the_library
     for step in range(0, n.to(tl.int64), tl.load(small).to(tl.int16)):

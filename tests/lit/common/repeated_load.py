@@ -72,3 +72,15 @@ def not_the_same_load(x, y, out, n):
         tl.store(out + start + i, tl.load(x + start + i))
     for start in range(0, n, 64):
         tl.store(out + n + start + i, tl.load(x + start + i))
+
+
+@triton.jit
+def row_of(x):
+    return tl.load(x + tl.arange(0, 64))  # expected-warning[repeated-load] {{the one on line 85}}
+
+
+# tritonpipe: kernel {signature: {x: "*fp32", out: "*fp32"}}
+@triton.jit
+def through_a_helper(x, out):
+    tl.store(out + tl.arange(0, 64), row_of(x))
+    tl.store(out + tl.arange(64, 128), row_of(x))

@@ -47,6 +47,7 @@ def casts(x, n):
     tl.store(x + 1, squared(wide))
     summed = tl.sum(tl.load(x + 2 + i).to(tl.float64))  # expected-warning[unintended-fp64]
     tl.store(x + 2, summed + 1)
+    tl.store(x + 3, -tl.load(x + 3).to(tl.float64))  # expected-warning[unintended-fp64]
 
 
 # tritonpipe: kernel {signature: {x: "*fp32", out: "*fp64", scale: fp64}}
