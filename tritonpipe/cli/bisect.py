@@ -12,7 +12,13 @@ from tritonpipe.cli.options import (
     paths_argument,
 )
 from tritonpipe.execution.findings import COMPILE_ERROR
-from tritonpipe.workbench.bisect import Turn, check_rule, failure_turns, pattern_turns, rule_turns
+from tritonpipe.workbench.bisect import (
+    Turn,
+    failure_turns,
+    pattern_turns,
+    rule_turns,
+    stage_of_rule,
+)
 from tritonpipe.workbench.subjects import compiled
 
 
@@ -42,19 +48,20 @@ def command(
     if sum(map(bool, (rule, pattern, failure))) > 1:
         raise click.UsageError("give only one of --rule, --pattern and --failure")
     rule = None if rule == COMPILE_ERROR else rule
+    if rule and stage:
+        raise click.UsageError("--rule takes no --stage: it looks in the stage that the rule reads")
     event = f"{rule} fires" if rule else f"'{pattern}' appears" if pattern else "the compile fails"
     found = False
     with machine.session() as session:
         plan = session.plan(inputs.pipeline(paths), inputs.selection())
-        if rule:
-            check_rule(plan, rule)
-        for subject in compiled(session, plan, [last] if (last := rule or stage) else [], numbers):
+        last = [stage_of_rule(session, plan, rule)] if rule else [stage] if stage else []
+        for subject in compiled(session, plan, last, numbers):
             if rule:
-                turns = rule_turns(subject, rule)
+                turns = rule_turns(subject, *last)
+            elif pattern:
+                turns = pattern_turns(subject, pattern, stage)
             else:
-                turns = (
-                    pattern_turns(subject, pattern, stage) if pattern else failure_turns(subject)
-                )
+                turns = failure_turns(subject)
             _print(subject.label, event, turns)
             if not turns:
                 explain_failure(subject)
@@ -64,7 +71,8 @@ def command(
 
 def _print(job: str, event: str, turns: list[Turn]) -> None:
     if not turns:
-        return click.echo(f"{job}: there is no point at which {event}")
+        click.echo(f"{job}: there is no point at which {event}")
+        return
     first, *later = turns
     click.echo(f"{job}: {event} first {first}\n    {first.evidence}")
     for turn in later:

@@ -40,6 +40,7 @@ def command(words: tuple[str, ...]) -> None:
       --target=CHIP                  The chip, where the IR names none.
       --toolchain=SPEC               triton==3.6.0, or an interpreter.
       --mlir-print-debuginfo         Print locations.
+      --mlir-print-ir-after-all      Print the module after each pass.
       --mlir-print-op-generic        Print the generic form.
       --mlir-pass-pipeline-crash-reproducer=FILE
       --cache-dir=DIR
@@ -69,7 +70,7 @@ def _verify(arguments: OptArguments, outcomes: list[Outcome]) -> int:
         click.echo(each, err=True)
     # A crash is never what a test expects.
     crashes = [each for each in outcomes if each.failure and not each.diagnostics]
-    return max([bool(wrong), *map(_explain, crashes)])
+    return max([1 if wrong else 0, *map(_explain, crashes)])
 
 
 def _explain(outcome: Outcome) -> int:
@@ -81,7 +82,8 @@ def _explain(outcome: Outcome) -> int:
         click.echo(f"{each.location}: {each.severity}[{each.rule}]: {each.message}", err=True)
     if failure := outcome.failure:
         show_error(TritonpipeError(failure.message, failure.location, failure.help))
-        if len(failure.log.splitlines()) > 1:
-            click.echo(failure.log, err=True)
+        says_more = "\n" in failure.log or failure.message not in failure.log
+        if failure.log and says_more:
+            click.echo(failure.log.rstrip(), err=True)
         return BAD_INPUT if outcome.unreadable else 1
     return int(any(each.reaches("error") for each in outcome.findings))

@@ -12,7 +12,7 @@ from tritonpipe.cli.options import (
     machine_options,
     paths_argument,
 )
-from tritonpipe.workbench.ir_text import without_locations
+from tritonpipe.workbench.debug_info import without_locations
 from tritonpipe.workbench.subjects import compiled
 from tritonpipe.workbench.trace import Step, named_steps, rows, table, traces
 

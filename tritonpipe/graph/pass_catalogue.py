@@ -13,6 +13,7 @@ Segment = tuple[str, list[str]]
 """A tool, and the passes that it runs in one go."""
 
 _TOOLS_BEFORE = {"ttadapter": 1, "hivm": 2}
+_INT32 = range(-(2**31), 2**31)
 _SWITCH = {"true": "true", "1": "true", "false": "false", "0": "false"}
 
 
@@ -42,12 +43,18 @@ class Catalogue(Struct, frozen=True):
         for call, place in calls:
             able = [at for at, tool in enumerate(tools) if call.name in self.tools[tool]]
             if not able:
-                raise unknown("pass", call.name, sorted(self.names), place)
+                raise unknown_pass(call.name, self.names, place)
             current = next((at for at in able if at >= current), able[-1])
             if not segments or segments[-1][0] != tools[current]:
                 segments.append((tools[current], []))
             segments[-1][1].append(str(checked(call, self.tools[tools[current]], place)))
         return segments or [(tools[current], [])]
+
+
+def unknown_pass(name: str, known: Iterable[str], place: Location | None = None) -> InputError:
+    error = unknown("pass", name, sorted(known), place)
+    error.hint = error.hint or "`tritonpipe opt --list` lists them"
+    return error
 
 
 def read_call(text: str, place: Location | None) -> Call:
@@ -60,7 +67,7 @@ def read_call(text: str, place: Location | None) -> Call:
 def checked(call: Call, passes: dict[str, PassInfo], place: Location | None) -> Call:
     """The call with its values as the tool spells them, less those that it has anyway."""
     if call.name not in passes:
-        raise unknown("pass", call.name, sorted(passes), place)
+        raise unknown_pass(call.name, passes, place)
     info = passes[call.name]
     options = {}
     for option, value in call.options.items():
@@ -80,10 +87,10 @@ def checked(call: Call, passes: dict[str, PassInfo], place: Location | None) -> 
 def _value(what: str, kind: str, value: str, place: Location | None) -> str:
     if kind == "bool" and value.lower() in _SWITCH:
         return _SWITCH[value.lower()]
-    is_number = kind == "int" and re.fullmatch(r"-?[0-9]{1,18}", value)
+    is_number = kind == "int" and re.fullmatch(r"-?[0-9]{1,10}", value) and int(value) in _INT32
     if kind == "str" or is_number or (kind not in ("bool", "int") and value in kind.split("|")):
         return value
-    wanted = {"bool": "true or false", "int": "a whole number"}.get(kind, f"one of {kind}")
+    wanted = {"bool": "true or false", "int": "a 32-bit integer"}.get(kind, f"one of {kind}")
     hint = "options are separated by spaces" if "=" in value else ""
     raise InputError(f"{what} must be {wanted}, not '{value}'", place, hint)
 

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from tritonpipe.config.catalogue import builtin_passes
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.graph.action import MLIR_KINDS, Action, Setting
 from tritonpipe.graph.compilers import extended, toolchain_action
-from tritonpipe.graph.pass_catalogue import Catalogue, PassInfo, checked, read_call
+from tritonpipe.graph.pass_catalogue import Catalogue, PassInfo, checked, read_call, unknown_pass
 from tritonpipe.model.errors import InputError, suggest, unknown
 from tritonpipe.model.location import Location
 from tritonpipe.toolchains.worker.pass_edits import Edit, edited
@@ -33,7 +34,7 @@ def list_action(stage: Stage, kind: str, setting: Setting) -> Action:
         hint = "write them after its name, as in tritongpu-pipeline=num-stages=2"
         raise InputError("each pass of a list takes its own options", stage.place_of("with"), hint)
     places = [_place(stage, "passes", at) for at in range(len(stage.passes))]
-    calls = [(read_call(text, at), at) for text, at in zip(stage.passes, places, strict=True)]
+    calls = [(_mlir_call(text, at), at) for text, at in zip(stage.passes, places, strict=True)]
     segments = _catalogue(setting).segments(calls, kind)
     action = toolchain_action(stage.name, produces, LIST_HANDLER, setting, stage=produces)
     action = extended(action, arguments={"segments": segments}, identity={"its passes": segments})
@@ -53,10 +54,10 @@ def with_edits(action: Action, stage: Stage, setting: Setting) -> Action:
     if not stage.uses or action.produces not in catalogue.lists or not action.toolchains:
         raise _not_editable(stage, action, catalogue)
     calls = list(map(parse_call, catalogue.lists[action.produces]))
-    passes = next(each for each in catalogue.tools.values() if calls[0].name in each)
+    tool = next(name for name, each in catalogue.tools.items() if calls[0].name in each)
     edits = []
     for at, written in enumerate(stage.edits):
-        edit = _edit(written, calls, passes, _place(stage, "edits", at))
+        edit = _edit(written, calls, catalogue, tool, _place(stage, "edits", at))
         edits.append(asdict(edit))
         calls = edited(calls, [edit])
     return extended(action, arguments={"edits": edits}, identity={"its edits": edits})
@@ -65,6 +66,14 @@ def with_edits(action: Action, stage: Stage, setting: Setting) -> Action:
 def _catalogue(setting: Setting) -> Catalogue:
     assert setting.catalogue is not None
     return setting.catalogue
+
+
+def _mlir_call(text: str, place: Location | None) -> Call:
+    call = read_call(text, place)
+    if call.name in dict(builtin_passes()):
+        hint = f"give it a stage of its own, with `uses: {call.name}`"
+        raise InputError(f"{call.name} is a Python pass, and this list is of MLIR's", place, hint)
+    return call
 
 
 def _place(stage: Stage, key: str, position: int) -> Location | None:
@@ -82,10 +91,12 @@ def _not_editable(stage: Stage, action: Action, catalogue: Catalogue) -> InputEr
 def _edit(
     written: Mapping[str, Any],
     calls: list[Call],
-    passes: dict[str, PassInfo],
+    catalogue: Catalogue,
+    tool: str,
     place: Location | None,
 ) -> Edit:
     _check_form(written, place)
+    passes = catalogue.tools[tool]
     side = next(key for key in ("skip", "set", "before", "after") if key in written)
     edit = _anchored(str(written[side]), calls, passes, place)
     if side == "skip":
@@ -95,8 +106,11 @@ def _edit(
         edit.options = checked(call, passes, place).options
     else:
         texts = written["insert"] if isinstance(written["insert"], list) else [written["insert"]]
-        inserted = [str(checked(read_call(str(text), place), passes, place)) for text in texts]
-        setattr(edit, side, inserted)
+        inserted = [_mlir_call(str(text), place) for text in texts]
+        for name in {call.name for call in inserted} & (catalogue.names - passes.keys()):
+            hint = "run it in a stage of its own, with `passes`"
+            raise InputError(f"this stage runs in {tool}, which has no {name}", place, hint)
+        setattr(edit, side, [str(checked(call, passes, place)) for call in inserted])
     return edit
 
 
@@ -119,7 +133,7 @@ def _anchored(
         hint = "`tritonpipe trace` lists a stage's passes, and `targets` limits a stage's section"
         raise InputError(f"this stage does not run {name} for this target", place, hint)
     if name not in names:
-        raise unknown("pass", name, names, place)
+        raise unknown_pass(name, names, place)
     if "#" in label and not (re.fullmatch("[0-9]+", run) and 0 < int(run) <= names.count(name)):
         message = f"this stage runs {name} {names.count(name)} time(s), so there is no '{label}'"
         raise InputError(message, place, suggest(label, numbered(names)))

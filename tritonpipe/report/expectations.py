@@ -13,11 +13,11 @@ from tritonpipe.model.result import Report
 _COMMENT = re.compile(r"(?:#|//).*")
 _WHERE = r"[+-]\d+|below|above"
 _EXPECTATION = re.compile(
-    rf"""\bexpected-(?P<severity>error|warning|note|remark)\b(?!-)
+    rf"""\bexpected-(?P<severity>error|warning|note|remark)(?P<is_regex>-re)?\b(?!-)
     (?:\s*@(?P<where>{_WHERE}))?
     (?:\s*\[(?P<rule>[\w.-]+)\])?
     (?(where)|(?:\s*@(?P<where_last>{_WHERE}))?)
-    (?:\s*\{{\{{(?P<text>.*?)\}}\}}(?!\}}))?
+    (?:\s*\{{\{{(?P<text>(?(is_regex).*|.*?))\}}\}}(?!\}}))?
     (?P<malformed>\s*[@\[{{])?""",
     re.VERBOSE,
 )
@@ -28,7 +28,7 @@ class _Expectation(NamedTuple):
     """The line that the finding must be on."""
     severity: str
     rule: str | None
-    text: str
+    text: re.Pattern[str]
     written: str
 
     def is_met_by(self, finding: Finding) -> bool:
@@ -36,7 +36,7 @@ class _Expectation(NamedTuple):
             _line_of(finding) == self.place
             and finding.severity == self.severity.replace("remark", "note")
             and self.rule in (None, finding.rule)
-            and self.text in finding.message
+            and self.text.search(finding.message) is not None
         )
 
 
@@ -81,9 +81,20 @@ def _expectations(path: Path) -> Iterator[_Expectation]:
                 raise InputError("malformed expectation", Location(str(path), number), hint)
             meant = _line_meant(match["where"] or match["where_last"], number, lines)
             place = Location(str(path), meant)
-            yield _Expectation(
-                place, *match.group("severity", "rule"), match["text"] or "", match[0]
-            )
+            text = _pattern(match, Location(str(path), number))
+            yield _Expectation(place, match["severity"], match["rule"], text, match[0])
+
+
+def _pattern(expectation: re.Match[str], place: Location) -> re.Pattern[str]:
+    """After `-re`, what stands between an inner `{{` and `}}` is a regular expression."""
+    text = expectation["text"] or ""
+    parts = re.split(r"\{\{(.*?)\}\}(?!\})", text) if expectation["is_regex"] else [text]
+    try:
+        return re.compile(
+            "".join(f"(?:{part})" if at % 2 else re.escape(part) for at, part in enumerate(parts))
+        )
+    except re.error as error:
+        raise InputError(f"bad regular expression: {error.msg}", place) from None
 
 
 def _in_comment(line: str) -> list[re.Match[str]]:

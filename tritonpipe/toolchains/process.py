@@ -20,6 +20,7 @@ from tritonpipe.model.result import Failure
 from tritonpipe.model.task import Answer, File, Limits, Task
 from tritonpipe.toolchains.environment import worker_environment
 from tritonpipe.toolchains.toolchain import WORKER_FOLDER, Interpreter
+from tritonpipe.toolchains.worker.protocol import WILL
 
 _SECONDS_BETWEEN_CHECKS = 0.5
 _LOG_TAIL_BYTES = 20_000
@@ -68,10 +69,18 @@ class Worker:
             self._send(_unpack(task, folder))
             return _pack(self._receive(task.limits, started), folder)
         except _WorkerLost as lost:
-            failure = Failure(lost.message, log=self.printed(), help=lost.help)
+            advice, files = _will(folder)
+            help = "; ".join(filter(None, (advice, lost.help)))
+            failure = Failure(lost.message, log=self.printed(), help=help)
             self.stop()
             seconds = time.monotonic() - started
-            return Answer(outcome=lost.outcome, failure=failure, repeatable=False, seconds=seconds)
+            return Answer(
+                outcome=lost.outcome,
+                failure=failure,
+                files=files,
+                repeatable=False,
+                seconds=seconds,
+            )
         except OSError as error:
             raise ToolchainError(
                 f"cannot use the temporary folder {self._scratch.parent}: {error.strerror}",
@@ -139,6 +148,14 @@ def _how_it_ended(status: int) -> _WorkerLost:
     if -status in _CRASH_SIGNALS:
         return _WorkerLost("crashed", f"the process crashed with {name}")
     return _WorkerLost("killed", f"the process was killed by {name}")
+
+
+def _will(folder: Path) -> tuple[str, dict[str, File]]:
+    """What a handler left with `Request.in_case_of_death`. It may have died writing it."""
+    with suppress(FileNotFoundError, ValueError):
+        will = json.loads((folder / WILL).read_bytes())
+        return will["help"], {"reproducer": File(".mlir", will["reproducer"].encode())}
+    return "", {}
 
 
 def _unpack(task: Task, folder: Path) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """The handler behind `-test-print-alignment`. Only a worker imports it."""
 
+import re
 from typing import TYPE_CHECKING
 
-from tritonpipe.ir.axis_report import alignment_lines
+from tritonpipe.ir.axis import AxisAnalysis
 from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.module import Module
 from tritonpipe.model.location import Location
@@ -10,11 +11,18 @@ from tritonpipe.model.location import Location
 if TYPE_CHECKING:
     from tritonpipe.toolchains.worker.protocol import Request
 
+_DEFINITION = re.compile(r"^ *(%\S+(?:, %\S+)* = .*?)(?: \(?\{)?$", re.MULTILINE)
+
 
 def print_alignment(request: "Request") -> list[tuple[str, int, str]]:
-    """Each line, after the file and line of its operation."""
+    """A file, a line and a remark for each result. `plain` is the module as Triton prints it."""
     (given,) = request.inputs
     module = Module(given.files["ir"].read_text("utf-8"))
-    places = [user_location(op) or Location("") for op in module.walk() for _ in op.results]
-    lines = alignment_lines(module)
-    return [(at.file, at.line, line) for at, line in zip(places, lines, strict=True)]
+    axes = module.analysis(AxisAnalysis)
+    defining = [op for op in module.walk() if op.results]
+    printed = _DEFINITION.findall(request.arguments["plain"])
+    remarks = []
+    for op, line in zip(defining, printed, strict=True):
+        place = user_location(op) or Location("")
+        remarks += [(place.file, place.line, f"{line} => {axes[each]}") for each in op.results]
+    return remarks

@@ -11,11 +11,13 @@ from functools import cache, partial
 
 import msgspec
 
-from tritonpipe.graph.action import Action
-from tritonpipe.graph.plan import Plan, distinct_actions
+from tritonpipe.execution.session import Session
+from tritonpipe.graph.action import MLIR_KINDS, Action
+from tritonpipe.graph.compilers import COMPILER_STAGES
+from tritonpipe.graph.plan import Plan
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.task import File
-from tritonpipe.workbench.ir_text import without_locations
+from tritonpipe.workbench.debug_info import without_locations
 from tritonpipe.workbench.show import stage_text
 from tritonpipe.workbench.subjects import BINARY_KINDS, Subject
 from tritonpipe.workbench.trace import is_traceable, trace
@@ -30,7 +32,7 @@ class Turn:
 
     stage: str
     step: str | None
-    """The pass. None if it is in the stage's input, and empty if no MLIR pass is the cause."""
+    """The pass. None if it is in the stage's input, and empty if no one pass is known."""
     evidence: str | None
 
     def __str__(self) -> str:
@@ -38,7 +40,7 @@ class Turn:
             return f"before any pass of stage {self.stage}"
         if self.step:
             return f"at {self.step}, in stage {self.stage}"
-        return f"in stage {self.stage}, outside any MLIR pass"
+        return f"in stage {self.stage}"
 
 
 def failure_turns(subject: Subject) -> list[Turn]:
@@ -71,25 +73,33 @@ def pattern_turns(subject: Subject, pattern: str, only: str | None) -> list[Turn
     return []
 
 
-def check_rule(plan: Plan, rule: str) -> None:
-    rules = [action.name for action in distinct_actions(plan.jobs) if action.produces is None]
-    if rules and rule not in rules:
-        raise unknown("rule for these targets", rule, rules)
+def stage_of_rule(session: Session, plan: Plan, rule: str) -> str:
+    """Findings bear their pass's name, and its stage may have another."""
+    stages = {}
+    for target, listed in plan.pipeline.stages.items():
+        for stage in listed:
+            if stage.uses and stage.uses not in COMPILER_STAGES:
+                described = session.probes.describe_pass(stage, target)
+                if not described.rewrites:
+                    stages |= {described.name: stage.name, stage.name: stage.name}
+    if rule not in stages:
+        raise unknown("rule for these targets", rule, stages)
+    return stages[rule]
 
 
-def rule_turns(subject: Subject, rule: str) -> list[Turn]:
-    """Within the stage that the rule reads, whose output each pass's module stands in for."""
-    action = subject.action(rule)
-    fired = next((each for each in subject.result.findings if each.rule == rule), None)
+def rule_turns(subject: Subject, rule_stage: str) -> list[Turn]:
+    """Within the last stage that the rule reads, whose output each pass's module stands in for."""
+    action = subject.action(rule_stage)
+    read = [stage for stage in subject.stages if stage.name in action.needs]
+    if subject.result.stage(rule_stage).status == "skipped" or not read:
+        return []
+    last = read[-1]
+    evidence = partial(_first_finding, subject, action, last.name)
     if action.runs_when == "failed":
-        return failure_turns(subject) if fired else []
-    reached = [stage.name for stage in subject.stages if stage.name in action.needs]
-    for stage in reversed([name for name in reached if is_traceable(subject, name)]):
-        evidence = partial(_first_finding, subject, action, stage)
-        if subject.action(stage).produces != "llir":
-            if turns := list(_turns(subject, stage, evidence, generic=True)):
-                return turns
-    return [Turn(reached[-1], "", f"{fired.location}: {fired.message}")] if fired else []
+        return failure_turns(subject) if evidence(None) else []
+    if last.kind in MLIR_KINDS and is_traceable(subject, last.name):
+        return list(_turns(subject, last.name, evidence, generic=True))
+    return [Turn(last.name, "", fired)] if (fired := evidence(None)) else []
 
 
 def _turns(
@@ -109,14 +119,14 @@ def _matching_line(regex: re.Pattern[str], kind: str, module: str) -> str | None
     return next((line.strip() for line in lines if regex.search(line)), None)
 
 
-def _first_finding(subject: Subject, action: Action, stage: str, module: str) -> str | None:
-    """A rule that cannot make sense of half-lowered IR has not fired."""
-    file = File(".mlir", module.encode())
+def _first_finding(subject: Subject, action: Action, stage: str, module: str | None) -> str | None:
+    """With `module` as the stage's output. A rule that cannot read half-lowered IR is quiet."""
+    changed = {"ir": File(".mlir", module.encode())} if module else {}
     inputs = [
-        msgspec.structs.replace(each, files=each.files | {"ir": file})
-        if each.stage == stage
-        else each
+        msgspec.structs.replace(each, files=each.files | changed) if each.stage == stage else each
         for each in map(subject.published, action.needs)
     ]
-    findings = subject.rerun(action, inputs).findings
-    return f"{findings[0].location}: {findings[0].message}" if findings else None
+    for finding in subject.rerun(action, inputs).findings:
+        place = finding.location if finding.file else subject.result.job.kernel.location
+        return f"{place}: {finding.message}"
+    return None

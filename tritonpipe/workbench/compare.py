@@ -4,9 +4,17 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from tritonpipe.workbench.ir_text import without_locations
+from tritonpipe.graph.action import MLIR_KINDS
+from tritonpipe.workbench.debug_info import without_locations
 
-_NAME = re.compile(r"%[\w$.-]+|\^bb\d+|![0-9]+")
+_NAMES = {
+    # Values, blocks, and aliases such as #blocked2, which are numbered as they come.
+    "mlir": r"%[\w$.-]+|\^bb\d+|#[a-z_]+\d*\b(?![.<])",
+    "llir": r"%[\w$.-]+|![0-9]+",
+    # %tid.x and the like are the hardware's.
+    "ptx": r"%(?:r|rd|rs|rq|f|fd|h|hh|p)\d+\b",
+}
+_STRING = r'"(?:[^"\\]|\\.)*"'
 # Results, and the arguments of blocks and loops. A use has a space before its colon.
 _DEFINED = re.compile(r"%[\w$.-]+(?=(?::\d+)?(?:, %[\w$.-]+)* = |: )")
 _CONTEXT = 3
@@ -17,7 +25,8 @@ Line = tuple[str, str]
 
 def unified_diff(left: str, right: str, kind: str) -> list[str]:
     """The hunks, with no heading. Empty if the two are the same."""
-    lines = list(_aligned(*(without_locations(x, kind).splitlines() for x in (left, right))))
+    old, new = (without_locations(each, kind).splitlines() for each in (left, right))
+    lines = list(_aligned(old, new, _Pairing(kind)))
     changed = [at for at, (mark, _) in enumerate(lines) if mark != " "]
     near = {at + step for at in changed for step in range(-_CONTEXT, _CONTEXT + 1)}
     output = []
@@ -32,10 +41,9 @@ def unified_diff(left: str, right: str, kind: str) -> list[str]:
     return output
 
 
-def _aligned(left: list[str], right: list[str]) -> Iterator[Line]:
+def _aligned(left: list[str], right: list[str], names: "_Pairing") -> Iterator[Line]:
     """Lines are lined up blind to names. Two are the same if their names then pair up too."""
-    blind = ([_NAME.sub("%", line) for line in side] for side in (left, right))
-    names = _Pairing()
+    blind = (list(map(names.blinded, side)) for side in (left, right))
     # With autojunk, long listings stay quick: their commonest lines start no match.
     for tag, start, end, other_start, other_end in SequenceMatcher(None, *blind).get_opcodes():
         old, new = left[start:end], right[other_start:other_end]
@@ -51,14 +59,19 @@ def _aligned(left: list[str], right: list[str]) -> Iterator[Line]:
 class _Pairing:
     """Which value on the right stands for which on the left."""
 
-    def __init__(self) -> None:
+    def __init__(self, kind: str) -> None:
+        names = _NAMES.get("mlir" if kind in MLIR_KINDS else kind, "(?!)")
+        self._string_or_name = re.compile(f"{_STRING}|({names})")
         self._rightwards: dict[str, str] = {}
         self._leftwards: dict[str, str] = {}
+
+    def blinded(self, line: str) -> str:
+        return self._string_or_name.sub(lambda match: "%" if match[1] else match[0], line)
 
     def agree(self, left: str, right: str) -> bool:
         self.forget(left, right)
         agreed = True
-        for one, other in zip(_NAME.findall(left), _NAME.findall(right), strict=False):
+        for one, other in zip(self._names(left), self._names(right), strict=False):
             if one not in self._rightwards and other not in self._leftwards:
                 self._rightwards[one], self._leftwards[other] = other, one
             agreed &= (self._rightwards.get(one), self._leftwards.get(other)) == (other, one)
@@ -70,3 +83,6 @@ class _Pairing:
             self._rightwards.pop(name, None)
         for name in _DEFINED.findall(right):
             self._leftwards.pop(name, None)
+
+    def _names(self, line: str) -> Iterator[str]:
+        return filter(None, self._string_or_name.findall(line))

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,14 @@ from tritonpipe.model.errors import InputError, TritonpipeError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import Failure
+from tritonpipe.model.target import Target
 from tritonpipe.model.task import Answer, File, Input, Task
 from tritonpipe.toolchains.environment import compiler_variables
+from tritonpipe.toolchains.find import available
 from tritonpipe.toolchains.toolchain import host_interpreter
 from tritonpipe.toolchains.worker.ir_text import modernized, quoted
 from tritonpipe.toolchains.worker.pass_spelling import Call
-from tritonpipe.workbench.ir_text import without_locations
+from tritonpipe.workbench.debug_info import without_locations
 from tritonpipe.workbench.opt_arguments import OptArguments, read_pipeline
 from tritonpipe.workbench.toolbox import ALIGNMENT, kind_of, toolbox_for
 
@@ -31,6 +33,7 @@ _SPLIT = re.compile(r"^[ \t]*// -----[ \t]*$", re.MULTILINE)
 _RESOURCES = re.compile(
     r'\{-#\s*external_resources.*?pipeline: "((?:[^"\\]|\\.)*)".*?#-\}', re.DOTALL
 )
+_ORIGIN = re.compile(r"^// Made by Triton ([\d.]+)\S* for (\S+)$", re.MULTILINE)
 _SCRATCH_INPUT = re.compile(r'(?:^|(?<="))/[^"\n]*?/task/input0-ir\.mlir', re.MULTILINE)
 _DIAGNOSTIC = re.compile(
     r'^(?:loc\(")?(.+?)"?:(\d+):\d+\)?: (error|warning|note|remark): (.*)', re.MULTILINE
@@ -85,12 +88,25 @@ def run_opt(session: Session, arguments: OptArguments, text: str) -> Iterator[Ou
     if arguments.run_reproducer:
         if resources is None:
             raise InputError("this file holds no reproducer's pipeline", Location(arguments.file))
-        arguments.calls[:0] = read_pipeline(resources[1].replace('\\"', '"'))
+        arguments = _reproducing(arguments, resources[1], text)
     lines_before = 0
     for part in _SPLIT.split(text) if arguments.split else [text]:
         # Blank lines in front keep the line numbers of diagnostics true.
         yield _Run(session, arguments, "\n" * lines_before + part).outcome()
         lines_before += part.count("\n")
+
+
+def _reproducing(arguments: OptArguments, pipeline: str, text: str) -> OptArguments:
+    """Our own reproducers also say where they failed, which holds unless a flag says otherwise."""
+    calls = [*read_pipeline(pipeline.replace('\\"', '"')), *arguments.calls]
+    if (origin := _ORIGIN.search(text)) is None:
+        return replace(arguments, calls=calls)
+    target, toolchains = arguments.target or Target.parse(origin[2]), arguments.toolchains
+    if not toolchains and target.backend != "ascend":
+        default = available("triton")
+        is_default = default and default.version.startswith(origin[1])
+        toolchains = [] if is_default else [f"triton=={origin[1]}"]
+    return replace(arguments, calls=calls, target=target, toolchains=toolchains)
 
 
 class _Run:
@@ -116,10 +132,18 @@ class _Run:
         return self._outcome
 
     def _run_passes(self) -> None:
+        calls = self._arguments.calls
+        if not (self._arguments.dump_each and calls):
+            self._run(calls)
+            return
+        for call in calls:
+            self._run([call])
+            self._outcome.log += f"// -----// IR Dump After {call.name} //----- //\n{self._text()}"
+
+    def _run(self, calls: list[Call]) -> None:
+        """Passes of the compilers that follow one another go to them together."""
         native = self._toolbox.catalogue.names
-        for is_native, group in itertools.groupby(
-            self._arguments.calls, lambda x: x.name in native
-        ):
+        for is_native, group in itertools.groupby(calls, lambda call: call.name in native):
             if is_native:
                 self._run_native(list(group))
                 continue
@@ -150,7 +174,10 @@ class _Run:
         self._forms = self._forms_in(answer)
 
     def _print_alignment(self) -> None:
-        answer = self._in_host("tritonpipe.workbench.alignment:print_alignment", "ttir", {})
+        if (kind := kind_of(self._forms["ir"])) not in ("ttir", "ttgir"):
+            raise InputError(f"{ALIGNMENT} reads ttir or ttgir, and this module is {kind}")
+        handler = "tritonpipe.workbench.alignment:print_alignment"
+        answer = self._in_host(handler, kind, {"plain": self._forms["plain"]})
         self._outcome.remarks += (
             Finding(rule=ALIGNMENT, severity="note", location=Location(file, line), message=words)
             for file, line, words in answer.value

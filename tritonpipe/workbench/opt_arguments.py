@@ -13,6 +13,7 @@ _SWITCHES = {
     "list": "list_passes",
     "list-passes": "list_passes",
     "mlir-print-debuginfo": "locations",
+    "mlir-print-ir-after-all": "dump_each",
     "mlir-print-op-generic": "generic",
     "run-reproducer": "run_reproducer",
     "split-input-file": "split",
@@ -47,6 +48,7 @@ class OptArguments:
     allow_unregistered: bool = False
     list_passes: bool = False
     locations: bool = False
+    dump_each: bool = False
     generic: bool = False
     run_reproducer: bool = False
     split: bool = False

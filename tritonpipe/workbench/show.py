@@ -9,7 +9,7 @@ from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import StageResult
 from tritonpipe.report.line_map import source_lines
-from tritonpipe.workbench.ir_text import bare_line, without_locations
+from tritonpipe.workbench.debug_info import bare_line, without_locations
 from tritonpipe.workbench.subjects import BINARY_KINDS, Subject
 
 _LEXERS = {"llir": "llvm", "ptx": "ptx", "amdgcn": "amdgpu"}

@@ -12,8 +12,8 @@ from tritonpipe.config.entries import existing_path
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.action import PassDescription
-from tritonpipe.graph.pass_catalogue import PassInfo
-from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.graph.pass_catalogue import PassInfo, unknown_pass
+from tritonpipe.model.errors import InputError
 from tritonpipe.model.target import Target
 from tritonpipe.sources.ir_outline import outline
 from tritonpipe.toolchains.find import KINDS_FOR, Choice, available, find
@@ -79,7 +79,7 @@ def toolbox_for(session: Session, arguments: OptArguments, text: str) -> Toolbox
             message = f"{still[0]} is a pass of {toolbox.triton}, and {lacking[0]} is Ascend's"
             raise InputError(message, hint="pipe one `tritonpipe opt` into another")
         lacking = [name for name in lacking if name not in known]
-    raise unknown("pass", lacking[0], sorted([*known, *FLAGS]))
+    raise unknown_pass(lacking[0], [*known, *FLAGS])
 
 
 def kind_of(text: str) -> str:

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from tritonpipe.graph.compilers import HIVM_HANDLER, PASSES_HANDLER, extended
 from tritonpipe.graph.pass_lists import LIST_HANDLER
-from tritonpipe.model.errors import InputError, TritonpipeError, unknown
+from tritonpipe.model.errors import InputError, TritonpipeError, suggest
 from tritonpipe.toolchains.worker.pass_spelling import numbered
 from tritonpipe.workbench.compare import unified_diff
-from tritonpipe.workbench.ir_text import without_locations
+from tritonpipe.workbench.debug_info import without_locations
 from tritonpipe.workbench.subjects import Subject
 
 _TRACERS = {
@@ -82,7 +82,8 @@ def trace(subject: Subject, stage: str, generic: bool = False) -> Trace:
     tracer = extended(action, handler=_TRACERS[action.handler])
     answer = subject.rerun(tracer, list(map(subject.published, sources)), generic=generic)
     if answer.failure:
-        raise TritonpipeError(f"cannot trace {stage} of {subject.label}: {answer.failure.message}")
+        message = f"cannot trace {stage} of {subject.label}: {answer.failure.message}"
+        raise TritonpipeError(message, hint=answer.failure.help)
     packed = msgspec.convert(answer.value, _Packed)
     labels = numbered([step.name for step in packed.steps])
     steps = (
@@ -104,7 +105,8 @@ def named_steps(found: Sequence[Trace], name: str) -> list[tuple[Trace, Step]]:
     steps = [(each, step) for each in found for step in each.steps]
     if named := [(each, x) for each, x in steps if name.lstrip("-") in (x.name, x.label)]:
         return named
-    raise unknown("pass", name, [x.label if "#" in name else x.name for _, x in steps])
+    hint = suggest(name, [x.label if "#" in name else x.name for _, x in steps])
+    raise InputError(f"no pass '{name}' runs here", hint=hint or "`tritonpipe trace` lists them")
 
 
 def rows(found: Trace) -> Iterator[dict[str, object]]:

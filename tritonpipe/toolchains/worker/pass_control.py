@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import subprocess
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -15,7 +14,7 @@ from . import pass_registry, pass_tools
 from .diagnostics import refusal
 from .pass_edits import Edit, edited
 from .pass_spelling import Call, parse_call
-from .pass_steps import Step, blame
+from .pass_steps import Step, blame, blamed_for_death
 from .protocol import Refusal, Request
 from .triton_api import IS_ASCEND, Compiler
 
@@ -57,13 +56,12 @@ class Driver:
             if self._tracing:
                 self.steps.append(step)
             printed = len(self.request.printed())
-            started = time.perf_counter()
             try:
-                pass_registry.run_pass(module, step.call)
+                with blamed_for_death(self.request, step):
+                    step.seconds = pass_registry.run_pass(module, step.call)
             except RuntimeError as error:
                 log = _own_words(self.request.printed()[printed:])
                 raise blame(self.request, step, refusal(log, str(error))) from None
-            step.seconds = time.perf_counter() - started
             step.after = text = str(module)
 
     def run_program(self, command: list[str], calls: list[Call], *printing: str) -> str:

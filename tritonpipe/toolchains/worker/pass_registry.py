@@ -12,6 +12,7 @@ import os
 import pkgutil
 import re
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -75,12 +76,15 @@ def omitted_options(call: Call) -> set[str]:
     return {each.option for each in _adders()[call.name].parameters} - {"", *call.options}
 
 
-def run_pass(module: Any, call: Call) -> None:
+def run_pass(module: Any, call: Call) -> float:
+    """Returns the seconds that it took."""
     adder = _adders()[call.name]
     manager = _ir.pass_manager(module.context)
     manager.enable_debug()
     adder.function(manager, *(x.argument(call.options.get(x.option)) for x in adder.parameters))
+    started = time.perf_counter()
     _run(manager, module, *([] if IS_ASCEND else [call.name]))
+    return time.perf_counter() - started
 
 
 def diverted(run: Callable[[Any, list[Call]], None]) -> AbstractContextManager[object]:
@@ -175,8 +179,10 @@ def _queued(manager: Any) -> list[Call]:
         return parse_pipeline(manager.get_pipeline_str())
     # Triton 3.2 prints a pipeline only into the reproducer that it writes before a run.
     path = empty_module_file().with_name("pipeline.mlir")
+    logged = os.fstat(2).st_size
     with mock.patch.dict(os.environ, TRITON_REPRODUCER_PATH=str(path)), suppress(RuntimeError):
         _run(manager, _blank_module())
+    os.ftruncate(2, logged)  # What passes say of the blank module is not for the user.
     return parse_pipeline(re.findall(r'pipeline: "(.*)"', path.read_text())[0])
 
 

@@ -1,4 +1,4 @@
-"""The compilers' stages that are made of MLIR passes: with edits, and with a culprit if they fail."""
+"""The compilers' stages that are made of MLIR passes: with edits, and a culprit if they fail."""
 
 from __future__ import annotations
 

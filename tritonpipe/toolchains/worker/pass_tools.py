@@ -25,7 +25,7 @@ _DUMPING = (
 )
 _HEADING = re.compile(r"// -----// IR Dump (Before|After) (\S+)( Failed)? \(([^)]*)\)")
 _LISTED = re.compile(r"^ {6}( {2})?--([\w-]+)(?:=<(.*?)>)? +- +(.*)", re.MULTILINE)
-_KINDS = {"": "bool", "int": "int", "uint": "int", "long": "int", "ulong": "int"}
+_KINDS = {"": "bool", "int": "int", "uint": "int"}
 _QUIET_CRASHES = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
 
 
@@ -92,6 +92,10 @@ def _steps(timed_lines: list[tuple[float, str]]) -> list[Step]:
         # A blank line ends the module. Diagnostics may follow it.
         module = "".join(line for _, line in timed_lines[start + 1 : end]).partition("\n\n")[0]
         if moment == "After":
+            # A pass may run others, which then count as part of it.
+            while steps[-1].call.name != (name or class_name):
+                inner = steps.pop()
+                steps[-1].seconds += inner.seconds
             steps[-1].after = None if failed else module + "\n"
             continue
         printed = min(start + module.count("\n") + 1, end - 1)

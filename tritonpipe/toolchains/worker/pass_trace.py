@@ -36,7 +36,9 @@ def trace_bishengir(request: Request) -> dict[str, Any]:
     """Its input is what the hivm stage published."""
     (stage,) = request.inputs
     flags = [pass_tools.GENERIC] if request.arguments["generic"] else []
-    return _packed(bishengir_steps(request, stage.files["command"], *flags))
+    if steps := bishengir_steps(request, stage.files["command"], *flags):
+        return _packed(steps)
+    raise Refusal("this bishengir-compile prints no IR between passes", help="use 1.1.0 or later")
 
 
 def bishengir_steps(request: Request, command_file: Path, *flags: str) -> list[Step]:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+WILL = "will.json"
 
 
 class Refusal(Exception):
@@ -77,6 +81,16 @@ class Request:
         name = f"published-{role}{suffix}"
         (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         self.files[role] = name
+
+    @contextmanager
+    def in_case_of_death(self, help: str, reproducer: str) -> Iterator[None]:
+        """If the process ends within this, its answer still has these."""
+        will = self.folder / WILL
+        will.write_text(json.dumps({"help": help, "reproducer": reproducer}))
+        try:
+            yield
+        finally:
+            will.unlink()
 
     def printed(self) -> str:
         """All that this task has written to descriptors 1 and 2, which share a file."""

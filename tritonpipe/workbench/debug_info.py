@@ -6,10 +6,8 @@ This reads text, since the bindings cannot parse the ordinary form that people r
 import re
 
 from tritonpipe.graph.action import MLIR_KINDS
+from tritonpipe.toolchains.worker.ir_text import unlocated
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_LOCATION_OR_STRING = re.compile(rf"{_STRING}| loc\(")
-_BRACKET_OR_STRING = re.compile(rf"{_STRING}|[()]")
 _DEBUG_LINE = {
     "mlir": r"#loc\d* = ",
     "llir": r"!\d+ = (distinct )?!DI|!llvm\.dbg\.|\s*#dbg_",
@@ -32,24 +30,4 @@ def bare_line(line: str, kind: str) -> str | None:
     family = "mlir" if kind in MLIR_KINDS else kind
     if family in _DEBUG_LINE and re.match(_DEBUG_LINE[family], line):
         return None
-    return _bare_mlir(line) if family == "mlir" else re.sub(r",? !dbg !\d+", "", line)
-
-
-def _bare_mlir(line: str) -> str:
-    position = 0
-    while match := _LOCATION_OR_STRING.search(line, position):
-        position = match.end()
-        if match[0] == " loc(":
-            line = line[: match.start()] + line[_closing(line, position) :]
-            position = match.start()
-    return line
-
-
-def _closing(line: str, start: int) -> int:
-    """The position after the bracket that closes the one before `start`."""
-    depth = 1
-    for match in _BRACKET_OR_STRING.finditer(line, start):
-        depth += {"(": 1, ")": -1}.get(match[0], 0)
-        if depth == 0:
-            return match.end()
-    return len(line)
+    return unlocated(line) if family == "mlir" else re.sub(r",? !dbg !\d+", "", line)
