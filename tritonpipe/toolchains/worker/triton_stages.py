@@ -66,9 +66,11 @@ def _ptxas_figures(log: str) -> dict[str, int]:
 
 def _amdgcn_figures(assembly: str) -> dict[str, int]:
     spilled = _figure(sum, r"\.vgpr_spill_count: +(\d+)", assembly)
+    # The count includes those that only move to accumulation registers, and need no scratch.
+    scratch = _figure(max, r"\.private_segment_fixed_size: +(\d+)", assembly)
     return {
         "registers": _figure(max, r"\.vgpr_count: +(\d+)", assembly),
-        "spill_bytes": spilled * _BYTES_PER_REGISTER,
+        "spill_bytes": min(spilled * _BYTES_PER_REGISTER, scratch),
     }
 
 
