@@ -14,7 +14,7 @@ from tritonpipe.graph.action import PassDescription, Setting
 from tritonpipe.graph.binding import pass_api_digest
 from tritonpipe.graph.compilers import COMPILER_STAGES
 from tritonpipe.graph.keys import variables_with_content
-from tritonpipe.graph.pass_catalogue import Catalogue
+from tritonpipe.graph.pass_catalogue import Catalogue, unknown_pass
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, ToolchainError, unknown
 from tritonpipe.model.kernel import Value
@@ -92,6 +92,9 @@ class Probes:
             if name not in answer["known"]:
                 what = f"flag of bishengir-compile {bishengir.version}"
                 raise unknown(what, name, answer["known"], place)
+            if name == "after" and answer["complaints"].get(name):
+                catalogue = self.pass_catalogue(setting.target, setting.toolchains, False)
+                raise unknown_pass(str(stage.settings[name]), catalogue.names, place)
             if complaint := answer["complaints"].get(name):
                 raise InputError(f"bishengir-compile refuses this {name}: {complaint}", place)
 

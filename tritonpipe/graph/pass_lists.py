@@ -1,6 +1,5 @@
 """Stages that are a list of named passes, and edits to a back end's own list."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -13,7 +12,7 @@ from tritonpipe.graph.pass_catalogue import Catalogue, PassInfo, checked, read_c
 from tritonpipe.model.errors import InputError, suggest, unknown
 from tritonpipe.model.location import Location
 from tritonpipe.toolchains.worker.pass_edits import Edit, edited
-from tritonpipe.toolchains.worker.pass_spelling import Call, numbered, parse_call
+from tritonpipe.toolchains.worker.pass_spelling import Call, numbered, parse_call, pass_and_run
 
 LIST_HANDLER = ".pass_lists:run_list"
 
@@ -127,17 +126,17 @@ def _anchored(
     label: str, calls: list[Call], passes: dict[str, PassInfo], place: Location | None
 ) -> Edit:
     """An edit of `name`, or of one of its runs, `name#2`."""
-    name, _, run = label.lstrip("-").partition("#")
+    name, run = pass_and_run(label.lstrip("-"))
     names = [call.name for call in calls]
     if name in passes and name not in names:
         hint = "`tritonpipe trace` lists a stage's passes, and `targets` limits a stage's section"
         raise InputError(f"this stage does not run {name} for this target", place, hint)
     if name not in names:
         raise unknown_pass(name, names, place)
-    if "#" in label and not (re.fullmatch("[0-9]+", run) and 0 < int(run) <= names.count(name)):
+    if run > names.count(name):
         message = f"this stage runs {name} {names.count(name)} time(s), so there is no '{label}'"
         raise InputError(message, place, suggest(label, numbered(names)))
-    return Edit(name, int(run or 0))
+    return Edit(name, run)
 
 
 def _spelled(options: object) -> str:

@@ -10,6 +10,7 @@ from .bishengir_api import vendor_invocation
 from .bishengir_log import Log
 from .bishengir_memory import memory_plan
 from .bishengir_tools import FINAL, Bishengir, flag_name
+from .pass_spelling import pass_and_run
 from .protocol import Refusal, Request
 
 _COMMAND_VERSION = 1
@@ -37,7 +38,10 @@ def hivm(request: Request) -> None:
     if not log.reached_hivmc:
         raise log.refusal()
     if not module:
-        raise Refusal(f"bishengir-compile printed no IR {f'after {after}' if after else 'at all'}")
+        if after:
+            help = "`tritonpipe trace --stage hivm` lists the passes that it runs"
+            raise Refusal(f"bishengir-compile does not run {after} on this kernel", help=help)
+        raise Refusal("bishengir-compile printed no IR at all")
     request.outcome = "compiled-without-multi-buffer" if log.dropped_multi_buffer else "compiled"
 
 
@@ -64,7 +68,9 @@ def check_settings(request: Request) -> dict[str, Any]:
     tools = _tools(request)
     known = {*tools.known_flags, *(["after"] if request.arguments["stage"] == "hivm" else [])}
     complaints = {
-        name: tools.complaint(tools.tap if name == "after" else name, _spelled(value))
+        name: tools.complaint(tools.tap, pass_and_run(_spelled(value))[0])
+        if name == "after"
+        else tools.complaint(name, _spelled(value))
         for name, value in request.arguments["settings"].items()
         if name in known and value is not None
     }

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from .bishengir_api import computes_in_registers
 from .bishengir_log import Log
+from .pass_spelling import pass_and_run
 from .protocol import Refusal
 
 FINAL = Path("module.hivm.opt.mlir")
@@ -57,6 +58,7 @@ class Bishengir:
 
     def to_hivm(self, source: str, flags: list[str], after: str | None) -> tuple[Log, str | None]:
         """The log, and the generic HIVM: after a named pass, at an overflow, or at its last."""
+        after, run = pass_and_run(after or "")
         if self.tap == _FUNCTION_TAP:
             return self._to_hivm_by_function(source, flags, after or "hivm-inject-sync")
         if self._is_a5 and "save-temps" not in self.known_flags:
@@ -73,8 +75,11 @@ class Bishengir:
         ]
         flags = [*_PRINTING, _GENERIC, "--mlir-print-ir-module-scope", *taps, *kept, *flags]
         log = self._compile_once(source, flags)
-        dumps = log.dumps_of(after or _LOWERING) or (log.overflows and log.dumps_of(_PLANNING))
-        return log, dumps[-1] if dumps else None
+        dumps = log.dumps_of(after or _LOWERING) or (
+            log.dumps_of(_PLANNING) if log.overflows else []
+        )
+        chosen = dumps[run - 1 : run] if run else dumps
+        return log, chosen[-1] if chosen else None
 
     def to_binary(self, source: str, flags: list[str], hivmc: Path) -> bytes:
         log = self._compile(source, flags, {"BISHENG_INSTALL_PATH": str(hivmc.parent)})
@@ -102,9 +107,7 @@ class Bishengir:
 
     def _compile_once(self, source: str, flags: list[str]) -> Log:
         """Stops short of hivmc, whether or not it is installed."""
-        # A CANN's compiler may be a script, which needs the rest of PATH.
-        folders = [each for each in os.get_exec_path() if not any(Path(each).glob("hivmc*"))]
-        no_hivmc = {"BISHENG_INSTALL_PATH": "", "PATH": os.pathsep.join(folders)}
+        no_hivmc = hiding_hivmc()
         if not self._is_a5:
             return self._compile(source, flags, no_hivmc)
         # Outside tuning mode it starts again after any failure, even a missing hivmc.
@@ -136,6 +139,12 @@ class Bishengir:
         command = [str(self._opt), *_PRINTING, *flags]
         done = subprocess.run(command, input=module.encode(), capture_output=True, check=False)
         return done.stdout.decode() if done.returncode == 0 else None
+
+
+def hiding_hivmc() -> dict[str, str]:
+    """Environment variables. A CANN's compiler may be a script, which needs the rest of PATH."""
+    folders = [each for each in os.get_exec_path() if not any(Path(each).glob("hivmc*"))]
+    return {"BISHENG_INSTALL_PATH": "", "PATH": os.pathsep.join(folders)}
 
 
 def flag_name(flag: str) -> str:

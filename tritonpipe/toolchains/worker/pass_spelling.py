@@ -69,6 +69,12 @@ def numbered(names: Sequence[str]) -> list[str]:
     return labels
 
 
+def pass_and_run(label: str) -> tuple[str, int]:
+    """Reads what `numbered` writes. The run is 0 if the label names none."""
+    match = re.fullmatch(r"(.*)#([1-9][0-9]{0,8})", label)
+    return (match[1], int(match[2])) if match else (label, 0)
+
+
 def _unquoted(text: str) -> str:
     return re.sub(r"""^(["'])(.*)\1$""", r"\2", text.strip())
 

@@ -19,7 +19,6 @@ GENERIC = "--mlir-print-op-generic"
 _DUMPING = (
     "--mlir-print-ir-before-all",
     "--mlir-print-ir-after-all",
-    "--mlir-print-ir-after-change",
     "--mlir-print-ir-module-scope",
     "--mlir-disable-threading",
 )

@@ -42,6 +42,8 @@ def trace_bishengir(request: Request) -> dict[str, Any]:
 
 
 def bishengir_steps(request: Request, command_file: Path, *flags: str) -> list[Step]:
+    from .bishengir_tools import hiding_hivmc  # Only triton-ascend can import it.
+
     command = json.loads(command_file.read_bytes())
     source = Path("traced.ttadapter.mlir")
     source.write_text(command["input"], "utf-8")
@@ -49,10 +51,10 @@ def bishengir_steps(request: Request, command_file: Path, *flags: str) -> list[S
     own = [flag for flag in command["flags"] if "print" not in flag]
     # Outside tuning mode, this one starts again when it finds no hivmc.
     once = ["--enable-tuning-mode"] if program.endswith("-a5") else []
-    return pass_tools.dumped_steps(
-        [program, str(source), *own, *once, *flags, "--mlir-print-debuginfo", "-o", "traced"],
-        env={"BISHENG_INSTALL_PATH": "", "PATH": ""},
-    )
+    # Printing takes ten times as long as compiling, and most of these passes change nothing.
+    printing = ["--mlir-print-debuginfo", "--mlir-print-ir-after-change", *flags]
+    whole = [program, str(source), *own, *once, *printing, "-o", "traced"]
+    return pass_tools.dumped_steps(whole, env=hiding_hivmc())
 
 
 def _generic(request: Request, text: str) -> str:
