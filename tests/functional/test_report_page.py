@@ -147,6 +147,14 @@ def test_the_graph_tells_what_became_of_each_stage(visit, sweep):
     assert graph.locator(".stage.failed .name").text_content() == "hivm"
 
 
+def test_the_overview_sums_the_stages_of_the_jobs_that_pass_the_filter(visit, sweep):
+    page = visit(sweep)
+    hivm = card(page, "Stages").locator(".stage:has(.name:text-is('hivm')) .status")
+    assert hivm.text_content() == "1 failed, 2 ran"
+    page.get_by_label("status").select_option("ok")
+    assert hivm.text_content() == "2 ran"
+
+
 def test_both_themes_apply(visit, sweep):
     page, colours = visit(sweep), set()
     for scheme in ("light", "dark"):
@@ -166,7 +174,7 @@ def test_markup_stays_text(visit, tmp_path):
     assert page.locator("img").count() == 0
     card(page, "Jobs").get_by_role("link").first.click()
     page.locator(".listing .row", has_text=markup).wait_for()
-    assert page.locator(".source .row").first.inner_text().endswith(markup)
+    assert page.locator(".source .lit").inner_text().endswith(markup)
     assert page.locator("img").count() == 0
 
 

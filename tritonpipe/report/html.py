@@ -13,11 +13,12 @@ from tritonpipe.config.catalogue import rule_docs
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.report.labels import Label, label_jobs, written
+from tritonpipe.report.manual import rule_page
 from tritonpipe.report.metrics import METRICS, grid_limit, limit_of
 from tritonpipe.report.page_contents import Contents
 from tritonpipe.report.problems import Problem, Sighting, gather, job_sightings, other_places
 from tritonpipe.report.spans import Sources
-from tritonpipe.report.stages import notable_stages
+from tritonpipe.report.stages import job_status, notable_stages
 from tritonpipe.report.text import verdict
 from tritonpipe.report.words import printable, trim_log
 
@@ -33,7 +34,7 @@ def render(report: Report) -> str:
     return template.render(
         verdict=click.unstyle(verdict(report, problems)),
         manuals={
-            rule: markdown.render("\n\n".join(pages))
+            rule: markdown.render(rule_page(rule, pages))
             for rule, pages in rule_docs().items()
             if rule in rules
         },
@@ -83,9 +84,10 @@ class _Page:
             "kernel": label.kernel,
             "target": label.target,
             "toolchain": job.job.toolchain,
+            "namesToolchain": bool(label.toolchain),
             "settings": label.settings,
             "config": written(job.config),
-            "status": job.status,
+            "status": job_status(job),
             "grid": job.job.grid,
             "gridLimit": grid_limit(job),
             "metrics": job.metrics,

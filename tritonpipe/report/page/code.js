@@ -10,26 +10,25 @@ function codeCard(job, selection) {
   if (stages.length === 0) return [card("Source", null, source)];
   const listing = listingPane(selection);
   const bar = html("div");
-  const show = (stage) => {
-    const names = stages.map((each) => each.name);
-    setChildren(
-      bar,
-      tabs(names, stages.indexOf(stage), (index) => listing.show(stages[index])),
-    );
-    listing.show(stage);
+  const names = stages.map((stage) => stage.name);
+  const show = (name) => {
+    const chosen = names.indexOf(name);
+    const choose = (index) => listing.show(stages[index]);
+    setChildren(bar, tabs(names, chosen, choose));
+    choose(chosen);
   };
   // The last MLIR is the closest to the hardware that still reads like the source.
-  show(stages.findLast((stage) => !["llir", "ptx", "amdgcn"].includes(stage.kind)) ?? stages[0]);
+  const mlir = stages.findLast((stage) => !["llir", "ptx", "amdgcn"].includes(stage.kind));
+  show((mlir ?? stages[0]).name);
   const panes = html("div", { class: "panes" }, source, listing.element);
   const hint = muted("Click a line to light its counterparts.");
   return [card("Source and IR", [hint, bar], panes), show];
 }
 
 function sourcePane(job, selection) {
-  const unplaced = groupBy(job.findings, placeName);
+  const unplaced = Map.groupBy(job.findings, placeName);
   const rows = new Map();
-  const excerpts = job.excerpts.map((number) => {
-    const { file, start, lines } = report.excerpts[number];
+  const excerpts = excerptsOf(job).map(({ file, start, lines }) => {
     const drawn = lines.map((tokens, offset) => {
       const place = placeName({ file, line: start + offset });
       const findings = unplaced.get(place) ?? [];
@@ -149,6 +148,7 @@ function listingPane(selection) {
 function listingRows({ text, places, origins }) {
   const names = places.map(placeName);
   return text
+    .trimEnd()
     .split("\n")
     .map((line, index) => ({ number: index + 1, text: line, place: names[origins[index]] }))
     .filter(

@@ -9,7 +9,7 @@ report.jobs.forEach((job, index) => {
     .map((pair) => pair.join("="))
     .join(" ");
   job.programs = job.grid?.reduce((product, axis) => product * axis, 1);
-  job.seconds = job.stages.reduce((sum, stage) => sum + stage.seconds, 0);
+  job.seconds = sum(job.stages, (stage) => stage.seconds);
 });
 
 // IR and memory maps are unpacked only when they are shown.
@@ -19,18 +19,24 @@ async function unpack(key) {
   return new Response(stream).json();
 }
 
+const gravity = (finding) => -SEVERITIES.indexOf(finding.severity);
 const placeName = ({ file, line }) => (line ? `${file}:${line}` : file);
 const shortPlace = ({ file, line }) => placeName({ file: file.split("/").pop(), line });
 const metricText = (metric, value) => (metric.endsWith("_bytes") ? size(value) : String(value));
 const overLimit = (job, metric) => job.metrics[metric] > (job.limits[metric] ?? Infinity);
 
+// The jobs of one sweep have the same name here.
+const familyName = (job) =>
+  [job.kernel, job.target, job.namesToolchain && job.toolchain].filter(Boolean).join(", ");
+
 function jobLink(index, place) {
   return `#${new URLSearchParams({ job: index, ...(place && { at: placeName(place) }) })}`;
 }
 
+const excerptsOf = (job) => job.excerpts.map((number) => report.excerpts[number]);
+
 function sourceText(job, { file, line }) {
-  const excerpts = job.excerpts.map((number) => report.excerpts[number]);
-  const found = excerpts.find((each) => each.file === file && each.lines[line - each.start]);
+  const found = excerptsOf(job).find((each) => each.file === file && each.lines[line - each.start]);
   const tokens = found?.lines[line - found.start] ?? [];
   return tokens
     .map(([, text]) => text)
@@ -43,13 +49,4 @@ function ruleName(rule) {
   if (!manual) return html("span", { class: "rule" }, rule);
   const onclick = () => manual.showModal();
   return html("button", { class: "rule", title: "About this rule", onclick }, rule);
-}
-
-function groupBy(items, key) {
-  const groups = new Map();
-  for (const item of items) {
-    if (!groups.has(key(item))) groups.set(key(item), []);
-    groups.get(key(item)).push(item);
-  }
-  return groups;
 }

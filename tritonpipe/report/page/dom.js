@@ -3,8 +3,9 @@
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
+    if (value == null || value === false) continue;
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (value != null && value !== false) element.setAttribute(name, value);
+    else element.setAttribute(name, value);
   }
   for (const child of children.flat(Infinity)) {
     if (child != null && child !== false) element.append(child);
@@ -33,6 +34,7 @@ function card(title, aside, ...children) {
 const muted = (...children) => html("span", { class: "muted" }, children);
 const badge = (kind, text = kind) => html("span", { class: `badge ${kind}` }, text);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const clip = (text, length) =>
   text.length <= length ? text : `${text.slice(0, Math.max(length - 1, 0))}…`;
 

@@ -1,26 +1,56 @@
 // The stage graph. Stages that make IR are boxes, and each pass is listed under what it reads.
 
-const NODE = { width: 184, height: 48, gap: 22, passHeight: 19 };
+const NODE = { width: 184, height: 54, gap: 24, padding: 11, passHeight: 19, passesInColumn: 8 };
+// The first of these that a stage has in any job gives it its colour.
+const STATUSES = ["failed", "stale", "ran", "cached", "skipped"];
 
-function stageGraph(job, showListing) {
-  const nodes = layOutStages(job.stages);
-  const slowest = Math.max(...job.stages.map((stage) => stage.seconds), 0.001);
-  const right = Math.max(0, ...nodes.map((node) => node.x + NODE.width)) + 2;
+// One target at a time, summed over its jobs. `showListing` makes the boxes links.
+function stagesCard(jobs, showListing) {
+  const targets = [...Map.groupBy(jobs, (job) => job.target)];
+  if (targets.length === 0) return null;
+  const body = html("div", { class: "body" });
+  const show = (index) => setChildren(body, stageGraph(summed(targets[index][1]), showListing));
+  const names = targets.map(([name]) => name);
+  const present = new Set(jobs.flatMap((job) => job.stages.map((stage) => stage.status)));
+  const key = STATUSES.filter((status) => present.has(status)).map((status) => badge(status));
+  const hint = muted(`Times are from each stage's last run${jobs.length > 1 ? ", summed" : ""}.`);
+  show(0);
+  const aside = [hint, html("span", {}, key), targets.length > 1 && tabs(names, 0, show)];
+  return card("Stages", aside, body);
+}
+
+function summed(jobs) {
+  const stages = jobs.flatMap((job) => job.stages);
+  return [...Map.groupBy(stages, (stage) => stage.name).values()].map((alike) => {
+    const having = Map.groupBy(alike, (stage) => stage.status);
+    const statuses = STATUSES.filter((status) => having.has(status));
+    const [first] = having.get(statuses[0]);
+    const words =
+      jobs.length > 1
+        ? statuses.map((status) => `${having.get(status).length} ${status}`).join(", ")
+        : [first.status, first.reason].filter(Boolean).join(": ");
+    return { ...first, words, seconds: sum(alike, (stage) => stage.seconds) };
+  });
+}
+
+function stageGraph(stages, showListing) {
+  const nodes = layOutStages(stages);
+  const slowest = Math.max(...stages.map((stage) => stage.seconds), 0.001);
+  const right = Math.max(0, ...nodes.map((node) => node.x + node.width)) + 2;
   const bottom = Math.max(0, ...nodes.map((node) => node.bottom));
-  const edges = nodes.flatMap((node) => node.inputs.map((input) => edge(input, node)));
-  const picture = svg(
+  return svg(
     "svg",
     { class: "graph", viewBox: `-1 -1 ${right} ${bottom}`, style: `max-width: ${right}px` },
-    edges,
-    nodes.map((node) => stageNode(node, slowest, showListing)),
+    nodes.flatMap((node) => node.inputs.map((input) => edge(input, node))),
+    nodes.map((node) =>
+      svg(
+        "g",
+        { transform: `translate(${node.x} ${node.y})` },
+        stageBox(node, slowest, showListing),
+        node.passes.map((pass, index) => passLine(pass, index, node.rows)),
+      ),
+    ),
   );
-  const present = new Set(job.stages.map((stage) => stage.status));
-  const key = html(
-    "span",
-    { class: "key" },
-    [...present].map((status) => badge(status)),
-  );
-  return card("Stages", key, html("div", { class: "body" }, picture));
 }
 
 // A stage's column is its depth. Stages arrive in an order in which they could run.
@@ -28,74 +58,65 @@ function layOutStages(stages) {
   const nodes = new Map();
   for (const stage of stages) {
     const inputs = stage.needs.map((name) => nodes.get(name)).filter(Boolean);
-    const deepest = inputs.toSorted((a, b) => b.depth - a.depth)[0];
-    if (!stage.kind && deepest) deepest.passes.push(stage);
-    else
-      nodes.set(stage.name, { stage, inputs, passes: [], depth: deepest ? deepest.depth + 1 : 0 });
+    const [deepest] = inputs.toSorted((a, b) => b.depth - a.depth);
+    const depth = deepest ? deepest.depth + 1 : 0;
+    if (deepest && !stage.kind) deepest.passes.push(stage);
+    else nodes.set(stage.name, { stage, inputs, depth, passes: [] });
   }
-  const bottoms = [];
-  for (const node of nodes.values()) {
-    node.x = node.depth * (NODE.width + NODE.gap);
-    node.y = bottoms[node.depth] ?? 0;
-    node.bottom = node.y + NODE.height + node.passes.length * NODE.passHeight + 12;
-    bottoms[node.depth] = node.bottom;
+  let x = 0;
+  for (const column of Map.groupBy(nodes.values(), (node) => node.depth).values()) {
+    let y = 0;
+    for (const node of column) {
+      const lists = Math.max(Math.ceil(node.passes.length / NODE.passesInColumn), 1);
+      const rows = Math.ceil(node.passes.length / lists);
+      const width = lists * (NODE.width + NODE.gap) - NODE.gap;
+      const bottom = y + NODE.height + rows * NODE.passHeight + 12;
+      Object.assign(node, { x, y, width, rows, bottom });
+      y = bottom;
+    }
+    x += Math.max(...column.map((node) => node.width)) + NODE.gap;
   }
   return [...nodes.values()];
 }
 
 function edge(from, to) {
-  const [left, start, end] = [
-    from.x + NODE.width,
-    from.y + NODE.height / 2,
-    to.y + NODE.height / 2,
-  ];
+  const [start, end] = [from, to].map((node) => node.y + NODE.height / 2);
+  const left = from.x + from.width;
   const middle = (left + to.x) / 2;
   const curve = `M${left},${start} C${middle},${start} ${middle},${end} ${to.x - 2},${end}`;
   return svg("path", { class: "edge", d: `${curve} m-4,-4 l4,4 l-4,4` });
 }
 
-function stageTitle({ name, status, seconds, reason }) {
-  const words = [`${name}: ${status}`, seconds && `it took ${duration(seconds)}`, reason];
-  return svg("title", {}, words.filter(Boolean).join("\n"));
-}
+const stageTitle = (stage) => svg("title", {}, `${stage.name}\n${stage.words}`);
+const stageTime = ({ seconds }, x, y) =>
+  seconds > 0 && svg("text", { class: "figure", x, y }, duration(seconds));
 
-function stageNode({ stage, passes, x, y }, slowest, showListing) {
-  const box = svg(
-    "g",
-    {
-      class: `stage ${stage.status} ${stage.listing ? "link" : ""}`,
-      onclick: () => stage.listing && showListing(stage),
-    },
-    stageTitle(stage),
-    svg("rect", { class: "box", width: NODE.width, height: NODE.height, rx: 7 }),
-    svg("text", { class: "name", x: 11, y: 21 }, clip(stage.name, 14)),
-    svg("text", { class: "status", x: NODE.width - 11, y: 21 }, stage.status),
-    stage.seconds > 0 && [
-      svg("rect", {
-        class: "time",
-        x: 11,
-        y: 32,
-        height: 5,
-        rx: 2.5,
-        width: Math.max(5, (stage.seconds / slowest) * (NODE.width - 75)),
-      }),
-      svg("text", { class: "figure", x: NODE.width - 11, y: 38 }, duration(stage.seconds)),
-    ],
-    stage.seconds === 0 && svg("text", { class: "reason", x: 11, y: 38 }, clip(stage.reason, 30)),
-  );
-  return svg("g", { transform: `translate(${x} ${y})` }, box, passes.map(passNode));
-}
-
-function passNode(stage, index) {
-  const y = NODE.height + (index + 1) * NODE.passHeight;
+function stageBox({ stage, width }, slowest, showListing) {
+  const [x, room] = [NODE.padding, width - 2 * NODE.padding];
+  const length = (stage.seconds / slowest) * (NODE.width - 2 * NODE.padding);
+  const onclick = showListing && stage.listing && (() => showListing(stage.name));
   return svg(
     "g",
-    { class: `pass ${stage.status}` },
+    { class: `stage ${stage.status} ${onclick ? "link" : ""}`, onclick },
     stageTitle(stage),
-    svg("path", { class: "edge", d: `M8,${y - NODE.passHeight} V${y - 7}` }),
-    svg("circle", { cx: 8, cy: y - 4, r: 3.5 }),
-    svg("text", { x: 17, y }, clip(stage.name, 22)),
-    stage.seconds > 0 &&
-      svg("text", { class: "figure", x: NODE.width, y }, duration(stage.seconds)),
+    svg("rect", { class: "box", width, height: NODE.height, rx: 7 }),
+    svg("text", { class: "name", x, y: 20 }, clip(stage.name, (room - 48) / 8)),
+    stageTime(stage, x + room, 20),
+    svg("text", { class: "status", x, y: 36 }, clip(stage.words, room / 5.6)),
+    svg("rect", { class: "time", x, y: 43, width: length, height: 3, rx: 1.5 }),
+  );
+}
+
+function passLine(stage, index, rows) {
+  const x = Math.floor(index / rows) * (NODE.width + NODE.gap);
+  const y = NODE.height + ((index % rows) + 1) * NODE.passHeight;
+  return svg(
+    "g",
+    { class: `pass ${stage.status}`, transform: `translate(${x} ${y})` },
+    stageTitle(stage),
+    svg("path", { class: "edge", d: `M8,${-NODE.passHeight} V-7` }),
+    svg("circle", { cx: 8, cy: -4, r: 3.5 }),
+    svg("text", { x: 17 }, clip(stage.name, 22)),
+    stageTime(stage, NODE.width, 0),
   );
 }

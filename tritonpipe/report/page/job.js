@@ -20,15 +20,14 @@ function jobView(job, selection) {
   const mapped = job.stages.findLast((stage) => stage.memory);
   const memory = mapped && memoryCard(job, mapped.memory, selection);
   const overflows = Object.keys(job.limits).some((metric) => overLimit(job, metric));
-  const family = report.jobs.filter(
-    (each) => each.kernel === job.kernel && each.target === job.target,
-  );
+  const family = report.jobs.filter((each) => familyName(each) === familyName(job));
+  const open = (name) => (showListing(name), code.scrollIntoView({ block: "nearest" }));
   return html(
     "div",
     {},
     jobHeading(job),
     overflows ? [memory, code] : [code, memory],
-    stageGraph(job, (stage) => (showListing(stage), code.scrollIntoView({ block: "nearest" }))),
+    stagesCard([job], open),
     sweepCard(family, job),
   );
 }
@@ -37,7 +36,7 @@ function jobHeading(job) {
   const step = (index, words) =>
     html("a", { class: "button", href: report.jobs[index] && jobLink(index) }, words);
   const fact = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
-  const figures = Object.entries(report.metrics).filter(([metric]) => job.metrics[metric]);
+  const figures = Object.entries(report.metrics).filter(([metric]) => metric in job.metrics);
   return html(
     "div",
     { class: "job" },

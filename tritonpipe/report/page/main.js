@@ -10,11 +10,13 @@ function route() {
   if (job) {
     const selection = new Selection();
     main.replaceChildren(jobView(job, selection));
-    selection.choose(address.get("at") ?? (job.findings[0] && placeName(job.findings[0])));
+    const [gravest] = job.findings.toSorted((a, b) => gravity(b) - gravity(a));
+    selection.choose(address.get("at") ?? (gravest && placeName(gravest)));
   } else {
     // Kept, so that its filters and sorting are as the reader left them.
     main.replaceChildren((home.view ??= overview()));
   }
+  document.title = job ? `${familyName(job)} ${job.variant}` : "tritonpipe report";
   scrollTo(0, job ? 0 : home.scroll);
 }
 

@@ -27,12 +27,13 @@ function memoryCard(job, key, selection) {
 }
 
 const bufferPlace = (buffer) => (buffer.file ? placeName(buffer) : "the compiler's own");
-const totalBytes = (buffers) =>
-  buffers.reduce((sum, buffer) => sum + buffer.bytes * buffer.offsets.length, 0);
+const totalBytes = (buffers) => sum(buffers, (each) => each.bytes * each.offsets.length);
+const paddingBytes = (buffers) =>
+  sum(buffers, (each) => (each.bytes - each.used_bytes) * each.offsets.length);
 
 // A value that is computed in place is listed with the addresses and lifetime of its operand.
 function distinct(buffers) {
-  const alike = groupBy(buffers, (buffer) => `${buffer.offsets} ${buffer.lifetime}`);
+  const alike = Map.groupBy(buffers, (buffer) => `${buffer.offsets} ${buffer.lifetime}`);
   return [...alike.values()].map((group) => {
     const [largest, ...reusers] = group.toSorted((a, b) => b.bytes - a.bytes);
     return { ...largest, reusers };
@@ -40,7 +41,7 @@ function distinct(buffers) {
 }
 
 function memoryView(job, space, selection) {
-  const owners = [...groupBy(distinct(space.buffers), bufferPlace)]
+  const owners = [...Map.groupBy(distinct(space.buffers), bufferPlace)]
     .map(([place, buffers]) => ({ place, buffers, bytes: totalBytes(buffers) }))
     .sort((a, b) => b.bytes - a.bytes);
   const linked = ({ place }, index) => ({
@@ -62,6 +63,7 @@ function memoryView(job, space, selection) {
       { class: "owner", ...linked(owner, index) },
       html("i"),
       html("code", {}, bufferLabel(job, owner.buffers[0])),
+      paddingBytes(owner.buffers) > 0 && muted(`${size(paddingBytes(owner.buffers))} padding`),
       html("b", {}, size(owner.bytes)),
     ),
   );
@@ -127,11 +129,8 @@ function bufferLabel(job, buffer) {
 
 // A buffer has an offset for each copy that multi-buffering makes.
 function bufferShapes(job, buffer, { x, y }) {
-  const {
-    bytes,
-    used_bytes: used,
-    lifetime: [start, end],
-  } = buffer;
+  const { bytes, used_bytes: used } = buffer;
+  const [start, end] = buffer.lifetime;
   const box = { x: x(start), width: x(end + 1) - x(start) };
   const height = Math.max(y(0) - y(bytes), 3);
   const facts = [
@@ -141,7 +140,12 @@ function bufferShapes(job, buffer, { x, y }) {
     buffer.offsets.length > 1 && `${buffer.offsets.length} copies, for multi-buffering`,
     ...buffer.reusers.map((reuser) => `reused in place by ${bufferPlace(reuser)}`),
   ];
-  const label = clip(bufferLabel(job, buffer), Math.floor((box.width - 12) / 6.7));
+  const padding = height * (1 - used / bytes);
+  const room = Math.floor((box.width - 12) / 6.7);
+  const write = (words, top, band) =>
+    band >= 13 &&
+    room > 2 &&
+    svg("text", { x: box.x + 6, y: top + Math.min(band / 2, 14) + 4 }, clip(words, room));
   return buffer.offsets.map((offset) => {
     const top = y(offset + bytes);
     return svg(
@@ -149,11 +153,9 @@ function bufferShapes(job, buffer, { x, y }) {
       {},
       svg("title", {}, facts.filter(Boolean).join("\n")),
       svg("rect", { class: "buffer", ...box, y: top, height, rx: 2 }),
-      used < bytes &&
-        svg("rect", { class: "padding", ...box, y: top, height: height * (1 - used / bytes) }),
-      height >= 13 &&
-        label.length > 2 &&
-        svg("text", { x: box.x + 6, y: top + Math.min(height / 2, 14) + 4 }, label),
+      used < bytes && svg("rect", { class: "padding", ...box, y: top, height: padding }),
+      write(bufferLabel(job, buffer), top, height),
+      write(`${size(bytes - used)} padding`, top + 18, padding - 18),
     );
   });
 }

@@ -7,24 +7,26 @@ function overview() {
   const [jobTable, showJobs] = sortableTable(jobColumns(), (job) => {
     location.hash = jobLink(job.index);
   });
-  const sweeps = html("div");
+  const [sweeps, stages] = [html("div"), html("div")];
   const filters = filterBar((filter) => {
-    const jobs = report.jobs.filter((job) => jobMatches(job, filter));
-    showJobs(jobs);
+    const chosen = report.jobs.filter((job) => jobMatches(job, filter));
+    showJobs(chosen);
     showProblems(matchingProblems(filter));
-    setChildren(sweeps, sweepCard(jobs));
+    setChildren(sweeps, sweepCard(chosen));
+    setChildren(stages, stagesCard(chosen));
   });
   const order = muted("errors first, then the costliest");
   const findings = report.problems.length > 0 && card("Findings", order, problemTable);
-  return html("div", {}, totals(), filters, findings, sweeps, card("Jobs", null, jobTable));
+  const jobs = card("Jobs", null, jobTable);
+  return html("div", {}, totals(), filters, findings, jobs, sweeps, stages);
 }
 
 function totals() {
-  const stages = groupBy(
+  const stages = Map.groupBy(
     report.jobs.flatMap((job) => job.stages),
     (stage) => stage.status,
   );
-  const problems = groupBy(report.problems, (problem) => problem.severity);
+  const problems = Map.groupBy(report.problems, (problem) => problem.severity);
   const tile = (title, items = [], kind = "") =>
     html(
       "div",
@@ -38,7 +40,7 @@ function totals() {
     tile("jobs", report.jobs),
     tile(
       "failed",
-      report.jobs.filter((job) => job.status === "failed"),
+      report.jobs.filter((job) => job.status.startsWith("failed")),
       "error",
     ),
     SEVERITIES.map((severity) => tile(`${severity}s`, problems.get(severity), severity)),
@@ -55,6 +57,7 @@ function filterBar(apply) {
       html("option", { value: "" }, everything),
       [...new Set(values)].map((value) => html("option", { value }, value)),
     );
+  const ofJobs = (key) => report.jobs.map((job) => job[key]);
   const read = () => {
     const filter = Object.fromEntries(new FormData(form));
     apply({ ...filter, words: filter.search.toLowerCase().split(/\s+/) });
@@ -64,12 +67,8 @@ function filterBar(apply) {
     "form",
     { class: "filters", oninput: read, onsubmit: (event) => event.preventDefault() },
     html("input", { type: "search", name: "search", placeholder, "aria-label": placeholder }),
-    choice(
-      "target",
-      "All targets",
-      report.jobs.map((job) => job.target),
-    ),
-    choice("status", "Any status", ["ok", "failed"]),
+    choice("target", "All targets", ofJobs("target")),
+    choice("status", "Any status", ofJobs("status")),
     choice("severity", "Any severity", SEVERITIES),
   );
   read();
@@ -102,30 +101,25 @@ function matchingProblems(filter) {
 }
 
 function problemColumns() {
-  const kernel = (problem) => report.jobs[problem.jobs[0]]?.kernel ?? "";
-  const place = (problem) =>
-    html(
-      "a",
-      {
-        href: kernel(problem) ? jobLink(problem.jobs[0], problem) : null,
-        title: placeName(problem),
-      },
-      shortPlace(problem),
-    );
+  const listed = (key) => (problem) =>
+    [...new Set(problem.jobs.map((index) => report.jobs[index][key]))].join(", ");
+  const [kernel, target] = [listed("kernel"), listed("target")];
+  const place = (problem) => {
+    const href = problem.jobs.length > 0 && jobLink(problem.jobs[0], problem);
+    return html("a", { href, title: placeName(problem) }, shortPlace(problem));
+  };
+  // One that has no job has no view of its own, so it says everything here.
   const words = (problem) => [
     prose(problem.message),
-    !kernel(problem) &&
-      [...problem.details, problem.help].map((each) => html("p", {}, muted(each))),
+    problem.jobs.length === 0 &&
+      [...problem.details, problem.help].map((each) => html("p", { class: "aside" }, prose(each))),
   ];
   return [
-    {
-      title: "Severity",
-      value: (each) => SEVERITIES.indexOf(each.severity),
-      cell: (each) => badge(each.severity),
-    },
+    { title: "Severity", value: (each) => -gravity(each), cell: (each) => badge(each.severity) },
     { title: "Rule", value: (each) => each.rule, cell: (each) => ruleName(each.rule) },
     { title: "Finding", kind: "wide", value: (each) => each.message, cell: words },
     { title: "Kernel", kind: "name", value: kernel, cell: kernel },
+    { title: "Target", kind: "name", value: target, cell: target },
     { title: "Place", kind: "name", value: placeName, cell: place },
     {
       title: "Jobs",
@@ -144,22 +138,20 @@ function jobColumns() {
     cell: (job) => job[key],
   });
   const figures = Object.entries(report.metrics)
-    .filter(([metric]) => report.jobs.some((job) => job.metrics[metric]))
+    .filter(([metric]) => report.jobs.some((job) => metric in job.metrics))
     .map(([metric, title]) => ({
       title,
       kind: "figure",
       value: (job) => job.metrics[metric] ?? -1,
       cell: (job) => gauge(job, metric),
     }));
-  const toolchains = new Set(report.jobs.map((job) => `${job.target} ${job.toolchain}`));
-  const targets = new Set(report.jobs.map((job) => job.target));
   return [
     {
       ...text("Kernel", "kernel", "name"),
       cell: (job) => html("a", { href: jobLink(job.index) }, job.kernel),
     },
     text("Target", "target"),
-    toolchains.size > targets.size && text("Toolchain", "toolchain"),
+    report.jobs.some((job) => job.namesToolchain) && text("Toolchain", "toolchain"),
     {
       title: "Config",
       kind: "wide config",
@@ -184,7 +176,7 @@ function jobColumns() {
 }
 
 function tally(job, spell) {
-  const found = groupBy(job.findings, (finding) => finding.severity);
+  const found = Map.groupBy(job.findings, (finding) => finding.severity);
   return SEVERITIES.filter((each) => found.has(each)).map((each) =>
     badge(each, spell(found.get(each).length, each)),
   );

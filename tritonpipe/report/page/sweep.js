@@ -1,12 +1,13 @@
 // A sweep's configs against the limits that decide which of them can run.
 
-const SWEEP = { width: 1280, left: 76, right: 84, panelHeight: 118, gap: 26, widestBar: 64 };
+const SWEEP = { width: 1360, left: 92, right: 84, panelHeight: 104, gap: 34, widestBar: 64 };
 
 // Shows one kernel and target at a time. `current` is the job to point out, if any.
 function sweepCard(jobs, current) {
-  const families = groupBy(jobs, (job) => `${job.kernel}, ${job.target}`);
+  const compiled = jobs.filter((job) => job.status !== "stale");
+  const families = Map.groupBy(compiled, familyName);
   const sweeps = [...families].filter(
-    ([, members]) => members.length > 1 && measures(members).length,
+    ([, members]) => members.length > 1 && measures(members).length > 0,
   );
   if (sweeps.length === 0) return null;
   const body = html("div", { class: "body" });
@@ -45,7 +46,7 @@ function sweepView(jobs, current) {
   const slot = (SWEEP.width - SWEEP.left - SWEEP.right) / jobs.length;
   const keys = [...new Set(jobs.flatMap((job) => Object.keys(job.settings)))].slice(0, 4);
   const floor = panels.length * (SWEEP.panelHeight + SWEEP.gap);
-  const height = floor + keys.length * 18 + 8;
+  const height = floor + keys.length * 18 + 12;
   const scales = panels.map((measure, index) => sweepScale(jobs, measure, index));
   const columns = jobs.map((job, index) =>
     svg(
@@ -66,11 +67,18 @@ function sweepView(jobs, current) {
     scales.map((scale) => scale.axis),
     columns,
     scales.map((scale) => scale.limit),
-    keys.map((key, row) => settingLabels(jobs, key, slot, floor + 18 * (row + 1))),
+    keys.map((key, row) => settingLabels(jobs, key, slot, floor + 4 + 18 * (row + 1))),
   );
   const usable = jobs.filter(isUsable).length;
   const words = ` of ${count(jobs.length, "config")} compile with no error. Scales are logarithmic.`;
-  return [html("p", { class: "summary" }, html("b", {}, usable), muted(words)), picture];
+  const key = html(
+    "span",
+    { class: "key" },
+    badge("ok", "no error"),
+    badge("error", "over this limit"),
+    badge("skipped", "another error"),
+  );
+  return [html("p", { class: "summary" }, html("b", {}, usable), muted(words), key), picture];
 }
 
 function sweepScale(jobs, { title, value, limit, spell }, index) {
@@ -135,6 +143,6 @@ function settingLabels(jobs, key, slot, y) {
         svg("text", { class: "setting", x: left + width / 2, y }, value),
       ];
     });
-  const name = svg("text", { class: "axis tick", x: SWEEP.left - 8, y }, clip(key, 10));
+  const name = svg("text", { class: "axis tick", x: SWEEP.left - 8, y }, clip(key, 12));
   return labels.length > 0 && [name, labels];
 }
