@@ -1,12 +1,14 @@
 """Reports of what the real compilers made."""
 
 import json
+import os
 import re
+import subprocess
 
 import pytest
 import yaml
 from sample_reports import write_source
-from support import ROOT
+from support import ROOT, TRITONPIPE
 
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.ir.chip import MAX_PROGRAMS
@@ -114,19 +116,65 @@ def test_the_page_draws_the_grid_limit_that_the_rule_applies(report):
     assert [grid_limit(job) for job in report.jobs] == [None, None, MAX_PROGRAMS]
 
 
-def test_a_baseline_passes_until_a_new_finding_comes(cli, folder):
+def test_a_baseline_passes_moved_lines_and_fails_a_new_finding(cli, tmp_path):
     def run(*flags):
-        common = ("--baseline", folder / "baseline.json")
-        return cli("run", folder / "pipeline.yaml", "--fail-on", "warning", *common, *flags)
+        return cli("run", "p.yaml", "-t", "cuda:90", "--baseline", "b.json", "-j1", *flags)
 
+    write_source(tmp_path, KERNELS)
+    write_source(tmp_path, PIPELINE + "fail-on: warning\n", "p.yaml")
     assert run("--update-baseline").status == 0
-    assert run().status == 0
-    baseline = json.loads((folder / "baseline.json").read_text())
-    del baseline["findings"][0]
-    (folder / "baseline.json").write_text(json.dumps(baseline))
-    result = run("--format", "junit")
-    assert result.status == 1
-    assert result.stdout.count("<failure") == 1
+    moved = KERNELS.replace("    i = ", "\n    # Moves the load.\n    i = ")
+    write_source(tmp_path, moved + "    tl.store(out + i * 8, a)\n")
+    result = run("--format", "json")
+    assert (result.status, result.report["known"]) == (1, 1)
+    assert [each["line"] for each in result.jobs[0]["findings"]] == [STORE + 3]
+
+
+def test_budgets_pass_todays_figures_and_fail_any_more(report, folder, session):
+    metrics = ("registers", "shared_bytes", "ub_bytes")
+    used = {name: max(job.metrics.get(name, 0) for job in report.jobs) for name in metrics}
+
+    def run(margin):
+        budgets = json.dumps({name: figure + margin for name, figure in used.items()})
+        file = write_source(folder, f"{PIPELINE}budgets: {budgets}\n", "budgets.yaml")
+        return session.run(load_pipeline(file))
+
+    assert run(0).passes()
+    over = run(-1)
+    errors = [each for each in over.findings if each.severity == "error"]
+    assert not over.passes()
+    assert {name: x["used"] for each in errors for name, x in each.data.items()} == used
+
+
+@pytest.mark.parametrize(
+    ("redirection", "status", "complaint"),
+    [
+        ("| head -c 1", 141, ""),
+        (">&- 2>&-", 0, ""),
+        ("> /dev/full", 2, "error: cannot write the report: No space left on device\n"),
+    ],
+)
+def test_output_that_cannot_be_written(report, folder, cache_dir, redirection, status, complaint):
+    """The page is larger than a pipe holds, so the reader leaves in the middle of it."""
+    command = [*TRITONPIPE, "run", "pipeline.yaml", "--format", "html", "--cache-dir", cache_dir]
+    done = subprocess.run(
+        ["bash", "-o", "pipefail", "-c", f'"$@" {redirection}', "-", *command],
+        cwd=folder,
+        env=os.environ | {"PYTHONUNBUFFERED": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (status, complaint)
+
+
+def test_a_kernels_name_cannot_leave_the_output_folder(cli, report, folder, tmp_path):
+    name = "../../$(touch x); `y`"
+    file = write_source(folder, f"{PIPELINE}    name: {json.dumps(name)}\n", "named.yaml")
+    (job,) = cli("run", file, "-t", "cuda:90", "--out", "a/b", "--format", "json").jobs
+    artifacts = {stage["name"]: stage["artifact"] for stage in job["stages"]}
+    assert job["name"] == name
+    assert artifacts["ptx"] == str(tmp_path / "a/b/touch-x-y/cuda-90/touch-x-y.ptx")
+    assert all(tmp_path / "a/b" in each.parents for each in tmp_path.rglob("*") if each.is_file())
 
 
 def test_the_hooks_name_real_commands(cli):

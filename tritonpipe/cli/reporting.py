@@ -55,7 +55,12 @@ rerun_options = group(
 output_options = group(
     "output",
     Output,
-    click.option("--format", type=click.Choice(list(FORMATS), False), default="text"),
+    click.option(
+        "--format",
+        type=click.Choice(FORMATS, False),
+        default="text",
+        help="The report's form [text].",
+    ),
     click.option(
         "--out", type=click.Path(file_okay=False, path_type=Path), help="Write each job's IR here."
     ),
@@ -147,8 +152,9 @@ def _print(report: Report, output: Output, fail_on: Severity | None) -> None:
         report, output.format, color=color, width=width, verbose=output.verbose, fail_on=fail_on
     )
     try:
-        sys.stdout.buffer.write(text.encode("utf-8", "replace"))
-        sys.stdout.flush()
+        # Under PYTHONUNBUFFERED, `sys.stdout` takes a write that was cut short for a whole one.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+            stream.write(text.encode("utf-8", "replace"))
     except BrokenPipeError:
         raise
     except OSError as error:

@@ -16,7 +16,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.report.labels import written
-from tritonpipe.report.problems import failures, sightings, wording
+from tritonpipe.report.problems import BUDGET_EXCEEDED, failures, sightings, wording
 from tritonpipe.report.spans import Sources
 
 
@@ -118,7 +118,8 @@ class _Namer:
             kernel=job.name if job else "",
             target=str(job.target) if job else "",
             config=written(dict(sorted(job.config.items()))) if job and is_error else "",
-            wording=wording(finding),
+            # A figure that is over its budget must not be free to grow.
+            wording=finding.message if finding.rule == BUDGET_EXCEEDED else wording(finding),
         )
 
     def _portable(self, file: str) -> str:

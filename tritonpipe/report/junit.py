@@ -54,8 +54,9 @@ def _with_findings(case: Element, sightings: list[Sighting], fail_on: Severity |
     grave = [s for s in sightings if s.failure or (fail_on and s.finding.reaches(fail_on))]
     if grave:
         first = grave[0]
-        attributes = {"type": first.finding.rule, "message": one_line(first.finding.message)}
-        SubElement(case, "error" if first.failure else "failure", attributes).text = _text(grave)
+        rule, message = one_line(first.finding.rule), one_line(first.finding.message)
+        tag = "error" if first.failure else "failure"
+        SubElement(case, tag, type=rule, message=message).text = _text(grave)
     if mild := [each for each in sightings if each not in grave]:
         SubElement(case, "system-out").text = _text(mild)
     return case

@@ -5,8 +5,7 @@ This reads the printed text, since the bindings cannot say on which line an oper
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 from tritonpipe.model.location import Location
@@ -37,10 +36,23 @@ def _user_frame(frames: Iterable[Origin]) -> Origin:
     return next((each for each in frames if each and each.line and not each.in_library), None)
 
 
+def _once(resolve: Callable[[str], Origin]) -> Callable[[str], Origin]:
+    """Remembers each answer. IR that was edited by hand may refer in a circle, which has none."""
+    answers: dict[str, Origin] = {}
+
+    def remembering(name: str) -> Origin:
+        if name not in answers:
+            answers[name] = None
+            answers[name] = resolve(name)
+        return answers[name]
+
+    return remembering
+
+
 def _mlir(text: str) -> list[Origin]:
     aliases = dict(_MLIR_ALIAS.findall(text))
 
-    @cache
+    @_once
     def resolve(location: str) -> Origin:
         return _user_frame(
             Location(_unescape(file, 16), int(line), int(column))
@@ -74,14 +86,15 @@ def _llvm(text: str) -> list[Origin]:
         for name, fields in _LLVM_NODE.findall(text)
     }
 
-    @cache
+    @_once
     def resolve(name: str) -> Origin:
         if not (node := nodes.get(name)):
             return None
         scope = node if "file" in node else nodes.get(node.get("scope", ""), {})
         file = nodes.get(scope.get("file", ""), {})
         path = _unescape(os.path.join(file.get("directory", ""), file.get("filename", "")), 16)
-        place = Location(path, int(node.get("line", 0)), int(node.get("column", 0)))
+        line, column = (node.get(key, "") for key in ("line", "column"))
+        place = Location(path, *(int(each) if each.isdecimal() else 0 for each in (line, column)))
         return _user_frame([place]) or resolve(node.get("inlinedAt", ""))
 
     marks = (re.search(r"!dbg (!\d+)", line) for line in text.split("\n"))
@@ -113,7 +126,7 @@ def _assembly(text: str) -> Iterator[Origin]:
 
 def _unescape(path: str, base: int) -> str:
     """MLIR and LLVM print a byte that is not ASCII in hexadecimal, and assembly in octal."""
-    digits = rb"[0-9A-F]{2}" if base == 16 else rb"[0-7]{3}"
+    digits = rb"[0-9A-F]{2}" if base == 16 else rb"[0-3][0-7]{2}"
     escape = rb"\\(?:(" + digits + rb")|(.))"
     raw = re.sub(escape, lambda each: each[2] or bytes([int(each[1], base)]), path.encode())
     return os.fsdecode(raw)

@@ -88,7 +88,8 @@ class Contents:
             return None
         if (place.file, block) not in self._excerpt_numbers:
             self._excerpt_numbers[place.file, block] = len(self.excerpts)
-            lines = _tokens(source.lines[block.start - 1 : block.stop - 1])
+            text = "\n".join(source.lines[block.start - 1 : block.stop - 1])
+            lines = _tokens(text) if source.is_python else [[("", printable(text))]]
             self.excerpts.append(
                 {"file": display_path(place.file), "start": block.start, "lines": lines}
             )
@@ -115,10 +116,10 @@ def _memory_map(content: bytes) -> tuple[dict[str, Any], set[Location]]:
     return memory, places
 
 
-def _tokens(lines: list[str]) -> list[list[tuple[str, str]]]:
+def _tokens(code: str) -> list[list[tuple[str, str]]]:
     """Each line as pairs of a CSS class and text."""
     rows: list[list[tuple[str, str]]] = [[]]
-    for _, token, text in PythonLexer().get_tokens_unprocessed(printable("\n".join(lines))):
+    for _, token, text in PythonLexer().get_tokens_unprocessed(printable(code)):
         classes = (name for name, kinds in _TOKEN_CLASSES.items() if any(token in k for k in kinds))
         name = next(classes, "")
         first, *rest = text.split("\n")

@@ -11,6 +11,7 @@ from tritonpipe.model.location import Location
 from tritonpipe.model.result import Failure, JobResult, Report
 
 COMPILE_ERROR = "compile-error"
+BUDGET_EXCEEDED = "budget-exceeded"
 
 
 class Sighting(Struct, frozen=True, gc=False):
@@ -119,7 +120,7 @@ def file_and_line(location: Location) -> str:
 
 def wording(finding: Finding) -> str:
     """The message less its figures and paths, where the rule and line do not say what is wrong."""
-    if finding.line and finding.rule not in (COMPILE_ERROR, "budget-exceeded"):
+    if finding.line and finding.rule not in (COMPILE_ERROR, BUDGET_EXCEEDED):
         return ""
     return _without_figures(finding.message)
 

@@ -13,6 +13,7 @@ from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.result import Report
 from tritonpipe.report.json import finite
 from tritonpipe.report.labels import Label, label_jobs
+from tritonpipe.report.manual import rule_page, summary
 from tritonpipe.report.plain import describe_with_jobs
 from tritonpipe.report.problems import Problem, gather, other_places
 from tritonpipe.report.spans import Sources
@@ -29,7 +30,7 @@ def render(report: Report) -> str:
     driver = {
         "name": "tritonpipe",
         "version": version("tritonpipe"),
-        "rules": [_rule(name, docs.get(name, [])) for name in rules],
+        "rules": [_rule(name, docs.get(name, [name])) for name in rules],
     }
     run = {
         "tool": {"driver": driver},
@@ -42,13 +43,12 @@ def render(report: Report) -> str:
 
 
 def _rule(name: str, pages: list[str]) -> dict[str, Any]:
-    """A user's own pass has no page here."""
-    manual = "\n\n".join(pages) or name
-    summary = _message(manual.partition("\n")[0])
+    """A user's own pass has no page here, and is described by its name."""
+    manual, description = rule_page(name, pages), _message(summary(pages))
     return {
         "id": name,
-        "shortDescription": summary,
-        "fullDescription": summary,
+        "shortDescription": description,
+        "fullDescription": description,
         "help": {**_message(manual), "markdown": _without_placeholders(manual)},
     }
 

@@ -7,7 +7,10 @@ operation. Older releases and triton-ascend count from 0 and point at its last o
 import ast
 import re
 import warnings
+from bisect import bisect_left, bisect_right
+from contextlib import suppress
 from functools import cached_property
+from importlib.util import decode_source
 from pathlib import Path
 
 from msgspec import Struct
@@ -31,11 +34,13 @@ class SourceFile:
     """A file that cannot be read has no lines, and one that is not Python has no expressions."""
 
     def __init__(self, path: str) -> None:
-        try:
-            self.lines = read_text(Path(path)).split("\n")
-        except InputError:
-            self.lines = []
-        self._is_python = path.endswith(".py")
+        self.is_python = path.endswith(".py")
+        self.lines: list[str] = []
+        with suppress(InputError, OSError, SyntaxError, ValueError):
+            # Python source may name an encoding of its own.
+            file = Path(path)
+            text = decode_source(file.read_bytes()) if self.is_python else read_text(file)
+            self.lines = text.split("\n")
 
     def span(self, location: Location, callee: str = "") -> Span | None:
         """What to underline. A call to `callee` may begin on an earlier line than `location`."""
@@ -45,7 +50,7 @@ class SourceFile:
         if node:
             return self._extent(_head(node))
         text = self.lines[location.line - 1]
-        if self._is_python:
+        if self.is_python:
             found = re.match(r"\s*def\s+(\w+)", text) or re.match(r"\s*(.*?)\s*(\s#.*)?$", text)
         else:
             found = re.compile(r"(\S+)" if location.column else r"(\S.*)").search(
@@ -56,26 +61,30 @@ class SourceFile:
     def code(self, line: int) -> str:
         """A line less its comment, with single spaces."""
         text = self.lines[line - 1] if 0 < line <= len(self.lines) else ""
-        return " ".join(re.split(r"\s#\s", text)[0].split())
+        return " ".join((text.partition("#")[0] if self.is_python else text).split())
 
     def block(self, line: int) -> range:
-        """The lines of the innermost function around a line, or else its nearest neighbours."""
+        """The lines of the innermost function around a line, or else that line alone."""
         if not 0 < line <= len(self.lines):
             return range(0)
-        around = [lines for lines in self._functions if line in lines]
-        return around[-1] if around else range(max(line - 2, 1), min(line + 2, len(self.lines)) + 1)
+        return self._functions.get(line, range(line, line + 1))
 
     @cached_property
-    def _functions(self) -> list[range]:
-        functions = (node for node in ast.walk(self._tree) if isinstance(node, ast.FunctionDef))
-        return [
-            range((node.decorator_list or [node])[0].lineno, (node.end_lineno or 0) + 1)
-            for node in functions
-        ]
+    def _functions(self) -> dict[int, range]:
+        """By each of their lines. Decorators above `@triton.jit` can be long, and are left out."""
+        blocks = (
+            range((node.decorator_list or [node])[-1].lineno, _last_line(node) + 1)
+            for statement in self._statements
+            for node in ast.walk(statement)
+            if isinstance(node, ast.FunctionDef)
+        )
+        return {line: block for block in blocks for line in block}
 
     def _expressions(self, line: int) -> list[ast.expr]:
         """Those that touch the line, outermost first."""
-        nodes = [self._tree]
+        first = bisect_left(self._statements, line, key=_last_line)
+        end = bisect_right(self._statements, line, key=lambda statement: statement.lineno)
+        nodes: list[ast.AST] = [*self._statements[first:end]]
         for node in nodes:
             nodes += (
                 child
@@ -85,13 +94,18 @@ class SourceFile:
         return [node for node in nodes if isinstance(node, ast.expr)]
 
     @cached_property
-    def _tree(self) -> ast.AST:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return ast.parse("\n".join(self.lines) if self._is_python else "")
-        except (SyntaxError, ValueError, RecursionError):
-            return ast.parse("")
+    def _statements(self) -> list[ast.stmt]:
+        written = _parse("\n".join(self.lines)) if self.is_python else []
+        return [each for statement in written for each in self._unquoted(statement) or [statement]]
+
+    def _unquoted(self, statement: ast.stmt) -> list[ast.stmt]:
+        """The statements of a kernel that is handed to a call as a string, as Inductor's are."""
+        if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Call):
+            for text in statement.value.args:
+                if isinstance(text, ast.Constant) and "\n@triton.jit" in str(text.value):
+                    quoted = _parse("\n".join(self.lines[text.lineno : _last_line(text) - 1]))
+                    return [ast.increment_lineno(each, text.lineno) for each in quoted]
+        return []
 
     def _call(self, location: Location, callee: str) -> ast.expr | None:
         """The innermost call to `callee` around the column, or else the first on the line."""
@@ -161,6 +175,17 @@ class Sources:
         return None
 
 
+def _parse(text: str) -> list[ast.stmt]:
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(text).body
+    return []
+
+
+def _last_line(node: ast.stmt | ast.expr) -> int:
+    return node.end_lineno or node.lineno
+
+
 def _last_name(function: ast.expr) -> str:
     return str(getattr(function, "attr", None) or getattr(function, "id", ""))
 
@@ -174,6 +199,6 @@ def _head(node: ast.expr) -> ast.expr:
         owner = owner.value
     if isinstance(owner, ast.Name) or not isinstance(function, ast.Attribute):
         return function
-    line, end = function.end_lineno or 0, function.end_col_offset or 0
+    line, end = _last_line(function), function.end_col_offset or 0
     start = end - len(function.attr.encode())
     return ast.Name("", lineno=line, end_lineno=line, col_offset=start, end_col_offset=end)

@@ -33,7 +33,7 @@ def test_only_new_findings_are_left(baseline, file):
 
 def test_it_survives_moved_lines_new_figures_and_a_moved_checkout(baseline, file, tmp_path):
     moved = baseline.parent.rename(tmp_path / "elsewhere")
-    edited = "\n\n" + SOURCE.replace("128)", "128)  # padded").replace("    ", "\t")
+    edited = "\n\n" + SOURCE.replace("128)", "128)  #padded").replace("    ", "\t")
     found = finding(write_source(moved, edited), 6, message="twice the size")
     assert new_lines(moved / baseline.name, job(found, constexprs={"M": 8})) == []
 
@@ -70,6 +70,15 @@ def test_a_failure_of_another_config_or_kind_fails_the_run(baseline, file, messa
     save(Report((failed_job(file, "needs 300 KiB", constexprs={"M": 64}),)), baseline)
     report = Report((failed_job(file, message, constexprs={"M": m}),))
     assert not without_known(report, baseline).passes(None)
+
+
+def test_an_accepted_figure_over_its_budget_may_not_grow(baseline, file):
+    def over(used):
+        message = f"registers is {used}, over its budget of 128"
+        return job(finding(file, 2, rule="budget-exceeded", severity="error", message=message))
+
+    save(Report((over(130),)), baseline)
+    assert (new_lines(baseline, over(130)), new_lines(baseline, over(200))) == ([], [2])
 
 
 def test_an_update_drops_what_was_fixed_and_keeps_what_it_did_not_compile(baseline, file):

@@ -6,6 +6,8 @@ import attrs
 import junitparser
 import pytest
 import sarif_om
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sample_reports import MARKUP, failed_job, finding, job, stage, write_source
 
 from tritonpipe.model.errors import InputError
@@ -172,7 +174,7 @@ def test_junit_gives_equal_jobs_names_of_their_own():
 
 def annotations(report):
     """Reads workflow commands as the runner does."""
-    *commands, closing = render(report, "github").splitlines()
+    *commands, closing = re.split("[\r\n]", render(report, "github").rstrip())
     assert not closing.startswith("::")
     for command in commands:
         level, properties, message = re.fullmatch(r"::(\w+) (.*?)::(.*)", command).groups()
@@ -197,3 +199,13 @@ def test_github_annotations_keep_awkward_text_inside_one_command(report):
 def test_github_paths_start_at_the_workspace(report, tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path.parent))
     assert next(annotations(report))[1]["file"] == f"{tmp_path.name}/a b,c:é/kernels.py"
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.text(min_size=1) | st.text("%:,\r\n\x85<&]>\x00", min_size=1))
+def test_any_text_leaves_one_annotation_and_one_test_case(text):
+    found = finding(f"/{text}.ttir", 0, rule=text, message=text, help=text, severity="error")
+    report = Report((job(found, name=text, constexprs={text: text}),))
+    (suite,) = junit(report)
+    assert [len(case.result) for case in suite] == [1]
+    assert [properties["title"] for _, properties, _ in annotations(report)] == [text]

@@ -1,8 +1,10 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sample_reports import write_source
 
 from tritonpipe.model.location import Location
-from tritonpipe.report.spans import Sources
+from tritonpipe.report.spans import SourceFile, Sources
 
 
 def underlined(tmp_path, text, line=1, column=0, callee="", name="k.py"):
@@ -68,3 +70,36 @@ def test_a_place_that_is_not_there_has_no_span(tmp_path):
     file = write_source(tmp_path)
     places = [Location(file, 99), Location(file), Location(f"{file}x", 1), Location("")]
     assert [Sources().span(place) for place in places] == [None] * 4
+
+
+def test_a_kernel_that_inductor_quoted_reads_as_code(tmp_path):
+    text = "k = compile('k', '''\n@tuned(1)\n@triton.jit\ndef k(x):\n    a = tl.load(x)\n''', 0)"
+    assert underlined(tmp_path, text, 5, 0, "load") == (5, 8, "tl.load")
+    assert SourceFile(str(tmp_path / "k.py")).block(5) == range(3, 6)
+
+
+def test_source_is_read_in_the_encoding_that_it_names(tmp_path):
+    (tmp_path / "k.py").write_bytes("# coding: gbk\na = 1  #加法\n".encode("gbk"))
+    source = SourceFile(str(tmp_path / "k.py"))
+    assert (source.lines[1], source.code(2)) == ("a = 1  #加法", "a = 1")
+
+
+expressions = st.recursive(
+    st.sampled_from(["x", "漢", "1", "'é#'"]),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(["tl.load({},\n {})", "({} %\t{})", "({}).to({})", "x[{}, {}]", "{} ) {}"]),
+        inner,
+        inner,
+    ),
+    max_leaves=6,
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(expressions, st.integers(0, 40), st.sampled_from(["", "load", "to"]))
+def test_any_column_leads_to_a_part_of_some_line(tmp_path_factory, code, column, callee):
+    source = SourceFile(write_source(tmp_path_factory.getbasetemp(), f"a = {code}", "spans.py"))
+    for line in range(1, len(source.lines) + 1):
+        span = source.span(Location("", line, column), callee)
+        assert 0 <= span.start < span.end <= len(source.lines[span.line - 1])
