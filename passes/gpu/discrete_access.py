@@ -17,7 +17,6 @@ _HELP = {
     "uneven": _ROWS,
     "strided": _ROWS,
     "interleaved": "access the whole contiguous range, with `tl.split` or `tl.join` on a last axis",
-    "reversed": "access the same range forwards, and reverse the block with `tl.flip`",
     "unknown-stride": f"if it is always 1, say so (`:1` in a signature); otherwise {_ROWS}",
 }
 
@@ -30,10 +29,10 @@ class DiscreteAccess(Pass):
 
     A load, store or atomic whose addresses are not consecutive along the axis that Triton spreads
     over a warp. `data.pattern` says which kind: `gather`, `scatter`, `strided`, `interleaved`,
-    `unknown-stride`, `uneven` or `reversed`.
+    `unknown-stride` or `uneven`.
 
     It stays quiet for a transpose, a gather of whole rows, a broadcast, a lookup in a small table,
-    and indices that are clamped or wrapped, since all of these reach memory in long runs.
+    and indices that are reversed, clamped or wrapped, since all of these reach memory in long runs.
 
     ## Why it matters
 
@@ -123,7 +122,7 @@ def _pattern(access: Access, step: Step) -> tuple[str, str]:
     """Its name, and the same in words."""
     source = describe(origin(step.cause)) if step.cause else ""
     match step.spacing:
-        case Spacing.FROM_DATA:
+        case Spacing.SCATTERED:
             pattern = "gather" if access.verb == "load" else "scatter"
             return pattern, f"it is a {pattern}, by {source}"
         case Spacing.RUN_TIME:
@@ -133,7 +132,5 @@ def _pattern(access: Access, step: Step) -> tuple[str, str]:
             return "unknown-stride", f"its addresses are {distance}"
         case Spacing.UNEVEN:
             return "uneven", "its addresses are not evenly spaced"
-    if step.size == -1:
-        return "reversed", "its addresses run backwards"
     pattern = "interleaved" if step.size == 2 else "strided"
     return pattern, f"its addresses are {abs(step.size)} elements apart"

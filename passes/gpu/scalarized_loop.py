@@ -18,7 +18,7 @@ class ScalarizedLoop(Pass):
 
     ## What it finds
 
-    An innermost loop that walks through memory with scalar loads, stores or atomics, and does no
+    A loop that walks through memory with scalar loads, stores or atomics, and does no
     work on blocks. The finding is at the loop.
 
     It stays quiet for a loop that loads one scalar for each block of work, and for one whose next
@@ -63,8 +63,8 @@ class ScalarizedLoop(Pass):
 
     def run(self, unit: Unit) -> Iterator[Finding]:
         for loop in unit.module.walk(*LOOPS):
-            trips = trip_count(loop)
-            if trips is not None and trips < self.min_trips:
+            # A long inner loop is judged by itself.
+            if not self._is_long_loop(loop) or any(map(self._is_long_loop, nested(loop))):
                 continue
             flow = unit.module.analysis(ValueFlow)
             if any(_works_on_blocks(op, flow) for op in nested(loop)):
@@ -72,9 +72,13 @@ class ScalarizedLoop(Pass):
             accesses = unit.module.analysis(_accesses_by_operation)
             inside = [accesses[op] for op in nested(loop) if op in accesses]
             if walking := _walking(loop, inside, flow):
-                yield self._report(loop, trips, list(one_for_each_call(walking)))
+                yield self._report(loop, list(one_for_each_call(walking)))
 
-    def _report(self, loop: Operation, trips: int | None, accesses: list[Access]) -> Finding:
+    def _is_long_loop(self, op: Operation) -> bool:
+        return op.name in LOOPS and ((trips := trip_count(op)) is None or trips >= self.min_trips)
+
+    def _report(self, loop: Operation, accesses: list[Access]) -> Finding:
+        trips = trip_count(loop)
         places = [(user_location(access.op), access) for access in accesses]
         return self.finding(
             loop,
@@ -97,10 +101,9 @@ def _accesses_by_operation(module: Module) -> dict[Operation, Access]:
 
 
 def _works_on_blocks(op: Operation, flow: ValueFlow) -> bool:
-    """An inner loop is judged by itself, and a callee may do anything."""
-    if op.name in (*LOOPS, "tt.call"):
-        return True
-    return any(flow[value].type.elements > 1 for value in (*op.operands, *op.results))
+    """A callee may do anything."""
+    values = (*op.operands, *op.results)
+    return op.name == "tt.call" or any(flow[value].type.elements > 1 for value in values)
 
 
 def _walking(loop: Operation, accesses: list[Access], flow: ValueFlow) -> list[Access]:

@@ -26,8 +26,8 @@ class UnalignedAccess(Pass):
 
     It stays quiet where no alignment would help: a block with one element for each thread, a mask
     that comes from data, an atomic with no vector form. So does the masked edge of a kernel that
-    moves its whole blocks unmasked. AMD's GPUs need no alignment, so there it also spares the loads
-    that LLVM can merge again.
+    moves its whole blocks unmasked. AMD's GPUs need no alignment, so there it also spares the
+    accesses that LLVM can merge again.
 
     ## Why it matters
 
@@ -151,7 +151,9 @@ def _advice(node: Node, in_address: bool) -> str:
     if is_argument(node):
         otherwise = "padding the rows if need be" if in_address else f"or {_EDGE}"
         return f"pass a multiple of 16 (`:16` in a signature), {otherwise}"
-    if _is_unknown(node) and node.kind != "tt.get_program_id":
+    if node.kind == "tt.get_program_id":
+        return "scale the program id by a multiple of 16, or drop it if its axis has one program"
+    if _is_unknown(node):
         return "if that value is always a multiple of 16, wrap it in `tl.multiple_of(value, 16)`"
     if in_address:
         return "pad or shift the data so that each row of the block starts on a 16-byte boundary"

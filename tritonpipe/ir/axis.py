@@ -41,6 +41,10 @@ class AxisAnalysis:
         node = self._flow[value]
         return self.facts.get(node) or AxisInfo.unknown(node.type.shape)
 
+    def is_hinted(self, node: Node) -> bool:
+        """Whether its divisibility is promised, as by `tl.multiple_of`, rather than derived."""
+        return "divisibility" in self._hints.get(node, ())
+
     def sources(self, roots: Iterable[Node]) -> list[Node]:
         """`roots` and all the nodes that their facts depend on, in program order."""
         return backward_slice(roots, _has_rule)

@@ -52,15 +52,17 @@ def blame(access: Access, axes: AxisAnalysis) -> Blame | None:
 
 
 def _suspects(nodes: list[Node], axes: AxisAnalysis) -> list[Node]:
-    # In `r % 3` the runs really are that short.
-    divisors = {origin(node.inputs[1]) for node in nodes if node.kind.startswith(_DIVISIONS)}
-    return [
-        node
-        for node in nodes
-        if node in axes.facts
-        and _may_be_unaligned(node, axes)
-        and not (node in divisors and 0 < _magnitude(node, axes) < ALIGNMENT)
-    ]
+    reachable = [node for node in nodes if node in axes.facts]
+    lengths = {origin(node.inputs[1]) for node in reachable if _makes_short_runs(node, axes)}
+    return [node for node in reachable if _may_be_unaligned(node, axes) and node not in lengths]
+
+
+def _makes_short_runs(node: Node, axes: AxisAnalysis) -> bool:
+    """In `r % 3`, and under the mask `r < 1`, the runs really are that short."""
+    if node.kind.startswith(_DIVISIONS):
+        return 0 < _magnitude(node.inputs[1], axes) < ALIGNMENT
+    is_bound = node.kind == "arith.cmpi" and predicate(node).endswith("lt")
+    return is_bound and _magnitude(node.inputs[1], axes) == 1
 
 
 def _may_be_unaligned(node: Node, axes: AxisAnalysis) -> bool:
@@ -73,7 +75,7 @@ def _may_be_unaligned(node: Node, axes: AxisAnalysis) -> bool:
     if node.kind == PARAMETER:
         return is_argument(node)
     is_source = node.kind not in RULES or node.kind in LOADED or node.kind in _WRITTEN_NUMBERS
-    return is_source or node.kind.startswith(_LOSES_ALIGNMENT)
+    return is_source or node.kind.startswith(_LOSES_ALIGNMENT) or axes.is_hinted(node)
 
 
 def _is_inclusive_bound(comparison: Node) -> bool:

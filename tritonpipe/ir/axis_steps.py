@@ -23,7 +23,8 @@ class Spacing(IntEnum):
     """Even, by an amount that is not a constant."""
     UNEVEN = 2
     UNKNOWN = 3
-    FROM_DATA = 4
+    SCATTERED = 4
+    """By data, or by a hash."""
 
 
 class Step(NamedTuple):
@@ -47,11 +48,13 @@ _UNKNOWN = Step(Spacing.UNKNOWN)
 # An index that takes this few values leaves a warp in a few sectors, whatever it is scaled by.
 _FEW_POSITIONS = 4
 _SMALL_TABLE = 32
+# Xor with something that steps this far is a hash or a random number, and no swizzle.
+_HASH_STEP = 1 << 12
 
 _ADDRESS = {"tt.load": 0, "amdg.buffer_load": 1}
 _PRESERVING = {"arith.extsi", "arith.extui", "arith.trunci", "tt.bitcast", "ttg.convert_layout"}
 _CHOOSING = {MERGE, PARAMETER, "arith.minsi", "arith.minui", "arith.maxsi", "arith.maxui"}
-_ELEMENTWISE = ("arith.", "math.", "tt.extern_elementwise", "tt.fp_to_fp", "tt.clampf")
+_ELEMENTWISE = ("arith.", "math.", "tt.addptr")
 
 Steps = tuple[Step, ...]
 
@@ -87,16 +90,22 @@ def _step(node: Node, axis: int, inputs: list[Steps], facts: Mapping[Node, AxisI
         case "tt.reshape":
             origin, skip = reshape_origin(node, axis)
             return _scaled(inputs[0][origin], skip, node)
+        case "tt.reduce":
+            kept = axis + (axis >= int(node.op.attributes["axis"].value))
+            return _worst(*(steps[kept] for steps in inputs), _UNKNOWN)
+        case "tt.scan" if axis == int(node.op.attributes["axis"].value):
+            # A running count only creeps along, as when a stream is compacted.
+            return _UNKNOWN
     along = [steps[axis] if axis < len(steps) else SAME for steps in inputs]
     if node.kind in LOADED:
         repeats = node.kind in _ADDRESS and along[_ADDRESS[node.kind]] == SAME
-        return SAME if repeats else Step(Spacing.FROM_DATA, cause=node)
+        return SAME if repeats else Step(Spacing.SCATTERED, cause=node)
     if node.kind in _PRESERVING or node.kind == "tt.broadcast":
         return along[0]
     if node.kind in _CHOOSING:
         return reduce(_either, along) if along else _UNKNOWN
-    if not node.kind.startswith((*_ELEMENTWISE, "tt.addptr")) or not along:
-        return _UNKNOWN
+    if not along or not node.kind.startswith(_ELEMENTWISE):
+        return _worst(*along, _UNKNOWN)
     numbers = [facts[each].constant_value if each in facts else None for each in node.inputs]
     return _arithmetic(node, along, numbers)
 
@@ -105,7 +114,7 @@ def _arithmetic(node: Node, along: list[Step], numbers: list[int | None]) -> Ste
     if all(step == SAME for step in along):
         return SAME
     match node.kind, along, numbers:
-        case "arith.addi" | "tt.addptr", [a, b], _:
+        case "arith.addi" | "arith.ori" | "tt.addptr", [a, b], _:
             return _sum(a, b)
         case "arith.subi", [a, b], _:
             return _sum(a, _scaled(b, -1, node))
@@ -121,6 +130,8 @@ def _arithmetic(node: Node, along: list[Step], numbers: list[int | None]) -> Ste
             return _remainder(a, modulus)
         case "arith.andi", [a, _], [_, int(ones)] if ones > 0 and not ones & ones + 1:
             return _remainder(a, ones + 1)
+        case "arith.xori", _, _ if any(abs(step.size) >= _HASH_STEP for step in along):
+            return Step(Spacing.SCATTERED, cause=node)
         case "arith.select", [_, a, b], _ if (a, b) != (SAME, SAME):
             return _either(a, b)
         case "arith.select" | "arith.cmpi" | "arith.cmpf", _, _:
@@ -172,6 +183,6 @@ def _quotient(step: Step, divisor: int | None) -> Step:
 def _remainder(step: Step, modulus: int | None) -> Step:
     if not modulus:
         return step
-    if abs(modulus) <= (_SMALL_TABLE if step.spacing == Spacing.FROM_DATA else _FEW_POSITIONS):
+    if abs(modulus) <= (_SMALL_TABLE if step.spacing == Spacing.SCATTERED else _FEW_POSITIONS):
         return _UNKNOWN
     return SAME if step.spacing == Spacing.FIXED and not step.size % modulus else step

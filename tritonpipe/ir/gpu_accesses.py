@@ -62,7 +62,7 @@ class Access:
     limit: int
     """The width that the hardware and the block's size would allow, given perfect alignment."""
     merges: bool
-    """Whether LLVM may join a thread's neighbouring loads, whatever their alignment."""
+    """Whether LLVM may join a thread's neighbouring accesses, whatever their alignment."""
 
     @property
     def pointee(self) -> ValueType:
@@ -84,7 +84,7 @@ class Access:
         return self.address.type.elements * estimated_runs(self.op)
 
     def width(self, facts: Mapping[Node, AxisInfo]) -> int:
-        """How many elements each instruction will move."""
+        """How many elements each instruction will move, if there are enough for every thread."""
         run = self.layout.run if self.layout else 1
         return min(self.provable_width(facts), run)
 
@@ -147,8 +147,8 @@ def _is_mergeable(op: Operation, address: Node, pointee: ValueType) -> bool:
     """AMD's buffer loads merge in whole words only. Pointers that a loop carries never do."""
     while address.kind in ("tt.addptr", "ttg.convert_layout"):
         address = address.inputs[0]
-    plain = op.name == "tt.load" or (op.name == "amdg.buffer_load" and pointee.bytes >= 4)
-    return plain and address.kind != MERGE
+    words = op.name == "amdg.buffer_load" and pointee.bytes >= 4
+    return (words or op.name in ("tt.load", "tt.store")) and address.kind != MERGE
 
 
 def _target(module: Module) -> tuple[str, str]:

@@ -1,11 +1,16 @@
 """Which accesses send the threads of a warp to scattered addresses."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 from tritonpipe.ir.axis import AxisAnalysis
 from tritonpipe.ir.axis_steps import SAME, Spacing, Steps, usual_steps
 from tritonpipe.ir.gpu_accesses import Access, global_accesses
 from tritonpipe.ir.module import Module
+from tritonpipe.ir.value_flow import Node, backward_slice
 
 _WARP = 32
+_SUMS = ("arith.addi", "tt.addptr", "tt.splat", "tt.broadcast")
 
 
 def uncoalesced(module: Module) -> dict[Access, tuple[int, Steps]]:
@@ -22,12 +27,26 @@ def uncoalesced(module: Module) -> dict[Access, tuple[int, Steps]]:
         own = steps[access.address]
         if (axis := _scattered_axis(access, order, own)) is not None:
             found[access] = axis, own
-    # On AMD, LLVM makes one load of an even and an odd one.
-    halves = [each for each, (axis, own) in found.items() if each.merges and own[axis].size == 2]
-    if len(halves) > 1:
-        for access in halves:
-            del found[access]
+    for access in list(_merged_fields(found)):
+        del found[access]
     return found
+
+
+def _merged_fields(found: dict[Access, tuple[int, Steps]]) -> Iterator[Access]:
+    """On AMD, LLVM makes one load of those that read every field of a record, such as a pair."""
+    records = defaultdict(list)
+    for access, (axis, steps) in found.items():
+        if access.merges and not access.mask and steps[axis].size > 1:
+            records[steps[axis].size, _variable_terms(access)].append(access)
+    for (size, _), fields in records.items():
+        if len(fields) >= size:
+            yield from fields
+
+
+def _variable_terms(access: Access) -> frozenset[Node]:
+    """What the address is a sum of, less its constants."""
+    parts = backward_slice(access.operands, lambda node: node.kind in _SUMS)
+    return frozenset(node for node in parts if node.kind not in (*_SUMS, "arith.constant"))
 
 
 def _scattered_axis(access: Access, order: tuple[int, ...], steps: Steps) -> int | None:
@@ -37,8 +56,8 @@ def _scattered_axis(access: Access, order: tuple[int, ...], steps: Steps) -> int
         if step.spacing == Spacing.UNKNOWN or step.is_next:
             return None
         if step != SAME:
-            # Going backwards touches the same sectors, and loses only the chance of a vector.
-            return None if step.size == -1 and access.limit == 1 else axis
+            # Going backwards touches the same sectors as going forwards.
+            return None if step.size == -1 else axis
         # Threads that share an address cost nothing. Those that are left take the next axis.
         sharing *= access.address.type.shape[axis]
         if sharing >= _WARP:

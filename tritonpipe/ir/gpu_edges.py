@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from tritonpipe.ir.axis import AxisAnalysis
+from tritonpipe.ir.bindings import Operation
 from tritonpipe.ir.gpu_accesses import Access, global_accesses
 from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import ancestors
+from tritonpipe.ir.operations import ancestors, constant
 from tritonpipe.ir.value_flow import Node, ValueFlow, solve
 
 
@@ -25,15 +26,24 @@ def ragged_edges(module: Module) -> set[Access]:
     edges = set()
     for group in alike.values():
         wide = {each.op.block: each for each in group if each.provable_width(facts) == each.limit}
-        for access in group:
-            if access.provable_width(facts) < access.provable_width(facts, masked=False):
-                around = {op.block for op in (access.op, *ancestors(access.op)) if op.parent}
-                if any(
-                    block not in around and user_location(twin.op) != user_location(access.op)
-                    for block, twin in wide.items()
-                ):
-                    edges.add(access)
+        edges |= {
+            access
+            for access in group
+            if access.provable_width(facts) < access.provable_width(facts, masked=False)
+            and any(_takes_over(access.op, twin.op) for twin in wide.values())
+        }
     return edges
+
+
+def _takes_over(narrow: Operation, twin: Operation) -> bool:
+    """A loop of its own that starts from a constant is a second pass over the tensor instead."""
+    around = [op for op in (narrow, *ancestors(narrow)) if op.parent]
+    own = set(around) - set(ancestors(twin))
+    return (
+        user_location(twin) != user_location(narrow)
+        and all(op.block != twin.block for op in around)
+        and all(constant(op.operands[0]) is None for op in own if op.name == "scf.for")
+    )
 
 
 def _tensors(module: Module) -> dict[Node, frozenset[Node]]:
