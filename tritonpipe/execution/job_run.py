@@ -1,9 +1,10 @@
 """One job on its way through its stages."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from tritonpipe.graph.action import Action
+from tritonpipe.graph.binding import PASS_HANDLER
 from tritonpipe.graph.keys import Ingredients, JobKeys
 from tritonpipe.graph.plan import PlannedJob
 from tritonpipe.model.errors import TritonpipeError
@@ -83,16 +84,20 @@ class JobRun:
         return self.keys.ingredients(action, [x.published if x else "" for x in records])
 
     def inputs(self, action: Action) -> tuple[Input, ...]:
-        return (action.given,) if action.given else tuple(map(self._input, action.needs))
+        if action.given:
+            return (action.given,)
+        # Copying every artifact for every pass would cost more than most passes do.
+        hand_over = self._store.path if action.handler == PASS_HANDLER else self._file
+        return tuple(self._input(name, hand_over) for name in action.needs)
 
-    def _input(self, name: str) -> Input:
+    def _input(self, name: str, hand_over: Callable[[Blob], File | str]) -> Input:
         kind = self.results[name].kind or ""
         if (record := self.records.get(name)) is None:
             return Input(stage=name, kind=kind)
         return Input(
             stage=name,
             kind=kind,
-            files={role: self._file(blob) for role, blob in record.files.items()},
+            files={role: hand_over(blob) for role, blob in record.files.items()},
             metrics=record.metrics,
             outcome=record.outcome,
             failure=record.failure,

@@ -20,6 +20,7 @@ from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.task import File, Input, Limits
 from tritonpipe.toolchains.fingerprint import file_digest, files_digest, worker_digest
 
+PASS_HANDLER = "tritonpipe.execution.pass_handlers:run_pass"
 UNVERIFIED = ":unverified"
 """Ends the name of the action whose output a stage's own action hands to the real compiler."""
 
@@ -115,7 +116,7 @@ def _pass_action(
     return Action(
         name=stage.name,
         produces=first_kind if description.rewrites else None,
-        handler="tritonpipe.execution.pass_handlers:run_pass",
+        handler=PASS_HANDLER,
         arguments={
             "reference": description.reference,
             "version": description.version,

@@ -3,9 +3,12 @@
 from typing import Any, TypeAlias
 
 from iree.compiler import ir as _ir
+from iree.compiler._mlir_libs._mlir import globals as mlir_globals
 
 mlir: Any = _ir
 """Upstream's `mlir.ir`."""
+# Or the bindings would try to import a Python module for the dialect of each operation visited.
+mlir_globals.dialect_search_modules = []
 
 # The wheel has no stubs for these classes.
 Operation: TypeAlias = Any

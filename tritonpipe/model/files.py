@@ -24,13 +24,15 @@ def read_text(path: Path, named_at: Location | None = None, max_mib: int = MAX_F
         ) from None
 
 
-def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
+def write_atomically(path: Path | str, content: bytes, mode: int | None = None) -> None:
     """Readers see the old file or the new one, whenever this process dies."""
-    draft = path.with_name(f".{os.urandom(8).hex()}.draft")
+    draft = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.draft")
     try:
-        draft.write_bytes(content)
+        with open(draft, "wb") as file:
+            file.write(content)
         if mode is not None:
-            draft.chmod(mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+            os.chmod(draft, mode)
+        os.replace(draft, path)
+    except BaseException:
+        Path(draft).unlink(missing_ok=True)
+        raise

@@ -1,5 +1,6 @@
-"""The work that is sent to a worker, and its answer. Both hold their files by value."""
+"""The work that is sent to a worker, and its answer."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -18,7 +19,8 @@ class Input(Struct, frozen=True, kw_only=True):
 
     stage: str
     kind: str
-    files: dict[str, File] = {}
+    files: Mapping[str, File | str] = {}
+    """By value, or by path for a task that stays on this machine and changes nothing."""
     metrics: dict[str, int] = {}
     outcome: str = ""
     failure: Failure | None = None

@@ -68,7 +68,7 @@ class Store:
     def _write(self, path: str, content: bytes, mode: int | None = None) -> None:
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            write_atomically(Path(path), content, mode)
+            write_atomically(path, content, mode)
         except OSError as error:
             raise TritonpipeError(
                 f"cannot write to the cache folder {self.folder.parent}: {error.strerror}",

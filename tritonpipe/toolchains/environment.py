@@ -47,6 +47,8 @@ def worker_environment(variables: dict[str, str], scratch: Path) -> dict[str, st
         "TRITON_HOME": str(scratch),
         # Findings need lines, which triton-ascend leaves out by default.
         "TRITON_DISABLE_LINE_INFO": "0",
+        # Workers fill the cores already, and numpy starts a thread for each as it is imported.
+        "OPENBLAS_NUM_THREADS": "1",
         "PYTHONUTF8": "1",
         "PYTHONUNBUFFERED": "1",
     }

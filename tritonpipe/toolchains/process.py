@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tritonpipe.model.errors import ToolchainError
 from tritonpipe.model.result import Failure
@@ -162,14 +163,18 @@ def _unpack(task: Task, folder: Path) -> dict[str, Any]:
     """The task as JSON, with its files written out: compilers want paths."""
     inputs = []
     for position, each in enumerate(task.inputs):
-        names = {role: f"input{position}-{role}{file.suffix}" for role, file in each.files.items()}
-        for role, name in names.items():
-            (folder / name).write_bytes(each.files[role].content)
-        inputs.append(
-            msgspec.to_builtins(msgspec.structs.replace(each, files={})) | {"files": names}
-        )
-    plain = msgspec.to_builtins(msgspec.structs.replace(task, inputs=()))
-    return {**plain, "inputs": inputs, "folder": str(folder)}
+        stem = f"{folder}/input{position}-"
+        paths = {role: _on_disk(file, stem + role) for role, file in each.files.items()}
+        inputs.append(replace(each, files=paths))
+    plain: dict[str, Any] = msgspec.to_builtins(replace(task, inputs=tuple(inputs)))
+    return plain | {"folder": str(folder)}
+
+
+def _on_disk(file: File | str, stem: str) -> str:
+    if isinstance(file, str):
+        return file
+    Path(stem + file.suffix).write_bytes(file.content)
+    return stem + file.suffix
 
 
 def _pack(reply: dict[str, Any], folder: Path) -> Answer:
@@ -177,4 +182,4 @@ def _pack(reply: dict[str, Any], folder: Path) -> Answer:
         role: File(Path(name).suffix, (folder / name).read_bytes())
         for role, name in reply.pop("files").items()
     }
-    return msgspec.structs.replace(msgspec.convert(reply, Answer), files=files)
+    return replace(msgspec.convert(reply, Answer), files=files)

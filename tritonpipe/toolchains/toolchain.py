@@ -1,5 +1,6 @@
 """What a toolchain is."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Literal
@@ -34,11 +35,10 @@ class Toolchain(Struct, frozen=True, kw_only=True):
         return f"{self.kind} {self.version}"
 
     def interpreter(self, env: dict[str, str]) -> Interpreter:
-        return Interpreter(
-            self.python, (str(Path(self.folder).parent),), tuple(sorted(env.items()))
-        )
+        site = os.path.dirname(self.folder)
+        return Interpreter(self.python, (site,), tuple(sorted(env.items())))
 
 
 def host_interpreter() -> Interpreter:
     """The one that runs tritonpipe, and so has the MLIR bindings."""
-    return Interpreter(sys.executable, tuple(str(Path(entry).absolute()) for entry in sys.path))
+    return Interpreter(sys.executable, tuple(map(os.path.abspath, sys.path)))

@@ -11,6 +11,7 @@ import msgspec
 
 from tritonpipe.execution.findings import failure_help
 from tritonpipe.execution.session import Session
+from tritonpipe.graph.binding import PASS_HANDLER
 from tritonpipe.graph.pass_lists import LIST_HANDLER
 from tritonpipe.model.errors import InputError, TritonpipeError
 from tritonpipe.model.finding import Finding
@@ -192,8 +193,7 @@ class _Run:
             hint = f"`tritonpipe check --select {call.name}` compiles what it needs"
             raise InputError(f"{call.name} reads {reads}, and this module is {kind}", hint=hint)
         arguments = {"reference": described.reference, "version": described.version}
-        handler = "tritonpipe.execution.pass_handlers:run_pass"
-        answer = self._in_host(handler, fits[0], arguments | {"settings": call.options})
+        answer = self._in_host(PASS_HANDLER, fits[0], arguments | {"settings": call.options})
         self._outcome.findings += answer.findings
         self._forms = self._forms_in(answer) or self._forms
 

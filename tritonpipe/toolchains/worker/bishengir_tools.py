@@ -110,9 +110,10 @@ class Bishengir:
         no_hivmc = hiding_hivmc()
         if not self._is_a5:
             return self._compile(source, flags, no_hivmc)
-        # Outside tuning mode it starts again after any failure, even a missing hivmc.
+        # Outside tuning mode it starts again after any failure, even a missing hivmc. In tuning
+        # mode it does not report an overflow.
         first = self._compile(source, ["--enable-tuning-mode", *flags], no_hivmc)
-        if not first.overflows:
+        if first.reached_hivmc or first.status < 0:
             return first
         log = self._compile(source, flags, no_hivmc)
         # It does not say what it gave up to succeed, but multi-buffering goes first.
@@ -141,6 +142,7 @@ class Bishengir:
         return done.stdout.decode() if done.returncode == 0 else None
 
 
+@cache
 def hiding_hivmc() -> dict[str, str]:
     """Environment variables. A CANN's compiler may be a script, which needs the rest of PATH."""
     folders = [each for each in os.get_exec_path() if not any(Path(each).glob("hivmc*"))]

@@ -23,7 +23,7 @@ def serve(channel: socket.socket) -> None:
 def _answer(task: dict[str, Any]) -> dict[str, Any]:
     folder = Path(task["folder"])
     inputs = [
-        Input(**{**each, "files": {role: folder / name for role, name in each["files"].items()}})
+        Input(**{**each, "files": {role: Path(path) for role, path in each["files"].items()}})
         for each in task["inputs"]
     ]
     request = Request(task["arguments"], Facts(task["facts"]), inputs, folder)
