@@ -153,6 +153,9 @@ class Preparation:
         if {x.backend for x in self._targets} == {x.backend for x in self._pipeline.targets}:
             for kernel in kernels:
                 jobs.check_option_names(kernel, options)
+            for entry in (x for x in self._pipeline.kernels if kernels and isinstance(x, Entry)):
+                if any(jobs.suits(entry, target) for target in self._targets):
+                    jobs.check_names_taken(entry, kernels, options)
         for lane in lanes:
             for stage in self._pipeline.stages[lane.setting.target]:
                 self._check_settings(stage, lane.setting, options)

@@ -49,6 +49,17 @@ def check_option_names(kernel: Kernel, known: Collection[str]) -> None:
             raise unknown("constexpr or option", name, [*parameters, *known], place)
 
 
+def check_names_taken(entry: Entry, kernels: Iterable[Kernel], options: Collection[str]) -> None:
+    """In a source of many kernels each takes the values that it has, which would hide a typo."""
+    if not entry.constexprs and not entry.matrix:
+        return
+    taken = {name for x in kernels for name in (*parameter_names(x), *x.constexprs, *x.matrix)}
+    known = sorted({*taken, *options})
+    for section in ("constexprs", "matrix"):
+        for name in (each for each in getattr(entry, section) if each not in known):
+            raise unknown("constexpr or option", name, known, entry.keys.get(f"{section}.{name}"))
+
+
 def expand(kernel: Kernel, target: Target, toolchain: str, known: Collection[str]) -> Iterator[Job]:
     """The kernel's jobs for a target whose back end has the options `known`."""
     parameters = parameter_names(kernel)
