@@ -1,19 +1,19 @@
+# Neither hook is given the changed files: the cache knows which kernels a change reaches, even
+# through a helper in another file. `verbose` shows the warnings of a run that passes.
 - id: tritonpipe
   name: tritonpipe
-  description: Compiles and analyses the kernels of the pipeline file given in `args`.
+  description: Compiles and analyses the kernels of the pipeline file in `args`.
   entry: tritonpipe run
   language: python
   types_or: [python, yaml]
-  # The cache knows what changed, including a helper in another file.
   pass_filenames: false
+  verbose: true
 
 - id: tritonpipe-check
   name: tritonpipe check
-  description: Compiles and analyses changed kernel files, for the `--target` given in `args`.
+  description: Compiles and analyses the kernels that the scripts or tests in `args` launch.
   entry: tritonpipe check
   language: python
   types: [python]
-  # `check` runs a file to find its launches, so it gets only those that look like kernel files.
-  files: (^|/)kernels?(/|\.py$)|_kernels?\.py$
-  # tritonpipe has a pool of its own.
-  require_serial: true
+  pass_filenames: false
+  verbose: true
