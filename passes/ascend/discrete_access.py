@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir.hivm import BLOCK_BYTES, MemRef, memref, spelled
 from tritonpipe.ir.hivm_addresses import LOADED, has_linear_rows, indexing
-from tritonpipe.ir.hivm_arguments import stride_argument
 from tritonpipe.ir.hivm_loops import Nest, access_loops
+from tritonpipe.ir.hivm_strides import stride_argument, stride_remedy
 from tritonpipe.ir.hivm_transfers import CUBE_STORE, Transfer, sides, transfers, verb
 from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.value_flow import ValueFlow
 from tritonpipe.model.target import ASCEND_910
 
 _TRIP_COST = 8
@@ -26,7 +25,7 @@ _KINDS = {
     ),
     "wrap-around": ("wraps around (`%`)", f"drop the `%` and mask the tail; {_SPLIT}"),
     "repeated": (
-        "is divided (`//`), so addresses repeat",
+        "is divided (`//` or `>>`), so addresses repeat",
         f"load each element once and repeat it with `tl.broadcast_to`; {_SPLIT}",
     ),
     "reversed": ("runs backwards", "move the range forwards, and reverse it with `tl.gather`"),
@@ -57,8 +56,8 @@ class DiscreteAccess(Pass):
     | `strided` | has a constant innermost stride other than 1 |
     | `unknown-stride` | has an innermost stride that is known only at run time |
 
-    Scalar loads and stores, loops that you wrote, and a pair of loads of the even and the odd
-    elements, which the compiler merges, are not reported.
+    Scalar loads and stores and loops that you wrote are not reported. Nor are loads of the even and
+    the odd elements, where the compiler makes them one contiguous load.
 
     ## Why it matters
 
@@ -110,11 +109,11 @@ class DiscreteAccess(Pass):
         return self.finding(
             nest.loops[0],
             f"this {action} moves one {by} at a time, because its index {problem}",
-            details=[f"it became {nest}, each of which moves {piece}"],
+            details=[f"it became {nest.trips}, each of which moves {piece}"],
             help=_row_remedy(module, nest, kind, piece) or help,
-            data={"kind": kind, "by": by, "trip_count": nest.trips, "dtype": piece.element},
+            data={"kind": kind, "by": by, "trip_count": nest.trips.total, "dtype": piece.element},
             cause=Related(place, "the index comes from here") if place else None,
-            cost=nest.least_trips * _TRIP_COST,
+            cost=nest.trips.least * _TRIP_COST,
             caret=action,
         )
 
@@ -122,18 +121,20 @@ class DiscreteAccess(Pass):
         stride = transfer.gm.innermost_stride
         # A mask that leaves one column makes the stride between rows the innermost.
         tile = transfer.tile if transfer.tile.innermost_stride == stride else transfer.gm
-        problem, name = f"is {stride}", None
-        if stride is None:
-            name = stride_argument(unit.module.analysis(ValueFlow), transfer, unit.signature)
-            problem = f"{f'(`{name}`) ' if name else ''}is unknown until run time"
+        name = stride_argument(unit.module, transfer, unit.signature)
+        problem = "is unknown until run time" if stride is None else f"is {stride}"
+        if name:
+            problem = f"(`{name}`) {problem}"
         details = [f"the {tile} block has strides [{spelled(*tile.strides, separator=', ')}] in GM"]
+        if name and unit.args.get(name) == 1:
+            details.append(f"`{name}` is 1 in this launch, but the kernel is not specialized on it")
         if transfer.op.name == CUBE_STORE:
             details.append("the cube stores it with fixpipe, which takes only the first of them")
         return self.finding(
             transfer.site,
             f"this {transfer.verb} is not contiguous, because its innermost stride {problem}",
             details=details,
-            help=_stride_remedy(transfer, name),
+            help=stride_remedy(transfer, name),
             data={
                 "kind": "unknown-stride" if stride is None else "strided",
                 "shape": list(tile.shape),
@@ -153,18 +154,7 @@ def _row_remedy(module: Module, nest: Nest, kind: str, piece: MemRef) -> str | N
         return "keep the rows long; where they are adjacent, as in a page, use a scalar index"
     if not has_linear_rows(module, nest):
         return None
-    row_bytes = (nest.trip_counts[-1] or 1) * piece.element_bytes
+    row_bytes = (nest.trips.counts[-1] or 1) * piece.element_bytes
     if row_bytes % BLOCK_BYTES:
         return f"widen the rows from {row_bytes} bytes to a multiple of 32, and each moves whole"
     return "loop over the rows with a scalar index, so that each moves whole even under a mask"
-
-
-def _stride_remedy(transfer: Transfer, name: str | None) -> str:
-    if any(stride == 1 for _, stride in transfer.gm.axes):
-        return "put the axis of stride 1 last, and transpose the values with `tl.trans`"
-    if transfer.gm.innermost_stride is None:
-        stride = f"`{name}`" if name else "the stride"
-        return f"if {stride} is always 1, leave it out or make it a `tl.constexpr`"
-    if transfer.verb == "load":
-        return "make the last axis contiguous, or load whole rows and select from them"
-    return "make the last axis contiguous, or build whole rows (`tl.interleave`) and store those"

@@ -2,7 +2,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
+from tritonpipe.ir.bindings import Operation
 from tritonpipe.ir.hivm import provenance
+from tritonpipe.ir.hivm_flow import BufferFlow
+from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import constant
 from tritonpipe.ir.ranges import Range, ranges
 from tritonpipe.ir.value_flow import Node, ValueFlow
@@ -20,9 +23,9 @@ class InexactDivision(Pass):
     A `//` or `tl.cdiv` of i32 tensors that is a float division in HIVM: a cast to fp32, `vdiv` and
     a truncating cast back.
 
-    It stays quiet where the dividend provably lies within 2**24, as an arange, a masked value or a
-    widened i16 does. Divisions of scalars and of i64, and those that only form an address, stay
-    integer divisions and are not reported.
+    It stays quiet where the dividend provably lies within 2**24, as an arange, a masked value, a
+    count, an argmax or a widened i16 does. Divisions of scalars and of i64, and those that only
+    form an address, stay integer divisions and are not reported.
 
     ## Why it matters
 
@@ -54,7 +57,7 @@ class InexactDivision(Pass):
 
     def run(self, unit: Unit) -> Iterator[Finding]:
         adapter, hivm = (each.module for each in unit.inputs)
-        in_float = {provenance(op) for op in hivm.walk("hivm.hir.vdiv")}
+        in_float = set(map(provenance, _float_divisions(hivm)))
         for op in adapter.walk("arith.divsi", "arith.divui"):
             if provenance(op) in in_float:
                 division = adapter.analysis(ValueFlow)[op.results[0]]
@@ -72,6 +75,15 @@ class InexactDivision(Pass):
             data={"dtype": dtype, "exact_up_to": _EXACT_IN_FP32, "dividend": list(dividend)},
             cost=division.type.elements,
         )
+
+
+def _float_divisions(hivm: Module) -> Iterator[Operation]:
+    """Each `vdiv` and the casts of its quotient: `a // b` shares its `vdiv` with `a / b`."""
+    flow = hivm.analysis(BufferFlow)
+    for division in hivm.walk("hivm.hir.vdiv"):
+        yield division
+        for result in flow.dependents[flow.buffer(division.operands[2])]:
+            yield from (op for op in flow.writers[result] if op.name == "hivm.hir.vcast")
 
 
 def _remedy(divisor: Node) -> str:

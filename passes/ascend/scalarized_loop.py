@@ -5,8 +5,8 @@ from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir.bindings import Operation
 from tritonpipe.ir.hivm import memref
 from tritonpipe.ir.hivm_flow import BufferFlow
-from tritonpipe.ir.hivm_loop_work import Work, loop_work
-from tritonpipe.ir.hivm_loops import Nest, element_loops
+from tritonpipe.ir.hivm_loop_work import Work, library_loops, loop_work
+from tritonpipe.ir.hivm_loops import Trips, element_loops
 from tritonpipe.ir.hivm_widening import Widening, widenings
 from tritonpipe.ir.module import Module
 from tritonpipe.model.target import ASCEND_910
@@ -16,7 +16,7 @@ _IN_FP32 = "use a 1-D or 2-D block of fp32, which is exact up to 2**24, and `tie
 _TRANSPOSE = "scan along axis 0 of a 2-D block, transposing with `tl.trans` if need be"
 _REMEDIES = {
     "remainder": "for non-negative values and a power of two, write `x & (n - 1)`",
-    "shift": "shift by a constant or a scalar, or multiply by a power of two",
+    "shift": "shift by a constant or a scalar, once for each amount if there are few",
     "comparison": "cast both sides to i32 before comparing",
     "argmax": _IN_FP32,
     "argmin": _IN_FP32,
@@ -29,7 +29,7 @@ _REMEDIES = {
     "histogram": "for a few bins, compare against `tl.arange(0, BINS)` and sum the matches",
     "flip": "use `tl.gather` with a reversed index",
 }
-_CALLS = {"argmax", "argmin", "cumprod", "cumsum", "gather", "histogram", "sum"}
+_CALLS = {"argmax", "argmin", "cumprod", "cumsum", "flip", "gather", "histogram", "sum", "where"}
 _CAUSES = {
     "cast": "the values become i64 here",
     "load": "the values are loaded as i64 here",
@@ -49,7 +49,7 @@ class ScalarizedLoop(Pass):
 
     | Operation | Vector form |
     | --- | --- |
-    | i64 arithmetic, comparisons and reductions | the same in i32 |
+    | i64 arithmetic, comparisons, reductions and `tl.where` | the same in i32 |
     | i16 comparisons | the same in i32 |
     | integer `%` | `x & (n - 1)` for a power of two |
     | a shift by a tensor | a shift by a scalar |
@@ -62,6 +62,9 @@ class ScalarizedLoop(Pass):
     Loops that you wrote are not reported, and those that reach global memory are `discrete-access`.
     i64 offsets that serve only as addresses and masks cost nothing. Loops over i64 values name
     the cast, load or argument that made them i64 as their cause.
+
+    The compiler makes most of these loops after it has planned memory, so a kernel with
+    `ub-overflow` may show them only once it fits.
 
     ## Why it matters
 
@@ -90,39 +93,33 @@ class ScalarizedLoop(Pass):
     targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        for nest in unit.module.analysis(element_loops):
-            yield self._loop(unit.module, nest)
-        yield from map(self._flip, unit.module.walk("hivm.hir.vflip"))
+        module = unit.module
+        for nest in module.analysis(element_loops):
+            work = loop_work(nest)
+            evidence = f"each trip does {', '.join(work.ops) or 'a copy'} on the scalar unit"
+            yield self._report(module, nest.loops[0], work, nest.trips, evidence)
+        for op, work in library_loops(module):
+            evidence = f"the library's routine for {op.name} of {work.dtype} is a scalar loop"
+            yield self._report(module, op, work, Trips([memref(op.operands[0]).elements]), evidence)
 
-    def _loop(self, module: Module, nest: Nest) -> Finding:
-        work = loop_work(nest)
+    def _report(
+        self, module: Module, op: Operation, work: Work, trips: Trips, evidence: str
+    ) -> Finding:
         widening = _widening(module, work)
         return self.finding(
-            nest.loops[0],
-            f"this {work.dtype} {work.name} runs one element at a time, in {nest}",
-            details=[f"each trip does {', '.join(work.ops) or 'a copy'} on the scalar unit"],
+            op,
+            f"this {work.dtype} {work.name} runs one element at a time, in {trips}",
+            details=[evidence],
             help=_remedy(work, widening),
             data={
                 "op": work.name,
                 "scalar_ops": work.ops,
                 "dtype": work.dtype,
-                "trip_count": nest.trips,
+                "trip_count": trips.total,
             },
             cause=Related(widening.calls[-1], _CAUSES[widening.kind]) if widening else None,
-            cost=nest.least_trips,
+            cost=trips.least,
             caret=work.name if work.name in _CALLS else "",
-        )
-
-    def _flip(self, op: Operation) -> Finding:
-        block = memref(op.operands[0])
-        return self.finding(
-            op,
-            f"this {block.element} flip runs one element at a time, in {block.elements} trips",
-            details=["it calls the library's flip_1d, which is a scalar loop"],
-            help=_REMEDIES["flip"],
-            data={"op": "flip", "dtype": block.element, "trip_count": block.elements},
-            cost=block.elements,
-            caret="flip",
         )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir.hivm import BLOCK_BYTES, spelled
 from tritonpipe.ir.hivm_padding import Padded, padded_transfers
-from tritonpipe.ir.hivm_transfers import Transfer
+from tritonpipe.ir.hivm_strides import stride_argument, stride_remedy
 from tritonpipe.ir.locations import user_location
 from tritonpipe.model.target import ASCEND_910
 
@@ -51,13 +51,13 @@ class UnalignedAccess(Pass):
     targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        return map(self._report, unit.module.analysis(padded_transfers))
+        return (self._report(unit, each) for each in unit.module.analysis(padded_transfers))
 
-    def _report(self, padded: Padded) -> Finding:
+    def _report(self, unit: Unit, padded: Padded) -> Finding:
         transfer, data, buffer, culprit = padded
         factor = round(buffer.elements / data.elements, 2)
         shape = buffer.shape[:-1] if buffer.shape[-1] == 1 else buffer.shape
-        reason, help = _explanation(padded)
+        reason, help = _explanation(unit, padded)
         effect = "each row is padded"
         if data.innermost_stride != 1:
             effect = f"each {data.element} is padded to {BLOCK_BYTES} bytes"
@@ -83,14 +83,16 @@ class UnalignedAccess(Pass):
         )
 
 
-def _explanation(padded: Padded) -> tuple[str, str]:
+def _explanation(unit: Unit, padded: Padded) -> tuple[str, str]:
     """Why it is padded, and what to write instead."""
     culprit = padded.culprit
     width = padded.buffer.shape[len(padded.data.shape) - 1]
     widen = f"widen the last axis to {width} elements, or fold it into a longer one"
     if culprit is None:
         return "a broadcast, reduction or transpose of the block needs aligned rows", widen
-    help = widen if culprit.gm.innermost_stride == 1 else _stride_remedy(culprit)
+    help = widen
+    if culprit.gm.innermost_stride != 1:
+        help = stride_remedy(culprit, stride_argument(unit.module, culprit, unit.signature))
     if culprit is not padded.transfer:
         return (
             f"it shares its layout with a padded {culprit.verb}",
@@ -103,14 +105,6 @@ def _explanation(padded: Padded) -> tuple[str, str]:
             return "the last axis has a stride that is unknown until run time", help
         case stride:
             return f"the last axis has stride {stride}", help
-
-
-def _stride_remedy(transfer: Transfer) -> str:
-    if transfer.gm.innermost_stride is None:
-        return "make the last axis contiguous, with a stride of 1 that the compiler can see"
-    if transfer.verb == "load":
-        return "make the last axis contiguous, or load whole rows and select from them"
-    return "make the last axis contiguous, or store whole rows"
 
 
 def _size(count: int) -> str:

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 from support import CASES, found
 
 from tritonpipe.config.load import build_pipeline
@@ -26,18 +27,19 @@ def jobs(session):
 
 
 def entries(wanted):
-    return [
-        Entry(
-            source=str(CASES / folder / "kernels.py"),
-            name=name,
-            function=case["function"],
-            signature=case["signature"],
-            constexprs=case["constexprs"],
-            options=case.get("options", {}),
-        )
-        for name, (folder, case) in CASES_BY_NAME.items()
-        if folder == wanted
-    ]
+    return [entry_of(name) for name, (folder, _) in CASES_BY_NAME.items() if folder == wanted]
+
+
+def entry_of(name):
+    folder, case = CASES_BY_NAME[name]
+    return Entry(
+        source=str(CASES / folder / "kernels.py"),
+        name=name,
+        function=case["function"],
+        signature=case["signature"],
+        constexprs=case["constexprs"],
+        options=case.get("options", {}),
+    )
 
 
 def finding(job, rule, line):
@@ -87,6 +89,13 @@ def test_a_finding_gives_the_compilers_figures(jobs, name, rule, line, figures):
 )
 def test_a_finding_points_to_its_root_cause(jobs, name, rule, line, cause):
     assert finding(jobs[name], rule, line).cause.location.line == cause
+
+
+def test_a_stride_that_is_one_only_at_run_time_is_named(session):
+    entry = replace(entry_of("runtime_stride"), args={"stride": 1})
+    (job,) = session.run(build_pipeline(["Ascend910B3"], [entry])).jobs
+    assert "`stride` is 1 in this launch" in finding(job, "discrete-access", 108).details[-1]
+    assert "`stride` is always 1" in finding(job, "unaligned-access", 108).help
 
 
 def test_a_finding_in_a_helper_points_to_the_call(jobs):

@@ -86,7 +86,7 @@ def _negates(step: Node, varying: set[Node]) -> bool:
 
 
 def _irregular_buffers(module: Module) -> dict[Node, Indexing]:
-    """The buffers that are computed, element by element, from a load, a `%` or a `//`."""
+    """The buffers that are computed, element by element, from a load, a `%` or a division."""
     flow = module.analysis(BufferFlow)
     seeds: dict[Node, Indexing] = {}
     for node, known in _irregularities(module, flow):
@@ -105,5 +105,5 @@ def _irregularities(module: Module, flow: BufferFlow) -> Iterator[tuple[Node, In
     for nest in module.analysis(element_loops):
         for op in (op for op in nested(nest.loops[0]) if op.name in _REMAINDERS):
             yield flow.buffer(op.results[0]), Indexing("wrap-around", op)
-    for op in module.walk("hivm.hir.vdiv"):
+    for op in module.walk("hivm.hir.vdiv", "hivm.hir.vshr"):
         yield flow.buffer(op.operands[2]), Indexing("repeated", op)

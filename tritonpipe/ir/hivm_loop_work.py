@@ -1,10 +1,12 @@
 """Names the tensor operation that a loop over elements stands for, from the loop's body."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from tritonpipe.ir.bindings import Operation, Value
+from tritonpipe.ir.hivm import LOAD, STORE, effects, memref, provenance
 from tritonpipe.ir.hivm_loops import Nest
-from tritonpipe.ir.module import nested
+from tritonpipe.ir.module import Module, nested
 from tritonpipe.ir.operations import element_type, producer
 
 # By precedence: a division guards its divisor with a comparison, and umulhi multiplies and shifts.
@@ -23,7 +25,10 @@ _NAMES = {
     "cast": ("extsi", "extui", "trunci", "sitofp", "uitofp", "fptosi", "fptoui", "extf", "truncf"),
 }
 _SCANS = {"addition": "cumsum", "multiplication": "cumprod"}
+_REDUCTIONS = {"addition": "sum", "multiplication": "product", "maximum": "max", "minimum": "min"}
 _INDEX_REDUCTIONS = {"maximum": "argmax", "minimum": "argmin"}
+_ADDS_A_SELECT = (LOAD, STORE, "memref.load", "hivm.hir.vdiv", "hivm.hir.vmod")
+"""The compiler selects to apply a mask or to guard a divisor, where the user wrote no `where`."""
 
 
 class Work(NamedTuple):
@@ -60,6 +65,19 @@ def loop_work(nest: Nest) -> Work:
     )
 
 
+def library_loops(module: Module) -> Iterator[tuple[Operation, Work]]:
+    """The vector operations whose routine in the compiler's library is a loop over elements."""
+    for op in module.walk("hivm.hir.vflip"):
+        yield op, Work("flip", memref(op.operands[0]).element, [], effects(op)[0])
+    not_written = set(map(provenance, module.walk(*_ADDS_A_SELECT)))
+    for op in module.walk("hivm.hir.vsel"):
+        read, written = effects(op)
+        # With a condition of bytes the routine is vector code.
+        types = [memref(each).element for each in (read[0], *written)]
+        if types == ["i1", "i64"] and provenance(op) not in not_written:
+            yield op, Work("where", "i64", [], read)
+
+
 def _is_arithmetic(op: Operation) -> bool:
     if not op.name.startswith(("arith.", "math.")) or not len(op.operands):
         return False
@@ -86,4 +104,4 @@ def _accumulation(
         return _SCANS.get(name, "scan") if len(arithmetic) == 1 else "scan"
     if len({store.operands[1] for store in stores}) > 1:
         return _INDEX_REDUCTIONS.get(name, "argmax")
-    return {"addition": "sum", "multiplication": "product"}.get(name, "reduction")
+    return _REDUCTIONS.get(name, "reduction")

@@ -13,6 +13,27 @@ _PIPELINING_MARK = "multibuffer_unroll_factor"
 
 
 @dataclass(frozen=True)
+class Trips:
+    """How often the body of some nested loops runs."""
+
+    counts: list[int | None]
+    """Outermost first. None for a count that is known only at run time."""
+
+    @property
+    def total(self) -> int | None:
+        return None if None in self.counts else self.least
+
+    @property
+    def least(self) -> int:
+        return prod(count or 1 for count in self.counts)
+
+    def __str__(self) -> str:
+        if self.total is None:
+            return "a loop whose length is known only at run time"
+        return f"a loop of {spelled(*self.counts)} trips"
+
+
+@dataclass(frozen=True)
 class Nest:
     """The compiler's loops around one access to memory."""
 
@@ -25,23 +46,8 @@ class Nest:
         return [counter(loop) for loop in self.loops]
 
     @property
-    def trip_counts(self) -> list[int | None]:
-        return [trip_count(loop) for loop in self.loops]
-
-    @property
-    def trips(self) -> int | None:
-        """How often the access runs, if that is known."""
-        counts = self.trip_counts
-        return None if None in counts else self.least_trips
-
-    @property
-    def least_trips(self) -> int:
-        return prod(count or 1 for count in self.trip_counts)
-
-    def __str__(self) -> str:
-        if self.trips is None:
-            return "a loop whose length is known only at run time"
-        return f"a loop of {spelled(*self.trip_counts)} trips"
+    def trips(self) -> Trips:
+        return Trips([trip_count(loop) for loop in self.loops])
 
 
 def counter(loop: Operation) -> Value:
@@ -76,7 +82,7 @@ def element_loops(module: Module) -> list[Nest]:
         walks = any(each in operands for each in counters)
         if walks and accessing.isdisjoint(counters):
             known = nests.get(counters[0], nest)
-            nests[counters[0]] = max(known, nest, key=lambda each: each.least_trips)
+            nests[counters[0]] = max(known, nest, key=lambda each: each.trips.least)
     return list(nests.values())
 
 

@@ -73,7 +73,10 @@ def verb(module: Module, op: Operation) -> str:
 
 
 def is_workspace(buffer: Node) -> bool:
-    """Whether this is one of the arguments that the compiler adds for its own use."""
+    """Whether this is memory that the compiler adds for its own use."""
+    # Where UB overflows, the IR stops before these have become views of an argument.
+    if buffer.op.name == "memref_ext.alloc_workspace":
+        return True
     by_argument = attribute(buffer.op, "arg_attrs") if buffer.op.name == "func.func" else None
     return by_argument is not None and "hacc.arg_type" in by_argument[buffer.value.arg_number]
 

@@ -6,14 +6,15 @@ from itertools import product
 from typing import NamedTuple
 
 from tritonpipe.ir.module import Module, nested
-from tritonpipe.ir.operations import constant
+from tritonpipe.ir.operations import attribute, constant
 from tritonpipe.ir.value_flow import Node, ValueFlow
 
 _COPIES = {
     "arith.extsi",
     "arith.trunci",
     *(f"linalg.{name}" for name in ("broadcast", "fill", "transpose")),
-    *(f"tensor.{name}" for name in ("collapse_shape", "expand_shape", "extract_slice", "reshape")),
+    *(f"tensor.{name}" for name in ("collapse_shape", "expand_shape", "reshape")),
+    *(f"tensor.{name}" for name in ("extract", "extract_slice")),
 }
 _MONOTONIC: dict[str, Callable[[int, int], int]] = {
     "arith.addi": operator.add,
@@ -58,6 +59,8 @@ def _range(node: Node, inputs: list[Range]) -> Range | None:
         case kind, [a, b] if kind in _MONOTONIC:
             corners = [_MONOTONIC[kind](x, y) for x, y in product(a, b)]
             return Range(min(corners), max(corners))
+        case "linalg.reduce", [source, *_]:
+            return _reduced(node, source)
         case "arith.extui", [a]:
             return a if a.least >= 0 else Range(0, 2 ** node.inputs[0].type.bits - 1)
         case "arith.andi", [a, b] if max(a.least, b.least) >= 0:
@@ -70,6 +73,18 @@ def _range(node: Node, inputs: list[Range]) -> Range | None:
             return _signed_as(a, (a.magnitude >> max(b.least, 0)) + (a.least < 0))
         case "arith.select", [_, a, b]:
             return Range(min(a.least, b.least), max(a.most, b.most))
+    return None
+
+
+def _reduced(node: Node, source: Range) -> Range | None:
+    length = node.inputs[0].type.elements // node.type.elements
+    if attribute(node.op, "reduce_mode") is not None:
+        return Range(0, length - 1) if node.value == node.op.results[1] else source
+    match [op.name for op in nested(node.op)]:
+        case ["arith.addi", _]:
+            return Range(source.least * length, source.most * length)
+        case ["arith.minsi" | "arith.maxsi", _]:
+            return source
     return None
 
 

@@ -16,6 +16,8 @@ def element_indices(x, y, out, n, B: tl.constexpr):
     c += tl.load(x + r % n)
     # expected-warning@+1[discrete-access] {{its index is divided}}
     c += tl.load(x + r // 4)
+    # expected-warning@+1[discrete-access] {{its index is divided}}
+    c += tl.load(x + (r >> 1))
     # expected-warning@+1[discrete-access] {{its index runs backwards}}
     c += tl.load(x + (B - 1 - r))
     # expected-warning@+1[discrete-access] {{its index is not of the form}}
@@ -74,6 +76,9 @@ def strides(x, out, unit, pitch, step, M: tl.constexpr, N: tl.constexpr):
     c += tl.load(x + m * unit + n * M)
     # expected-warning@+1[discrete-access] {{this store is not contiguous, because its innermost stride is 3}}
     tl.store(out + m * pitch + n * 3, c)
+    # expected-warning@+1[discrete-access] {{its innermost stride (`pitch`) is unknown until run time}}
+    column = tl.load(x + m * pitch + tl.arange(0, 1)[None, :] * step)
+    tl.store(out + m, column)
 
 
 # tritonpipe: kernel {signature: {x: "*fp32", out: "*fp32", pitch: i32, step: "i32:1"},

@@ -38,6 +38,18 @@ def i64_inside_a_users_loop(x, out, rows, M: tl.constexpr, N: tl.constexpr):
     tl.store(out + tl.arange(0, M), tl.sum(total, 1))
 
 
+# tritonpipe: kernel {signature: {x: "*i64", y: "*i32", out: "*i64"}, constexprs: {B: 64}}
+@triton.jit
+def i64_selects(x, y, out, B: tl.constexpr):
+    r = tl.arange(0, B)
+    keep = tl.load(y + r) > 0
+    a = tl.load(x + r, mask=keep, other=1)
+    # expected-warning@+1[scalarized-loop] {{i64 where runs one element at a time, in a loop of 64 trips}}
+    tl.store(out + r, tl.where(tl.load(y + B + r) > 0, a, -1))
+    # expected-warning@+1[scalarized-loop] {{i64 max runs}}
+    tl.store(out + B, tl.max(a, 0))
+
+
 # tritonpipe: kernel {signature: {x: "*i32", y: "*i16", out: "*i32"}, constexprs: {B: 256}}
 @triton.jit
 def integers(x, y, out, B: tl.constexpr):
@@ -84,7 +96,7 @@ def rearrangements(x, y, out, M: tl.constexpr, N: tl.constexpr):
     c = tl.associative_scan(c, 0, larger)
     # expected-warning@+1[scalarized-loop] {{f32 gather}}
     c = tl.gather(c, tl.load(y + m * N + n), 0)
-    # expected-warning@+1[scalarized-loop] {{f32 flip runs one element at a time, in 512 trips}}
+    # expected-warning@+1[scalarized-loop] {{f32 flip runs one element at a time, in a loop of 512 trips}}
     c = tl.flip(c, 1)
     tl.store(out + m * N + n, c)
 

@@ -1,0 +1,57 @@
+"""A transfer whose innermost stride is not 1: the argument behind it, and how to avoid it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tritonpipe.ir.hivm_transfers import Transfer, is_workspace
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.value_flow import Node, ValueFlow, operand_groups
+
+_CASTS = {"arith.index_cast", "arith.extsi"}
+_GRID_AXES = 3
+
+
+def stride_argument(module: Module, transfer: Transfer, signature: Mapping[str, Any]) -> str | None:
+    """The user's name for the argument that is a transfer's innermost stride, if one is."""
+    if transfer.gm.innermost_stride is not None:
+        return None
+    flow, groups = module.analysis(ValueFlow), operand_groups(transfer.pointers.op)
+    if transfer.pointers.kind != "memref.reinterpret_cast" or not groups[-1]:
+        return None
+    # Only the strides that are not constants are operands, and an axis of one element has no say.
+    tile = transfer.tile
+    sizes = [size for size, stride in zip(tile.shape, tile.strides, strict=True) if stride is None]
+    strides = [each for size, each in zip(sizes, groups[-1], strict=False) if size != 1]
+    if not strides:
+        return None
+    stride = flow[strides[-1]]
+    while stride.kind in _CASTS:
+        stride = stride.inputs[0]
+    return _name(flow, stride, signature) if stride.op.name == "func.func" else None
+
+
+def stride_remedy(transfer: Transfer, argument: str | None) -> str:
+    if any(stride == 1 for _, stride in transfer.gm.axes):
+        return "put the axis of stride 1 last, and transpose the values with `tl.trans`"
+    match transfer.gm.innermost_stride, transfer.verb:
+        case None, _:
+            stride = f"`{argument}`" if argument else "the stride"
+            return f"if {stride} is always 1, leave it out or make it a `tl.constexpr`"
+        case 2, "load":
+            return "load the pairs as one contiguous block, and part them with `tl.split`"
+        case 2, "store":
+            return "join the pairs with `tl.interleave`, and store them as one contiguous block"
+        case _, "load":
+            return "make the last axis contiguous, or load whole rows and select from them"
+    return "make the last axis contiguous, or build whole rows and write those"
+
+
+def _name(flow: ValueFlow, argument: Node, signature: Mapping[str, Any]) -> str | None:
+    """HIVM keeps only the order of the arguments.
+
+    The compiler puts its own first and the grid's size last, and drops those that equal 1.
+    """
+    nodes = [flow[each] for each in argument.value.owner.arguments]
+    own = [node for node in nodes if not is_workspace(node)][:-_GRID_AXES]
+    names = [name for name, type in signature.items() if "1" not in str(type).split(":")[1:]]
+    return dict(zip(own, names, strict=True)).get(argument) if len(own) == len(names) else None
