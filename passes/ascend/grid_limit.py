@@ -96,8 +96,8 @@ def _ub_forecast(unit: Unit, block: _Block) -> list[str]:
     if block.size not in lengths or needed <= metrics.get("ub_limit_bytes", 0):
         return []
     return [
-        f"a block of {block.least} would take about {size(needed)} of UB, which has "
-        f"{size(metrics['ub_limit_bytes'])}: loop over sub-blocks inside it"
+        f"in proportion, a block of {block.least} would take {size(needed)} of UB, which has "
+        f"{size(metrics['ub_limit_bytes'])}: if it overflows, loop over sub-blocks inside it"
     ]
 
 
@@ -106,6 +106,7 @@ def _block_to_raise(unit: Unit, grid: tuple[int, ...]) -> _Block | None:
     for axis in sorted(range(len(grid)), key=lambda axis: -grid[axis]):
         allowed = MAX_PROGRAMS // (math.prod(grid) // grid[axis])
         steps = [each for each in _steps(unit, axis) if _divides_work(unit, grid[axis], each)]
+        steps = steps or _divisors(unit, grid[axis])
         if allowed and steps:
             step = max(steps, key=lambda each: bool(_named(unit, each)))
             least = 1 << (math.ceil(grid[axis] * step / allowed) - 1).bit_length()
@@ -139,8 +140,18 @@ def _integer(value: Value) -> int:
 
 def _divides_work(unit: Unit, programs: int, step: int) -> bool:
     """False where the grid is a count of rows, so that `step` is a row's length and no block."""
-    sizes = [each for each in unit.args.values() if isinstance(each, int)]
-    return programs not in sizes or any(math.ceil(each / step) == programs for each in sizes)
+    return programs not in unit.args.values() or _counts_blocks(unit, programs, step)
+
+
+def _divisors(unit: Unit, programs: int) -> list[int]:
+    """The constexprs that the grid points to, where the IR shows no product."""
+    values = (each for each in unit.constexprs.values() if type(each) is int and each > 1)
+    return [each for each in values if _counts_blocks(unit, programs, each)]
+
+
+def _counts_blocks(unit: Unit, programs: int, step: int) -> bool:
+    sizes = (each for each in unit.args.values() if isinstance(each, int))
+    return any(math.ceil(each / step) == programs for each in sizes)
 
 
 def _named(unit: Unit, step: int) -> list[str]:

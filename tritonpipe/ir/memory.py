@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any, Literal
 
 import msgspec
@@ -118,6 +118,10 @@ class Overflow:
         count = "1 buffer takes" if len(owners) == 1 else f"{len(owners)} buffers take"
         padding = f", {size(self.padding_bytes)} of it padding" if self.padding_bytes else ""
         lines = [f"at the peak {count} {size(total)}{padding}"]
+        if spare := sum(each.bytes * (each.copies - 1) for each in owners):
+            lines.append(
+                f"{size(spare)} is for double buffering, which multibuffer=False turns off"
+            )
         if (gaps := self.space.peak_bytes - total) >= 1024:
             lines.append(f"another {size(gaps)} is lost in the gaps between them")
         return lines
@@ -133,15 +137,17 @@ class Overflow:
 
 
 def buffer_notes(buffers: list[Buffer]) -> list[Related]:
-    """A note at the line of each of the first few buffers."""
+    """A note at the line of each of the first few buffers, then of those that share them."""
     owners = {_storage(each): each for each in _storage_owners(buffers)}
-    return [
-        Related(
-            Location(each.file, each.line, each.column), _describe(each, owners[_storage(each)])
-        )
-        for each in buffers
+    notes = Counter(
+        (Location(each.file, each.line, each.column), _describe(each, owners[_storage(each)]))
+        for each in sorted(buffers, key=lambda each: each is not owners[_storage(each)])
         if each.file
-    ][:_MAX_RELATED]
+    )
+    return [
+        Related(place, text if count == 1 else f"{text} ({count} of them)")
+        for (place, text), count in islice(notes.items(), _MAX_RELATED)
+    ]
 
 
 def size(count: int) -> str:

@@ -20,7 +20,9 @@ _LIMIT = re.compile(r'"(UB|L1|L0[ABC])_SIZE", (\d+)')
 _MEMREF = re.compile(r"memref<([\w?]+), [^\n]*?address_space<(\w+)>>")
 _ALIAS = re.compile(r"^(#loc\d*) = loc\((.*)\)$", re.MULTILINE)
 _STRING_OR_ALIAS = re.compile(r'("(?:[^"\\]|\\.)*")|#loc\d*')
-_BUFFER = re.compile(r'(%\d+) = "(?:memref.alloc|hivm.hir.pointer_cast)".* -> (.*) loc\((.*)\)')
+_BUFFER = re.compile(r'(%\d+) = "(memref.alloc|hivm.hir.pointer_cast)".* -> (.*) loc\((.*)\)')
+_ANY_VIEW = re.compile(r'(%\d+) = "memref\.(?!load)\w+"\((%\d+)')
+_USE = re.compile(r'"(?:hivm\.hir\.\w+|memref\.store)"\((%[^)]*)\).* loc\((.*)\)$', re.MULTILINE)
 _CONSTANT = re.compile(r'(%\d+) = "arith.constant"\(\) <\{value = (\d+) : i64')
 _PLACED = re.compile(r'"hivm.hir.pointer_cast"\((%[^)]*)\).* -> (.*)')
 _VIEW = re.compile(r'"memref.subview"\((%\d+)\).*static_sizes = array<i64: ([\d, ]+)>')
@@ -29,7 +31,7 @@ _VIEW = re.compile(r'"memref.subview"\((%\d+)\).*static_sizes = array<i64: ([\d,
 def memory_plan(folder: Path, hivm: str, overflows: list[Overflow]) -> Json:
     """`docs/ascend-stages.md` describes the format."""
     limits = {name: int(bits) // 8 for name, bits in _LIMIT.findall(hivm)}
-    listed = _listed_buffers(folder, _used_elements(hivm))
+    listed = _listed_buffers(folder, _Allocations(hivm))
     peaks = {
         name: max(max(each["offsets"]) + each["bytes"] for each in buffers)
         for name, buffers in listed.items()
@@ -38,6 +40,8 @@ def memory_plan(folder: Path, hivm: str, overflows: list[Overflow]) -> Json:
     }
     if not listed and not overflows:
         peaks = _highest_addresses(hivm)
+    if not overflows:
+        peaks.setdefault("UB", 0)
     for overflow in overflows:
         peaks[overflow.space] = overflow.required_bits // 8
         limits[overflow.space] = overflow.available_bits // 8
@@ -55,23 +59,24 @@ def memory_plan(folder: Path, hivm: str, overflows: list[Overflow]) -> Json:
     return {"version": _VERSION, "spaces": spaces}
 
 
-def _listed_buffers(folder: Path, used: dict[tuple[str, str], int]) -> dict[str, list[Json]]:
+def _listed_buffers(folder: Path, allocations: _Allocations) -> dict[str, list[Json]]:
     spaces = {}
     for path in sorted(folder.glob("memory_info*.json")):
         for record in json.loads(path.read_bytes())["Record"]:
             if record["scope"] in SPACES:
-                buffers = [_buffer(entry, used) for entry in record["memory_info_array"]]
+                buffers = [_buffer(entry, allocations) for entry in record["memory_info_array"]]
                 spaces[SPACES[record["scope"]]] = _distinct(buffers)
     return spaces
 
 
-def _buffer(entry: Json, used: dict[tuple[str, str], int]) -> Json:
+def _buffer(entry: Json, allocations: _Allocations) -> Json:
     kind = _MEMREF.findall(entry["buffer"])[-1][0]
     where = entry["source_location"].removeprefix("loc(").removesuffix(")")
-    file, line, column = user_place(list(places(where))) or ("", 0, 0)
+    first_use = allocations.first_uses.get((entry["buffer"].partition(" ")[0], kind, where), "")
+    file, line, column = user_place([*places(first_use), *places(where)]) or ("", 0, 0)
     size = used_size = entry["extent"] // 8
-    if (kind, where) in used:
-        used_size = size * used[kind, where] // _elements(kind)
+    if used := allocations.used_elements.get((kind, where)):
+        used_size = size * used // _elements(kind)
     return {
         "offsets": entry["offset"] or [0],
         "bytes": size,
@@ -121,18 +126,43 @@ def _element_bits(kind: str) -> int:
     return int(width[1]) if width else 64
 
 
-def _used_elements(hivm: str) -> dict[tuple[str, str], int]:
-    """By type and location, the padded buffers: those reached only through one smaller view."""
-    aliases = dict(_ALIAS.findall(hivm))
-
-    def expanded(location: str) -> str:
-        return _STRING_OR_ALIAS.sub(lambda part: part[1] or expanded(aliases[part[0]]), location)
-
-    views = {name: math.prod(map(int, sizes.split(","))) for name, sizes in _VIEW.findall(hivm)}
-    mentions = Counter(re.findall(r"%\d+", re.sub(r'"annotation.mark".*', "", hivm)))
+def _first_uses(hivm: str) -> dict[str, str]:
+    """The location of the first operation on each buffer, or on a view of it."""
+    viewed: dict[str, str] = {}
+    for view, source in _ANY_VIEW.findall(hivm):
+        viewed[view] = viewed.get(source, source)
     return {
-        (kind[1], expanded(location)): views[name]
-        for name, memref, location in _BUFFER.findall(hivm)
-        if name in views and mentions[name] == 2 and (kind := _MEMREF.match(memref))
-        if "?" not in kind[1]
+        viewed.get(name, name): location
+        for operands, location in reversed(_USE.findall(hivm))
+        for name in operands.split(", ")
     }
+
+
+class _Allocations:
+    """What the HIVM says of buffers and the memory file does not."""
+
+    def __init__(self, hivm: str) -> None:
+        self.used_elements: dict[tuple[str, str], int] = {}
+        """By type and location, the padded buffers: those reached only through one smaller view."""
+        self.first_uses: dict[tuple[str, str, str], str] = {}
+        """By name, type and location, where each buffer that got no address is filled.
+
+        Buffers of one type often share the location of the first, which would hide the others.
+        """
+        self._aliases = dict(_ALIAS.findall(hivm))
+        views = {name: math.prod(map(int, sizes.split(","))) for name, sizes in _VIEW.findall(hivm)}
+        mentions = Counter(re.findall(r"%\d+", re.sub(r'"annotation.mark".*', "", hivm)))
+        uses = _first_uses(hivm)
+        for name, operation, memref, location in _BUFFER.findall(hivm):
+            if not (kind := _MEMREF.match(memref)):
+                continue
+            where = self._expanded(location)
+            if name in views and mentions[name] == 2 and "?" not in kind[1]:
+                self.used_elements[kind[1], where] = views[name]
+            if name in uses and operation == "memref.alloc":
+                self.first_uses[name, kind[1], where] = self._expanded(uses[name])
+
+    def _expanded(self, location: str) -> str:
+        return _STRING_OR_ALIAS.sub(
+            lambda part: part[1] or self._expanded(self._aliases[part[0]]), location
+        )
