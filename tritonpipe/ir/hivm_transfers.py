@@ -43,7 +43,12 @@ class Transfer:
 
     @property
     def site(self) -> Operation:
-        """What to report it at. A store from the cube has the line of the dot, or of its loop."""
+        """What to report it at. A store from the cube has the line of the dot, or of its loop.
+
+        A load into the cube may have the line of its pointers, but its buffer has the load's.
+        """
+        if self.op.name == _CUBE_LOAD:
+            return self.local_views[0].op
         return self.pointers.op if self.op.name == CUBE_STORE else self.op
 
 

@@ -118,3 +118,12 @@ def ok_layer_norm(x, out, means, columns, M: tl.constexpr, N: tl.constexpr):
     variance = tl.sum(centred * centred, 1)[:, None] / columns
     tl.store(means + m, mean)
     tl.store(out + m * columns + n, centred / tl.sqrt(variance + 1e-5), mask=n < columns)
+
+
+# tritonpipe: kernel {signature: {x: "*fp16", y: "*fp16", out: "*fp32"}, constexprs: {B: 128}}
+@triton.jit
+def ok_exchange_with_the_cube_when_ub_overflows(x, y, out, B: tl.constexpr):
+    r = tl.arange(0, B)[:, None] * B + tl.arange(0, B)[None, :]
+    c = tl.dot(tl.load(x + r), tl.load(y + r))
+    # expected-warning@+1[unaligned-access] {{this store takes 8x}}
+    tl.store(out + r * 3, tl.exp(c))
