@@ -29,7 +29,7 @@ from tritonpipe.toolchains.toolchain import Interpreter, Toolchain
 _FRAME_OF_CRASH = re.compile(r'File "([^"]+)", line (\d+) in ')
 _HELPS = {
     "python": "run tritonpipe under Python 3.11, which suits every toolchain",
-    "absent": "torch_npu's own operators do not run here, and return no tensor",
+    "absent": "torch_npu, and torch where it is missing, are stand-ins whose calls give no value",
 }
 
 

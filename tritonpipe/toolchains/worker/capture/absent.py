@@ -11,7 +11,7 @@ from typing import Any
 
 
 class Absent:
-    """Every attribute, call and sum gives itself. As a decorator it changes nothing."""
+    """Every attribute, call and item gives itself. As a decorator it changes nothing."""
 
     def __getattr__(self, name: str) -> Absent:
         if name.startswith("__") and name != "__version__":
@@ -24,6 +24,10 @@ class Absent:
 
     def __mro_entries__(self, _: Any) -> tuple[type, ...]:
         return (type("Absent", (), {}),)
+
+    def __index__(self) -> int:
+        """Such as the number of devices."""
+        return 1
 
     def __iter__(self) -> Iterator[Any]:
         return iter(())
