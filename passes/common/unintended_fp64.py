@@ -125,7 +125,7 @@ def _later_lines(entry: Node, work: list[Node]) -> list[Related]:
 
 
 def _name(argument: Node, unit: Unit) -> str:
-    """triton-ascend's IR has no names, but its arguments are the signature's less those equal to 1."""
+    """triton-ascend's IR has no names. Its arguments are the signature's, less those equal to 1."""
     name = argument_name(argument)
     if not name.startswith("%"):
         return name

@@ -92,7 +92,7 @@ def _is_costly(division: Node) -> bool:
 
 
 def _sources_of_width(module: Module) -> dict[Node, Node]:
-    """For each i64 value, where its width came from: a loaded block if any, or else the earliest."""
+    """For each i64 value, where its width came from: a loaded block if any, or the earliest."""
 
     def is_derived(node: Node) -> bool:
         return node.kind not in LOADED and any(map(_is_wide, node.inputs))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from tritonpipe.ir.bindings import Operation, Value
@@ -107,5 +108,4 @@ def _same_expression(op: Operation, module: Module) -> Iterator[Operation]:
 
 
 def _following(module: Module) -> dict[Operation, Operation]:
-    operations = module.walk()
-    return dict(zip(operations, operations[1:], strict=False))
+    return dict(pairwise(module.walk()))

@@ -93,7 +93,8 @@ def _kernels(
         signature, constants = _signature(found)
         configs = [(each, _assumed(found, constants | each, entry)) for each in _configs(found)]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        message = f"cannot read the arguments of this kernel's @{found.heuristic}: {error!r}"
+        why = f"has no {error}" if isinstance(error, KeyError) else f"cannot be read: {error}"
+        message = f"this kernel's @{found.heuristic} {why}"
         raise InputError(message, place) from None
     tunable = {*found.parameters, *_TUNED_OPTIONS}
     for stated, assumed in configs:
@@ -176,6 +177,8 @@ def _fixed_options(found: Generated, context: Context) -> Config:
     """What Inductor passes to `triton.compile` whatever the config."""
     asserts = found.settings.get("inductor_meta", {}).get("assert_indirect_indexing", True)
     options = {"debug": asserts and context.target.backend == "cuda", "sanitize_overflow": False}
+    if _meta(found).get("disable_ftz"):
+        options["enable_reflect_ftz"] = False
     return options | _only(_meta(found), set(_OPTIONS_IN_META))
 
 

@@ -33,8 +33,14 @@ def stated_configs(kernel: Generated) -> list[Config]:
         case "fixed_config":
             return [settings["config"]]
         case "user_autotune":
-            return list(settings["configs"]) or [{}]
+            return list(map(_flattened, settings["configs"])) or [{}]
     return []
+
+
+def _flattened(config: Config) -> Config:
+    """Older files keep a config's constexprs under `kwargs`."""
+    options = {name: value for name, value in config.items() if name != "kwargs"}
+    return {**config.get("kwargs", {}), **options}
 
 
 def size_hints(kernel: Generated) -> dict[str, int]:

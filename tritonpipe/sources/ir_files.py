@@ -47,9 +47,16 @@ def in_folder(folder: Path) -> list[Path]:
     kernels: dict[Path, list[Path]] = {}
     for path in sorted(folder.rglob("*")):
         hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if claims(path) and not hidden and path.is_file():
+        if claims(path) and not hidden and path.is_file() and _may_be_kernel(path):
             kernels.setdefault(without_stage(path), []).append(path)
     return [min(paths, key=_position) for paths in kernels.values()]
+
+
+def _may_be_kernel(path: Path) -> bool:
+    """Other tools' files are called `.mlir` and `.source` too."""
+    if path.suffix not in (".mlir", ".source"):
+        return True
+    return re.search(rb"\b(tt|func)\.func\b", path.read_bytes()) is not None
 
 
 def _position(path: Path) -> int:

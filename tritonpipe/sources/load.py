@@ -16,7 +16,8 @@ from tritonpipe.sources import annotations, captured, inductor, ir_files, script
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.lift import load_kernel_file
 
-_NOT_SOURCES = ("conftest.py", "__init__.py", "setup.py")
+# The last is the copy of the model that Inductor leaves beside its output.
+_NOT_SOURCES = ("conftest.py", "__init__.py", "setup.py", "fx_graph_runnable.py")
 
 
 def load(entries: Sequence[Entry], context: Context) -> Loaded:

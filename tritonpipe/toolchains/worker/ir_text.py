@@ -29,7 +29,7 @@ _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _LOCATION_OR_STRING = re.compile(rf"{_STRING}|^#loc\d* = loc\(| ?\bloc\(")
 _BRACKET_OR_STRING = re.compile(rf"{_STRING}|[()]")
 # An attribute's name follows its `#` at once, and no second word follows that.
-_HASH_COMMENT = re.compile(r"(?<!\S)#(\W|$|\w+:? +(?!loc\(|to )[^\W\d])|^ +#\w+:?$")
+_HASH_COMMENT = re.compile(r"(?<!\S)#(\W|$|\w+:? +(?!loc\(|to )[^\W\d])|^\s*#\w+:?$")
 
 
 def modernized(text: str, triton_version: str) -> str:
@@ -94,12 +94,14 @@ def _policy_as_keywords(match: re.Match[str]) -> str:
 
 
 def hash_comment(text: str, failed_line: int) -> tuple[int, int] | None:
-    """The line and column of a `#` comment at a parse error, or just before it."""
-    written = [each for each in enumerate(text.split("\n")[:failed_line], 1) if each[1].strip()]
-    for number, line in written[-2:]:
-        code = re.sub(r'"[^"]*"|//.*', lambda match: "_" * len(match[0]), line)
+    """The line and column of a `#` comment at a parse error. MLIR may blame a token beside it."""
+    written = [each for each in enumerate(text.split("\n"), 1) if each[1].strip()]
+    before = [each for each in written if each[0] <= failed_line]
+    after = [each for each in written[len(before) :][:1] if each[1].lstrip().startswith("#")]
+    for number, line in before[-2:] + after:
+        code = re.sub(rf"{_STRING}|//.*", lambda match: "_" * len(match[0]), line)
         if comment := _HASH_COMMENT.search(code):
-            return number, comment.start() + 1
+            return number, code.index("#", comment.start()) + 1
     return None
 
 
