@@ -3,18 +3,20 @@ from pathlib import Path
 
 import click
 
+from tritonpipe.cli.options import completing
 from tritonpipe.config.catalogue import (
     installed_docstring,
     installed_passes,
     pass_docstring,
     rule_docs,
+    rule_names,
 )
 from tritonpipe.model.errors import unknown
 from tritonpipe.report.manual import rule_page, rules_manual, summary
 
 
 @click.command()
-@click.argument("rule", required=False)
+@click.argument("rule", required=False, shell_complete=completing(rule_names))
 @click.option("--all", "everything", is_flag=True, help="Print the manual of every rule.")
 def command(rule: str | None, everything: bool) -> None:
     """Print what a rule finds and how to fix it, or list the rules.

@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
+from tritonpipe.config.catalogue import rule_names
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import existing_path, is_pattern, target_patterns
 from tritonpipe.config.load import build_pipeline, load_pipeline
@@ -19,10 +20,15 @@ from tritonpipe.graph.selection import Selection
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.finding import SEVERITIES
 from tritonpipe.model.kernel import Value
+from tritonpipe.model.target import COMMON_TARGETS
 from tritonpipe.model.task import Limits
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _SCRIPT_ARGUMENTS = "tritonpipe.script_arguments"
+_CHOICES: dict[str, Callable[[], Iterable[str]]] = {
+    "TARGET": lambda: COMMON_TARGETS,
+    "RULE": rule_names,
+}
 
 
 def group(name: str, shape: type, *options: Decorator) -> Decorator:
@@ -69,8 +75,21 @@ def names(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> tuple[
     return tuple(name.strip() for text in texts for name in text.split(",") if name.strip())
 
 
+def completing(choices: Callable[[], Iterable[str]]) -> Callable[..., list[str]]:
+    """What the shell offers for a value that need not be one of `choices`."""
+    return lambda _, __, typed: sorted(x for x in choices() if x.lower().startswith(typed.lower()))
+
+
 def _many(*flags: str, metavar: str, help: str, callback: Any = names) -> Decorator:
-    return click.option(*flags, metavar=metavar, multiple=True, callback=callback, help=help)
+    completion = completing(_CHOICES[metavar]) if metavar in _CHOICES else None
+    return click.option(
+        *flags,
+        metavar=metavar,
+        multiple=True,
+        callback=callback,
+        help=help,
+        shell_complete=completion,
+    )
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,10 @@ ASCEND_CHIPS = tuple(
     series + model for series, models in _ASCEND_MODELS.items() for model in models.split()
 )
 _ASCEND_BY_LOWER_CASE = {chip.lower(): chip for chip in ASCEND_CHIPS}
-_COMMON_GPUS = (
+COMMON_TARGETS = (
     *(f"cuda:{capability}" for capability in (75, 80, 86, 89, 90, 100, 120)),
     *(f"hip:gfx{model}" for model in ("90a", "942", "950", "1100", "1201")),
+    *ASCEND_CHIPS,
 )
 
 
@@ -49,7 +50,7 @@ class Target(Struct, frozen=True):
             return cls("hip", match[1])
         if chip := _ASCEND_BY_LOWER_CASE.get(re.sub("^(npu|ascend):(ascend)?", "ascend", lower)):
             return cls("ascend", chip)
-        error = unknown("target", text, (*_COMMON_GPUS, *ASCEND_CHIPS), location)
+        error = unknown("target", text, COMMON_TARGETS, location)
         error.hint = error.hint or "targets are written as cuda:90, hip:gfx942 or Ascend910B3"
         raise error
 
