@@ -109,9 +109,12 @@ def _assembly(text: str) -> Iterator[Origin]:
     }
     by_name = {os.path.basename(path): path for path in reversed(files.values())}
     resolved: dict[Location, Origin] = {}
-    current = None
+    current, in_inline_ptx = None, False
     for line in text.split("\n"):
-        if places := _ASSEMBLY_PLACE.findall(line):
+        # There LLVM counts the lines of the PTX as further lines of the source.
+        if line.endswith(("// begin inline asm", "// end inline asm")):
+            in_inline_ptx = "begin" in line
+        elif not in_inline_ptx and (places := _ASSEMBLY_PLACE.findall(line)):
             here, *callers = (Location(files.get(f, ""), int(n), int(c)) for f, n, c in places)
             callers += (
                 Location(by_name[name], int(number), int(column))
