@@ -1,10 +1,12 @@
 # ruff: noqa: F821
+import shlex
 from pathlib import Path
 
 from tritonpipe.lit import configure
 
 configure(config, lit_config)
 
+tests = Path(__file__).with_name("tests")
 # The rest of tests/ belongs to pytest.
-config.excludes |= {path.name for path in Path(__file__).with_name("tests").iterdir()} - {"lit"}
-config.substitutions.append(("%cases", str(Path(__file__).with_name("tests") / "cases")))
+config.excludes |= {path.name for path in tests.iterdir()} - {"lit"}
+config.substitutions.append(("%square", shlex.quote(str(tests / "lit/Inputs/square.ttir"))))

@@ -1,7 +1,11 @@
+from contextlib import nullcontext
+
 import hypothesis
 import pytest
-from support import run_cli
+from click.testing import CliRunner
+from support import Finished, run_cli
 
+from tritonpipe.cli import main
 from tritonpipe.execution.session import Session
 
 hypothesis.settings.register_profile(
@@ -33,5 +37,21 @@ def cli(tmp_path, cache_dir):
 
     def run(*arguments, cwd=tmp_path, cache=cache_dir, env=None, input=None):
         return run_cli(*arguments, cwd=cwd, cache=cache, env=env, input=input)
+
+    return run
+
+
+@pytest.fixture
+def warm_cli(session, tmp_path, monkeypatch):
+    """As `cli`, but in this process and on `session`, which takes a tenth of the time."""
+    monkeypatch.chdir(tmp_path)
+    for module in ("opt", "options"):
+        monkeypatch.setattr(
+            f"tritonpipe.cli.{module}.Session", lambda *_, **__: nullcontext(session)
+        )
+
+    def run(*arguments, env=None):
+        done = CliRunner().invoke(main, list(map(str, arguments)), env=env, catch_exceptions=False)
+        return Finished(done.exit_code, done.stdout, done.stderr)
 
     return run

@@ -1,11 +1,15 @@
 """Runs each file of the lit suite as one pytest item."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support import write
 
+from tritonpipe.config.catalogue import builtin_passes
+from tritonpipe.graph.compilers import COMPILER_STAGES
 from tritonpipe.lit import SUFFIXES
 
 SUITE = Path(__file__).with_name("lit")
@@ -22,8 +26,8 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("lit-cache")
 
 
-def lit(*arguments):
-    done = subprocess.run([*LIT, *map(str, arguments)], capture_output=True, text=True, cwd=SUITE)
+def lit(*arguments, cwd=SUITE):
+    done = subprocess.run([*LIT, *map(str, arguments)], capture_output=True, text=True, cwd=cwd)
     return done.stdout + done.stderr
 
 
@@ -37,3 +41,50 @@ def test_file(name, cache):
 def test_lit_finds_the_same_files():
     listed = lit(SUITE.parent, "--show-tests").splitlines()
     assert sorted(line.partition(" :: tests/lit/")[2] for line in listed if " :: " in line) == FILES
+
+
+def test_every_pass_and_stage_has_a_file():
+    subjects = {f"{path.parent.name}/{path.stem}" for _, path in builtin_passes()}
+    subjects |= {f"stages/{stage.produces}" for stage in COMPILER_STAGES.values()}
+    assert subjects - {name.rpartition(".")[0] for name in FILES} == set()
+
+
+KERNEL = """
+# RUN: tritonpipe check %s --target cuda:90 --select cast-chain --verify-findings
+
+import triton
+import triton.language as tl
+
+
+# tritonpipe: kernel {signature: {x: "*fp16"}}
+@triton.jit
+def round_trip(x):
+    # expected-warning@+1[cast-chain]
+    tl.store(x, tl.load(x).to(tl.float32).to(tl.float16))
+"""
+
+
+def test_a_project_needs_one_import(tmp_path, cache):
+    project = tmp_path / "zoë's 项目"
+    write(
+        project / "lit.cfg.py",
+        "from tritonpipe.lit import configure\nconfigure(config, lit_config)",
+    )
+    write(project / "right.py", KERNEL)
+    write(project / "wrong.py", KERNEL.replace("@+1", "@-1"))
+    write(project / "Inputs/helper.py", "")
+    write(project / "quoted.test", 'RUN: touch "%t.a" %t.b\nRUN: rm %t.a "%t.b"')
+    write(project / "present.test", "REQUIRES: cuda, triton-3.9\nRUN: %tritonpipe --version")
+    write(project / "absent.test", "REQUIRES: triton-2.0\nRUN: false")
+
+    output = lit(".", "--show-all", "--workers=1", f"-Dcache-dir={cache}", cwd=project)
+
+    assert {name: verdict for verdict, name in re.findall(r"(?m)^(\w+): \w+ :: (\S+)", output)} == {
+        "right.py": "PASS",
+        "wrong.py": "FAIL",
+        "quoted.test": "PASS",
+        "present.test": "PASS",
+        "absent.test": "UNSUPPORTED",
+    }, output
+    assert "wrong.py:11: unexpected warning[cast-chain]" in output
+    assert "wrong.py:9: no finding matches expected-warning@-1[cast-chain]" in output

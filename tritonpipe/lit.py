@@ -25,6 +25,7 @@ from tritonpipe.toolchains.find import KINDS_FOR, PINNED, available, find
 __all__ = ["configure"]
 
 SUFFIXES = (".py", ".test", ".mlir", ".ttir", ".ttgir", ".ttadapter", ".hivm")
+_ALONE_AND_UNQUOTED = r"""(?![A-Za-z])(?=(?:[^'"]|'[^']*'|"[^"]*")*$)"""
 # lit empties the environment. These say where things are, and none changes what a compiler makes.
 _PASSED_ON = (
     "ASCEND_*",
@@ -62,6 +63,8 @@ def configure(config: Any, lit_config: Any = None) -> None:
         (f"%{name}", shlex.quote(str(program)))
         for name, program in (tools | {"python": Path(sys.executable)}).items()
     ]
+    # lit puts paths in as they are, so a space in a folder's name would split them.
+    config.substitutions += [(f"%{each}{_ALONE_AND_UNQUOTED}", f'"%{each}"') for each in "sStTp"]
     config.environment |= _inherited() | {
         "PATH": os.pathsep.join([str(scratch), config.environment["PATH"]]),
         "TRITONPIPE_CACHE_DIR": os.path.abspath(cache or scratch / "cache"),

@@ -248,6 +248,9 @@ class _Run:
     def _described(self, answer: Answer) -> Failure:
         assert answer.failure is not None
         failure, place = answer.failure, answer.failure.location
+        if self._arguments.allow_unregistered and "unregistered dialect" in failure.message:
+            help = f"{self._toolbox.triton} has no such switch in its wheel, and triton 3.9 has"
+            failure = msgspec.structs.replace(failure, help=help)
         reproducer = self._forms_in(answer).get("reproducer")
         return Failure(
             self._renamed(failure.message),

@@ -1,0 +1,202 @@
+"""`tritonpipe opt`. Pipes and `-verify-diagnostics` are in tests/lit/opt."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support import CASES, write
+
+OLD_TTIR = CASES / "ir/add_ten_triton31.ttir"
+OLD_TTGIR = CASES / "ir/add_ten_triton31.ttgir"
+TO_GPU = "-convert-triton-to-tritongpu=target=cuda:80"
+OLDER = "--toolchain=triton==3.6.0"
+ASCEND = "--target=Ascend910B3"
+# Rewriting block pointers asserts that each was made in the function.
+ABORTS = """
+tt.func public @step(%block: !tt.ptr<tensor<64xf32>>) {
+  %one = arith.constant 1 : i32
+  %next = tt.advance %block, [%one] : <tensor<64xf32>>
+  %values = tt.load %next : !tt.ptr<tensor<64xf32>>
+  tt.store %block, %values : !tt.ptr<tensor<64xf32>>
+  tt.return
+}
+"""
+TWICE = """
+tt.func @twice(%x: i32) -> i32 {
+  %a = arith.muli %x, %x : i32
+  %b = arith.muli %x, %x : i32
+  %sum = arith.addi %a, %b : i32
+  tt.return %sum : i32
+}
+"""
+
+
+@pytest.fixture
+def opt(warm_cli):
+    def run(*arguments, status=0):
+        done = warm_cli("opt", *arguments)
+        assert done.status == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.mark.parametrize("toolchain", ["--toolchain=triton==3.9.0", OLDER])
+def test_lowers_the_ir_of_an_old_triton_step_by_step(opt, toolchain):
+    converted = opt(OLD_TTIR, f"{TO_GPU} num-warps=2", toolchain).stdout
+    assert 'ttg.target = "cuda:80"' in converted
+    assert "warpsPerCTA = [2]" in converted
+    assert "ttg.convert_layout" not in converted
+    assert "ttg.convert_layout" in opt(OLD_TTGIR, "--tritongpu-coalesce", toolchain).stdout
+    assert "define ptx_kernel void @add_ten" in opt(OLD_TTGIR, "-target=llvmir", toolchain).stdout
+
+
+def test_lowers_for_the_chip_that_the_ir_names(opt):
+    assert ".target sm_80" in opt(OLD_TTGIR, "--target=ptx").stdout
+    for_amd = "-convert-triton-to-tritongpu=target=hip:gfx942"
+    assert '"ttg.threads-per-warp" = 64' in opt(OLD_TTIR, for_amd).stdout
+    assert "s_endpgm" in opt(OLD_TTIR, for_amd, "--target=amdgcn").stdout
+
+
+def test_a_pipeline_equals_its_passes(opt):
+    pipeline = "builtin.module(convert-triton-to-tritongpu{target=cuda:80},tt.func(cse))"
+    assert opt(OLD_TTIR, "--pass-pipeline", pipeline) == opt(TO_GPU, OLD_TTIR, "--cse")
+
+
+def test_prints_alignment_beside_each_operation_as_triton_spells_it(opt):
+    printed = opt(OLD_TTIR, "-test-print-alignment").stdout
+    assert (
+        "%2 = tt.make_range {end = 64 : i32, start = 0 : i32} : tensor<64xi32> => contiguity = [64]"
+        ", divisibility = [1073741824], constancy = [1], constant_value = <none>"
+    ) in printed
+    assert (
+        "%4 = arith.addi %3, %2 : tensor<64xi32> => contiguity = [64], divisibility = [64]"
+        in printed
+    )
+
+
+def test_lists_the_passes_of_every_tool_with_their_options(opt):
+    sections = dict(re.findall(r"(?m)^(\S.*):\n((?: .*\n)*)", opt("--list").stdout))
+    assert "--tritongpu-pipeline\n      num-stages=<int>" in sections["triton 3.9.0"]
+    assert "max-iterations=10 (fixed)" in sections["triton 3.9.0"]
+    assert sections["triton 3.9.0"].count("  --") > 100
+    assert "--triton-rewrite-tensor-pointer" in sections["triton-ascend 3.2.0"]
+    assert "named-ops=<bool>" in sections["triton-adapter-opt"]
+    assert "--hivm-plan-memory" in sections["bishengir-opt"]
+    assert "--remove-cast-chains" in sections["Python"]
+
+
+def test_one_command_crosses_ascends_three_tools(opt):
+    passes = ["-triton-combine", "-triton-to-linalg=named-ops=true", "-convert-arith-to-hfusion"]
+    done = opt(OLD_TTIR, *passes, "--mlir-print-ir-after-all")
+    assert "linalg.elemwise_binary {fun = #linalg.binary_fn<add>}" in done.stdout
+    assert re.findall(r"IR Dump After (\S+)", done.stderr) == [
+        "triton-combine",
+        "triton-to-linalg",
+        "convert-arith-to-hfusion",
+    ]
+    assert "error" not in done.stderr
+
+
+def test_runs_a_python_pass_of_the_users_between_mlir_passes(opt):
+    write(
+        Path("products.py"),
+        """
+        from dataclasses import dataclass
+
+        from tritonpipe.analysis import Pass
+
+
+        @dataclass(frozen=True)
+        class Products(Pass):
+            name = "products"
+            reads = "ttir"
+            noun: str = "product"
+
+            def run(self, unit):
+                for op in unit.module.walk("arith.muli"):
+                    yield self.finding(op, f"a {self.noun}")
+        """,
+    )
+    file = write(Path("twice.mlir"), TWICE)
+    done = opt(file, "--load-pass-plugin=products.py", "-products", "-cse", "-products=noun=square")
+    assert re.findall(r"twice.mlir:(\d).*\[products\]: a (\w+)", done.stderr) == [
+        ("2", "product"),
+        ("3", "product"),
+        ("2", "square"),
+    ]
+
+
+def test_each_part_of_a_split_file_stands_alone(opt):
+    file = write(Path("parts.mlir"), f"{TWICE}// -----\nnonsense\n// -----{TWICE}")
+    done = opt(file, "-split-input-file", "-cse", status=2)
+    assert [part.count("arith.muli") for part in done.stdout.split("// -----")] == [1, 0, 1]
+    assert "parts.mlir:8:1: custom op 'nonsense' is unknown" in done.stderr
+
+
+def test_writes_the_output_file_only_on_success(opt):
+    opt(OLD_TTIR, "-o", "out.mlir")
+    opt(OLD_TTIR, "-tritongpu-coalesce", "-o", "out.mlir", status=1)
+    assert Path("out.mlir").read_text() == opt(OLD_TTIR).stdout
+
+
+def test_a_file_as_people_save_it(opt):
+    messy = Path("模块 é.mlir")
+    messy.write_bytes(("\ufeff// 注释" + TWICE).replace("\n", "\r\n").encode())
+    assert opt(messy, "-cse") == opt(write(Path("clean.mlir"), TWICE), "-cse")
+
+
+def test_prints_locations_and_generic_form_on_request(opt):
+    assert "loc(" not in opt(OLD_TTIR).stdout
+    assert 'loc("kernel.py":9:45)' in opt(OLD_TTIR, "--mlir-print-debuginfo").stdout
+    assert '"tt.load"(' in opt(OLD_TTIR, "--mlir-print-op-generic").stdout
+
+
+def test_allows_unregistered_dialects_on_request(opt):
+    file = write(Path("foreign.mlir"), '"mine.use"() : () -> ()')
+    opt(file, status=2)
+    assert "mine.use" in opt(file, "-allow-unregistered-dialect").stdout
+    assert "has no such switch" in opt(file, "-allow-unregistered-dialect", OLDER, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["-tritongpu-coalese"], "did you mean 'tritongpu-coalesce'"),
+        (["-hivm-plan-memry"], "did you mean 'hivm-plan-memory'"),
+        (["-zzz"], "`tritonpipe opt --list`"),
+        (["-convert-triton-to-tritongpu=targt=x"], "did you mean 'target'"),
+        (["-canonicalize=max-iterations=3"], "cannot set the option 'max-iterations'"),
+        (["-tritongpu-pipeline=num-stages=99999999999"], "must be a 32-bit integer"),
+        (["-tritongpu-pipeline=num-stages=2,x=1"], "options are separated by spaces"),
+        (["--pass-pipeline=builtin.module(cse"], "lacks a closing )"),
+        (["-tritongpu-coalesce", "-triton-to-linalg"], "pipe one `tritonpipe opt` into another"),
+        (["-target=llvmir"], "only ttgir can be lowered"),
+        (["-unaligned-access"], "unaligned-access reads ttgir, and this module is ttir"),
+        (["--run-reproducer"], "holds no reproducer's pipeline"),
+        (["-o", "absent/out.mlir"], "cannot write absent/out.mlir"),
+        (["-o"], "-o needs a value"),
+        (["another.mlir"], "opt reads one file"),
+    ],
+)
+def test_bad_usage(opt, arguments, words):
+    assert words in opt(OLD_TTIR, *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("where", [OLDER, ASCEND])
+def test_a_crash_has_a_name_a_message_and_a_reproducer_that_repeats_it(opt, where):
+    file = write(Path("aborts.mlir"), ABORTS)
+    first = opt(file, "-cse", "-triton-rewrite-tensor-pointer", "-symbol-dce", where, status=1)
+    reproducer = re.search(r"--run-reproducer (\S+)`", first.stderr)[1]
+    again = opt("--run-reproducer", reproducer, status=1)
+    for done in (first, again):
+        assert "the pass that failed is triton-rewrite-tensor-pointer" in done.stderr
+        assert "Assertion `rewritedInfo.count(op.getPtr())' failed" in done.stderr
+
+
+def test_a_failure_in_an_ascend_program_has_them_too(opt):
+    passes = ["-triton-to-linalg", "-cse", "-convert-linalg-to-hfusion", "-canonicalize"]
+    first = opt(OLD_TTIR, *passes, "--mlir-pass-pipeline-crash-reproducer=r.mlir", status=1)
+    for done in (first, opt("--run-reproducer", "r.mlir", status=1)):
+        assert "the pass that failed is convert-linalg-to-hfusion" in done.stderr
+        assert "kernel.py:9:55: failed to legalize operation 'linalg.generic'" in done.stderr
