@@ -18,6 +18,7 @@ from tritonpipe.execution.session import Session
 from tritonpipe.fixes.bench import Bench
 from tritonpipe.fixes.repair import Repair
 from tritonpipe.graph.selection import Selection
+from tritonpipe.model.target import Target
 from tritonpipe.report.fixes import render
 
 TARGET = "Ascend910B3"
@@ -31,7 +32,7 @@ def loader(session, path, position):
     def load(overlay):
         pipeline = load_pipeline(str(path), [TARGET], overlay)
         pipeline = replace(pipeline, kernels=(pipeline.kernels[position],))
-        (loaded,) = session.load(pipeline).values()
+        loaded = session.load(pipeline)[Target.parse(TARGET)]
         return replace(pipeline, kernels=loaded.kernels)
 
     return load
@@ -52,7 +53,7 @@ def outcomes(session, path):
     positions = [at for at, x in enumerate(entries) if TARGET in (x.targets or [TARGET])]
     for position, job in zip(positions, (x for x in jobs if x["target"] == TARGET), strict=True):
         if any(finding["rule"] in RULES for finding in job["findings"]):
-            bench = Bench(session, loader(session, path, position), Selection())
+            bench = Bench(session, loader(session, path, position), Selection(targets=(TARGET,)))
             fixes = Repair(bench, unsafe=True).run(migrate=False)
             click.echo("\n".join(render(fixes, written=False)), err=True)
             found = {finding.rule for finding in fixes.before.findings}

@@ -9,7 +9,7 @@ from tritonpipe.fixes.bundles import functions_of
 from tritonpipe.fixes.functions import Function, builtin
 from tritonpipe.fixes.scopes import follow, global_value, is_private
 from tritonpipe.fixes.sites import Proposal, Site, nodes_at
-from tritonpipe.fixes.source import Edit, Node, Source, Unfixable
+from tritonpipe.fixes.source import Edit, Node, Source, Unfixable, last_line
 
 CHAIN_RULES = ("cast-chain",)
 FP64_RULES = ("unintended-fp64",)
@@ -28,7 +28,7 @@ def propose_shorter_chains(site: Site) -> Iterator[Proposal]:
         yield Proposal("cast once, straight to the last type", _outermost(list(edits)), site.jobs)
     if inexact:
         raise Unfixable("the first cast rounds, so removing it would change results")
-    raise Unfixable("the first cast is in another function, or its operand changes in between")
+    raise Unfixable("other code uses the first cast's result, or it is in another function")
 
 
 def _operand(source: Source, node: Node | ast.AST) -> ast.expr | None:
@@ -48,7 +48,12 @@ def _skipping_cast(function: Function, middle: ast.expr) -> Iterator[Edit]:
     first, way = follow(source, middle)
     if (origin := _operand(source, first)) is None:
         return
-    if is_private(source, way):
+    statement = source.parents[first]
+    casts_itself = ast.unparse(statement) == f"{ast.unparse(origin)} = {ast.unparse(first)}"
+    is_line = isinstance(statement, ast.Assign) and source.stands_alone(statement)
+    if is_private(source, way) and casts_itself and is_line:
+        yield source.remove_lines(first.lineno, last_line(first))
+    elif is_private(source, way):
         yield source.replace(first, _as_operand(source, origin, bare=bool(way)))
     elif isinstance(origin, ast.Name) and _assignments(function, origin.id) <= 1:
         yield source.replace(middle, origin.id)

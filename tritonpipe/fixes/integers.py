@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tritonpipe.fixes.bench import Bench
 from tritonpipe.fixes.bundles import functions_of
-from tritonpipe.fixes.functions import Function
+from tritonpipe.fixes.functions import Function, function_around
 from tritonpipe.fixes.launch_sizes import every_job
 from tritonpipe.fixes.ranges import Origin, Ranges
 from tritonpipe.fixes.sites import Proposal, Site, nodes_at
@@ -45,7 +45,7 @@ def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
         if each.powers_of_two(recorded) and not each.is_non_negative(recorded):
             reason = f"`{ast.unparse(each.left)}` may be negative, and then `&` and `>>` differ"
             raise Unfixable(reason, each.source.place(each.node))
-    if any(each.needed for each in recorded):
+    if any(_wide_origins(site, recorded) & each.needed for each in recorded):
         raise Unfixable("its 64-bit values are not known to fit 32 bits at the launches' sizes")
 
 
@@ -83,7 +83,9 @@ class _Division:
         elif is_literal:
             operator, operand = ">>", str(min(divisors).bit_length() - 1)
         else:
-            operator, operand = ">>", f"({divisor}.value.bit_length() - 1)"
+            # Only this spelling works in Triton, in its interpreter and in triton-ascend.
+            constexpr = function_around(self.source, self.node.lineno).spell("language.constexpr")
+            operator, operand = ">>", f"{constexpr}({divisor} - 1).value.bit_length()"
         old = "%" if operator == "&" else "//"
         return _Rewrite(
             f"write `{old} {divisor}` as `{operator} {operand}`",
@@ -93,11 +95,14 @@ class _Division:
 
     def powers_of_two(self, analyses: list[Ranges]) -> set[int]:
         """The divisor's values, if all of them are such."""
-        divisors = {_exactly(each, self.right) for each in analyses}
+        divisors = {_exactly(each, self.right) for each in self._reaching(analyses)}
         return divisors if all(x > 0 and x.bit_count() == 1 for x in divisors) else set()
 
     def is_non_negative(self, analyses: list[Ranges]) -> bool:
-        return all(each.lowest.get(self.left, -1) >= 0 for each in analyses)
+        return all(each.lowest[self.left] >= 0 for each in self._reaching(analyses))
+
+    def _reaching(self, analyses: list[Ranges]) -> list[Ranges]:
+        return [each for each in analyses if self.left in each.lowest]
 
     def _edits(self, operator: str, operand: str) -> list[Edit]:
         source = self.source
@@ -154,11 +159,15 @@ def _narrowings(site: Site, analyses: list[Ranges]) -> Iterator[_Rewrite]:
     origins = _wide_origins(site, analyses)
     origins.difference_update(*(each.needed for each in analyses))
     kernel, edits = site.function, []
-    for dtype, function in analyses[0].widenings.items():
+    widenings = {x: owner for each in analyses for x, owner in each.widenings.items()}
+    helpers = set()
+    for dtype, function in widenings.items():
         if dtype in origins:
+            helpers |= {function.node.name} - {kernel.node.name}
             edits.append(function.source.replace(dtype, function.spell("language.int32")))
     for name in filter(origins.__contains__, kernel.parameters):
         edits.append(kernel.cast_first(name, "int32"))
     if edits:
         assumption = "the indices must stay below 2**31, as they do at the recorded sizes"
+        assumption += "".join(f", also for other callers of `{x}`" for x in sorted(helpers))
         yield _Rewrite("compute indices in 32 bits", edits, assumption)

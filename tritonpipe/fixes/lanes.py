@@ -308,7 +308,8 @@ class Lanes(Walker[Lane]):
         axis = literal(operation.argument(1, "axis") or operation.keywords.get("dim"))
         known = isinstance(axis, int) and -len(shape) <= axis < len(shape)
         if shape[axis] if known else any(shape):
-            reason = f"`{name}` ties the {self._block} elements of a block together"
+            kind = language.ALONG_AN_AXIS[name]
+            reason = f"`{name}` is a {kind}, which ties a block's {self._block} elements together"
             raise self.refuse(operation.node, reason)
         if name in language.REDUCTIONS and not literal(operation.keywords.get("keep_dims")):
             shape = shape[:axis] + shape[axis:][1:] if known else ()

@@ -7,7 +7,11 @@ def names(text: str) -> frozenset[str]:
 
 ACCESSES = names("load store atomic_add atomic_max atomic_min atomic_and atomic_or atomic_xor")
 REDUCTIONS = names("sum max min argmax argmin xor_sum reduce reduce_or")
-ALONG_AN_AXIS = REDUCTIONS | names("cumsum cumprod associative_scan sort flip softmax")
+ALONG_AN_AXIS = {
+    **dict.fromkeys(REDUCTIONS | {"softmax"}, "reduction"),
+    **dict.fromkeys(names("cumsum cumprod associative_scan"), "scan"),
+    **dict.fromkeys(names("sort flip"), "permutation"),
+}
 INERT = names("dtype type element_ty scalar static_assert static_print device_assert assume")
 """These have no effect on a result, or give a type."""
 

@@ -15,6 +15,10 @@ from tritonpipe.model.kernel import Job
 from tritonpipe.model.result import JobResult, Report
 
 
+class Ineffective(Unfixable):
+    """A change leaves the finding as it was. Any other reason tells the user more."""
+
+
 def removed(
     before: Sequence[JobResult], after: Sequence[JobResult], rules: Iterable[str]
 ) -> list[Finding]:
@@ -24,7 +28,7 @@ def removed(
     gone = list({x.rule: x for x in _findings(before) if x.rule in fewer}.values())
     if not gone:
         require_no_worse(before, after, "error")
-        raise Unfixable("the compiler still reports it after the change")
+        raise Ineffective("the compiler still reports it after the change")
     require_no_worse(before, after, gravest(gone))
     return gone
 

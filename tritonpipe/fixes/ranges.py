@@ -30,10 +30,11 @@ class Range:
         return self.low >= -(2**31) and self.high < 2**31
 
 
+_LOADED: frozenset[Origin] = frozenset({"<memory>"})
 _MAX_PROGRAMS = 2**31 - 1
 _PASSED_ON = {"Subscript", "T", "trans", "broadcast_to", "expand_dims", "constexpr", "multiple_of"}
 _PASSED_ON |= {"max_contiguous", "max_constancy", "reshape", "UAdd"}
-_TESTS = {"Lt", "LtE", "Gt", "GtE", "Eq", "NotEq", "Compare", "Not"}
+_TESTS = {"Lt", "LtE", "Gt", "GtE", "Eq", "NotEq", "Compare", "Is", "IsNot"}
 
 
 class Ranges(Walker[Range]):
@@ -78,6 +79,9 @@ class Ranges(Walker[Range]):
         low = start.low if step.low >= 0 else span.low + step.low
         return self._noted(Range(low, span.high + max(step.high, 0), span.origins | step.origins))
 
+    def outcome(self, test: Range) -> bool | None:
+        return bool(test.low) if test.low == test.high else None
+
     def apply(self, operation: Operation[Range]) -> Range:
         return self._noted(self._result(operation))
 
@@ -91,6 +95,8 @@ class Ranges(Walker[Range]):
         pointers = [each for each in operands if each.pointer]
         if name in _TESTS:
             return Range(0, 1)
+        if name in ("make_block_ptr", "advance"):
+            return (pointers or [Range()])[0]
         if name in language.ACCESSES or name in language.INERT:
             return replace(pointers[0], pointer=False) if name == "load" and pointers else Range()
         if name in _PASSED_ON or (pointers and name in ("Add", "Sub")):
@@ -98,7 +104,8 @@ class Ranges(Walker[Range]):
         if name in ("to", "cast"):
             return self._cast(operands[0], operation.argument(1, "dtype"))
         origins = frozenset(origin for each in operands for origin in each.origins)
-        return Range(*self._bounds(operation), origins)
+        # An operand that stays wide makes the result wide, whatever becomes of the others.
+        return Range(*self._bounds(operation), _LOADED if origins >= _LOADED else origins)
 
     def _cast(self, value: Range, dtype: ast.expr | None) -> Range:
         name = builtin(self.function.source, dtype) if dtype else ""
@@ -119,6 +126,8 @@ class Ranges(Walker[Range]):
                 return max(start.low, 0), end.high - 1
             case "zeros", _:
                 return 0, 0
+            case "Not", [value]:
+                return (not value.low,) * 2 if value.low == value.high else (0, 1)
             case "abs", [value]:
                 return 0, max(-value.low, value.high)
             case "USub", [value]:
@@ -134,7 +143,7 @@ def _parameter(name: str, kind: object, value: object, is_size: bool) -> Range:
     spelling = kind if isinstance(kind, str) else ""
     low = 1 if is_size else 0 if spelling.lstrip("*").startswith("u") else -math.inf
     if spelling.startswith("*"):
-        return Range(low, pointer=True)
+        return Range(low, origins=_LOADED if "i64" in spelling else frozenset(), pointer=True)
     origins: frozenset[Origin] = frozenset([name] if spelling in ("i64", "i64:16") else [])
     if spelling.endswith(":1") and value is None:
         return Range(low)
@@ -178,6 +187,7 @@ _BINARY: dict[str, Callable[[Range, Range], tuple[float, float]]] = {
     "cdiv": _quotient,
     "Mod": _remainder,
     "BitAnd": _masked,
+    "LShift": lambda a, b: _product(a, Range(1, 2.0 ** min(b.high, 64))),
     "RShift": lambda a, _: (min(a.low, 0), max(a.high, 0)),
     "minimum": lambda a, b: (min(a.low, b.low), min(a.high, b.high)),
     "maximum": lambda a, b: (max(a.low, b.low), max(a.high, b.high)),

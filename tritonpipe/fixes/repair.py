@@ -24,7 +24,7 @@ class _Fixer(NamedTuple):
 
 # A rewrite may free enough memory to leave the sizes as they are, so those are searched last.
 _FIXERS = (
-    _Fixer(libdevice.RULES, lambda site, _: libdevice.propose(site)),
+    _Fixer(libdevice.RULES, libdevice.propose),
     _Fixer(casts.CHAIN_RULES, lambda site, _: casts.propose_shorter_chains(site)),
     _Fixer(casts.FP64_RULES, lambda site, _: casts.propose_fp32(site)),
     _Fixer(integers.RULES, integers.propose),
@@ -89,9 +89,11 @@ class Repair:
                     self._take(at, fixer, proposal)
                     return
                 except Unfixable as refusal:
-                    refusals.append(refusal)
+                    # Why the block could not be proved free says more than a failed comparison.
+                    refusals += [] if proposal.original else [refusal]
         except Unfixable as refusal:
             refusals.append(refusal)
+        refusals.sort(key=lambda each: isinstance(each, proof.Ineffective))
         self._tried[at, fixer] = next(iter(refusals), None)
 
     def _take(self, at: int, fixer: _Fixer, proposal: Proposal) -> None:
@@ -117,8 +119,7 @@ class Repair:
                 evidence = f"outputs are {close} the original's in Triton's interpreter"
             except interpreter.NotChecked as why:
                 if proposal.original:
-                    reason = f"a smaller block fits, but its outputs were not checked: {why}"
-                    raise Unfixable(reason) from None
+                    raise Unfixable(f"nothing shows the block to be free: {why}") from None
                 evidence = f"not checked in Triton's interpreter: {why}"
                 unsafe = unsafe or "its outputs were not checked"
         return Change(

@@ -36,7 +36,7 @@ class Operation(Generic[V]):
 
 
 class Walker(ABC, Generic[V]):
-    """Both arms of every branch are taken, so what is learnt holds for any constexprs."""
+    """Both arms of a branch are taken, unless `outcome` knows which one runs."""
 
     def __init__(self, draft: Draft, kernel: Function) -> None:
         self.draft = draft
@@ -70,6 +70,9 @@ class Walker(ABC, Generic[V]):
 
     def decides(self, node: ast.expr, test: V) -> None:
         """Told of each test that control flow follows."""
+
+    def outcome(self, test: V) -> bool | None:
+        return None
 
     def known(self, node: ast.expr) -> V | None:
         """The value of an expression that need not be looked into."""
@@ -105,8 +108,11 @@ class Walker(ABC, Generic[V]):
             case ast.Return(ast.expr() as value):
                 self._returned.append(self._evaluate(value))
             case ast.If(test, body, orelse):
-                with self._under(test):
-                    self._run_either(body, orelse)
+                with self._under(test) as taken:
+                    if taken is None:
+                        self._run_either(body, orelse)
+                    else:
+                        self._run_all(body if taken else orelse)
             case ast.For(target, ast.Call(function, bounds)) if self._is_range(function):
                 self._run_loop(statement, target, bounds)
             case ast.While(test, body):
@@ -122,10 +128,10 @@ class Walker(ABC, Generic[V]):
         return (builtin(self.function.source, node) or ast.unparse(node)) in _LOOPS
 
     @contextmanager
-    def _under(self, test: ast.expr) -> Iterator[None]:
+    def _under(self, test: ast.expr) -> Iterator[bool | None]:
         self.conditions.append(self.value(test))
         self.decides(test, self.conditions[-1])
-        yield
+        yield self.outcome(self.conditions[-1])
         self.conditions.pop()
 
     def _run_either(self, first: list[ast.stmt], second: list[ast.stmt]) -> None:
@@ -202,8 +208,9 @@ class Walker(ABC, Generic[V]):
             case ast.UnaryOp(sign, operand):
                 return self._operate(node, type(sign).__name__, [operand])
             case ast.IfExp(test, body, orelse):
-                with self._under(test):
-                    return self._merge(self._evaluate(body), self._evaluate(orelse))
+                with self._under(test) as taken:
+                    arms = [body, orelse] if taken is None else [body if taken else orelse]
+                    return reduce(self._merge, map(self._evaluate, arms))
             case ast.Subscript(owner):
                 return self._operate(node, "Subscript", [owner])
             case ast.Attribute(owner, name) if not self._is_global(owner):

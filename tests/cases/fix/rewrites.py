@@ -2,6 +2,9 @@
 
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
+
+GROUP = tl.constexpr(4)
 
 
 @triton.jit
@@ -32,8 +35,9 @@ def wide_offsets(x, out, n, BLOCK: tl.constexpr):
 @triton.jit
 def round_trip(x, out, n, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    wide = tl.load(x + i, i < n).to(tl.float32)
-    tl.store(out + i, wide.to(tl.float16) + (n + i).to(tl.int64).to(tl.float16), i < n)
+    value = tl.load(x + i, i < n)
+    value = value.to(tl.float32)
+    tl.store(out + i, value.to(tl.float16) + (n + i).to(tl.int64).to(tl.float16), i < n)
 
 
 @triton.jit
@@ -47,3 +51,35 @@ def scaled(x, out, n, scale, BLOCK: tl.constexpr):
 def copy(x, out, n, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(out + i, tl.load(x + i, i < n), i < n)
+
+
+@triton.jit
+def grouped(x, out, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + i, tl.load(x + i, i < n) + i // GROUP % 2, i < n)
+
+
+@triton.jit
+def huge_offsets(x, out, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK) + 4096 * n.to(tl.int64)
+    tl.store(out + i, tl.where(i < n, tl.load(x + i), -1.0))
+
+
+@triton.jit
+def tiny_epsilon(x, out, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    value = tl.load(x + i, i < n)
+    tl.store(out + i, value / tl.maximum(tl.abs(value), 1e-50), i < n)
+
+
+@triton.jit
+def round_trip_bf16(x, out, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + i, tl.load(x + i, i < n).to(tl.float32).to(tl.bfloat16), i < n)
+
+
+@triton.jit
+def squashed(x, out, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    value = tl.load(x + i, i < n)
+    tl.store(out + i, libdevice.tanh(value) + libdevice.erf(value), i < n)

@@ -19,3 +19,15 @@ kernels:
     signature: {x: "*fp32:16", out: "*fp32:16", n: "i32:16", scale: fp64}
     args: {n: 4096, scale: 0.3}
   - {<<: *ascend, function: copy, targets: [cuda]}
+  - {<<: *ascend, function: grouped}
+  - <<: *ascend
+    function: huge_offsets
+    signature: {x: "*fp32:16", out: "*fp32:16", n: i32}
+    args: {n: 1048576}
+  - <<: *ascend
+    function: tiny_epsilon
+    targets: [cuda]
+    signature: {x: "*fp32:16", out: "*fp32:16", n: "i32:16"}
+    args: {n: 4096}
+  - {<<: *ascend, function: round_trip_bf16, signature: {x: "*bf16:16", out: "*bf16:16", n: i32}}
+  - {<<: *ascend, function: squashed, signature: {x: "*fp32:16", out: "*fp32:16", n: i32}}

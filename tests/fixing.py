@@ -1,0 +1,90 @@
+"""Helpers for the tests of `fix`."""
+
+import ast
+import shutil
+import textwrap
+
+from support import CASES
+
+from tritonpipe.cli.options import Inputs
+from tritonpipe.fixes.bench import Bench
+from tritonpipe.fixes.draft import Draft
+from tritonpipe.fixes.repair import Repair
+from tritonpipe.fixes.sites import Site
+from tritonpipe.model.kernel import Bundle, Job, Kernel
+from tritonpipe.model.location import Location
+from tritonpipe.model.result import JobResult
+from tritonpipe.model.target import Target
+
+IMPORTS = "import triton\nimport triton.language as tl\n\n\n"
+NPU = "Ascend910B3"
+
+
+def copied(case, folder):
+    """A copy of a case that may be written to, with the files beside it."""
+    shutil.copytree((CASES / case).parent, folder, dirs_exist_ok=True)
+    return folder / (CASES / case).name
+
+
+def bench_of(session, path, *targets, kernels=()):
+    inputs = Inputs(target=targets, kernel=kernels)
+    return Bench(session, lambda overlay: inputs.pipeline([str(path)], overlay), inputs.selection())
+
+
+def fix(session, path, *targets, kernels=(), unsafe=False, migrate=False):
+    """What the command does, on warm workers."""
+    return Repair(bench_of(session, path, *targets, kernels=kernels), unsafe).run(migrate)
+
+
+def rules(results):
+    return {finding.rule for result in results for finding in result.findings}
+
+
+def uncompiled_site(folder, text, configs=({"BLOCK": 1024},), n=2**30, grid=None):
+    """The launch of `kernel` in some text, for tests of what is only read and edited."""
+    path, text = str(folder / "script.py"), IMPORTS + textwrap.dedent(text).lstrip("\n")
+    (folder / "script.py").write_text(text, "utf-8")
+    nodes = list(ast.walk(ast.parse(text)))
+    definitions = {
+        node.name: {"kind": "function", "file": path, "line": node.lineno, "source": ""}
+        for node in nodes
+        if isinstance(node, ast.FunctionDef) and node.decorator_list
+    }
+    line = definitions["kernel"]["line"]
+    launches = [
+        node.lineno
+        for node in nodes
+        if isinstance(node, ast.Call) and ast.unparse(node.func).startswith("kernel[")
+    ]
+    bundle = Bundle(
+        version=1, name="kernel", file=path, line=line, parameters=(), definitions=definitions
+    )
+
+    def result(config):
+        constexprs = {name: x for name, x in config.items() if name.isupper()}
+        kernel = Kernel(
+            name="kernel",
+            location=Location(path, line),
+            declared=Location(path, min(launches, default=line)),
+            bundle=bundle,
+            signature={"x": "*fp32:16", "out": "*fp32:16", "n": "i32"},
+            constexprs=constexprs,
+            args={"n": n},
+            recorded=True,
+        )
+        job = Job(
+            kernel=kernel,
+            target=Target.parse(NPU),
+            toolchain="",
+            cell={},
+            constexprs=constexprs,
+            options={name: x for name, x in config.items() if name.islower()},
+            grid=grid or (-(-n // config["BLOCK"]),),
+        )
+        return JobResult(job=job, stages=(), findings=(), metrics={})
+
+    return Site(Draft(), tuple(map(result, configs)))
+
+
+def edited(site, edits):
+    return site.draft.edited(edits).source(site.kernel.location.file).text
