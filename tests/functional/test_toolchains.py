@@ -42,6 +42,15 @@ def test_offline_the_error_says_what_to_install(tmp_path, cli):
     assert "is installed on first use" in cli("doctor", env=offline).stdout
 
 
+def test_pips_mirror_is_used(tmp_path, cli):
+    (tmp_path / "mirror").mkdir()
+    (tmp_path / "pip.conf").write_text(f"[global]\nindex-url = {tmp_path.as_uri()}/mirror\n")
+    env = {"PIP_CONFIG_FILE": "pip.conf", "TRITONPIPE_TOOLCHAIN_DIR": str(tmp_path)}
+    result = cli("doctor", "--toolchain", "triton==3.6.0", env=env)
+    assert result.status == 2
+    assert "triton was not found" in result.stderr
+
+
 def test_an_interpreter_can_be_named(older, tmp_path, session):
     project = Project(tmp_path)
     project.pipeline["toolchains"] = older.python

@@ -1,6 +1,7 @@
 """YAML as plain data, with the place of every key and item."""
 
 import re
+import unicodedata
 from typing import Any
 
 import yaml
@@ -17,6 +18,8 @@ MAX_VALUES = 1_000_000
 _MERGE = "tag:yaml.org,2002:merge"
 _TYPED_SCALARS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "float", "int", "null")}
 _POINTER = re.compile(r"""(?<!["'\w])\*k?(?:[a-z]{1,6}\d+\w*|half|float|double)(?::\w+)*""")
+
+_LOOK_ALIKE = re.compile("[^#]*?([\u00a0\u3000\uff0c\uff1a])")
 
 
 class _Loader(yaml.CSafeLoader):
@@ -154,6 +157,13 @@ class Document:
             return InputError(f"YAML reads {pointer[0]} as an alias", self._at(mark), hint)
         if "\t" in line[: mark.column + 1]:
             return InputError("a tab cannot indent YAML", self._at(mark), "indent with spaces")
+        # YAML takes a look-alike for part of a word, so it stumbles only on the next line.
+        for number in range(max(0, mark.line - 1), min(mark.line + 1, len(self._lines))):
+            if alike := _LOOK_ALIKE.match(self._lines[number]):
+                place = Location(self.file, self._first_line + number, alike.end())
+                plain = unicodedata.normalize("NFKC", alike[1])
+                message = f"YAML does not read a {unicodedata.name(alike[1]).lower()} as '{plain}'"
+                return InputError(message, place, "type it again in ASCII")
         opened = error.context_mark
         started = opened and opened.line != mark.line
         hint = f"it starts on line {self._at(opened).line}" if started else ""

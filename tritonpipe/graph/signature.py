@@ -37,6 +37,7 @@ def completed(kernel: Kernel) -> Kernel:
                 place = kernel.place_of(f"{section}.{name}")
                 raise unknown(f"argument of {kernel.bundle.name}", name, parameters, place)
     _check_args(kernel, parameters)
+    _check_numbers(kernel)
     signature: dict[str, ArgumentType] = {}
     constexprs: dict[str, Value] = {}
     for name, parameter in parameters.items():
@@ -56,6 +57,17 @@ def _check_args(kernel: Kernel, parameters: dict[str, Parameter]) -> None:
     for name in () if kernel.recorded else kernel.args:
         if name not in parameters and name not in in_grid:
             raise unknown("argument", name, parameters, kernel.place_of(f"args.{name}"))
+
+
+def _check_numbers(kernel: Kernel) -> None:
+    """To Triton, `"0"` would be true and `2**10` no size."""
+    written = [("constexprs", name, value) for name, value in kernel.constexprs.items()]
+    written += [("matrix", name, x) for name, values in kernel.matrix.items() for x in values]
+    for section, name, value in () if kernel.recorded else written:
+        if isinstance(value, str) and re.fullmatch(r"-?\d[\d.*/<+ ]*", value):
+            message = f"'{name}' is the text '{value}', not a number"
+            hint = "write a number, with no quotes and no arithmetic"
+            raise InputError(message, kernel.place_of(f"{section}.{name}"), hint)
 
 
 def _type_of(kernel: Kernel, parameter: Parameter) -> ArgumentType | None:

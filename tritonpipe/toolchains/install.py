@@ -1,5 +1,6 @@
 """Installs toolchains with uv, each in an environment of its own."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -63,6 +64,7 @@ def _install(requirement: str, folder: Path, our_python: bool) -> None:
     fitting = sys.executable if sys.version_info.minor in minors else None
     base = base_interpreter() or fitting or f">=3.{minors.start},<3.{minors.stop}"
     base = sys.executable if our_python else base
+    env = _pips_mirror() | os.environ
     shutil.rmtree(folder, ignore_errors=True)
     for arguments in (
         ["venv", "--no-project", "--python", base, str(folder)],
@@ -73,6 +75,7 @@ def _install(requirement: str, folder: Path, our_python: bool) -> None:
             capture_output=True,
             text=True,
             cwd=folder.parent,
+            env=env,
         )
         if done.returncode:
             shutil.rmtree(folder, ignore_errors=True)
@@ -80,7 +83,18 @@ def _install(requirement: str, folder: Path, our_python: bool) -> None:
                 f"cannot install {requirement}:\n{done.stderr.rstrip()}",
                 hint=f"offline, run `pip install {shlex.join(packages)}` in a new environment with "
                 f"Python 3.{minors.start} to 3.{minors.stop - 1} and pass --toolchain "
-                "ENVIRONMENT/bin/python. UV_DEFAULT_INDEX names a mirror, and TRITONPIPE_PYTHON "
+                "ENVIRONMENT/bin/python. PIP_INDEX_URL names a mirror, and TRITONPIPE_PYTHON "
                 "a Python that uv did not find.",
             )
     (folder / _COMPLETE).touch()
+
+
+def _pips_mirror() -> dict[str, str]:
+    """uv does not read pip's settings, and many machines reach nothing but pip's mirror."""
+    import subprocess
+
+    ask = [sys.executable, "-m", "pip", "config", "list"]
+    settings = subprocess.run(ask, capture_output=True, text=True).stdout
+    # The environment's setting is listed first.
+    mirror = re.search(r"\.index-url='(.+)'", settings)
+    return {"UV_DEFAULT_INDEX": mirror[1]} if mirror else {}
