@@ -4,7 +4,7 @@ from math import prod
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir.axis_steps import SAME, Spacing, Step, Steps
-from tritonpipe.ir.gpu_accesses import Access, one_for_each_call
+from tritonpipe.ir.gpu_accesses import Access, global_accesses, one_for_each_call
 from tritonpipe.ir.gpu_coalescing import uncoalesced
 from tritonpipe.ir.value_flow import backward_slice
 from tritonpipe.ir.value_names import argument_name, describe, is_argument, origin, place_of
@@ -60,38 +60,43 @@ class DiscreteAccess(Pass):
     ## Options
 
     `min_elements`: accesses to fewer different addresses than this stay quiet.
+
+    `min_share`: so do those that waste less than this share of the bytes in all the kernel's
+    accesses, such as one value for each row beside whole tiles.
     """
 
     name = "discrete-access"
     reads = "ttgir"
 
     min_elements: int = 16
+    min_share: float = 0.05
 
     def run(self, unit: Unit) -> Iterator[Finding]:
         scattered = unit.module.analysis(uncoalesced)
+        everything = one_for_each_call(unit.module.analysis(global_accesses))
+        moved = sum(each.address.type.elements * each.pointee.bytes for each in everything)
         for access in one_for_each_call(scattered):
             axis, steps = scattered[access]
             sizes = zip(access.address.type.shape, steps, strict=True)
-            if prod(size for size, step in sizes if step != SAME) >= self.min_elements:
+            elements = prod(size for size, step in sizes if step != SAME)
+            wasted = elements * access.pointee.bytes * (_spread(access, steps[axis]) - 1)
+            if elements >= self.min_elements and wasted >= self.min_share * moved:
                 yield self._report(access, axis, steps)
 
     def _report(self, access: Access, axis: int, steps: Steps) -> Finding:
-        step, size = steps[axis], access.pointee.bytes
+        step = steps[axis]
         if step.spacing == Spacing.RUN_TIME:
             # Of several unknown strides, the last is the one that is usually 1.
             step = [each for each in steps if each.spacing == Spacing.RUN_TIME][-1]
         pattern, description = _pattern(access, step)
-        spread = _SECTOR_BYTES // size
-        if step.spacing == Spacing.FIXED:
-            spread = min(abs(step.size), spread)
-        block = "x".join(map(str, access.address.type.shape))
-        details = [f"the threads of a warp lie along axis {axis} of this {block} block"] * (
-            len(steps) > 1
-        )
-        if spread > 1:
-            bound = "" if step.spacing == Spacing.FIXED else "as little as "
-            used = _SECTOR_BYTES // spread
-            details.append(f"it uses {bound}{used} of the {_SECTOR_BYTES} bytes in each sector")
+        spread = _spread(access, step)
+        bound = "" if step.spacing == Spacing.FIXED else "as little as "
+        details = [
+            f"it uses {bound}{_SECTOR_BYTES // spread} of the {_SECTOR_BYTES} bytes in each sector"
+        ]
+        if len(steps) > 1:
+            block = "x".join(map(str, access.address.type.shape))
+            details.append(f"the threads of a warp lie along axis {axis} of this {block} block")
         advice = _HELP[pattern]
         if hidden := [index for index, each in enumerate(steps) if each.is_next]:
             details.append(f"axis {hidden[0]} is mostly contiguous, but Triton cannot prove it")
@@ -116,6 +121,12 @@ class DiscreteAccess(Pass):
             cost=access.volume * (spread - 1 / access.limit),
             caret=access.function,
         )
+
+
+def _spread(access: Access, step: Step) -> int:
+    """How many elements memory delivers for each one that is used, at worst."""
+    in_sector = _SECTOR_BYTES // access.pointee.bytes
+    return min(abs(step.size), in_sector) if step.spacing == Spacing.FIXED else in_sector
 
 
 def _pattern(access: Access, step: Step) -> tuple[str, str]:

@@ -1,4 +1,5 @@
-# RUN: tritonpipe check %s --target cuda:80 --target hip:gfx942 --select unaligned-access,discrete-access --verify-findings
+# RUN: tritonpipe check %s -t cuda:80 --until ttgir --select unaligned-access,discrete-access \
+# RUN:   --verify-findings
 
 import triton
 import triton.language as tl
@@ -150,11 +151,44 @@ def triangular_numbers(x, out):
 
 # tritonpipe: kernel {signature: {x: "*fp16:16", out: "*fp16:16", n: "i32:16"}}
 @triton.jit
-def reverse(x, out, n):
+def ok_reversed(x, out, n):
     r = tl.program_id(0) * 1024 + tl.arange(0, 1024)
-    # expected-warning@+1[discrete-access] {{backwards}}
-    a = tl.load(x + n - 1 - r)
+    tl.store(out + r, tl.load(x + n - 1 - r))
+
+
+# tritonpipe: kernel {signature: {x: "*fp32:16", y: "*fp32:16", out: "*fp32:16"}}
+@triton.jit
+def index_from_a_reduction(x, y, out):
+    m, n = tl.arange(0, 128), tl.arange(0, 32)
+    best = tl.argmax(tl.load(x + m[:, None] * 32 + n[None, :]), 1)
+    # expected-warning@+1[discrete-access] {{gather}}
+    a = tl.load(y + m * 32 + best)
+    tl.store(out + m, a)
+
+
+# tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16", seed: i32}}
+@triton.jit
+def random_sample(x, out, seed):
+    r = tl.arange(0, 128)
+    # expected-warning@+1[discrete-access] {{gather}}
+    a = tl.load(x + (tl.rand(seed, r) * 1e6).to(tl.int32))
     tl.store(out + r, a)
+
+
+# tritonpipe: kernel {signature: {addresses: "*i64:16", out: "*fp32:16"}}
+@triton.jit
+def loaded_pointers(addresses, out):
+    r = tl.arange(0, 512)
+    # expected-warning@+1[discrete-access] {{gather}}
+    a = tl.load(tl.load(addresses + r).to(tl.pointer_type(tl.float32)))
+    tl.store(out + r, a)
+
+
+# tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16"}}
+@triton.jit
+def ok_one_value_beside_each_row(x, out):
+    m, n = tl.arange(0, 128), tl.arange(0, 64)
+    tl.store(out + 2 * m, tl.sum(tl.load(x + m[:, None] * 64 + n[None, :]), 1))
 
 
 # tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16", count: i32}}

@@ -1,4 +1,5 @@
-# RUN: tritonpipe check %s --target cuda:80 --target hip:gfx942 --select scalarized-loop --verify-findings
+# RUN: tritonpipe check %s -t cuda:80 --until ttgir --select scalarized-loop --verify-findings
+# RUN: tritonpipe check %s -t hip:gfx942 --until ttgir --select scalarized-loop --verify-findings
 
 import triton
 import triton.language as tl
@@ -50,7 +51,8 @@ def blocks_of_one(x, out, n):
         tl.store(out + r, tl.load(x + r))
 
 
-# tritonpipe: kernel {signature: {x: "*fp32:16", scales: "*fp32:16", out: "*fp32:16", rows: i32, columns: i32}}
+# tritonpipe: kernel {signature: {x: "*fp32:16", scales: "*fp32:16", out: "*fp32:16",
+#   rows: i32, columns: i32}}
 @triton.jit
 def only_the_inner_loop(x, scales, out, rows, columns):
     for row in range(rows):
@@ -61,7 +63,19 @@ def only_the_inner_loop(x, scales, out, rows, columns):
             tl.store(out + at, tl.load(x + at) * scale)
 
 
-# tritonpipe: kernel {signature: {starts: "*i32:16", columns: "*i32:16", x: "*fp32:16", out: "*fp32:16"}}
+# tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16", n: i32}}
+@triton.jit
+def around_a_short_loop(x, out, n):
+    # expected-warning@+1[scalarized-loop] {{one element at a time}}
+    for i in range(n):
+        total = 0.0
+        for tap in range(3):
+            total += tl.load(x + i + tap)
+        tl.store(out + i, total)
+
+
+# tritonpipe: kernel {signature: {starts: "*i32:16", columns: "*i32:16", x: "*fp32:16",
+#   out: "*fp32:16"}}
 @triton.jit
 def sparse_row(starts, columns, x, out):
     row = tl.program_id(0)

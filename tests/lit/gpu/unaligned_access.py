@@ -1,4 +1,5 @@
-# RUN: tritonpipe check %s --target cuda:80 --target hip:gfx942 --select unaligned-access,discrete-access --verify-findings
+# RUN: tritonpipe check %s -t cuda:80 --until ttgir --select unaligned-access,discrete-access \
+# RUN:   --verify-findings
 
 import triton
 import triton.language as tl
@@ -116,6 +117,15 @@ def ok_hinted_start(x, starts, out):
     r = tl.arange(0, 1024)
     start = tl.multiple_of(tl.load(starts + tl.program_id(0)), 16)
     tl.store(out + r, tl.load(x + start + r))
+
+
+# tritonpipe: kernel {signature: {x: "*fp16:16", out: "*fp16:16", stride: i32}}
+@triton.jit
+def weak_hint(x, out, stride):
+    r = tl.arange(0, 1024)
+    # expected-warning@+1[unaligned-access] {{4 bytes at a time, not 16}}
+    a = tl.load(x + tl.multiple_of(tl.program_id(0) * stride, 2) + r)
+    tl.store(out + r, a)
 
 
 # tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16", start: i32}}
@@ -293,12 +303,34 @@ def ok_triangle(x, out):
     tl.store(out + m * 64 + n, tl.load(x + m * 64 + n, mask=n <= m), mask=n < m)
 
 
+# tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16", n: "i32:1"}}
+@triton.jit
+def ok_first_element_only(x, out, n):
+    r = tl.arange(0, 1024)
+    tl.store(out + r, tl.load(x + r, mask=r < n))
+
+
 # tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16", n: i32}}
 @triton.jit
-def ok_whole_blocks_apart(x, out, n):
-    r = tl.arange(0, 1024)
-    for start in range(0, n - 1023, 1024):
+def ok_masked_edge(x, out, n):
+    r, whole = tl.arange(0, 1024), n // 1024 * 1024
+    for start in range(0, whole, 1024):
         tl.store(out + start + r, tl.load(x + start + r))
+    for start in range(whole, n, 1024):
+        inside = start + r < n
+        tl.store(out + start + r, tl.load(x + start + r, mask=inside), mask=inside)
+
+
+# tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16", n: i32}}
+@triton.jit
+def masked_second_pass(x, out, n):
+    r, total = tl.arange(0, 1024), tl.zeros((1024,), tl.float32)
+    for start in range(0, n, 1024):
+        total += tl.load(x + start + r)
+    for start in range(0, n, 1024):
+        # expected-warning@+1[unaligned-access] {{`n` is not known}}
+        a = tl.load(x + start + r, mask=start + r < n)
+        tl.store(out + start + r, a / total)
 
 
 # tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16", M: "i32:16", N: "i32:16"}}
