@@ -102,6 +102,7 @@ def test_the_page_holds_equal_ir_once_and_only_the_kernels_source(report):
     once, twice = page_data(report), page_data(Report(report.jobs * 2))
     assert twice["listings"] == once["listings"]
     assert [excerpt["start"] for excerpt in once["excerpts"]] == [10, 6]
+    assert ["keyword", "def"] in once["excerpts"][0]["lines"][1]
     assert "not for the page" not in render(report, "html")
 
 

@@ -16,7 +16,7 @@ from tritonpipe.report.labels import Label, label_jobs, written
 from tritonpipe.report.manual import rule_page
 from tritonpipe.report.metrics import METRICS, grid_limit, limit_of
 from tritonpipe.report.page_contents import Contents
-from tritonpipe.report.problems import Problem, Sighting, gather, job_sightings, other_places
+from tritonpipe.report.problems import Problem, Sighting, gather, job_sightings, places_by_line
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.stages import job_status, notable_stages
 from tritonpipe.report.text import verdict
@@ -30,8 +30,8 @@ def render(report: Report) -> str:
     problems = gather(report)
     rules = {problem.finding.rule for problem in problems}
     markdown = MarkdownIt("js-default")
-    template = jinja2.Template(_asset("page.html"), autoescape=True, keep_trailing_newline=True)
-    return template.render(
+    environment = jinja2.Environment(autoescape=True, keep_trailing_newline=True)
+    return environment.from_string(_asset("page.html")).render(
         verdict=click.unstyle(verdict(report, problems)),
         manuals={
             rule: markdown.render(rule_page(rule, pages))
@@ -79,7 +79,7 @@ class _Page:
         stages = [self._stage(stage) for stage in notable_stages(job)]
         places = [job.job.kernel.location]
         for finding in (each.finding for each in sightings):
-            places += [finding.location, *(each.location for each in other_places(finding))]
+            places += [finding.location, *(each.location for each in places_by_line(finding))]
         return {
             "kernel": label.kernel,
             "target": label.target,
@@ -121,7 +121,8 @@ class _Page:
             "details": finding.details,
             "help": finding.help,
             "related": [
-                {**_place(each.location), "message": each.message} for each in other_places(finding)
+                {**_place(each.location), "message": each.message}
+                for each in places_by_line(finding)
             ],
             "log": "\n".join(trim_log(sighting.log, most_lines=30)),
         }

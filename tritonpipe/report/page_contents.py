@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 from pygments.lexers.python import PythonLexer
-from pygments.token import Comment, Keyword, Name, Number, Operator, String
+from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 
 from tritonpipe.model.digest import digest_bytes
 from tritonpipe.model.location import Location, display_path
@@ -22,11 +22,13 @@ MOST_IR_BYTES = 64 << 20
 
 _BINARY_KINDS = ("cubin", "hsaco", "npubin")
 _TOKEN_CLASSES = {
-    "comment": (Comment,),
-    "keyword": (Keyword, Operator.Word),
-    "string": (String,),
-    "number": (Number,),
-    "operation": (Name.Function, Name.Decorator),
+    Comment: "comment",
+    Keyword: "keyword",
+    Operator.Word: "keyword",
+    String: "string",
+    Number: "number",
+    Name.Function: "operation",
+    Name.Decorator: "operation",
 }
 
 
@@ -120,8 +122,8 @@ def _tokens(code: str) -> list[list[tuple[str, str]]]:
     """Each line as pairs of a CSS class and text."""
     rows: list[list[tuple[str, str]]] = [[]]
     for _, token, text in PythonLexer().get_tokens_unprocessed(printable(code)):
-        classes = (name for name, kinds in _TOKEN_CLASSES.items() if any(token in k for k in kinds))
-        name = next(classes, "")
+        names = (name for kind, name in _TOKEN_CLASSES.items() if is_token_subtype(token, kind))
+        name = next(names, "")
         first, *rest = text.split("\n")
         rows[-1].append((name, first))
         rows += ([(name, piece)] for piece in rest)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from tritonpipe.report.labels import Label, summary
-from tritonpipe.report.problems import Problem, Sighting, file_and_line, other_places
+from tritonpipe.report.problems import Problem, Sighting, places_by_line
 from tritonpipe.report.words import printable, trim_log
 
 
 def describe(sighting: Sighting) -> str:
     finding = sighting.finding
     lines = [finding.message, *finding.details]
-    lines += (f"{file_and_line(each.location)}: {each.message}" for each in other_places(finding))
+    lines += (f"{each.location}: {each.message}" for each in places_by_line(finding))
     if log := sighting.log:
         lines += ["the compiler said:", *(f"  {line}" for line in trim_log(log))]
     if finding.help:

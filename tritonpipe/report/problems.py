@@ -1,7 +1,7 @@
 """Gathers a report's findings into problems: one for each thing that the user has to change."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 
 from msgspec import Struct
@@ -111,6 +111,15 @@ def sightings(report: Report) -> Iterator[Sighting]:
 
 def other_places(finding: Finding) -> list[Related]:
     return list(dict.fromkeys(filter(None, (finding.cause, *finding.related))))
+
+
+def places_by_line(finding: Finding) -> list[Related]:
+    """For lists that show no columns, where equal remarks on one line would look like a fault."""
+    remarks = Counter((x.location.file, x.location.line, x.message) for x in other_places(finding))
+    return [
+        Related(Location(file, line), f"{message} ({times} times)" if times > 1 else message)
+        for (file, line, message), times in remarks.items()
+    ]
 
 
 def file_and_line(location: Location) -> str:

@@ -72,13 +72,13 @@ class SourceFile:
     @cached_property
     def _functions(self) -> dict[int, range]:
         """By each of their lines. Decorators above `@triton.jit` can be long, and are left out."""
-        blocks = (
-            range((node.decorator_list or [node])[-1].lineno, _last_line(node) + 1)
-            for statement in self._statements
-            for node in ast.walk(statement)
-            if isinstance(node, ast.FunctionDef)
-        )
-        return {line: block for block in blocks for line in block}
+        blocks: dict[int, range] = {}
+        for node in (node for statement in self._statements for node in ast.walk(statement)):
+            if isinstance(node, ast.FunctionDef):
+                start = node.decorator_list[-1].lineno if node.decorator_list else node.lineno
+                block = range(start, _last_line(node) + 1)
+                blocks.update(dict.fromkeys(block, block))
+        return blocks
 
     def _expressions(self, line: int) -> list[ast.expr]:
         """Those that touch the line, outermost first."""

@@ -66,7 +66,7 @@ def trim_log(log: str, most_lines: int = 12) -> list[str]:
 def wrap(text: str, width: int) -> list[str]:
     """Breaks prose into lines. Code, which is indented or in backquotes, stays whole."""
     wrapper = textwrap.TextWrapper(max(width, 40), break_long_words=False, break_on_hyphens=False)
-    lines = []
+    lines: list[str] = []
     for line in printable(text).splitlines():
         glued = re.sub("`[^`]*`", lambda code: code[0].replace(" ", "\0"), line)
         pieces = [line] if line.startswith(" ") else wrapper.wrap(glued)

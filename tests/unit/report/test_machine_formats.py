@@ -196,6 +196,12 @@ def test_github_annotations_keep_awkward_text_inside_one_command(report):
     assert found[3][1] == {"title": "stopped"}
 
 
+def test_equal_remarks_on_one_line_are_counted():
+    related = tuple(Related(Location("k.py", 7, column), "4 KiB") for column in (5, 9))
+    ((_, _, message),) = annotations(Report((job(finding("k.py", related=related)),)))
+    assert "\nk.py:7: 4 KiB (2 times)\nin tile" in message
+
+
 def test_github_paths_start_at_the_workspace(report, tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path.parent))
     assert next(annotations(report))[1]["file"] == f"{tmp_path.name}/a b,c:é/kernels.py"

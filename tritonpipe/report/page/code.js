@@ -157,12 +157,13 @@ function listingRows({ text, places, origins }) {
 }
 
 const LOCATION = / loc\((?:"[^"]*"|[^()"]|\((?:"[^"]*"|[^()"]|\([^()]*\))*\))*\)|,? !dbg !\d+/g;
+const TYPE_NAMES = String.raw`tensor|memref|vector|index|ptr|float|half|[iuf]\d+|bf16`;
 const IR_TOKEN = new RegExp(
   [
     String.raw`(?<comment>\/\/.*|; .*)`,
     String.raw`(?<string>"[^"]*")`,
     String.raw`(?<value>[%^@$][\w.$-]+|\b[sva](?:\d+\b|\[\d+:\d+\]))`,
-    String.raw`(?<type>[!#][\w.]+|\b(?:tensor|memref|vector|index|ptr|float|half|[iuf]\d+|bf16)\b|\b(?:\d+x)+\w*)`,
+    String.raw`(?<type>[!#][\w.]+|\b(?:${TYPE_NAMES})\b|\b(?:\d+x)+\w*)`,
     String.raw`(?<operation>\b[a-z_]\w*(?:\.[\w:]+)+|(?<=^\s+|%[\w.]+ = )[a-z]\w+)`,
     String.raw`(?<number>\b\d[\w.]*(?:(?<=e)[+-]\d+)?)`,
     String.raw`\w+|[^]`,

@@ -33,7 +33,8 @@ function card(title, aside, ...children) {
 
 const muted = (...children) => html("span", { class: "muted" }, children);
 const badge = (kind, text = kind) => html("span", { class: `badge ${kind}` }, text);
-const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const { format: digits } = new Intl.NumberFormat("en");
+const count = (number, noun) => `${digits(number)} ${noun}${number === 1 ? "" : "s"}`;
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const clip = (text, length) =>
   text.length <= length ? text : `${text.slice(0, Math.max(length - 1, 0))}…`;

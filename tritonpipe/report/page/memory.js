@@ -119,7 +119,7 @@ function memoryPicture(space, { top, y }, groups) {
     ticks.map((address) => gridLine(MAP, y(address), size(address))),
     groups,
     limit && limitLine(MAP, y(space.limit_bytes), `${space.name} limit ${size(space.limit_bytes)}`),
-    svg("text", { class: "axis", x: MAP.left, y: MAP.height - 7 }, "lifetime, in program order →"),
+    svg("text", { class: "axis", x: MAP.left, y: MAP.height - 7 }, "lifetime in program order →"),
   );
 }
 

@@ -31,7 +31,7 @@ function totals() {
     html(
       "div",
       { class: `card tile ${items.length ? kind : ""}` },
-      html("b", {}, items.length.toLocaleString("en")),
+      html("b", {}, digits(items.length)),
       muted(items.length === 1 ? title.replace(/s\b/, "") : title),
     );
   return html(

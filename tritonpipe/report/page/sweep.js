@@ -33,7 +33,7 @@ function measures(jobs) {
     title: "programs in the grid",
     value: (job) => job.programs,
     limit: jobs[0].gridLimit,
-    spell: (value) => (value < 1e6 ? value.toLocaleString("en") : compact.format(value)),
+    spell: (value) => (value < 1e6 ? digits(value) : compact.format(value)),
   };
   return [...memories, grid].filter((measure) => jobs.some(measure.value));
 }
@@ -70,7 +70,7 @@ function sweepView(jobs, current) {
     keys.map((key, row) => settingLabels(jobs, key, slot, floor + 4 + 18 * (row + 1))),
   );
   const usable = jobs.filter(isUsable).length;
-  const words = ` of ${count(jobs.length, "config")} compile with no error. Scales are logarithmic.`;
+  const words = ` of ${count(jobs.length, "config")} have no error. Scales are logarithmic.`;
   const key = html(
     "span",
     { class: "key" },
