@@ -2,10 +2,12 @@
 
     python benchmarks/analysis_scaling.py [COPIES...]
 
-It compiles 1 and 10 copies of an attention kernel's body, or as many as asked. Then it parses the
+It compiles 1 and 15 copies of an attention kernel's body, or as many as asked. Then it parses the
 IR and runs the passes in this process, and prints the least CPU time of several rounds.
 """
 
+import cProfile
+import pstats
 import sys
 import time
 from pathlib import Path
@@ -21,13 +23,15 @@ from tritonpipe.config.pipeline import Entry
 from tritonpipe.execution.session import Session
 
 TARGETS = ("Ascend910B3", "cuda:80")
+SIZES = (1, 15)
+"""The copies share their set-up, so it takes 15 to make ten times the operations."""
 ROUNDS = 7
 TOLERANCE = 1.5
 """How much more an operation may cost in the largest kernel than in the smallest."""
 
 
 def compiled(session, target, copies):
-    pointers = {name: "*fp16:16" for name in ("q", "k", "v", "out")}
+    pointers = {"q": "*fp16:16", "k": "*fp16:16", "v": "*fp16", "out": "*fp16:16"}
     entry = Entry(
         source=str(Path(__file__).with_name("scaling_kernels.py").resolve()),
         function="attention",
@@ -84,20 +88,31 @@ def analyse(job):
     return seconds, operations, len(findings)
 
 
+def calls_in(job):
+    """A measure of the work that no other process on the machine can disturb."""
+    profile = cProfile.Profile()
+    profile.runcall(analyse, job)
+    return pstats.Stats(profile).total_calls
+
+
 def main():
-    sizes = sorted(map(int, sys.argv[1:])) or [1, 10]
-    print("| Target | Copies | Operations | Findings | CPU ms | µs per operation |")
-    print("| --- | ---: | ---: | ---: | ---: | ---: |")
+    sizes = sorted(map(int, sys.argv[1:])) or SIZES
+    print("| Target | Copies | Operations | Findings | CPU ms | µs per op | Calls per op |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     growth = []
     with TemporaryDirectory() as cache, Session(cache, jobs=1) as session:
         for target in TARGETS:
-            costs = []
-            for copies in sizes:
-                job = compiled(session, target, copies)
-                seconds, operations, findings = min(analyse(job) for _ in range(ROUNDS))
-                costs.append(seconds / operations)
-                figures = f"{operations} | {findings} | {seconds * 1e3:.0f} | {costs[-1] * 1e6:.0f}"
-                print(f"| {target} | {copies} | {figures} |", flush=True)
+            jobs = [compiled(session, target, copies) for copies in sizes]
+            # The sizes take turns, so that a busy spell on the machine slows them alike.
+            rounds = [[analyse(job) for job in jobs] for _ in range(ROUNDS)]
+            best = [min(each) for each in zip(*rounds, strict=True)]
+            for copies, job, (seconds, operations, findings) in zip(sizes, jobs, best, strict=True):
+                print(
+                    f"| {target} | {copies} | {operations} | {findings} | {seconds * 1e3:.0f} | "
+                    f"{seconds / operations * 1e6:.0f} | {calls_in(job) / operations:.0f} |",
+                    flush=True,
+                )
+            costs = [seconds / operations for seconds, operations, _ in best]
             growth.append(costs[-1] / costs[0])
     if max(growth) > TOLERANCE:
         sys.exit(f"not linear: an operation costs {max(growth):.1f} times more in the largest")

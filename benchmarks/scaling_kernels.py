@@ -1,6 +1,7 @@
 """An attention kernel whose IR grows with `COPIES`, for `analysis_scaling.py`.
 
-Its i64 positions, paged keys and strided scale give each copy findings, so reporting is timed too.
+Its i64 positions, paged keys, strided scale and unaligned values give each copy findings, so
+reporting is timed too.
 """
 
 import triton

@@ -18,7 +18,8 @@ class UnalignedAccess(Pass):
     A transfer between GM and UB whose buffer the compiler has made larger than the data. It pads
     each element when the innermost stride in GM is not 1, and each row when rows are neither
     adjacent in GM nor a multiple of 32 bytes long. Broadcasts, reductions and transposes of such
-    rows need the padding too.
+    rows need the padding too. So may the halves of a block that the compiler splits between the two
+    vector cores beside a cube.
 
     The layout spreads through element-wise arithmetic, so a contiguous load is padded if it feeds a
     strided store. The finding then points to that store as its cause.
@@ -88,6 +89,11 @@ def _explanation(unit: Unit, padded: Padded) -> tuple[str, str]:
     culprit = padded.culprit
     width = padded.buffer.shape[len(padded.data.shape) - 1]
     widen = f"widen the last axis to {width} elements, or fold it into a longer one"
+    if padded.has_halved_rows and padded.data.innermost_stride == 1:
+        return (
+            f"two vector cores split the {padded.transfer.tile} block along its last axis",
+            f"widen the last axis to {2 * (width or 1)} elements",
+        )
     if culprit is None:
         return "a broadcast, reduction or transpose of the block needs aligned rows", widen
     help = widen

@@ -21,6 +21,7 @@ _VIEWS = {
     "memref.reinterpret_cast",
     "memref.subview",
     "memref.view",
+    "memref_ext.alloc_workspace",
 }
 
 

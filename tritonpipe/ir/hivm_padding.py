@@ -6,6 +6,7 @@ from tritonpipe.ir.hivm import BLOCK_BYTES, MemRef, lies_in, memref
 from tritonpipe.ir.hivm_flow import BufferFlow, spread
 from tritonpipe.ir.hivm_transfers import Transfer, transfers
 from tritonpipe.ir.module import Module
+from tritonpipe.ir.operations import attribute
 from tritonpipe.ir.value_flow import MERGE, Node
 
 _ALLOCATIONS = {"hivm.hir.pointer_cast", "memref.alloc", "arith.select"}
@@ -19,6 +20,12 @@ class Padded(NamedTuple):
     buffer: MemRef
     culprit: Transfer | None
     """The transfer that needs this layout, which may be this one. None if a vector op does."""
+
+    @property
+    def has_halved_rows(self) -> bool:
+        """Whether the two vector cores beside a cube each take a part of every row."""
+        shared = attribute(self.transfer.op, "tiled_op") is not None
+        return shared and self.data.row_bytes < self.transfer.tile.row_bytes
 
 
 def padded_transfers(module: Module) -> list[Padded]:

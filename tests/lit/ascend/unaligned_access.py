@@ -88,6 +88,27 @@ def narrow_result_of_a_dot(x, out, M: tl.constexpr, N: tl.constexpr):
     tl.store(out + m * 100 + n, c)
 
 
+# tritonpipe: kernel {signature: {x: "*fp16", out: "*fp16"}, constexprs: {B: 16}}
+@triton.jit
+def rows_halved_between_vector_cores(x, out, B: tl.constexpr):
+    m, n = tl.arange(0, B)[:, None], tl.arange(0, B)[None, :]
+    a = tl.load(x + m * B + n)
+    c = tl.dot(a, a)
+    # expected-warning@+1[unaligned-access] {{this store takes 2x its size in UB (512 B for 256 B)}}
+    tl.store(out + m * 128 + n, c - tl.sum(c, 0)[None, :])
+
+
+# The dot's result reaches UB through the compiler's workspace, which is no load of the user's.
+# tritonpipe: kernel {signature: {x: "*fp16", out: "*fp32"}, constexprs: {B: 128}}
+@triton.jit
+def overflow_after_a_dot(x, out, B: tl.constexpr):
+    m, n = tl.arange(0, B)[:, None], tl.arange(0, B)[None, :]
+    a = tl.load(x + m * B + n)
+    c = tl.dot(a, a)
+    # expected-warning@+1[unaligned-access] {{this store takes 8x}}
+    tl.store(out + m * 1000 + n * 4, tl.exp(c))
+
+
 # tritonpipe: kernel {signature: {x: "*fp32", out: "*fp32"}, constexprs: {M: 8, N: 4}}
 @triton.jit
 def ok_three_axes_with_dense_planes(x, out, M: tl.constexpr, N: tl.constexpr):
