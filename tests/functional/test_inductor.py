@@ -157,6 +157,14 @@ def test_a_kernel_of_inductors_cache_is_read_alone(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_no_way_of_saving_the_file_gets_it_executed(tmp_path, newline):
+    path = tmp_path / "output_code.py"
+    for text in (TEXT, FIRST_KERNEL[FIRST_KERNEL.index("triton_poi") :].replace("@triton_h", "@h")):
+        path.write_text(text, "utf-8-sig", newline=newline)
+        assert inductor.claims(path)
+
+
 def test_a_file_saved_on_windows_gives_the_same_findings(session, report, tmp_path):
     path = tmp_path / "模型 é" / "output_code.py"
     path.parent.mkdir()

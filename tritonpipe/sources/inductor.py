@@ -23,9 +23,10 @@ from tritonpipe.sources.inductor_configs import (
 from tritonpipe.sources.inductor_file import Generated, read_kernels
 from tritonpipe.sources.lift import lift_source
 
+# At the start of a line, whatever ends the one before, or after a BOM.
 _MARK = re.compile(
-    rb"^(async_compile = AsyncCompile\(\)|\w+ = async_compile\.triton\(|@triton_heuristics\.\w+\()",
-    re.MULTILINE,
+    rb"(?<![^\r\n\xbf])"
+    rb"(async_compile = AsyncCompile\(\)|\w+ = async_compile\.triton\(|@triton_heuristics\.\w+\()"
 )
 _OPTIONS_IN_META = ("enable_fp_fusion", "launch_cooperative_grid", "launch_pdl")
 _TUNED_OPTIONS = ("num_warps", "num_stages")

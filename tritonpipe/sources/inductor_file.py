@@ -65,6 +65,8 @@ def _parse(text: str, path: Path) -> ast.Module:
     except SyntaxError as error:
         place = Location(str(path), error.lineno or 0, error.offset or 0)
         raise InputError(f"this is not valid Python: {error.msg}", place) from None
+    except ValueError as error:  # Before Python 3.11.4, this is what a NUL raises.
+        raise InputError(f"this is not valid Python: {error}", Location(str(path))) from None
 
 
 def _kernel_strings(tree: ast.Module) -> Iterator[tuple[str, ast.Constant]]:
