@@ -173,6 +173,8 @@ def test_allows_unregistered_dialects_on_request(opt):
         (["-tritongpu-coalesce", "-triton-to-linalg"], "pipe one `tritonpipe opt` into another"),
         (["-target=llvmir"], "only ttgir can be lowered"),
         (["-unaligned-access"], "unaligned-access reads ttgir, and this module is ttir"),
+        (["-ub-overflow"], "ub-overflow is not a pass for cuda:80"),
+        (["-tritongpu-coalesce", ASCEND], "unknown pass 'tritongpu-coalesce' for Ascend910B3"),
         (["--run-reproducer"], "holds no reproducer's pipeline"),
         (["-o", "absent/out.mlir"], "cannot write absent/out.mlir"),
         (["-o"], "-o needs a value"),

@@ -178,6 +178,10 @@ def test_bisect_finds_where_the_compile_fails(warm_cli):
     assert "Only reduce or reduce with index are supported" in done.stdout
     assert warm_cli("bisect", *ADD).status == 1
 
+    shown = warm_cli("show", "kernels.py", "--kernel=sorts", "--target=Ascend910B3")
+    again = warm_cli("opt", *re.search(r"`tritonpipe opt (.*)`", shown.stderr)[1].split())
+    assert "'hivm.hir.vsort' op failed to verify" in again.stderr
+
 
 @pytest.mark.parametrize(
     ("arguments", "words"),

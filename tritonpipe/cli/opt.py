@@ -50,8 +50,7 @@ def command(words: tuple[str, ...]) -> None:
     with Session(arguments.cache_dir, jobs=2) as session:
         if arguments.list_passes:
             return click.echo("\n".join(listing(session, arguments)))
-        text = read_text(Path("/dev/stdin" if arguments.file == "-" else arguments.file))
-        outcomes = list(run_opt(session, arguments, text))
+        outcomes = list(run_opt(session, arguments, _read(arguments.file)))
     status = _verify(arguments, outcomes) if arguments.verify else max(map(_explain, outcomes))
     modules = SPLIT_MARKER.join(each.text for each in outcomes)
     if arguments.output == "-":
@@ -59,6 +58,12 @@ def command(words: tuple[str, ...]) -> None:
     elif not any(each.failure for each in outcomes):
         write_text(arguments.output, modules)
     sys.exit(status)
+
+
+def _read(file: str) -> str:
+    if file == "-":
+        return sys.stdin.buffer.read().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    return read_text(Path(file))
 
 
 def _verify(arguments: OptArguments, outcomes: list[Outcome]) -> int:

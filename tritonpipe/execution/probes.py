@@ -102,7 +102,7 @@ class Probes:
         self, target: Target, toolchains: Mapping[ToolchainKind, Toolchain], with_lists: bool = True
     ) -> Catalogue:
         triton, *others = toolchains.values()
-        arguments = {"target": target, **{"folder": bishengir.folder for bishengir in others}}
+        arguments = {"target": target, "folder": others[0].folder if others else ""}
         found = {"tools": self.remembered(triton, ".pass_lists:tools", arguments, *others)}
         if with_lists:
             found["lists"] = self.remembered(triton, ".pass_lists:back_end_lists", arguments)

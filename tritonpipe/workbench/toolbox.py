@@ -7,7 +7,12 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from tritonpipe.config.catalogue import builtin_passes, installed_passes, pass_docstring
+from tritonpipe.config.catalogue import (
+    builtin_passes,
+    installed_passes,
+    pass_docstring,
+    pass_reference,
+)
 from tritonpipe.config.entries import existing_path
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.execution.session import Session
@@ -47,7 +52,10 @@ class Toolbox:
         return self.catalogue.names | self._python_passes.keys() | {ALIGNMENT}
 
     def python_pass(self, call: Call) -> PassDescription:
-        stage = Stage(name=call.name, uses=self._python_passes[call.name], settings=call.options)
+        uses = self._python_passes[call.name]
+        if uses == call.name and not pass_reference(uses, self.target.backend):
+            raise InputError(f"{call.name} is not a pass for {self.target}")
+        stage = Stage(name=call.name, uses=uses, settings=call.options)
         return self._session.probes.describe_pass(stage, self.target)
 
     def lacks(self, calls: Sequence[Call]) -> list[str]:
@@ -79,7 +87,10 @@ def toolbox_for(session: Session, arguments: OptArguments, text: str) -> Toolbox
             message = f"{still[0]} is a pass of {toolbox.triton}, and {lacking[0]} is Ascend's"
             raise InputError(message, hint="pipe one `tritonpipe opt` into another")
         lacking = [name for name in lacking if name not in known]
-    raise unknown_pass(lacking[0], [*known, *FLAGS])
+    error = unknown_pass(lacking[0], [*known, *FLAGS])
+    if arguments.target or target.backend == "ascend":
+        error.message += f" for {target}"
+    raise error
 
 
 def kind_of(text: str) -> str:
