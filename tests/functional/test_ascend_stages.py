@@ -175,6 +175,7 @@ def test_hivm_can_be_taken_after_a_named_pass(run, jobs):
     (job,) = run("fits", stages="{hivm: {with: {after: convert-hfusion-to-hivm}}}", until="hivm")
     assert "tensor<1024xf32>" in job.ir("hivm")
     assert "tensor<" not in jobs["fits"].ir("hivm")
+    assert (job.status, job.findings) == ("ok", ())
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,10 @@ def chip_figures(hivm: Module) -> dict[str, int]:
 
 
 def cores(hivm: Module) -> Cores | None:
-    kinds = {str(attribute(each, "hivm.func_core_type")) for each in hivm.walk("func.func")}
+    """None in HIVM from before the compiler chose them."""
+    marks = (attribute(each, "hivm.func_core_type") for each in hivm.walk("func.func"))
+    if not (kinds := {str(each) for each in marks if each is not None}):
+        return None
     kind = "AI" if any(each.endswith(("<AIC>", "<MIX>")) for each in kinds) else "vector"
     count = chip_figures(hivm).get(f"{kind.upper()}_CORE_COUNT")
     return Cores(kind, count) if count else None

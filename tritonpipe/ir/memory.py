@@ -139,10 +139,11 @@ class Overflow:
 def buffer_notes(buffers: list[Buffer]) -> list[Related]:
     """A note at the line of each of the first few buffers, then of those that share them."""
     owners = {_storage(each): each for each in _storage_owners(buffers)}
+    owned = [(each, owners[_storage(each)]) for each in buffers if each.file]
     notes = Counter(
-        (Location(each.file, each.line, each.column), _describe(each, owners[_storage(each)]))
-        for each in sorted(buffers, key=lambda each: each is not owners[_storage(each)])
-        if each.file
+        (Location(each.file, each.line, each.column), _describe(each, owner))
+        for each, owner in sorted(owned, key=lambda pair: pair[0] is not pair[1])
+        if each is owner or (each.file, each.line) != (owner.file, owner.line)
     )
     return [
         Related(place, text if count == 1 else f"{text} ({count} of them)")

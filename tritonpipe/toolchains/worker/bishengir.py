@@ -30,10 +30,12 @@ def hivm(request: Request) -> None:
 
     log, module = tools.to_hivm(source, chosen, after)
     if any("print-ir" in name for name in settings):
-        request.publish("log", ".log", log.printed)
-    if module:
+        request.publish("log", ".txt", log.printed)
+    # Passes are not written for the half-compiled HIVM of any other failure.
+    ended_well = log.reached_hivmc or bool(log.overflows)
+    if module and (ended_well or after):
         _publish_forms(request, tools, module)
-    if module or log.overflows:
+    if ended_well:
         _publish_memory(request, module or "", log)
     if not log.reached_hivmc:
         raise log.refusal()

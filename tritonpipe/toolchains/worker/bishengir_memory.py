@@ -40,7 +40,7 @@ def memory_plan(folder: Path, hivm: str, overflows: list[Overflow]) -> Json:
     }
     if not listed and not overflows:
         peaks = _highest_addresses(hivm)
-    if not overflows:
+    if not overflows and '"memref.alloc"' not in hivm:
         peaks.setdefault("UB", 0)
     for overflow in overflows:
         peaks[overflow.space] = overflow.required_bits // 8
