@@ -2,15 +2,8 @@ import sys
 
 import click
 
-from tritonpipe.cli.looking import explain_failure, job_number_option
-from tritonpipe.cli.options import (
-    Inputs,
-    Machine,
-    TakesScriptArguments,
-    job_options,
-    machine_options,
-    paths_argument,
-)
+from tritonpipe.cli.looking import explain_failure, subject_options
+from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
 from tritonpipe.execution.findings import COMPILE_ERROR
 from tritonpipe.workbench.bisect import (
     Turn,
@@ -23,14 +16,11 @@ from tritonpipe.workbench.subjects import compiled
 
 
 @click.command(cls=TakesScriptArguments)
-@paths_argument
 @click.option("--rule", help="Find where this rule first fires.")
 @click.option("--pattern", metavar="REGEX", help="Find where a line of IR first matches.")
 @click.option("--failure", is_flag=True, help="Find where the compile fails [the default].")
 @click.option("-s", "--stage", help="Go no further than this stage, and match only in it.")
-@job_options
-@job_number_option
-@machine_options
+@subject_options
 def command(
     paths: tuple[str, ...],
     rule: str | None,

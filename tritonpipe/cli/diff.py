@@ -2,15 +2,8 @@ import sys
 
 import click
 
-from tritonpipe.cli.looking import echo_diff, explain_failure, job_number_option
-from tritonpipe.cli.options import (
-    Inputs,
-    Machine,
-    TakesScriptArguments,
-    job_options,
-    machine_options,
-    paths_argument,
-)
+from tritonpipe.cli.looking import echo_diff, explain_failure, subject_options
+from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
 from tritonpipe.execution.session import Session
 from tritonpipe.workbench.compare import unified_diff
 from tritonpipe.workbench.show import stage_text, stage_to_read
@@ -20,11 +13,8 @@ _TROUBLE = 2
 
 
 @click.command(cls=TakesScriptArguments)
-@paths_argument
 @click.option("-s", "--stage", help="Such as ttir, ttgir, ptx or hivm [the last that is MLIR].")
-@job_options
-@job_number_option
-@machine_options
+@subject_options
 def command(
     paths: tuple[str, ...],
     stage: str | None,

@@ -1,18 +1,20 @@
 """What show, trace, diff and bisect share."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import click
 
 from tritonpipe.cli import show_error, wants_color
+from tritonpipe.cli.options import job_options, machine_options, paths_argument
 from tritonpipe.execution.findings import failure_help
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.workbench.subjects import Subject
 
 _DIFF_COLORS = {"-": "red", "+": "green", "@": "cyan"}
 
-job_number_option = click.option(
+_job_number_option = click.option(
     "--job",
     "numbers",
     type=click.IntRange(1),
@@ -20,6 +22,11 @@ job_number_option = click.option(
     metavar="NUMBER",
     help="Only this one of the jobs that the other flags leave.",
 )
+
+
+def subject_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a command `paths`, `inputs`, `numbers` and `machine`."""
+    return paths_argument(job_options(_job_number_option(machine_options(command))))
 
 
 def echo_diff(lines: Iterable[str]) -> None:

@@ -3,28 +3,18 @@ import sys
 import click
 
 from tritonpipe.cli import wants_color
-from tritonpipe.cli.looking import explain_failure, job_number_option
-from tritonpipe.cli.options import (
-    Inputs,
-    Machine,
-    TakesScriptArguments,
-    job_options,
-    machine_options,
-    paths_argument,
-)
+from tritonpipe.cli.looking import explain_failure, subject_options
+from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
 from tritonpipe.workbench.show import comment, highlighted, shown, stage_text, stage_to_read
 from tritonpipe.workbench.subjects import compiled
 
 
 @click.command(cls=TakesScriptArguments)
-@paths_argument
 @click.option("-s", "--stage", help="Such as ttir, ttgir, ptx or hivm [the last that is MLIR].")
 @click.option("--line", metavar="[FILE:]LINE", help="Only what came from this line of source.")
 @click.option("--locations", is_flag=True, help="Keep locations and debug information.")
 @click.option("--generic", is_flag=True, help="Print MLIR's generic form, which passes read.")
-@job_options
-@job_number_option
-@machine_options
+@subject_options
 def command(
     paths: tuple[str, ...],
     stage: str | None,

@@ -3,15 +3,8 @@ import sys
 
 import click
 
-from tritonpipe.cli.looking import echo_diff, explain_failure, job_number_option
-from tritonpipe.cli.options import (
-    Inputs,
-    Machine,
-    TakesScriptArguments,
-    job_options,
-    machine_options,
-    paths_argument,
-)
+from tritonpipe.cli.looking import echo_diff, explain_failure, subject_options
+from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
 from tritonpipe.workbench.debug_info import without_locations
 from tritonpipe.workbench.subjects import compiled
 from tritonpipe.workbench.trace import Step, named_steps, rows, table, traces
@@ -20,15 +13,12 @@ _FORMAT_VERSION = 1
 
 
 @click.command(cls=TakesScriptArguments)
-@paths_argument
 @click.option("-s", "--stage", help="Only this stage.")
 @click.option("--changed", is_flag=True, help="List only the passes that changed the IR.")
 @click.option("--diff", metavar="PASS", help="Show what this pass did: cse, or cse#2.")
 @click.option("--after", metavar="PASS", help="Print the IR after this pass.")
 @click.option("--format", type=click.Choice(["text", "json"]), default="text", help="Of the list.")
-@job_options
-@job_number_option
-@machine_options
+@subject_options
 def command(
     paths: tuple[str, ...],
     stage: str | None,

@@ -75,7 +75,7 @@ def pattern_turns(subject: Subject, pattern: str, only: str | None) -> list[Turn
 
 def stage_of_rule(session: Session, plan: Plan, rule: str) -> str:
     """Findings bear their pass's name, and its stage may have another."""
-    stages = {}
+    stages: dict[str, str] = {}
     for target, listed in plan.pipeline.stages.items():
         for stage in listed:
             if stage.uses and stage.uses not in COMPILER_STAGES:
@@ -123,7 +123,9 @@ def _first_finding(subject: Subject, action: Action, stage: str, module: str | N
     """With `module` as the stage's output. A rule that cannot read half-lowered IR is quiet."""
     changed = {"ir": File(".mlir", module.encode())} if module else {}
     inputs = [
-        msgspec.structs.replace(each, files=each.files | changed) if each.stage == stage else each
+        msgspec.structs.replace(each, files={**each.files, **changed})
+        if each.stage == stage
+        else each
         for each in map(subject.published, action.needs)
     ]
     for finding in subject.rerun(action, inputs).findings:

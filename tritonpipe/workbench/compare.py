@@ -43,9 +43,10 @@ def unified_diff(left: str, right: str, kind: str) -> list[str]:
 
 def _aligned(left: list[str], right: list[str], names: "_Pairing") -> Iterator[Line]:
     """Lines are lined up blind to names. Two are the same if their names then pair up too."""
-    blind = (list(map(names.blinded, side)) for side in (left, right))
+    blind = [list(map(names.blinded, side)) for side in (left, right)]
     # With autojunk, long listings stay quick: their commonest lines start no match.
-    for tag, start, end, other_start, other_end in SequenceMatcher(None, *blind).get_opcodes():
+    matcher = SequenceMatcher(None, blind[0], blind[1])
+    for tag, start, end, other_start, other_end in matcher.get_opcodes():
         old, new = left[start:end], right[other_start:other_end]
         if tag != "equal":
             names.forget("\n".join(old), "\n".join(new))
