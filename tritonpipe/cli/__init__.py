@@ -40,6 +40,10 @@ class _Commands(click.Group):
         except TritonpipeError as error:
             show_error(error)
             sys.exit(BAD_INPUT)
+        except UnicodeEncodeError as error:
+            message = f"{error.object[:200]!a} is not text in the encoding of this locale"
+            show_error(TritonpipeError(message, hint="use a UTF-8 locale, and names in UTF-8"))
+            sys.exit(BAD_INPUT)
         except KeyboardInterrupt:
             click.echo("\ninterrupted: the stages that finished are cached", err=True)
             sys.exit(128 + signal.SIGINT)
