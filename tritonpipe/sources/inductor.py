@@ -67,7 +67,7 @@ def _bundles(path: Path, kernels: list[Generated], context: Context) -> dict[int
             batches[-1].append(kernel)
         else:
             batches.append([kernel])
-    bundles = {}
+    bundles: dict[int, Bundle] = {}
     for batch in batches:
         lines = {number: line for each in batch for number, line in each.lines.items()}
         text = "".join(lines.get(number, "") + "\n" for number in range(1, max(lines) + 1))

@@ -31,7 +31,12 @@ class Refusal(Exception):
         self.outcome = outcome
         self.repeatable = repeatable
         place = location and dict(zip(("file", "line", "column"), location))
-        self.failure = {"message": message, "location": place, "log": log, "help": help}
+        self.failure: dict[str, Any] = {
+            "message": message,
+            "location": place,
+            "log": log,
+            "help": help,
+        }
 
 
 class Facts(Mapping[str, Any]):
