@@ -108,7 +108,7 @@ def _import_file(path: str) -> Any:
 def _only_pass_in(module: Any) -> type:
     """A class that another in the file extends is only its base."""
     classes = {each for _, each in inspect.getmembers(module, inspect.isclass)}
-    own = [x for x in classes if issubclass(x, Pass) and x.__module__ == module.__name__]
+    own = [x for x in classes if x.__module__ == module.__name__ and Pass in x.__mro__]
     passes = [each for each in own if not any(each in other.__mro__[1:] for other in own)]
     place = Location(module.__file__)
     if not passes:
