@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -15,7 +14,7 @@ from tritonpipe.graph.keys import JobKeys
 from tritonpipe.graph.plan import Plan, PlannedJob, Route
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.result import JobResult, StageResult
-from tritonpipe.model.task import Answer, File, Input, Task
+from tritonpipe.model.task import Answer, Input, Task
 from tritonpipe.report.labels import label_jobs
 from tritonpipe.toolchains.toolchain import host_interpreter
 
@@ -49,14 +48,10 @@ class Subject:
 
     def published(self, name: str) -> Input:
         stage = self.result.stage(name)
-        files = {
-            role: File(Path(path).suffix, Path(path).read_bytes())
-            for role, path in stage.files.items()
-        }
         return Input(
             stage=name,
             kind=stage.kind or "",
-            files=files,
+            files=stage.files,
             metrics=self.result.metrics,
             outcome=stage.outcome,
             failure=stage.failure,

@@ -12,9 +12,10 @@ from unittest import mock
 
 from . import pass_registry, pass_tools
 from .diagnostics import refusal
+from .pass_blame import blame, blamed_for_death
 from .pass_edits import Edit, edited
 from .pass_spelling import Call, parse_call
-from .pass_steps import Step, blame, blamed_for_death
+from .pass_steps import Step
 from .protocol import Refusal, Request
 from .triton_api import IS_ASCEND, Compiler
 

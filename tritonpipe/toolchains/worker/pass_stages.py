@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from . import triton_stages
-from .pass_steps import blame
+from .pass_blame import blame
 from .protocol import Refusal, Request
 
 

@@ -1,30 +1,13 @@
-"""One run of one pass, and what is kept of it if it fails."""
+"""Runs of single passes, and reading them from the dumps of MLIR's programs."""
 
 from __future__ import annotations
 
-import json
-from contextlib import AbstractContextManager
+import re
 from dataclasses import dataclass
 
-import triton
-
 from .pass_spelling import Call
-from .protocol import Refusal, Request
 
-# MLIR's own format, so that triton-opt takes the file too.
-_REPRODUCER = """\
-// Made by Triton {version} for {backend}:{arch}
-{module}
-{{-#
-  external_resources: {{
-    mlir_reproducer: {{
-      pipeline: {pipeline},
-      disable_threading: true,
-      verify_each: true
-    }}
-  }}
-#-}}
-"""
+_HEADING = re.compile(r"// -----// IR Dump (Before|After) (\S+)( Failed)? \(([^)]*)\)")
 
 
 @dataclass
@@ -36,27 +19,25 @@ class Step:
     seconds: float = 0
 
 
-def blame(request: Request, step: Step, refusal: Refusal) -> Refusal:
-    """Names the pass in the refusal, and publishes the IR on which it fails."""
-    request.publish("reproducer", ".mlir", _reproducer(request, step))
-    advice = (_accusation(step), refusal.failure["help"])
-    refusal.failure["help"] = "; ".join(filter(None, map(str, advice)))
-    return refusal
-
-
-def blamed_for_death(request: Request, step: Step) -> AbstractContextManager[None]:
-    """For a pass that hangs, or aborts in triton-ascend. Triton itself recovers from an abort."""
-    return request.in_case_of_death(_accusation(step), _reproducer(request, step))
-
-
-def _accusation(step: Step) -> str:
-    return f"the pass that failed is {step.call.name}"
-
-
-def _reproducer(request: Request, step: Step) -> str:
-    return _REPRODUCER.format(
-        version=triton.__version__,
-        module=step.before.rstrip(),
-        pipeline=json.dumps(f"builtin.module({step.call})"),
-        **request.arguments["target"],
-    )
+def read_dumps(timed_lines: list[tuple[float, str]]) -> list[Step]:
+    """These programs cannot time passes, but they print nothing while one runs."""
+    headings = [
+        (at, match) for at, (_, line) in enumerate(timed_lines) if (match := _HEADING.match(line))
+    ]
+    ends = [*(at for at, _ in headings[1:]), len(timed_lines)]
+    steps: list[Step] = []
+    for (start, heading), end in zip(headings, ends):
+        moment, class_name, failed, name = heading.groups()
+        # A blank line ends the module. Diagnostics may follow it.
+        module = "".join(line for _, line in timed_lines[start + 1 : end]).partition("\n\n")[0]
+        if moment == "After":
+            # A pass may run others, which then count as part of it.
+            while steps[-1].call.name != (name or class_name):
+                inner = steps.pop()
+                steps[-1].seconds += inner.seconds
+            steps[-1].after = None if failed else module + "\n"
+            continue
+        printed = min(start + module.count("\n") + 1, end - 1)
+        seconds = timed_lines[min(end, len(timed_lines) - 1)][0] - timed_lines[printed][0]
+        steps.append(Step(Call(name or class_name, {}), module + "\n", module + "\n", seconds))
+    return steps

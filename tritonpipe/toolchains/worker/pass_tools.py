@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from .diagnostics import tool_refusal
+from .pass_blame import blame
 from .pass_spelling import Call
-from .pass_steps import Step, blame
+from .pass_steps import Step, read_dumps
 from .protocol import Request
 
 GENERIC = "--mlir-print-op-generic"
@@ -22,7 +23,6 @@ _DUMPING = (
     "--mlir-print-ir-module-scope",
     "--mlir-disable-threading",
 )
-_HEADING = re.compile(r"// -----// IR Dump (Before|After) (\S+)( Failed)? \(([^)]*)\)")
 _LISTED = re.compile(r"^ {6}( {2})?--([\w-]+)(?:=<(.*?)>)? +- +(.*)", re.MULTILINE)
 _KINDS = {"": "bool", "int": "int", "uint": "int"}
 _QUIET_CRASHES = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
@@ -70,36 +70,12 @@ def dumped_steps(
         errors="replace",
     ) as process:
         assert process.stderr is not None
-        steps = _steps([(time.perf_counter(), line) for line in process.stderr])
+        steps = read_dumps([(time.perf_counter(), line) for line in process.stderr])
     if steps and process.returncode < 0:
         steps[-1].after = None
     with_options = {call.name: call for call in calls}
     for step in steps:
         step.call = with_options.get(step.call.name, step.call)
-    return steps
-
-
-def _steps(timed_lines: list[tuple[float, str]]) -> list[Step]:
-    """These programs cannot time passes, but they print nothing while one runs."""
-    headings = [
-        (at, match) for at, (_, line) in enumerate(timed_lines) if (match := _HEADING.match(line))
-    ]
-    ends = [*(at for at, _ in headings[1:]), len(timed_lines)]
-    steps: list[Step] = []
-    for (start, heading), end in zip(headings, ends):
-        moment, class_name, failed, name = heading.groups()
-        # A blank line ends the module. Diagnostics may follow it.
-        module = "".join(line for _, line in timed_lines[start + 1 : end]).partition("\n\n")[0]
-        if moment == "After":
-            # A pass may run others, which then count as part of it.
-            while steps[-1].call.name != (name or class_name):
-                inner = steps.pop()
-                steps[-1].seconds += inner.seconds
-            steps[-1].after = None if failed else module + "\n"
-            continue
-        printed = min(start + module.count("\n") + 1, end - 1)
-        seconds = timed_lines[min(end, len(timed_lines) - 1)][0] - timed_lines[printed][0]
-        steps.append(Step(Call(name or class_name, {}), module + "\n", module + "\n", seconds))
     return steps
 
 
