@@ -139,7 +139,8 @@ class Inputs:
             return self.pipeline_file(paths[0], overlay)
         if not self._exact_targets:
             hint = "such as --target cuda:90, --target hip:gfx942 or --target Ascend910B3"
-            raise InputError("name a target to compile for", hint=hint)
+            why = ": a glob only chooses among a pipeline file's" if self.target else ""
+            raise InputError(f"name a target to compile for{why}", hint=hint)
         context = click.get_current_context(silent=True)
         argv = context.meta.get(_SCRIPT_ARGUMENTS, ()) if context else ()
         entries = [Entry(source=existing_path(path, ".", None), argv=argv) for path in paths]

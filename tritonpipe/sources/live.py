@@ -18,7 +18,7 @@ def kernel_of(
     constexprs: Mapping[str, Any] | None = None,
     options: Mapping[str, Any] | None = None,
     args: Mapping[str, Any] | None = None,
-    grid: Sequence[int | str] | None = None,
+    grid: Sequence[int | str] | int | str | None = None,
     matrix: Mapping[str, Sequence[Any]] | None = None,
     exclude: Sequence[Mapping[str, Any]] = (),
     env: Mapping[str, str] | None = None,
@@ -44,9 +44,14 @@ def kernel_of(
         constexprs=values,
         options=dict(options or {}),
         args=dict(args or {}),
-        grid=None if grid is None else tuple(grid),
+        grid=None if grid is None else _as_tuple(grid),
         matrix=cells,
         exclude=excluded,
         env=dict(env or {}),
-        targets=tuple(targets),
+        targets=_as_tuple(targets),
     )
+
+
+def _as_tuple(given: Any) -> tuple[Any, ...]:
+    """As in a pipeline file, a single value may stand where a list goes."""
+    return (given,) if isinstance(given, int | str) else tuple(given)
