@@ -97,11 +97,12 @@ def rotate_split(x, out, B: tl.constexpr = 1024):
     tl.store(out + r, tl.reshape(tl.join(even - odd, even + odd), (B,)))
 
 
+# No rule flags this: it is coalesced, and the vector form below is the slower one.
 # tritonpipe: kernel {signature: {x: "*fp16:16", out: "*fp16:16", n: "i32:16"}}
 @triton.jit
 def reverse_by_index(x, out, n, B: tl.constexpr = 1024):
     r = tl.program_id(0) * B + tl.arange(0, B)
-    tl.store(out + r, tl.load(x + n - 1 - r))  # expected-warning[discrete-access] {{backwards}}
+    tl.store(out + r, tl.load(x + n - 1 - r))
 
 
 # tritonpipe: kernel {signature: {x: "*fp16:16", out: "*fp16:16", n: "i32:16"}}

@@ -100,7 +100,7 @@ def elementwise():
     compare_alike("discrete-access", "even and odd", pair, (x, out), out, expected)
 
     pair = kernels.reverse_by_index, kernels.reverse_by_flip
-    compare_alike("discrete-access", "reversed", pair, (x, out, ELEMENTS), out, x.flip(0))
+    compare_alike("none", "reversed", pair, (x, out, ELEMENTS), out, x.flip(0))
 
     pair, expected = (kernels.sigmoid_fp64, kernels.sigmoid_fp32), (x.double() * 1.5).sigmoid()
     compare_alike("unintended-fp64", "sigmoid", pair, (x, out, 1.5), out, expected)

@@ -5,17 +5,17 @@ from math import prod
 from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir.axis_steps import SAME, Spacing, Step, Steps
 from tritonpipe.ir.gpu_accesses import Access, global_accesses, one_for_each_call
-from tritonpipe.ir.gpu_coalescing import uncoalesced
+from tritonpipe.ir.gpu_coalescing import SECTOR_BYTES, uncoalesced
 from tritonpipe.ir.value_flow import backward_slice
 from tritonpipe.ir.value_names import argument_name, describe, is_argument, origin, place_of
 
-_SECTOR_BYTES = 32
 _ROWS = "give the block an axis that is contiguous in memory, or store the tensor transposed"
 _HELP = {
     "gather": "gather whole rows rather than elements, or sort the indices",
     "scatter": "scatter whole rows rather than elements, or sort the indices",
     "uneven": _ROWS,
     "strided": _ROWS,
+    "short-rows": "take more of each row, or store these columns in a tensor of their own",
     "interleaved": "access the whole contiguous range, with `tl.split` or `tl.join` on a last axis",
     "unknown-stride": f"if it is always 1, say so (`:1` in a signature); otherwise {_ROWS}",
 }
@@ -29,7 +29,7 @@ class DiscreteAccess(Pass):
 
     A load, store or atomic whose addresses are not consecutive along the axis that Triton spreads
     over a warp. `data.pattern` says which kind: `gather`, `scatter`, `strided`, `interleaved`,
-    `unknown-stride` or `uneven`.
+    `unknown-stride`, `uneven`, or `short-rows` of a few bytes that lie far apart.
 
     It stays quiet for a transpose, a gather of whole rows, a broadcast, a lookup in a small table,
     and indices that are reversed, clamped or wrapped, since all of these reach memory in long runs.
@@ -79,7 +79,7 @@ class DiscreteAccess(Pass):
             axis, steps = scattered[access]
             sizes = zip(access.address.type.shape, steps, strict=True)
             elements = prod(size for size, step in sizes if step != SAME)
-            wasted = elements * access.pointee.bytes * (_spread(access, steps[axis]) - 1)
+            wasted = elements * access.pointee.bytes * (_spread(access, steps, steps[axis]) - 1)
             if elements >= self.min_elements and wasted >= self.min_share * moved:
                 yield self._report(access, axis, steps)
 
@@ -88,17 +88,19 @@ class DiscreteAccess(Pass):
         if step.spacing == Spacing.RUN_TIME:
             # Of several unknown strides, the last is the one that is usually 1.
             step = [each for each in steps if each.spacing == Spacing.RUN_TIME][-1]
-        pattern, description = _pattern(access, step)
-        spread = _spread(access, step)
+        row = _row(access, steps)
+        pattern, description = _pattern(access, step, row)
+        spread = _spread(access, steps, step)
         bound = "" if step.spacing == Spacing.FIXED else "as little as "
         details = [
-            f"it uses {bound}{_SECTOR_BYTES // spread} of the {_SECTOR_BYTES} bytes in each sector"
+            f"it uses {bound}{SECTOR_BYTES // spread} of the {SECTOR_BYTES} bytes in each sector"
         ]
         if len(steps) > 1:
             block = "x".join(map(str, access.address.type.shape))
             details.append(f"the threads of a warp lie along axis {axis} of this {block} block")
         advice = _HELP[pattern]
-        if hidden := [index for index, each in enumerate(steps) if each.is_next]:
+        hidden = [index for index, each in enumerate(steps) if each.is_next]
+        if hidden and row == 1:
             details.append(f"axis {hidden[0]} is mostly contiguous, but Triton cannot prove it")
             advice = (
                 f"guard axis {hidden[0]} with a mask, not a clamp or a `%` by an unaligned size"
@@ -123,14 +125,23 @@ class DiscreteAccess(Pass):
         )
 
 
-def _spread(access: Access, step: Step) -> int:
+def _row(access: Access, steps: Steps) -> int:
+    """How many neighbours in the block are neighbours in memory too."""
+    first = access.layout.order[0] if access.layout else 0
+    return access.address.type.shape[first] if steps[first].is_next else 1
+
+
+def _spread(access: Access, steps: Steps, step: Step) -> int:
     """How many elements memory delivers for each one that is used, at worst."""
-    in_sector = _SECTOR_BYTES // access.pointee.bytes
-    return min(abs(step.size), in_sector) if step.spacing == Spacing.FIXED else in_sector
+    in_sector = SECTOR_BYTES // access.pointee.bytes
+    apart = min(abs(step.size), in_sector) if step.spacing == Spacing.FIXED else in_sector
+    return apart // _row(access, steps)
 
 
-def _pattern(access: Access, step: Step) -> tuple[str, str]:
+def _pattern(access: Access, step: Step, row: int) -> tuple[str, str]:
     """Its name, and the same in words."""
+    if row > 1:
+        return "short-rows", f"its rows of {row} elements start {abs(step.size)} elements apart"
     source = describe(origin(step.cause)) if step.cause else ""
     match step.spacing:
         case Spacing.SCATTERED:

@@ -14,7 +14,8 @@ class RegisterSpill(Pass):
     ## What it finds
 
     Spills that the assembler itself reports: `ptxas` on NVIDIA, and the code object's metadata on
-    AMD. The finding is at the kernel's `def`.
+    AMD. The figure is the bytes in the kernel's spill stores on NVIDIA, and the bytes that reach
+    scratch memory on AMD. The finding is at the kernel's `def`.
 
     ## Why it matters
 

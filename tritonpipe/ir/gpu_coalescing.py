@@ -9,6 +9,9 @@ from tritonpipe.ir.gpu_accesses import Access, global_accesses
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.value_flow import Node, backward_slice
 
+SECTOR_BYTES = 32
+"""The least that memory delivers."""
+
 _WARP = 32
 _SUMS = ("arith.addi", "tt.addptr", "tt.splat", "tt.broadcast")
 
@@ -19,7 +22,9 @@ def uncoalesced(module: Module) -> dict[Access, tuple[int, Steps]]:
     suspects = [
         (access, access.layout.order)
         for access in module.analysis(global_accesses)
-        if access.layout and access.provable_width(facts) == 1 and access.address in facts
+        if access.layout
+        and access.address in facts
+        and (access.provable_width(facts) == 1 or _is_short(access, access.layout.order[0]))
     ]
     steps = usual_steps((access.address for access, _ in suspects), facts)
     found = {}
@@ -49,7 +54,15 @@ def _variable_terms(access: Access) -> frozenset[Node]:
     return frozenset(node for node in parts if node.kind not in (*_SUMS, "arith.constant"))
 
 
+def _is_short(access: Access, axis: int) -> bool:
+    """Whether even a contiguous row along this axis leaves most of a sector unused."""
+    return access.address.type.shape[axis] * access.pointee.bytes < SECTOR_BYTES // 2
+
+
 def _scattered_axis(access: Access, order: tuple[int, ...], steps: Steps) -> int | None:
+    if len(order) > 1 and steps[order[0]].is_next and _is_short(access, order[0]):
+        pitch = abs(steps[order[1]].size) * access.pointee.bytes
+        return order[1] if pitch >= SECTOR_BYTES else None
     sharing = 1
     for axis in order:
         step = steps[axis]

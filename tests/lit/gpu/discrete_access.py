@@ -95,6 +95,15 @@ def ok_split_pairs(x, out):
 
 # tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16"}}
 @triton.jit
+def short_rows(x, out):
+    m, n = tl.arange(0, 512)[:, None], tl.arange(0, 2)[None, :]
+    # expected-warning@+1[discrete-access] {{rows of 2 elements start 1024 elements apart}}
+    a = tl.load(x + m * 1024 + n)
+    tl.store(out + m * 2 + n, a)
+
+
+# tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16"}}
+@triton.jit
 def diagonal(x, out):
     r = tl.arange(0, 256)
     # expected-warning@+1[discrete-access] {{257 elements apart}}

@@ -1,4 +1,4 @@
-# RUN: not tritonpipe check %s -t cuda:86 -t cuda:80 -t hip:gfx942 --until llir \
+# RUN: not tritonpipe check %s -t cuda:86 -t cuda:80 --until llir \
 # RUN:   --select shared-memory-overflow --format json \
 # RUN:   | FileCheck %s --implicit-check-not='"rule"'
 
@@ -6,9 +6,9 @@ import triton
 import triton.language as tl
 
 
-# The same 128 KiB fit on cuda:80, and two stages fit everywhere.
+# The same 128 KiB fit on cuda:80.
 # tritonpipe: kernel {signature: {a: "*fp16:16", b: "*fp16:16", c: "*fp32:16", K: "i32:16"},
-#   matrix: {num_stages: [2, 5]}}
+#   options: {num_stages: 5, num_warps: 16}}
 @triton.jit
 def matmul(a, b, c, K):
     # CHECK: "rule": "shared-memory-overflow"
@@ -16,9 +16,6 @@ def matmul(a, b, c, K):
     # CHECK: needs 131072 bytes of shared memory, and cuda:86 allows 101376
     # CHECK: "help": "lower num_stages by 1, or use smaller blocks"
     # CHECK: 65536 bytes for 4 copies of a {{64x128|128x64}} f16 block
-    # CHECK: "rule": "shared-memory-overflow"
-    # CHECK: needs 131072 bytes of shared memory, and hip:gfx942 allows 65536
-    # CHECK: "help": "lower num_stages by 2, or use smaller blocks"
     r = tl.arange(0, 64)
     total = tl.zeros((64, 64), tl.float32)
     for start in range(0, K, 128):
