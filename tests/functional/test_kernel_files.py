@@ -143,8 +143,8 @@ def test_a_module_that_fails_is_an_error_at_its_line(tmp_path, line, cause):
 
 def test_a_module_that_hangs_is_an_error_at_its_line(tmp_path):
     path = write(tmp_path / "k.py", FILL, "import time; time.sleep(600)")
-    with pytest.raises(InputError, match="timed out after 5 s") as caught:
-        lifted(path, seconds=5)
+    with pytest.raises(InputError, match="timed out after 3 s") as caught:
+        lifted(path, seconds=3)
     assert caught.value.location == Location(str(path), 10)
 
 

@@ -1,5 +1,6 @@
 """Scripts and test files, run with no device."""
 
+import re
 import shutil
 import sys
 import venv
@@ -102,6 +103,14 @@ def test_a_folder_of_scripts_and_tests_for_either_device(tmp_path):
     assert not [*folder.rglob("__pycache__"), *folder.rglob(".pytest_cache")]
 
 
+def test_what_gpu_code_does_around_its_launches(tmp_path):
+    path = Path(shutil.copy(CASES.with_name("lifting") / "test_idioms.py", tmp_path))
+    loaded = load_source(path)
+    assert loaded.notes == ()
+    tests = re.findall(r"def test_(\w+)", path.read_text())
+    assert [kernel.constexprs["TAG"] for kernel in loaded.kernels] == tests
+
+
 def test_equal_launches_keep_the_largest_grid_and_an_empty_one(tmp_path):
     launches = """
         import os
@@ -165,17 +174,19 @@ def test_a_failing_test_does_not_stop_the_others(tmp_path):
         def test_fill(block):
             fill[(64 // block,)](pointer, 64, block)
     """
-    loaded = load_source(write(tmp_path / "test_s.py", FILL, tests), argv=("-k", "not 16"))
+    path = write(tmp_path / "test_s.py", FILL, tests)
+    path.write_bytes(path.read_text().replace("\n", "\r").encode("utf-8-sig"))
+    loaded = load_source(path, argv=("-k", "not 16"))
     assert [kernel.constexprs for kernel in loaded.kernels] == [{"B": 8}]
     assert [(note.rule, note.line) for note in loaded.notes] == [("script-stopped", 15)]
 
 
 def test_a_script_that_launches_nothing_gets_a_pipeline_that_loads(tmp_path):
-    path = write(tmp_path / "s.py", FILL)
+    path = write(tmp_path / "s.py", re.sub(r"\bn\b", "rows", FILL).replace("out", "X"))
     (note,) = load_source(path).notes
     (entry,) = yaml.safe_load(note.data["pipeline"])["kernels"]
     assert (note.rule, entry.pop("source")) == ("no-launches", str(path))
-    assert load_source(path, **entry).kernels[0].signature == {"out": "*fp32:16", "n": "i32"}
+    assert load_source(path, **entry).kernels[0].signature == {"X": "*fp32:16", "rows": "i32"}
 
 
 def test_without_torch_a_script_says_so_and_a_kernel_file_loads(tmp_path, monkeypatch):

@@ -26,6 +26,7 @@ PIPELINE_FILE = "pipeline.yaml"
 _AGAIN = "capture it again"
 _SUFFIX = ".kernel.json"
 _SETTINGS = ("signature", "constexprs", "options", "args", "grid", "env")
+_WORDS = re.compile(r"[A-Za-z_*][ -~]*")
 _HEADING = "# Recorded by tritonpipe. It needs only this folder: tritonpipe run pipeline.yaml\n"
 
 
@@ -148,5 +149,12 @@ def _entry_text(kernel: Kernel, sources: dict[str, str]) -> str:
 def _flow(value: Iterable[Any]) -> str:
     import yaml
 
+    class Dumper(yaml.SafeDumper):
+        def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> Any:
+            """A pipeline's reader takes more for a number than PyYAML does, such as `1e3`."""
+            unclear = tag.endswith(":str") and not _WORDS.fullmatch(value)
+            return super().represent_scalar(tag, value, '"' if unclear else style)
+
     plain = json.loads(json.dumps(value))
-    return yaml.safe_dump(plain, default_flow_style=True, sort_keys=False, width=10**6).strip()
+    text = yaml.dump(plain, Dumper=Dumper, default_flow_style=True, sort_keys=False, width=10**6)
+    return text.strip()

@@ -129,7 +129,7 @@ def _python_files(folder: Path) -> Iterator[Path]:
 
 
 def _is_python(path: Path) -> bool:
-    return path.suffix in (".py", "") and path.is_file()
+    return path.suffix.lower() in (".py", "") and path.is_file()
 
 
 def _with_env(context: Context, entry: Entry) -> Context:

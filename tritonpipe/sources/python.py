@@ -27,6 +27,8 @@ from tritonpipe.toolchains.fingerprint import worker_digest
 from tritonpipe.toolchains.toolchain import Interpreter, Toolchain
 
 _FRAME_OF_CRASH = re.compile(r'File "([^"]+)", line (\d+) in ')
+# The worker times the user's code itself, to say where it was. This lets it start and answer.
+_SECONDS_OF_GRACE = 20
 _HELPS = {
     "python": "run tritonpipe under Python 3.11, which suits every toolchain",
     "absent": "torch_npu, and torch where it is missing, are stand-ins whose calls give no value",
@@ -151,9 +153,8 @@ def _attempt(
 
     with tempfile.NamedTemporaryFile() as journal:
         arguments = arguments | {"journal": journal.name, "seconds": context.limits.seconds}
-        task = Task(
-            handler=f".capture.handlers:{handler}", arguments=arguments, limits=context.limits
-        )
+        limits = replace(context.limits, seconds=context.limits.seconds + _SECONDS_OF_GRACE)
+        task = Task(handler=f".capture.handlers:{handler}", arguments=arguments, limits=limits)
         with Worker(_interpreter(toolchain, context.env)) as worker:
             answer = worker.run(task)
         launched, launches = read_journal(journal)

@@ -9,7 +9,7 @@ from pathlib import Path
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.kernel import Bundle, Parameter
+from tritonpipe.model.kernel import Bundle
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.target import Target
 from tritonpipe.model.task import File
@@ -23,7 +23,8 @@ _TEST_FILE_NAME = re.compile(r"test_.*\.py|.*_test\.py")
 _DEFINES_TESTS = re.compile(rb"^(def test|class Test|class \w+\(.*TestCase)", re.MULTILINE)
 _IMPORTS_PYTEST = re.compile(rb"^(\xef\xbb\xbf)?(import|from) pytest\b", re.MULTILINE)
 _HAS_MAIN_BLOCK = re.compile(rb"^if __name__ *==", re.MULTILINE)
-_SIZE_NAME = re.compile(r"[A-Zmnk]|.*(stride|size|count|numel|dim|len).*|(n|num)_.*")
+_SIZE_NAME = re.compile(r"[MNKmnk]|.*(stride|size|count|numel|dim|len).*|(n|num)_.*")
+_REAL_NAME = re.compile(r"eps|epsilon|alpha|beta|(\w+_)?scale")
 _EXTRAS = {
     "torch": "install it beside tritonpipe, as the extra tritonpipe[torch]; a CPU build is enough",
     "pytest": "install it beside tritonpipe",
@@ -49,7 +50,7 @@ def load(entry: Entry, context: Context) -> Loaded:
 
 def is_test_file(path: Path) -> bool:
     """A file with a main block is a script, unless everything about it says pytest."""
-    text = path.read_bytes()
+    text = b"\n".join(path.read_bytes().splitlines())
     signs = (_TEST_FILE_NAME.fullmatch(path.name), _IMPORTS_PYTEST.search(text))
     enough = all if _HAS_MAIN_BLOCK.search(text) else any
     return bool(_DEFINES_TESTS.search(text)) and enough(signs)
@@ -103,7 +104,9 @@ def _launched_nothing(path: Path, bundles: list[Bundle], target: Target) -> Find
 
 
 def _skeleton_entry(bundle: Bundle) -> list[str]:
-    types = [f"{x.name}: {_guessed_type(x)}" for x in bundle.parameters if not x.constexpr]
+    source = bundle.definitions[bundle.name]["source"]
+    names = [x.name for x in bundle.parameters if not x.constexpr]
+    types = [f"{name}: {_guessed_type(name, source)}" for name in names]
     values = [f"{x.name}: 64" for x in bundle.parameters if x.constexpr and not x.has_default]
     return [
         f"  - source: {json.dumps(display_path(bundle.file), ensure_ascii=False)}",
@@ -113,6 +116,10 @@ def _skeleton_entry(bundle: Bundle) -> list[str]:
     ]
 
 
-def _guessed_type(parameter: Parameter) -> str:
-    is_size = _SIZE_NAME.fullmatch(parameter.name) and "ptr" not in parameter.name.lower()
-    return "i32" if is_size else '"*fp32:16"'
+def _guessed_type(name: str, source: str) -> str:
+    """Pointers are only ever added to, so what is multiplied or compared is a number."""
+    if _REAL_NAME.fullmatch(name):
+        return "fp32"
+    in_arithmetic = re.search(rf"[*/%<>]=? *{name}\b|\b{name} *[*/%<>]", re.sub("#.*", "", source))
+    is_size = in_arithmetic or _SIZE_NAME.fullmatch(name)
+    return "i32" if is_size and "ptr" not in name.lower() else '"*fp32:16"'

@@ -12,8 +12,6 @@ from typing import Any
 from .absent import Absent
 from .reads import is_installed, is_settled
 
-# Time to answer in, before the worker is killed.
-_SHARE_OF_LIMIT = 0.9
 _MISSING_FROM_TRITON = re.compile(r"(module|named|from) 'triton\b")
 
 
@@ -27,7 +25,7 @@ def time_limit(seconds: float) -> Iterator[None]:
         raise TimedOut(f"timed out after {seconds:g} s")
 
     signal.signal(signal.SIGALRM, expire)
-    signal.setitimer(signal.ITIMER_REAL, seconds * _SHARE_OF_LIMIT)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         yield
     finally:
