@@ -73,8 +73,9 @@ def test_nothing_that_the_module_read_goes_stale(tmp_path, monkeypatch):
         ((tmp_path / "flag").touch, True),
         ((tmp_path / "configs/new").touch, 1),
     ]
-    for position, (edit, expected[position]) in enumerate(edits):
+    for position, (edit, value) in enumerate(edits):
         edit()
+        expected[position] = value
         assert scale_in(path) == expected
     assert not list(tmp_path.rglob("__pycache__"))
 

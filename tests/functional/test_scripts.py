@@ -143,10 +143,11 @@ def test_triton_compile_in_every_spelling(tmp_path, target):
         triton.compile(ASTSource(fill, new, {"B": 8}, {(0,): [["tt.divisibility", 16]]}))
         old = ASTSource(fn=fill, signature={0: "*fp16", 1: "i32"}, constants={2: 16})
         print(triton.compile(old, options={"num_warps": 2}).asm["ttir"])
-        triton.compile(fill, signature="*i8, i64", constants={"B": 32})
+        triton.compile(fill, signature="*i8, i64", constants={"B": 32}).asm["cubin"].hex()
     """
-    kernels = load_source(write(tmp_path / "s.py", FILL, calls), target).kernels
-    assert [(kernel.signature, kernel.constexprs, kernel.options) for kernel in kernels] == [
+    loaded = load_source(write(tmp_path / "s.py", FILL, calls), target)
+    assert loaded.notes == ()
+    assert [(each.signature, each.constexprs, each.options) for each in loaded.kernels] == [
         ({"out": "*fp32:16", "n": "i32"}, {"B": 8}, {}),
         ({"out": "*fp16", "n": "i32"}, {"B": 16}, {"num_warps": 2}),
         ({"out": "*i8", "n": "i64"}, {"B": 32}, {}),

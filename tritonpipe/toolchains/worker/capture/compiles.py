@@ -26,7 +26,10 @@ class Uncompiled:
         self._launch, self._recorder = launch, recorder
         defaults = {"num_warps": 4, "num_stages": 3, "num_ctas": 1, "shared": 1024, "name": name}
         self.metadata = SimpleNamespace(**defaults | launch["options"])
-        self.asm: dict[str, str] = collections.defaultdict(lambda: "// recorded, not compiled\n")
+        binaries = dict.fromkeys(("cubin", "hsaco", "npubin"), b"")
+        self.asm = collections.defaultdict[str, Any](
+            lambda: "// recorded, not compiled\n", binaries
+        )
 
     def _init_handles(self) -> None:
         """Triton's tutorials call this to load the binary."""
