@@ -49,11 +49,12 @@ def outcome(fixes, rule):
 
 def outcomes(session, path):
     jobs = json.loads(path.with_name("report.json").read_text("utf-8"))["jobs"]
-    entries = load_pipeline(str(path), [TARGET]).kernels
-    positions = [at for at, x in enumerate(entries) if TARGET in (x.targets or [TARGET])]
-    for position, job in zip(positions, (x for x in jobs if x["target"] == TARGET), strict=True):
-        if any(finding["rule"] in RULES for finding in job["findings"]):
-            bench = Bench(session, loader(session, path, position), Selection(targets=(TARGET,)))
+    own = (job for job in jobs if job["target"] == TARGET)
+    names = {job["name"] for job in own if any(x["rule"] in RULES for x in job["findings"])}
+    for position in range(len(load_pipeline(str(path)).kernels)):
+        load = loader(session, path, position)
+        if any(kernel.name in names for kernel in load({}).kernels):
+            bench = Bench(session, load, Selection(targets=(TARGET,)))
             fixes = Repair(bench, unsafe=True).run(migrate=False)
             click.echo("\n".join(render(fixes, written=False)), err=True)
             found = {finding.rule for finding in fixes.before.findings}

@@ -69,7 +69,8 @@ def huge_offsets(x, out, n, BLOCK: tl.constexpr):
 def tiny_epsilon(x, out, n, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     value = tl.load(x + i, i < n)
-    tl.store(out + i, value / tl.maximum(tl.abs(value), 1e-50), i < n)
+    epsilon = 1e-50
+    tl.store(out + i, value / (tl.abs(value) + epsilon), i < n)
 
 
 @triton.jit

@@ -1,0 +1,116 @@
+"""Block sizes, options, sub-blocks and configs that meet a chip's limits."""
+
+import pytest
+from fixing import NPU, copied, fix, rules
+from support import write
+
+
+@pytest.fixture(scope="module")
+def script(session, tmp_path_factory):
+    """The script of launches once it is fixed, and its fixes."""
+    path = copied("fix/launches.py", tmp_path_factory.mktemp("launches"))
+    fixes = fix(session, path, NPU)
+    fixes.write()
+    return path, fixes
+
+
+def test_autotuner_loses_the_config_that_cannot_compile(script):
+    path, fixes = script
+    assert fixes.changes[0].summary == "drop 1 of 3 configs, which can never run: BLOCK=131072"
+    assert '{"BLOCK": 4096}),\n    ],' in path.read_text()
+
+
+def test_block_that_is_a_whole_row_is_split(script):
+    path, fixes = script
+    (change,) = (each for each in fixes.changes if each.kernel == "scale_rows")
+    assert (rules(change.before), rules(change.after)) == ({"ub-overflow"}, set())
+    assert "triton.next_power_of_2(50000))" in path.read_text()
+
+
+def test_launch_that_was_merged_into_another_is_fixed_too(script):
+    assert [x.job.grid for x in script[1].after.jobs if x.name == "fill"] == [(32768,)]
+
+
+def test_smaller_block_for_a_loop_that_sums_is_unsafe(script):
+    (change,) = script[1].withheld
+    assert (change.kernel, change.summary) == ("row_sums", "change BLOCK from 32768 to 16384")
+    assert change.evidence == "outputs are close to the original's in Triton's interpreter"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "reason"),
+    [
+        ("softmax", "`sum` is a reduction"),
+        ("running_total", "`cumsum` is a scan"),
+        ("block_sums", "`sum` is a reduction"),
+    ],
+)
+def test_tied_elements_are_refused(script, kernel, reason):
+    path, fixes = script
+    (left,) = (x for x in fixes.remaining if x.kernel == kernel and x.finding.reaches("error"))
+    assert left.reason.startswith(reason)
+    assert "sum(" in path.read_text().splitlines()[left.cause.line - 1]
+
+
+def test_second_fix_changes_nothing(session, script):
+    assert fix(session, script[0], NPU).diff == ""
+
+
+def test_helper_is_tiled_but_a_kernel_with_sub_blocks_is_only_resized(session, tmp_path):
+    pipeline = copied("fix/tiled.yaml", tmp_path)
+    kernels = ("all_in_helper", "own_sub_blocks")
+    fixes = fix(session, pipeline, kernels=kernels)
+    assert [each.config["BLOCK"] for each in fixes.after.jobs] == [32768] * 2
+    assert not any(each.reaches("warning") for each in fixes.after.findings)
+    assert ["sub-blocks" in each.summary for each in fixes.changes] == [True, False]
+
+
+def test_shared_memory_and_spills_are_fixed_in_the_pipeline(session, tmp_path):
+    pipeline = copied("fix/gpu.yaml", tmp_path)
+    before = pipeline.read_text()
+    fixes = fix(session, pipeline)
+    fixes.write()
+    assert [each.rules for each in fixes.changes] == [
+        ("shared-memory-overflow",),
+        ("register-spill",),
+    ]
+    assert pipeline.read_text() == (
+        before.replace("BM: 64", "BM: 32")
+        .replace("[16, 16]", "[32, 16]")
+        .replace("num_warps: 2", "num_warps: 4")
+    )
+
+
+ENTRIES = """
+    version: 1
+    targets: [Ascend910B3]
+    kernels:
+      - &fill
+        source: launches.py
+        function: fill
+        signature: {out: "*fp32:16", n: "i32:16"}
+        args: {n: 1048576}
+        grid: ["cdiv(n, BLOCK)"]
+        matrix:
+          BLOCK:
+            - 1000
+            - 1024
+            - 131072
+      - source: launches.py
+        function: fill
+        name: huge
+        signature: {out: "*fp32:16", n: "i32:16"}
+        args: {n: 1073741824}
+        constexprs: {"BLOCK": 2048}  # 块
+        grid:
+          - (n + 2047) // 2048
+"""
+
+
+def test_matrix_is_pruned_and_a_grid_follows_its_block(session, tmp_path):
+    copied("fix/launches.py", tmp_path)
+    pipeline = write(tmp_path / "entries.yaml", ENTRIES)
+    fix(session, pipeline).write()
+    text = pipeline.read_text("utf-8")
+    assert "BLOCK: [1000, 1024]\n" in text
+    assert '{"BLOCK": 32768}  # 块\n    grid:\n      - (n + BLOCK - 1) // BLOCK\n' in text

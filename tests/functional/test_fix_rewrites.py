@@ -1,0 +1,82 @@
+"""Each rewrite for a single finding: what it writes, and whether it is safe."""
+
+import pytest
+from fixing import copied, fix
+
+SAFE = {
+    "lane_parity": ("scalarized-loop", "+ (i & 7) * 2"),
+    "grouped": ("scalarized-loop", "+ ((i >> 2) & 1)"),
+    "round_trip": (
+        "cast-chain",
+        "i < n)\n    tl.store(out + i, value.to(tl.float16) + (n + i).to(tl.float16),",
+    ),
+}
+UNSAFE = {
+    "paged": ("scalarized-loop", "(i & (PAGE - 1))", "PAGE must be a power of two"),
+    "wide_offsets": ("scalarized-loop", "program_id(0).to(tl.int32)", "below 2**31"),
+    "scaled": ("unintended-fp64", "scale = tl.cast(scale, tl.float32)", "rounds sooner"),
+    "tiny_epsilon": ("unintended-fp64", "epsilon = 1.2e-38", "rounds sooner"),
+    "copy": ("unaligned-access", "n = n // 8 * 8", "n is a multiple of 8"),
+    "round_trip_bf16": ("cast-chain", "i < n).to(tl.bfloat16)", "not checked"),
+    "squashed": (
+        "remapped-libdevice",
+        "tl.extra.ascend.libdevice.tanh(value)",
+        "round differently",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def outcomes(session, tmp_path_factory):
+    """What `fix --write` does, then `fix --unsafe --write`, and the kernels after each."""
+    pipeline = copied("fix/rewrites.yaml", tmp_path_factory.mktemp("rewrites"))
+
+    def written(unsafe):
+        fixes = fix(session, pipeline, unsafe=unsafe)
+        fixes.write()
+        return fixes, pipeline.with_suffix(".py").read_text()
+
+    return written(unsafe=False), written(unsafe=True)
+
+
+def by_kernel(changes):
+    return {change.kernel: change for change in changes}
+
+
+@pytest.mark.parametrize("kernel", SAFE)
+def test_exact_rewrite_is_made(outcomes, kernel):
+    (fixes, text), (rule, written) = outcomes[0], SAFE[kernel]
+    change = by_kernel(fixes.changes)[kernel]
+    assert rule in change.rules
+    assert change.evidence == "outputs are equal to the original's in Triton's interpreter"
+    assert written in text
+
+
+@pytest.mark.parametrize("kernel", UNSAFE)
+def test_other_rewrite_waits_for_unsafe(outcomes, kernel):
+    (careful, careful_text), (bold, bold_text) = outcomes
+    rule, written, assumption = UNSAFE[kernel]
+    assert assumption in by_kernel(careful.withheld)[kernel].unsafe
+    assert written not in careful_text
+    assert rule in by_kernel(bold.changes)[kernel].rules
+    assert written in bold_text
+
+
+@pytest.mark.parametrize(
+    ("kernel", "why"), [("round_trip_bf16", "bf16"), ("squashed", "libdevice")]
+)
+def test_what_the_interpreter_cannot_judge_is_not_checked(outcomes, kernel, why):
+    evidence = by_kernel(outcomes[1][0].changes)[kernel].evidence
+    assert evidence.startswith("not checked")
+    assert why in evidence
+
+
+def test_generic_libdevice_is_no_longer_imported(outcomes):
+    assert "import libdevice" not in outcomes[1][1]
+
+
+def test_look_alikes_are_refused_even_with_unsafe(outcomes):
+    assert {each.kernel: each.reason for each in outcomes[1][0].remaining} == {
+        "loaded_remainder": "`tl.load(x + i, i < n)` may be negative, and then `&` and `>>` differ",
+        "huge_offsets": "its 64-bit values are not known to fit 32 bits at the launches' sizes",
+    }
