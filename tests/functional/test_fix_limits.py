@@ -85,8 +85,15 @@ ENTRIES = """
     version: 1
     targets: [Ascend910B3]
     kernels:
-      - &fill
+      - &small
         source: launches.py
+        function: fill
+        name: small
+        signature: {out: "*fp32:16", n: "i32:16"}
+        args: {n: 4096}
+        grid: ["cdiv(n, BLOCK)"]
+        constexprs: {BLOCK: 2048}
+      - source: launches.py
         function: fill
         signature: {out: "*fp32:16", n: "i32:16"}
         args: {n: 1048576}
@@ -104,13 +111,16 @@ ENTRIES = """
         constexprs: {"BLOCK": 2048}  # 块
         grid:
           - (n + 2047) // 2048
+      - {<<: *small, name: inherited, args: {n: 1073741824}}
 """
 
 
-def test_matrix_is_pruned_and_a_grid_follows_its_block(session, tmp_path):
+def test_matrices_grids_and_merged_entries_are_edited_in_place(session, tmp_path):
     copied("fix/launches.py", tmp_path)
     pipeline = write(tmp_path / "entries.yaml", ENTRIES)
     fix(session, pipeline).write()
     text = pipeline.read_text("utf-8")
+    assert "constexprs: {BLOCK: 2048}\n" in text
+    assert "{<<: *small, constexprs: {BLOCK: 32768}, name: inherited," in text
     assert "BLOCK: [1000, 1024]\n" in text
     assert '{"BLOCK": 32768}  # 块\n    grid:\n      - (n + BLOCK - 1) // BLOCK\n' in text

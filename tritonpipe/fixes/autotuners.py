@@ -2,13 +2,12 @@
 
 import ast
 import json
-from typing import Any
 
 from tritonpipe.fixes.functions import imports
 from tritonpipe.fixes.launches import launch_of
 from tritonpipe.fixes.scopes import constant, follow, is_private, other_uses, returned
 from tritonpipe.fixes.setups import Assignment, Setting
-from tritonpipe.fixes.sites import Site, decorator_arguments
+from tritonpipe.fixes.sites import Site, heuristics
 from tritonpipe.fixes.source import Edit, Source, Unfixable, last_line
 from tritonpipe.model.kernel import Job, Value
 
@@ -37,9 +36,13 @@ class Autotuner:
         if not all(isinstance(value, int) for value in kwargs.values()):
             raise Unfixable("these configs set more than numbers", place)
         members = ", ".join(f'"{name}": {value}' for name, value in kwargs.items())
-        options = [f", {x}={after.options[x]}" for x in _CONFIG_OPTIONS if after.options.get(x)]
+        own = self._own_list()
+        # An option that no config names is left to its default.
+        named = [x for x in _CONFIG_OPTIONS if own is None or x in self._source.text]
+        wanted = dict.fromkeys([*named, *(x.name for x in settings if x.name in _CONFIG_OPTIONS)])
+        options = [f", {x}={after.options[x]}" for x in wanted if after.options.get(x)]
         config = f"[{self._constructor}({{{members}}}{''.join(options)})]"
-        return Assignment([self._source.replace(self._own_list() or self._configs, config)])
+        return Assignment([self._source.replace(own or self._configs, config)])
 
     def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
         match self._own_list():
@@ -76,12 +79,10 @@ class Autotuner:
         return self._source.wrap(self._configs, f"[c for c in {brackets[0]}", test)
 
 
-def _given_elsewhere(site: Site, job: Job) -> set[Any]:
+def _given_elsewhere(site: Site, job: Job) -> set[object]:
     """The settings that come from the launch, from `@triton.heuristics` or from a default."""
     function = site.function
-    given: set[Any] = set(function.arguments_of(launch_of(site, job)[1]))
-    for values in decorator_arguments(function, ("heuristics",), "values"):
-        given |= {getattr(key, "value", None) for key in getattr(values, "keys", ())}
+    given = {*function.arguments_of(launch_of(site, job)[1]), *heuristics(function)}
     parameters = job.kernel.bundle.parameters if job.kernel.bundle else ()
     return given | {
         each.name

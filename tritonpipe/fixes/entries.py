@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 from tritonpipe.fixes.setups import Assignment, Setting
 from tritonpipe.fixes.sites import Site
@@ -27,19 +28,26 @@ class PipelineEntry:
                 "new values would not agree with `exclude`", self._kernel.keys["exclude"]
             )
         edits = [self._list(name, [after.config[name]]) for name in self.tuned]
-        new_options = {}
+        new: dict[str, dict[str, int]] = {}
         for each in settings:
-            key = f"{'constexprs' if each.name in before.constexprs else 'options'}.{each.name}"
-            if each.name in self.tuned:
-                pass
-            elif key in self._kernel.keys:
-                edits.append(self._rewrite(key, f"{_KEY}({_NUMBER})", str(each.value)))
-            elif key.startswith("options"):
-                new_options[each.name] = each.value
-            else:
-                edits.append(self._add("constexprs", {each.name: each.value}))
+            if each.name not in self.tuned:
+                section = "constexprs" if each.name in before.constexprs else "options"
+                new.setdefault(section, {})[each.name] = each.value
             edits += self._regrid(each, before, after)
-        return Assignment([*edits, self._add("options", new_options)] if new_options else edits)
+        return Assignment([*edits, *(x for each in new.items() for x in self._set(*each))])
+
+    def _set(self, section: str, values: dict[str, int]) -> Iterator[Edit]:
+        keys, start = self._kernel.keys, self._kernel.declared or self._kernel.location
+        if keys.get(section, start) < start:
+            # It is merged in from an earlier entry, so this one gets its own.
+            own = min((x for x in keys if keys[x] >= start), key=keys.__getitem__)
+            merged = getattr(self._kernel, section) | values
+            yield self._insert_before(own, f"{section}: {_flow(merged)}")
+            return
+        for name in filter(lambda name: f"{section}.{name}" in keys, values):
+            yield self._rewrite(f"{section}.{name}", f"{_KEY}({_NUMBER})", str(values[name]))
+        if added := {name: x for name, x in values.items() if f"{section}.{name}" not in keys}:
+            yield self._add(section, added)
 
     def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
         if len(names) == 1:

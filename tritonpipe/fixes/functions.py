@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tritonpipe.fixes.draft import Draft
-from tritonpipe.fixes.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.source import Edit, Node, Source, Unfixable, last_line
 from tritonpipe.model.location import Location
 
 _MAX_REEXPORTS = 4
@@ -67,7 +67,7 @@ class Function:
 
     def parameters_added(self, text: str) -> Edit:
         arguments = self.node.args
-        written = [*arguments.args, *arguments.kwonlyargs, *self.defaults.values()]
+        written: list[Node] = [*arguments.args, *arguments.kwonlyargs, *self.defaults.values()]
         if not written:
             raise Unfixable("this helper takes no arguments", self.source.place(self.node))
         return self.source.insert(max(map(self.source.end, written)), f", {text}")

@@ -6,7 +6,7 @@ from tritonpipe.fixes.functions import keyword_added
 from tritonpipe.fixes.grids import division, regrid
 from tritonpipe.fixes.scopes import constant, follow, is_private, other_uses
 from tritonpipe.fixes.setups import Assignment, Setting
-from tritonpipe.fixes.sites import Site
+from tritonpipe.fixes.sites import Site, heuristics
 from tritonpipe.fixes.source import Edit, Source, Unfixable, last_line
 from tritonpipe.model.kernel import Job, Value
 
@@ -15,6 +15,7 @@ class Launch:
     def __init__(self, site: Site) -> None:
         self.tuned: list[str] = []
         self._source, self._call, self._grid = launch_of(site, site.jobs[0])
+        self._computed = heuristics(site.function)
         self._passed = site.function.arguments_of(self._call)
 
     def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
@@ -51,6 +52,8 @@ class Launch:
 
     def _argument(self, name: str) -> ast.expr | None:
         """What the launch passes for a setting, itself or in a `**` of a literal dict."""
+        if name in self._computed:
+            raise Unfixable(f"`@triton.heuristics` sets {name}", self._source.place(self._call))
         if name in self._passed:
             return self._passed[name]
         for spread in (each.value for each in self._call.keywords if each.arg is None):

@@ -30,17 +30,18 @@ def _spellings(findings: list[Finding]) -> dict[str, str]:
 
 
 def _proposal(site: Site, calls: dict[ast.expr, Function], spellings: dict[str, str]) -> Proposal:
-    edits, replaced = [], []
+    edits = []
+    replaced: set[ast.AST] = set()
     for node, function in calls.items():
         module, _, name = qualified(function.source, node).rpartition(".")
         if module.endswith(".libdevice") and ".ascend." not in module and name in spellings:
             member = "language" + spellings[name].removeprefix("tl")
             edits.append(function.source.replace(node, function.spell(member)))
-            replaced += ast.walk(node)
+            replaced.update(ast.walk(node))
     if not edits:
         raise Unfixable("the function is reached through an alias that fix cannot follow")
     for source in {function.source for function in calls.values()}:
-        edits += _without_idle_imports(source, set(replaced))
+        edits += _without_idle_imports(source, replaced)
     summary = f"call {', '.join(spellings.values())} in place of the generic libdevice"
     unsafe = "these functions may round differently, and may not exist on a GPU"
     return Proposal(summary, edits, site.jobs, unsafe)

@@ -20,6 +20,7 @@ from tritonpipe.model.result import JobResult
 RULES = (*LIMITS, "multi-buffer-disabled", "register-spill")
 _REORDERING_TOLERANCE = 1e-3
 _MOST_STEPS = 16
+_NO_BLOCK = "no constexpr parameter is the size of a block that the grid counts"
 
 
 class _Strain(NamedTuple):
@@ -82,7 +83,7 @@ class _Search:
             variant = next(filter(None, steps), None)
         if variant is None:
             refusals = self._knobs.refusals
-            raise refusals[-1] if refusals else Unfixable("no block's size divides the grid")
+            raise refusals[-1] if refusals else Unfixable(_NO_BLOCK)
         return variant
 
     def _smaller(self, trial: _Trial) -> list[Values]:

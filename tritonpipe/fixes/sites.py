@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from tritonpipe.fixes.draft import Draft
 from tritonpipe.fixes.functions import Function, function_at
 from tritonpipe.fixes.source import Edit, Node, Unfixable, last_line
+from tritonpipe.fixes.walker import literal
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.location import Location
@@ -90,10 +91,16 @@ def _is_autotuned(site: Site) -> bool:
 
 
 def autotune_configs(function: Function) -> ast.expr | None:
-    return next(decorator_arguments(function, ("autotune", "libtuner"), "configs"), None)
+    return next(_decorator_arguments(function, ("autotune", "libtuner"), "configs"), None)
 
 
-def decorator_arguments(
+def heuristics(function: Function) -> set[object]:
+    """The settings that `@triton.heuristics` computes."""
+    tables = _decorator_arguments(function, ("heuristics",), "values")
+    return {literal(key) for table in tables for key in getattr(table, "keys", ())}
+
+
+def _decorator_arguments(
     function: Function, names: tuple[str, ...], keyword: str
 ) -> Iterator[ast.expr]:
     """The first argument of each decorator whose name ends in one of these."""

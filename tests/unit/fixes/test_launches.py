@@ -131,3 +131,11 @@ def pruned(folder, before, configs):
     )
     site = uncompiled_site(folder, text, [{"BLOCK": each} for each in (64, 128, 256)])
     return site.function.source.text, edited(site, setup_of(site).prune(["BLOCK"], [(256,)]))
+
+
+def test_configs_that_all_fail_give_way_to_one(tmp_path):
+    configs = f"[{config(64)}, {config(128)}]"
+    text = f"@triton.autotune({configs}, ['n'])\n{KERNEL}kernel[{META}](x, out, n)"
+    site = uncompiled_site(tmp_path, text, [{"BLOCK": 64, "num_stages": 2}])
+    variant = Knobs(site, site.jobs, setup_of(site)).variant({"BLOCK": 32768})
+    assert """([triton.Config({"BLOCK": 32768})], ['n'])""" in edited(site, variant.edits)
