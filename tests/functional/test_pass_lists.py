@@ -56,7 +56,7 @@ def text(job, stage):
     ],
 )
 def test_pass_by_pass_equals_the_back_ends_own_run(run, target, toolchain):
-    """An edit that changes nothing makes a stage run through all of `pass_registry`."""
+    """An edit that changes nothing makes a stage run through all of `passes.registry`."""
     anchors = {"ttir": "inline", "ttgir": "tritongpu-coalesce", "llir": "convert-scf-to-cf"}
     if target == ASCEND:
         anchors = {"ttir": "inline", "ttadapter": "triton-to-linalg"}

@@ -86,7 +86,8 @@ class Probes:
             "stage": COMPILER_STAGES[stage.uses or ""].produces,
             "settings": stage.settings,
         }
-        answer = self.remembered(setting.triton, ".bishengir:check_settings", arguments, bishengir)
+        handler = ".bishengir.stages:check_settings"
+        answer = self.remembered(setting.triton, handler, arguments, bishengir)
         for name in stage.settings:
             place = stage.place_of(f"with.{name}")
             if name not in answer["known"]:
@@ -103,9 +104,9 @@ class Probes:
     ) -> Catalogue:
         triton, *others = toolchains.values()
         arguments = {"target": target, "folder": others[0].folder if others else ""}
-        found = {"tools": self.remembered(triton, ".pass_lists:tools", arguments, *others)}
+        found = {"tools": self.remembered(triton, ".passes.lists:tools", arguments, *others)}
         if with_lists:
-            found["lists"] = self.remembered(triton, ".pass_lists:back_end_lists", arguments)
+            found["lists"] = self.remembered(triton, ".passes.lists:back_end_lists", arguments)
         return msgspec.convert(found, Catalogue)
 
     def remembered(

@@ -13,8 +13,8 @@ from tritonpipe.model.target import BACKENDS, Backend
 from tritonpipe.toolchains.fingerprint import file_digest, worker_digest
 
 FRONTEND_HANDLER = ".frontend:frontend"
-PASSES_HANDLER = ".pass_stages:compile_stage"
-HIVM_HANDLER = ".pass_stages:hivm"
+PASSES_HANDLER = ".passes.stages:compile_stage"
+HIVM_HANDLER = ".passes.stages:hivm"
 _TRITON = ".triton_stages:compile_stage"
 
 
@@ -36,7 +36,7 @@ COMPILER_STAGES = {
     "triton.hsaco": CompilerStage("amdgcn", "hsaco", ("hip",), _TRITON),
     "triton.ttadapter": CompilerStage("ttir", "ttadapter", ("ascend",), PASSES_HANDLER),
     "bishengir.hivm": CompilerStage("ttadapter", "hivm", ("ascend",), HIVM_HANDLER),
-    "bishengir.npubin": CompilerStage("hivm", "npubin", ("ascend",), ".bishengir:npubin"),
+    "bishengir.npubin": CompilerStage("hivm", "npubin", ("ascend",), ".bishengir.stages:npubin"),
 }
 
 

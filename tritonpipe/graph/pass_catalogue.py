@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from tritonpipe.model.errors import InputError, suggest, unknown
 from tritonpipe.model.location import Location
-from tritonpipe.toolchains.worker.pass_spelling import Call, parse_call
+from tritonpipe.toolchains.worker.passes.spelling import Call, parse_call
 
 Segment = tuple[str, list[str]]
 """A tool, and the passes that it runs in one go."""

@@ -11,10 +11,10 @@ from tritonpipe.graph.compilers import extended, toolchain_action
 from tritonpipe.graph.pass_catalogue import Catalogue, PassInfo, checked, read_call, unknown_pass
 from tritonpipe.model.errors import InputError, suggest, unknown
 from tritonpipe.model.location import Location
-from tritonpipe.toolchains.worker.pass_edits import Edit, edited
-from tritonpipe.toolchains.worker.pass_spelling import Call, numbered, parse_call, pass_and_run
+from tritonpipe.toolchains.worker.passes.edits import Edit, edited
+from tritonpipe.toolchains.worker.passes.spelling import Call, numbered, parse_call, pass_and_run
 
-LIST_HANDLER = ".pass_lists:run_list"
+LIST_HANDLER = ".passes.lists:run_list"
 
 _FORMS = {
     "{skip: PASS}": {"skip"},

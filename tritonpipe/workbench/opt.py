@@ -23,7 +23,7 @@ from tritonpipe.toolchains.environment import compiler_variables
 from tritonpipe.toolchains.find import available
 from tritonpipe.toolchains.toolchain import host_interpreter
 from tritonpipe.toolchains.worker.ir_text import modernized, quoted
-from tritonpipe.toolchains.worker.pass_spelling import Call
+from tritonpipe.toolchains.worker.passes.spelling import Call
 from tritonpipe.workbench.debug_info import without_locations
 from tritonpipe.workbench.opt_arguments import OptArguments, read_pipeline
 from tritonpipe.workbench.toolbox import ALIGNMENT, kind_of, toolbox_for
@@ -206,7 +206,7 @@ class _Run:
             hint = f"add -convert-triton-to-tritongpu='target={target}'"
             raise InputError(f"only ttgir can be lowered, and this module is {kind}", hint=hint)
         answer = self._in_toolchain(
-            ".pass_lists:translate", stages=stages[: stages.index(goal) + 1]
+            ".passes.lists:translate", stages=stages[: stages.index(goal) + 1]
         )
         return self._forms_in(answer)["text"]
 

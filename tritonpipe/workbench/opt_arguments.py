@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from tritonpipe.graph.pass_catalogue import read_call
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.target import Target
-from tritonpipe.toolchains.worker.pass_spelling import Call, parse_pipeline
+from tritonpipe.toolchains.worker.passes.spelling import Call, parse_pipeline
 
 _SWITCHES = {
     "allow-unregistered-dialect": "allow_unregistered",

@@ -23,7 +23,7 @@ from tritonpipe.model.target import Target
 from tritonpipe.sources.ir_outline import outline
 from tritonpipe.toolchains.find import KINDS_FOR, Choice, available, find
 from tritonpipe.toolchains.toolchain import Toolchain
-from tritonpipe.toolchains.worker.pass_spelling import Call
+from tritonpipe.toolchains.worker.passes.spelling import Call
 from tritonpipe.workbench.opt_arguments import FLAGS, OptArguments
 
 ALIGNMENT = "test-print-alignment"

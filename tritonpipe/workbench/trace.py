@@ -10,15 +10,15 @@ from msgspec import Struct
 from tritonpipe.graph.compilers import HIVM_HANDLER, PASSES_HANDLER, extended
 from tritonpipe.graph.pass_lists import LIST_HANDLER
 from tritonpipe.model.errors import InputError, TritonpipeError, suggest
-from tritonpipe.toolchains.worker.pass_spelling import numbered
+from tritonpipe.toolchains.worker.passes.spelling import numbered
 from tritonpipe.workbench.compare import unified_diff
 from tritonpipe.workbench.debug_info import without_locations
 from tritonpipe.workbench.subjects import Subject
 
 _TRACERS = {
-    PASSES_HANDLER: ".pass_trace:trace_stage",
-    LIST_HANDLER: ".pass_trace:trace_stage",
-    HIVM_HANDLER: ".pass_trace:trace_bishengir",
+    PASSES_HANDLER: ".passes.trace:trace_stage",
+    LIST_HANDLER: ".passes.trace:trace_stage",
+    HIVM_HANDLER: ".passes.trace:trace_bishengir",
 }
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from tritonpipe.ir.chip import chip_figures
 from tritonpipe.ir.memory import memory_spaces
 from tritonpipe.ir.module import Module
-from tritonpipe.toolchains.worker.bishengir_log import SPACES, Log, Overflow
-from tritonpipe.toolchains.worker.bishengir_memory import memory_plan
+from tritonpipe.toolchains.worker.bishengir.log import SPACES, Log, Overflow
+from tritonpipe.toolchains.worker.bishengir.memory import memory_plan
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 UB_SIZE = '#dlti.dl_entry<"UB_SIZE", 1572864 : i32>\n'

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tritonpipe.model.errors import InputError
-from tritonpipe.toolchains.worker.pass_spelling import (
+from tritonpipe.toolchains.worker.passes.spelling import (
     Call,
     numbered,
     parse_call,

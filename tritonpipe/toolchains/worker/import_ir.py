@@ -83,7 +83,7 @@ def _verify_and_publish(request: Request, kind: str, path: Path) -> None:
         elif kind == "ttadapter":
             publish_ttadapter(request, reprint(adapter_opt(), path))
         else:
-            from .bishengir_api import computes_in_registers  # Only triton-ascend can import it.
+            from .bishengir.api import computes_in_registers  # Only triton-ascend can import it.
 
             suffix = "-a5" if computes_in_registers(request.arguments["target"]["arch"]) else ""
             tool = str(Path(request.arguments["folder"], f"bishengir-opt{suffix}"))

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 
 import triton
 
-from .pass_steps import Step
-from .protocol import Refusal, Request
+from ..protocol import Refusal, Request
+from .steps import Step
 
 # MLIR's own format, so that triton-opt takes the file too.
 _REPRODUCER = """\

@@ -10,8 +10,8 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from .bishengir_log import SPACES, Overflow
-from .diagnostics import places, user_place
+from ..diagnostics import places, user_place
+from .log import SPACES, Overflow
 
 Json = dict[str, Any]
 

@@ -6,8 +6,8 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-from .diagnostics import refusal, tool_refusal
-from .protocol import Refusal
+from ..diagnostics import refusal, tool_refusal
+from ..protocol import Refusal
 
 SPACES = {"ub": "UB", "cbuf": "L1", "cc": "L0C", "ca": "L0A", "cb": "L0B"}
 """The compiler's names for the on-chip memories, and the manuals'."""

@@ -12,10 +12,10 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from .bishengir_api import computes_in_registers
-from .bishengir_log import Log
-from .pass_spelling import pass_and_run
-from .protocol import Refusal
+from ..passes.spelling import pass_and_run
+from ..protocol import Refusal
+from .api import computes_in_registers
+from .log import Log
 
 FINAL = Path("module.hivm.opt.mlir")
 """What would go to hivmc, from the builds that can keep it."""

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import pass_tools
-from .pass_control import Driver
-from .pass_lists import run_segments
-from .pass_steps import Step
-from .protocol import Refusal, Request
-from .triton_api import Compiler, adapter_opt, generic_form
-from .triton_stages import compile_stage, reprint
+from ..protocol import Refusal, Request
+from ..triton_api import Compiler, adapter_opt, generic_form
+from ..triton_stages import compile_stage, reprint
+from . import programs
+from .control import Driver
+from .lists import run_segments
+from .steps import Step
 
 
 def trace_stage(request: Request) -> dict[str, Any]:
@@ -35,35 +35,35 @@ def trace_stage(request: Request) -> dict[str, Any]:
 def trace_bishengir(request: Request) -> dict[str, Any]:
     """Its input is what the hivm stage published."""
     (stage,) = request.inputs
-    flags = [pass_tools.GENERIC] if request.arguments["generic"] else []
+    flags = [programs.GENERIC] if request.arguments["generic"] else []
     if steps := bishengir_steps(request, stage.files["command"], *flags):
         return _packed(steps)
     raise Refusal("this bishengir-compile prints no IR between passes", help="use 1.1.0 or later")
 
 
 def bishengir_steps(request: Request, command_file: Path, *flags: str) -> list[Step]:
-    from .bishengir_tools import hiding_hivmc  # Only triton-ascend can import it.
+    from ..bishengir.tools import hiding_hivmc  # Only triton-ascend can import it.
 
     command = json.loads(command_file.read_bytes())
     source = Path("traced.ttadapter.mlir")
     source.write_text(command["input"], "utf-8")
-    program = pass_tools.bishengir_program(request, "compile")
+    program = programs.bishengir_program(request, "compile")
     own = [flag for flag in command["flags"] if "print" not in flag]
     # Outside tuning mode, this one starts again when it finds no hivmc.
     once = ["--enable-tuning-mode"] if program.endswith("-a5") else []
     # Printing takes ten times as long as compiling, and most of these passes change nothing.
     printing = ["--mlir-print-debuginfo", "--mlir-print-ir-after-change", *flags]
     whole = [program, str(source), *own, *once, *printing, "-o", "traced"]
-    return pass_tools.dumped_steps(whole, env=hiding_hivmc())
+    return programs.dumped_steps(whole, env=hiding_hivmc())
 
 
 def _generic(request: Request, text: str) -> str:
     path = Path("step.mlir")
     path.write_text(text, "utf-8")
     if request.arguments["stage"] == "hivm":
-        return reprint(pass_tools.bishengir_program(request, "opt"), path, pass_tools.GENERIC)
+        return reprint(programs.bishengir_program(request, "opt"), path, programs.GENERIC)
     if request.arguments["stage"] == "ttadapter":
-        return reprint(adapter_opt(), path, pass_tools.GENERIC)
+        return reprint(adapter_opt(), path, programs.GENERIC)
     return generic_form(Compiler(request).parse(path))
 
 

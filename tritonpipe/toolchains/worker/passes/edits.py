@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .pass_spelling import Call, parse_call
+from .spelling import Call, parse_call
 
 
 @dataclass

@@ -6,12 +6,12 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .bishengir_api import vendor_invocation
-from .bishengir_log import Log
-from .bishengir_memory import memory_plan
-from .bishengir_tools import FINAL, Bishengir, flag_name
-from .pass_spelling import pass_and_run
-from .protocol import Refusal, Request
+from ..passes.spelling import pass_and_run
+from ..protocol import Refusal, Request
+from .api import vendor_invocation
+from .log import Log
+from .memory import memory_plan
+from .tools import FINAL, Bishengir, flag_name
 
 _COMMAND_VERSION = 1
 

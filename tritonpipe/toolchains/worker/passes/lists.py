@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from . import pass_registry, pass_tools
-from .diagnostics import compiler_errors
-from .pass_control import Driver, own_passes
-from .pass_spelling import Call, parse_call
-from .protocol import Refusal, Request
-from .triton_api import IS_ASCEND, Compiler, adapter_opt, generic_form
+from ..diagnostics import compiler_errors
+from ..protocol import Refusal, Request
+from ..triton_api import IS_ASCEND, Compiler, adapter_opt, generic_form
+from . import programs, registry
+from .control import Driver, own_passes
+from .spelling import Call, parse_call
 
 _LIBRARY = "triton"
 _RESULT = "result.mlir"
@@ -23,8 +23,8 @@ _LOCATIONS = "--mlir-print-debuginfo"
 
 def tools(request: Request) -> dict[str, dict[str, Any]]:
     """Each tool's passes. The tools are in the order in which they lower a kernel."""
-    programs = {name: pass_tools.catalogue(path) for name, path in _programs(request).items()}
-    return {_LIBRARY: pass_registry.catalogue(), **programs}
+    of_programs = {name: programs.catalogue(path) for name, path in _programs(request).items()}
+    return {_LIBRARY: registry.catalogue(), **of_programs}
 
 
 def back_end_lists(request: Request) -> dict[str, list[str]]:
@@ -74,16 +74,16 @@ def translate(request: Request) -> None:
 def _programs(request: Request) -> dict[str, str]:
     if not IS_ASCEND:
         return {}
-    paths = (adapter_opt(), pass_tools.bishengir_program(request, "opt"))
+    paths = (adapter_opt(), programs.bishengir_program(request, "opt"))
     return {Path(path).name: path for path in paths if Path(path).exists()}
 
 
 def _run_in_library(driver: Driver, path: Path, calls: list[Call]) -> dict[str, str]:
     request = driver.request
     compiler = Compiler(request)
-    pass_registry.load_every_dialect(compiler.context)
+    registry.load_every_dialect(compiler.context)
     if request.arguments.get("allow_unregistered"):
-        pass_registry.allow_unregistered_dialects(compiler.context)
+        registry.allow_unregistered_dialects(compiler.context)
     with _reading(request):
         module = compiler.parse(path)
     driver.run(module, calls)
@@ -99,11 +99,11 @@ def _run_in_program(driver: Driver, program: str, path: Path, calls: list[Call])
     if request.arguments.get("allow_unregistered"):
         command.append("--allow-unregistered-dialect")
     with _reading(request):
-        generic = driver.run_program([*command, str(path), _LOCATIONS], calls, pass_tools.GENERIC)
+        generic = driver.run_program([*command, str(path), _LOCATIONS], calls, programs.GENERIC)
     Path(_RESULT).write_text(generic, "utf-8")
-    forms = {"ir": generic, "text": pass_tools.run(request, [*command, _RESULT, _LOCATIONS], [])}
+    forms = {"ir": generic, "text": programs.run(request, [*command, _RESULT, _LOCATIONS], [])}
     if request.arguments.get("plain"):
-        forms["plain"] = pass_tools.run(request, [*command, _RESULT], [])
+        forms["plain"] = programs.run(request, [*command, _RESULT], [])
     return forms
 
 

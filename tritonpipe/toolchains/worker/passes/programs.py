@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .diagnostics import tool_refusal
-from .pass_blame import blame
-from .pass_spelling import Call
-from .pass_steps import Step, read_dumps
-from .protocol import Request
+from ..diagnostics import tool_refusal
+from ..protocol import Request
+from .blame import blame
+from .spelling import Call
+from .steps import Step, read_dumps
 
 GENERIC = "--mlir-print-op-generic"
 _DUMPING = (
@@ -80,7 +80,7 @@ def dumped_steps(
 
 
 def bishengir_program(request: Request, tool: str) -> str:
-    from .bishengir_api import computes_in_registers
+    from ..bishengir.api import computes_in_registers
 
     suffix = "-a5" if computes_in_registers(request.arguments["target"]["arch"]) else ""
     return str(Path(request.arguments["folder"], f"bishengir-{tool}{suffix}"))

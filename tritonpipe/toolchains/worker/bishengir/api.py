@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 
 from triton.backends.ascend import compiler as ascend
 
-from .triton_api import backend_for
+from ..triton_api import backend_for
 
 # The function reads these for its launcher, and fails on a file from a release that lacks one.
 _LAUNCHER_FALLBACKS = {"mix_mode": "aiv", "parallel_mode": "simd"}

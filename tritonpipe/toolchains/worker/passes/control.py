@@ -10,14 +10,14 @@ from functools import partial
 from typing import Any
 from unittest import mock
 
-from . import pass_registry, pass_tools
-from .diagnostics import refusal
-from .pass_blame import blame, blamed_for_death
-from .pass_edits import Edit, edited
-from .pass_spelling import Call, parse_call
-from .pass_steps import Step
-from .protocol import Refusal, Request
-from .triton_api import IS_ASCEND, Compiler
+from ..diagnostics import refusal
+from ..protocol import Refusal, Request
+from ..triton_api import IS_ASCEND, Compiler
+from . import programs, registry
+from .blame import blame, blamed_for_death
+from .edits import Edit, edited
+from .spelling import Call, parse_call
+from .steps import Step
 
 _STAGES = ("ttir", "ttadapter") if IS_ASCEND else ("ttir", "ttgir", "llir")
 # Between them, these run nearly every pass that has options.
@@ -59,7 +59,7 @@ class Driver:
             printed = len(self.request.printed())
             try:
                 with blamed_for_death(self.request, step):
-                    step.seconds = pass_registry.run_pass(module, step.call)
+                    step.seconds = registry.run_pass(module, step.call)
             except RuntimeError as error:
                 log = _own_words(self.request.printed()[printed:])
                 raise blame(self.request, step, refusal(log, str(error))) from None
@@ -68,8 +68,8 @@ class Driver:
     def run_program(self, command: list[str], calls: list[Call], *printing: str) -> str:
         if self._tracing:
             flags = [call.flag for call in calls]
-            self.steps += pass_tools.dumped_steps([*command, *flags], calls=calls)
-        return pass_tools.run(self.request, [*command, *printing], calls)
+            self.steps += programs.dumped_steps([*command, *flags], calls=calls)
+        return programs.run(self.request, [*command, *printing], calls)
 
 
 def own_passes(request: Request) -> dict[str, list[Call]]:
@@ -87,13 +87,13 @@ def _listed(compiler: Compiler, stage: str) -> list[Call]:
             raise _Listed
 
     with _diverted(note, note), suppress(_Listed):
-        compiler.stage(stage)(compiler.parse(pass_registry.empty_module_file()))
+        compiler.stage(stage)(compiler.parse(registry.empty_module_file()))
     return calls
 
 
 def _completed(request: Request, call: Call) -> Call:
     """libtriton takes every option or none. One that is left out gets the back end's value."""
-    if not (omitted := pass_registry.omitted_options(call)):
+    if not (omitted := registry.omitted_options(call)):
         return call
     uses = (each for each in _every_use(request) if each.name == call.name)
     usual = next(uses, call).options
@@ -117,8 +117,8 @@ def _diverted(
     on_command: Callable[[list[str], list[Call]], object],
 ) -> Iterator[None]:
     """triton-ascend runs the passes of ttadapter in a program, and the others in the process."""
-    programs = mock.patch.object(subprocess, "run", partial(_divert_adapter, on_command))
-    with pass_registry.diverted(on_module), programs:
+    adapter = mock.patch.object(subprocess, "run", partial(_divert_adapter, on_command))
+    with registry.diverted(on_module), adapter:
         yield
 
 

@@ -24,8 +24,8 @@ from unittest import mock
 
 from triton._C import libtriton
 
-from .pass_spelling import Call, parse_pipeline
-from .triton_api import IS_ASCEND
+from ..triton_api import IS_ASCEND
+from .spelling import Call, parse_pipeline
 
 _ir = libtriton.ir
 _run = _ir.pass_manager.run

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from . import triton_stages
-from .pass_blame import blame
-from .protocol import Refusal, Request
+from .. import triton_stages
+from ..protocol import Refusal, Request
+from .blame import blame
 
 
 def compile_stage(request: Request) -> None:
@@ -17,21 +17,21 @@ def compile_stage(request: Request) -> None:
         except Refusal as refusal:
             if not refusal.repeatable:
                 raise
-    from .pass_control import Driver
+    from .control import Driver
 
     with Driver(request).in_charge():
         return triton_stages.compile_stage(request)
 
 
 def hivm(request: Request) -> None:
-    from .bishengir import hivm as compile_hivm
+    from ..bishengir.stages import hivm as compile_hivm
 
     try:
         compile_hivm(request)
     except Refusal as refusal:
         # An overflow is no fault of the pass that finds it.
         if refusal.outcome in ("crashed", "unsupported"):
-            from .pass_trace import bishengir_steps
+            from .trace import bishengir_steps
 
             for step in bishengir_steps(request, Path(request.files["command"]))[-1:]:
                 if step.after is None:

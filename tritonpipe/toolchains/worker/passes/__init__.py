@@ -1,0 +1,1 @@
+"""MLIR passes one at a time: listed, edited, run, traced, and blamed when they fail."""
