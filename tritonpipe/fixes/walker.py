@@ -16,7 +16,7 @@ V = TypeVar("V")
 
 _PYTHON_BUILTINS = {"min": "minimum", "max": "maximum", "abs": "abs", "float": "float"}
 _LOOPS = {"range", "static_range", "parallel"}
-_PASSES_TO_SETTLE = 3
+_PASSES_TO_SETTLE = 4
 
 
 @dataclass(frozen=True)
@@ -116,9 +116,9 @@ class Walker(ABC, Generic[V]):
             case ast.For(target, ast.Call(function, bounds)) if self._is_range(function):
                 self._run_loop(statement, target, bounds)
             case ast.While(test, body):
-                for _ in range(_PASSES_TO_SETTLE):
+                for trip in range(_PASSES_TO_SETTLE):
                     with self._under(test):
-                        self._run_trip(body)
+                        self._run_trip(body, trip)
             case ast.Pass() | ast.Assert() | ast.Return() | ast.AnnAssign():
                 pass
             case _:
@@ -147,18 +147,19 @@ class Walker(ABC, Generic[V]):
         zero, one = self.leaf(ast.Constant(0)), self.leaf(ast.Constant(1))
         start, stop, step = [zero, *given, one] if len(given) == 1 else [*given, one][:3]
         self.conditions.append(self.counter(loop, start, stop, step))
-        for _ in range(_PASSES_TO_SETTLE):
+        for trip in range(_PASSES_TO_SETTLE):
             self._assign(target, self.conditions[-1])
-            self._run_trip(loop.body)
+            self._run_trip(loop.body, trip)
         self.conditions.pop()
 
-    def _run_trip(self, body: list[ast.stmt]) -> None:
-        before = dict(self._variables)
+    def _run_trip(self, body: list[ast.stmt], trip: int) -> None:
+        """A variable that only the first trip changes is reused, and not carried."""
+        before, join = dict(self._variables), self.carried if trip else self.either
         self._run_all(body)
         for name, value in before.items():
             if self._variables[name] != value:
                 merged = self._single(value), self._single(self._variables[name])
-                self._variables[name] = self.carried(*merged)
+                self._variables[name] = join(*merged)
 
     def _merge(self, first: Any, second: Any) -> Any:
         if isinstance(first, tuple) and isinstance(second, tuple) and len(first) == len(second):

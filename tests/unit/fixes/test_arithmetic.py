@@ -40,3 +40,23 @@ def test_range_holds_every_value(tmp_path_factory, text):
     for program, lane in (divmod(each, 4) for each in range(12)):
         tl = SimpleNamespace(program_id=lambda _, x=program: x, arange=lambda *_, x=lane: x)
         assert found.low <= eval(code, {"tl": tl, "n": 11, "BLOCK": 4}) <= found.high
+
+
+def test_reused_variable_is_bounded_but_a_growing_one_is_not(tmp_path):
+    kernel = """
+        @triton.jit
+        def kernel(x, out, n, BLOCK: tl.constexpr):
+            reused, growing = 0, 0
+            for k in range(n):
+                reused = k
+                growing += 1
+            if BLOCK:
+                chosen = 1
+            else:
+                chosen = tl.load(x)
+            reused, growing, chosen
+    """
+    site = uncompiled_site(tmp_path, kernel, n=11)
+    ranges = Ranges(site.draft, site.function, site.jobs[0], any_launch=False)
+    found = [ranges.values[each] for each in site.function.body[-1].value.elts]
+    assert [each.fits_32_bits for each in found] == [True, False, True]
