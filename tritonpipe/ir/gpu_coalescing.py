@@ -7,7 +7,8 @@ from tritonpipe.ir.axis import AxisAnalysis
 from tritonpipe.ir.axis_steps import SAME, Spacing, Steps, usual_steps
 from tritonpipe.ir.gpu_accesses import Access, global_accesses
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.value_flow import Node, backward_slice
+from tritonpipe.ir.value_flow import Node, ValueFlow, backward_slice
+from tritonpipe.ir.value_names import argument_name, is_argument, origin
 
 SECTOR_BYTES = 32
 """The least that memory delivers."""
@@ -27,14 +28,26 @@ def uncoalesced(module: Module) -> dict[Access, tuple[int, Steps]]:
         and (access.provable_width(facts) == 1 or _is_short(access, access.layout.order[0]))
     ]
     steps = usual_steps((access.address for access, _ in suspects), facts)
+    descriptors = _descriptor_fields(module)
     found = {}
     for access, order in suspects:
         own = steps[access.address]
+        # A descriptor's last stride is always 1, though Triton passes it at run time.
+        if any(step.cause and origin(step.cause) in descriptors for step in own):
+            continue
         if (axis := _scattered_axis(access, order, own)) is not None:
             found[access] = axis, own
     for access in list(_merged_fields(found)):
         del found[access]
     return found
+
+
+def _descriptor_fields(module: Module) -> set[Node]:
+    """Where the GPU has no descriptors, each becomes a pointer and integers of the same name."""
+    arguments = filter(is_argument, module.analysis(ValueFlow).nodes)
+    names = {node: argument_name(node) for node in arguments}
+    pointers = {name for node, name in names.items() if node.type.is_pointer}
+    return {node for node, name in names.items() if name in pointers and not node.type.is_pointer}
 
 
 def _merged_fields(found: dict[Access, tuple[int, Steps]]) -> Iterator[Access]:

@@ -284,3 +284,10 @@ def ok_a_few_elements(x, out, stride):
 def ok_reshaped_offsets(x, out):
     offsets = tl.reshape(tl.arange(0, 2048), (32, 64))
     tl.store(out + tl.trans(offsets), tl.trans(tl.load(x + offsets)))
+
+
+# tritonpipe: kernel {signature: {source: "tensordesc<fp16[32,64]>", out: "*fp16:16"}}
+@triton.jit
+def ok_descriptor_from_the_host(source, out):
+    m, n = tl.arange(0, 32)[:, None], tl.arange(0, 64)[None, :]
+    tl.store(out + m * 64 + n, source.load([0, tl.program_id(0) * 64]))
