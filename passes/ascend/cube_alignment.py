@@ -2,10 +2,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.hivm_transfers import Transfer, transfers
-from tritonpipe.ir.locations import user_location
-from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import attribute
+from tritonpipe.ir import user_location
+from tritonpipe.ir.ascend.chip import core_types
+from tritonpipe.ir.ascend.transfers import Transfer, transfers
 from tritonpipe.model.target import ASCEND_910
 
 _ADVISED_BYTES = 512
@@ -46,7 +45,7 @@ class CubeAlignment(Pass):
 
     def run(self, unit: Unit) -> Iterator[Finding]:
         short = [each for each in unit.module.analysis(transfers) if _has_short_rows(each)]
-        if not short or not _uses_both_cores(unit.module):
+        if not short or not {"AIC", "AIV"} <= core_types(unit.module):
             return
         largest = max(short, key=lambda each: each.tile.bytes)
         tile = largest.tile
@@ -71,8 +70,3 @@ def _has_short_rows(transfer: Transfer) -> bool:
     """A strided block has no rows to speak of: that is `discrete-access`."""
     tile = transfer.tile
     return tile.innermost_stride == 1 and not tile.is_dense and tile.row_bytes % _ADVISED_BYTES != 0
-
-
-def _uses_both_cores(module: Module) -> bool:
-    cores = {str(attribute(op, "hivm.func_core_type")) for op in module.walk("func.func")}
-    return {"#hivm.func_core_type<AIC>", "#hivm.func_core_type<AIV>"} <= cores

@@ -2,13 +2,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.hivm import BLOCK_BYTES, MemRef, memref, spelled
-from tritonpipe.ir.hivm_addresses import LOADED, has_linear_rows, indexing
-from tritonpipe.ir.hivm_loops import Nest, access_loops
-from tritonpipe.ir.hivm_strides import stride_argument, stride_remedy
-from tritonpipe.ir.hivm_transfers import CUBE_STORE, Transfer, sides, transfers, verb
-from tritonpipe.ir.locations import user_location
-from tritonpipe.ir.module import Module
+from tritonpipe.ir import Module, user_location
+from tritonpipe.ir.ascend.addresses import has_linear_rows, indexing
+from tritonpipe.ir.ascend.hivm import BLOCK_BYTES, MemRef, memref
+from tritonpipe.ir.ascend.loops import Nest, access_loops
+from tritonpipe.ir.ascend.strides import stride_argument, stride_remedy
+from tritonpipe.ir.ascend.transfers import CUBE_STORE, Transfer, sides, transfers, verb
+from tritonpipe.ir.wording import dimensions
 from tritonpipe.model.target import ASCEND_910
 
 _TRIP_COST = 8
@@ -101,11 +101,12 @@ class DiscreteAccess(Pass):
     def _looped(self, module: Module, nest: Nest) -> Finding:
         action, piece = verb(module, nest.access), memref(sides(nest.access)[0])
         by = "row" if piece.axes else "element"
-        kind, origin = indexing(module, nest)
-        if kind == LOADED:
+        index = indexing(module, nest)
+        kind: str = index.kind
+        if index.kind == "loaded":
             kind = "gather" if action == "load" else "scatter"
         problem, help = _KINDS[kind]
-        place = origin and user_location(origin)
+        place = user_location(index.origin) if index.origin else None
         return self.finding(
             nest.loops[0],
             f"this {action} moves one {by} at a time, because its index {problem}",
@@ -125,7 +126,9 @@ class DiscreteAccess(Pass):
         problem = "is unknown until run time" if stride is None else f"is {stride}"
         if name:
             problem = f"(`{name}`) {problem}"
-        details = [f"the {tile} block has strides [{spelled(*tile.strides, separator=', ')}] in GM"]
+        details = [
+            f"the {tile} block has strides [{dimensions(*tile.strides, separator=', ')}] in GM"
+        ]
         if name and unit.args.get(name) == 1:
             details.append(f"`{name}` is 1 in this launch, but the kernel is not specialized on it")
         if transfer.op.name == CUBE_STORE:

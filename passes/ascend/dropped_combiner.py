@@ -2,12 +2,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Location, Pass, Related, Unit
-from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.hivm import provenance
-from tritonpipe.ir.locations import user_location
-from tritonpipe.ir.module import Module, nested
-from tritonpipe.ir.operations import attribute, producer, shape
-from tritonpipe.ir.ranges import ranges
+from tritonpipe.ir import Module, Operation, attribute, nested, producer, shape, user_location
+from tritonpipe.ir.ascend.hivm import provenance
+from tritonpipe.ir.ascend.ranges import ranges
 from tritonpipe.ir.value_flow import ValueFlow
 from tritonpipe.model.target import ASCEND_910
 
@@ -52,6 +49,7 @@ class DroppedCombiner(Pass):
     @triton.jit
     def largest_magnitude(a, b):
         return tl.maximum(tl.abs(a), tl.abs(b))
+
 
     top = tl.reduce(x, 0, largest_magnitude)  # compiles to tl.max(x, 0)
     ```

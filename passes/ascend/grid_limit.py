@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.bindings import Value
-from tritonpipe.ir.chip import MAX_PROGRAMS, loops_over_programs
-from tritonpipe.ir.memory import size
-from tritonpipe.ir.operations import attribute, constant, users
+from tritonpipe.ir import Value, attribute, constant, producer, users
+from tritonpipe.ir.ascend.chip import MAX_PROGRAMS, loops_over_programs
+from tritonpipe.ir.integers import next_power_of_two
+from tritonpipe.ir.wording import size
 
 _CASTS = ("arith.extsi", "arith.extui")
 _ALL_BLOCKS = "set TRITON_ALL_BLOCKS_PARALLEL=1"
@@ -68,7 +68,7 @@ class GridLimit(Pass):
             yield self.finding(unit.definition, message, help=advice, data=data)
         elif programs > MAX_PROGRAMS and not loops_over_programs(unit.inputs[1].files, unit.env):
             block = _block_to_raise(unit, grid)
-            data["least_block"] = block and block.least
+            data["least_block"] = block.least if block else None
             data["block"] = block.names[0] if block and len(block.names) == 1 else None
             yield self.finding(
                 unit.definition,
@@ -89,7 +89,10 @@ def _advice(block: _Block | None, programs: int) -> str:
 
 
 def _ub_forecast(unit: Unit, block: _Block) -> list[str]:
-    """Buffers grow with the block only where it is also the length of a range."""
+    """A warning if the larger block would overflow UB.
+
+    Buffers grow with the block only where it is also the length of a range.
+    """
     metrics = unit.inputs[1].metrics
     lengths = {each.result.type.shape[0] for each in unit.module.walk("tt.make_range")}
     needed = metrics.get("ub_bytes", 0) * block.least // block.size
@@ -102,21 +105,24 @@ def _ub_forecast(unit: Unit, block: _Block) -> list[str]:
 
 
 def _block_to_raise(unit: Unit, grid: tuple[int, ...]) -> _Block | None:
-    """Of the longest axis whose block can bring the grid within the limit."""
+    """The block of the longest axis that, alone, can bring the grid within the limit."""
     for axis in sorted(range(len(grid)), key=lambda axis: -grid[axis]):
         allowed = MAX_PROGRAMS // (math.prod(grid) // grid[axis])
-        steps = [each for each in _steps(unit, axis) if _divides_work(unit, grid[axis], each)]
-        steps = steps or _divisors(unit, grid[axis])
+        factors = _program_id_factors(unit, axis)
+        steps = [each for each in factors if _may_be_block(unit, grid[axis], each)]
+        steps = steps or _blocks_in_grid(unit, grid[axis])
         if allowed and steps:
-            step = max(steps, key=lambda each: bool(_named(unit, each)))
-            least = 1 << (math.ceil(grid[axis] * step / allowed) - 1).bit_length()
-            return _Block(step, least, _named(unit, step))
+            step = max(steps, key=lambda each: bool(_constexprs_equal_to(unit, each)))
+            least = next_power_of_two(math.ceil(grid[axis] * step / allowed))
+            return _Block(step, least, _constexprs_equal_to(unit, step))
     return None
 
 
-def _steps(unit: Unit, axis: int) -> Iterator[int]:
+def _program_id_factors(unit: Unit, axis: int) -> Iterator[int]:
     """The constants that this axis's program id is multiplied by."""
-    for op in unit.module.walk("tt.get_program_id") if unit.inputs[0].files else ():
+    if not unit.inputs[0].files:
+        return
+    for op in unit.module.walk("tt.get_program_id"):
         if getattr(attribute(op, "axis"), "value", None) == axis:
             yield from _multipliers(op.result)
 
@@ -131,28 +137,29 @@ def _multipliers(value: Value) -> Iterator[int]:
 
 
 def _integer(value: Value) -> int:
-    """The frontend casts a constant, and does not fold the cast."""
-    owner = value.owner
-    if getattr(owner, "name", None) in _CASTS:
-        return _integer(owner.operands[0])
+    """A constant's value, or else 0. The frontend leaves the casts of constants unfolded."""
+    op = producer(value)
+    if op is not None and op.name in _CASTS:
+        return _integer(op.operands[0])
     return int(constant(value) or 0)
 
 
-def _divides_work(unit: Unit, programs: int, step: int) -> bool:
+def _may_be_block(unit: Unit, programs: int, step: int) -> bool:
     """False where the grid is a count of rows, so that `step` is a row's length and no block."""
     return programs not in unit.args.values() or _counts_blocks(unit, programs, step)
 
 
-def _divisors(unit: Unit, programs: int) -> list[int]:
-    """The constexprs that the grid points to, where the IR shows no product."""
+def _blocks_in_grid(unit: Unit, programs: int) -> list[int]:
+    """The constexprs that the grid was divided by. For IR that shows no product."""
     values = (each for each in unit.constexprs.values() if type(each) is int and each > 1)
     return [each for each in values if _counts_blocks(unit, programs, each)]
 
 
 def _counts_blocks(unit: Unit, programs: int, step: int) -> bool:
+    """Whether `programs` is `cdiv(argument, step)` for some argument."""
     sizes = (each for each in unit.args.values() if isinstance(each, int))
     return any(math.ceil(each / step) == programs for each in sizes)
 
 
-def _named(unit: Unit, step: int) -> list[str]:
+def _constexprs_equal_to(unit: Unit, step: int) -> list[str]:
     return [name for name, value in unit.constexprs.items() if type(value) is int and value == step]

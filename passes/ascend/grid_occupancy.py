@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.chip import MAX_PROGRAMS, cores, loops_over_programs
+from tritonpipe.ir.ascend.chip import MAX_PROGRAMS, cores, loops_over_programs
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.hivm import provenance
-from tritonpipe.ir.hivm_flow import BufferFlow
-from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import constant
-from tritonpipe.ir.ranges import Range, ranges
+from tritonpipe.ir import Module, Operation, constant
+from tritonpipe.ir.ascend.buffer_flow import BufferFlow
+from tritonpipe.ir.ascend.hivm import provenance
+from tritonpipe.ir.ascend.ranges import Range, ranges
+from tritonpipe.ir.integers import is_power_of_two
 from tritonpipe.ir.value_flow import Node, ValueFlow
 from tritonpipe.model.target import ASCEND_910
 
@@ -88,6 +87,6 @@ def _float_divisions(hivm: Module) -> Iterator[Operation]:
 
 def _remedy(divisor: Node) -> str:
     number = constant(divisor.inputs[0].value) if divisor.kind == "linalg.fill" else None
-    if isinstance(number, int) and number > 0 and number.bit_count() == 1:
+    if isinstance(number, int) and is_power_of_two(number):
         return f"if the values are not negative, write `>> {number.bit_length() - 1}`"
     return "if the dividend can pass 16777216, divide in i64, which is exact but runs as a loop"

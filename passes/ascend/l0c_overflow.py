@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.memory import Overflow, buffer_notes
+from tritonpipe.ir.ascend.overflow import Overflow
 
 
 @dataclass(frozen=True)
@@ -47,5 +47,5 @@ class L0cOverflow(Pass):
                 f"in all: make M x N {overflow.factor}x smaller",
                 details=overflow.details,
                 data=overflow.data,
-                related=buffer_notes(overflow.buffers),
+                related=overflow.related,
             )

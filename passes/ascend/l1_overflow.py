@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.memory import Overflow, buffer_notes
+from tritonpipe.ir.ascend.overflow import Overflow
 
 
 @dataclass(frozen=True)
@@ -48,5 +48,5 @@ class L1Overflow(Pass):
                 "best by looping over the shared (K) axis in smaller steps",
                 details=overflow.details,
                 data=overflow.data,
-                related=buffer_notes(overflow.buffers),
+                related=overflow.related,
             )

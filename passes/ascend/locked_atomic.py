@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.hivm_transfers import LOCK
+from tritonpipe.ir.ascend.transfers import LOCK
 from tritonpipe.model.target import ASCEND_910
 
 

@@ -2,7 +2,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.memory import buffer_notes, memory_spaces, size
+from tritonpipe.ir.ascend.memory import memory_spaces
+from tritonpipe.ir.ascend.overflow import buffer_notes
+from tritonpipe.ir.wording import size
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.hivm import memref
-from tritonpipe.ir.hivm_flow import BufferFlow
-from tritonpipe.ir.hivm_loop_work import Work, library_loops, loop_work
-from tritonpipe.ir.hivm_loops import Trips, element_loops
-from tritonpipe.ir.hivm_widening import Widening, widenings
-from tritonpipe.ir.module import Module
+from tritonpipe.ir import Module, Operation
+from tritonpipe.ir.ascend.buffer_flow import BufferFlow
+from tritonpipe.ir.ascend.hivm import memref
+from tritonpipe.ir.ascend.loop_work import Work, library_loops, loop_work
+from tritonpipe.ir.ascend.loops import Trips, element_loops
+from tritonpipe.ir.ascend.widening import Widening, widenings
 from tritonpipe.model.target import ASCEND_910
 
 _NARROW = "compute in i32 (`.to(tl.int32)`) if the values fit, and keep i64 for a scalar base"
 _IN_FP32 = "use a 1-D or 2-D block of fp32, which is exact up to 2**24, and `tie_break_left=True`"
 _TRANSPOSE = "scan along axis 0 of a 2-D block, transposing with `tl.trans` if need be"
+_OTHER_TYPE = "try the same in fp32 or i32, which have the most vector code"
 _REMEDIES = {
     "remainder": "for non-negative values and a power of two, write `x & (n - 1)`",
     "shift": "shift by a constant or a scalar, once for each amount if there are few",
@@ -29,6 +29,7 @@ _REMEDIES = {
     "histogram": "for a few bins, compare against `tl.arange(0, BINS)` and sum the matches",
     "flip": "use `tl.gather` with a reversed index",
 }
+# The work that has a `tl` function of the same name, for the caret.
 _CALLS = {"argmax", "argmin", "cumprod", "cumsum", "flip", "gather", "histogram", "sum", "where"}
 _CAUSES = {
     "cast": "the values become i64 here",
@@ -127,16 +128,15 @@ def _widening(module: Module, work: Work) -> Widening | None:
     if work.dtype != "i64":
         return None
     flow, known = module.analysis(BufferFlow), module.analysis(widenings)
-    return min((known[x] for x in map(flow.buffer, work.inputs) if x in known), default=None)
+    buffers = map(flow.buffer, work.inputs)
+    return min((known[each] for each in buffers if each in known), default=None)
 
 
 def _remedy(work: Work, widening: Widening | None) -> str:
     if widening and widening.kind == "pointers":
         return "build the pointers from their offsets in each trip, instead of advancing them"
     if work.dtype != "i64":
-        return _REMEDIES.get(
-            work.name, "try the same in fp32 or i32, which have the most vector code"
-        )
-    # In i32 the others are vector code.
+        return _REMEDIES.get(work.name, _OTHER_TYPE)
+    # The other work in `_REMEDIES` is a loop in i32 too.
     still_scalar = work.name in _REMEDIES and work.name not in ("comparison", "shift")
     return _NARROW + (f"; then, {_REMEDIES[work.name]}" if still_scalar else "")

@@ -2,10 +2,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.hivm import BLOCK_BYTES, spelled
-from tritonpipe.ir.hivm_padding import Padded, padded_transfers
-from tritonpipe.ir.hivm_strides import stride_argument, stride_remedy
-from tritonpipe.ir.locations import user_location
+from tritonpipe.ir import user_location
+from tritonpipe.ir.ascend.hivm import BLOCK_BYTES
+from tritonpipe.ir.ascend.padding import Padded, padded_transfers
+from tritonpipe.ir.ascend.strides import stride_argument, stride_remedy
+from tritonpipe.ir.wording import dimensions, precise_size
 from tritonpipe.model.target import ASCEND_910
 
 
@@ -63,11 +64,15 @@ class UnalignedAccess(Pass):
         if data.innermost_stride != 1:
             effect = f"each {data.element} is padded to {BLOCK_BYTES} bytes"
         place = user_location(culprit.op) if culprit and culprit is not transfer else None
+        # Of the findings with one cause, the one that can be fixed leads.
+        tie_break = 1 if culprit is transfer else 0
         return self.finding(
             transfer.op,
             f"this {transfer.verb} takes {factor:g}x its size in UB "
-            f"({_size(buffer.bytes)} for {_size(data.bytes)})",
-            details=[f"{reason}, so {effect}: {spelled(*data.shape)} becomes {spelled(*shape)}"],
+            f"({precise_size(buffer.bytes)} for {precise_size(data.bytes)})",
+            details=[
+                f"{reason}, so {effect}: {dimensions(*data.shape)} becomes {dimensions(*shape)}"
+            ],
             help=help,
             data={
                 "shape": list(data.shape),
@@ -78,8 +83,7 @@ class UnalignedAccess(Pass):
                 "padded_bytes": buffer.bytes,
             },
             cause=Related(place, "the layout spreads from here") if place else None,
-            # Of the findings with one cause, the one that can be fixed leads.
-            cost=buffer.elements - data.elements + (culprit is transfer),
+            cost=buffer.elements - data.elements + tie_break,
             caret=transfer.verb,
         )
 
@@ -111,7 +115,3 @@ def _explanation(unit: Unit, padded: Padded) -> tuple[str, str]:
             return "the last axis has a stride that is unknown until run time", help
         case stride:
             return f"the last axis has stride {stride}", help
-
-
-def _size(count: int) -> str:
-    return f"{count / 1024:.4g} KiB" if count >= 1024 else f"{count} B"

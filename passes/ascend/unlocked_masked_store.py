@@ -2,8 +2,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.hivm import provenance
-from tritonpipe.ir.hivm_transfers import Transfer, transfers
+from tritonpipe.ir.ascend.hivm import provenance
+from tritonpipe.ir.ascend.transfers import Transfer, transfers
 
 
 @dataclass(frozen=True)

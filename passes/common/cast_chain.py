@@ -2,9 +2,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.casts import Cast, spelled
-from tritonpipe.ir.locations import user_location
+from tritonpipe.ir import user_location
+from tritonpipe.ir.casts import Cast
 from tritonpipe.ir.value_types import value_type
+from tritonpipe.ir.wording import signature_type
 from tritonpipe.ir.written_casts import Chain, written_chains
 
 
@@ -51,17 +52,18 @@ class CastChain(Pass):
     def _report(self, chain: Chain) -> Finding:
         direct, exact_bits = chain.shortcut
         types = [direct.source, Cast.of(chain.first).target, direct.target]
-        source, between, target = map(spelled, types)
+        source, between, target = map(signature_type, types)
         verdict = "exact" if exact_bits is None else f"exact only for values up to 2**{exact_bits}"
         first, second = user_location(chain.first), user_location(chain.second)
         elsewhere = first and second and (first.file, first.line) != (second.file, second.line)
+        help = f"cast it straight to {target}"
+        if not direct.name:
+            help = f"use the {source} value as it was"
         return self.finding(
             chain.second,
             f"this value goes {source} -> {between} -> {target} with no arithmetic in between",
             details=[f"leaving out the cast to {between} is {verdict}"],
-            help=f"cast it straight to {target}"
-            if direct.name
-            else f"use the {source} value as it was",
+            help=help,
             data={
                 "types": [source, between, target],
                 "exact": chain.shortcut.exact,

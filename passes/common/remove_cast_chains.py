@@ -2,9 +2,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.bindings import Operation, Value, mlir
+from tritonpipe.ir import Operation, Value, mlir, producer, users
 from tritonpipe.ir.casts import CASTS, Cast, is_marked, shortcut
-from tritonpipe.ir.operations import producer, users
 
 
 @dataclass(frozen=True)

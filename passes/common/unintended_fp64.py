@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.gpu_loops import estimated_runs
-from tritonpipe.ir.locations import user_location
-from tritonpipe.ir.operations import ancestors, constant, element_type
+from tritonpipe.ir import ancestors, constant, element_type, user_location
+from tritonpipe.ir.loops import estimated_runs
+from tritonpipe.ir.traversal import connected
 from tritonpipe.ir.value_flow import Node, ValueFlow
-from tritonpipe.ir.value_groups import connected
-from tritonpipe.ir.value_names import argument_name, is_argument, origin
+from tritonpipe.ir.value_names import argument_name, is_argument, origin, passed_arguments
 
 _FP64_IN_MEMORY = re.compile(r"!tt\.(ptr|tensordesc)<(tensor<)?(\d+x)*f64\b")
 _ARITHMETIC = re.compile(
@@ -23,7 +22,7 @@ _MAX_LINES = 5
 
 
 class _WayIn(NamedTuple):
-    """Neither is set for a cast."""
+    """How fp64 enters the arithmetic. For a cast, neither is set."""
 
     argument: str | None
     constant: float | None
@@ -70,9 +69,11 @@ class UnintendedFp64(Pass):
         if "f64" not in text or _FP64_IN_MEMORY.search(text):
             return
         for group in connected(filter(_carries_fp64, unit.module.analysis(ValueFlow).nodes)):
+            if any(node.kind.endswith(".bitcast") for node in group):
+                continue
             work = [node for node in group if _ARITHMETIC.match(node.kind)]
-            if not any(node.kind.endswith(".bitcast") for node in group):
-                yield from (self._report(*each, work) for each in _entries(work, unit).items())
+            for way_in, entry in _entries(work, unit).items():
+                yield self._report(way_in, entry, work)
 
     def _report(self, way_in: _WayIn, entry: Node, work: list[Node]) -> Finding:
         argument, number = way_in
@@ -97,9 +98,13 @@ class UnintendedFp64(Pass):
 
 
 def _carries_fp64(node: Node) -> bool:
-    """Not constants, which unrelated work shares, nor a combiner, for which its reduce stands."""
-    consumes = node.kind in ("arith.cmpf", "tt.bitcast", "arith.bitcast")
-    if not any(each.type.element == "f64" for each in (node, *(node.inputs if consumes else ()))):
+    """Whether it is fp64, or compares or bitcasts fp64.
+
+    Constants are left out, since unrelated work shares them. So is the inside of a combiner, for
+    which its reduce stands.
+    """
+    consumed = node.inputs if node.kind in ("arith.cmpf", "tt.bitcast", "arith.bitcast") else []
+    if not any(each.type.element == "f64" for each in (node, *consumed)):
         return False
     reductions = (op for op in ancestors(node.op) if op.name in ("tt.reduce", "tt.scan"))
     in_combiner = any(str(element_type(x)) == "f64" for op in reductions for x in op.results)
@@ -125,18 +130,19 @@ def _later_lines(entry: Node, work: list[Node]) -> list[Related]:
 
 
 def _name(argument: Node, unit: Unit) -> str:
-    """triton-ascend's IR has no names. Its arguments are the signature's, less those equal to 1."""
+    """triton-ascend's IR has no names, so there the signature gives it."""
     name = argument_name(argument)
     if not name.startswith("%"):
         return name
-    passed = [each for each, kind in unit.signature.items() if "1" not in str(kind).split(":")]
+    passed = passed_arguments(unit.signature)
     return passed[argument.value.arg_number] if passed else name
 
 
 def _forcing_constant(operands: list[Node]) -> float | None:
-    """Any other fp64 constant may just have been promoted to suit the other operand."""
-    numbers = (constant(each.value) for each in operands)
+    """A constant that fp32 cannot hold. Any other may just have been promoted."""
     least, most = _FP32_RANGE
-    return next(
-        (x for x in numbers if x and math.isfinite(x) and not least <= abs(x) <= most), None
-    )
+    for operand in operands:
+        number = constant(operand.value)
+        if number and math.isfinite(number) and not least <= abs(number) <= most:
+            return number
+    return None

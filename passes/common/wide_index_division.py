@@ -2,12 +2,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.gpu_accesses import LOADED
-from tritonpipe.ir.gpu_loops import estimated_runs
-from tritonpipe.ir.locations import user_location
-from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import constant, element_type, shape
-from tritonpipe.ir.value_flow import Node, ValueFlow, backward_slice, solve
+from tritonpipe.ir import Module, constant, element_type, shape, user_location
+from tritonpipe.ir.access_forms import LOADED
+from tritonpipe.ir.integers import is_power_of_two
+from tritonpipe.ir.loops import estimated_runs
+from tritonpipe.ir.traversal import backward_slice, solve
+from tritonpipe.ir.value_flow import Node, ValueFlow
 from tritonpipe.ir.value_names import describe, is_argument, origin
 
 _DIVISIONS = {"arith.divsi": "//", "arith.divui": "//", "arith.remsi": "%", "arith.remui": "%"}
@@ -58,8 +58,7 @@ class WideIndexDivision(Pass):
             if not _is_costly(division):
                 continue
             source = unit.module.analysis(_sources_of_width)[division]
-            is_data = source.kind in LOADED and source.type.elements > 1
-            if not is_data or division in unit.module.analysis(_in_addresses):
+            if not _is_data(source) or division in unit.module.analysis(_in_addresses):
                 yield self._report(division, source)
 
     def _report(self, division: Node, source: Node) -> Finding:
@@ -87,7 +86,7 @@ def _divisor(division: Node) -> int | None:
 
 def _is_costly(division: Node) -> bool:
     divisor = _divisor(division)
-    is_shift = divisor is not None and abs(divisor).bit_count() == 1
+    is_shift = divisor is not None and is_power_of_two(abs(divisor))
     return not is_shift and any(origin(each).type.elements > 1 for each in division.inputs)
 
 
@@ -108,9 +107,14 @@ def _is_wide(node: Node) -> bool:
     return node.type.element == "i64" and not node.type.is_pointer
 
 
+def _is_data(node: Node) -> bool:
+    return node.kind in LOADED and node.type.elements > 1
+
+
 def _rank(source: Node) -> tuple[bool, bool, bool, int]:
-    is_data = source.kind in LOADED and source.type.elements > 1
-    return not _is_wide(source), not is_data, source.kind == "arith.constant", source.position
+    """The least explains the most: an i64 value, a loaded block, no constant, the earliest."""
+    is_constant = source.kind == "arith.constant"
+    return not _is_wide(source), not _is_data(source), is_constant, source.position
 
 
 def _in_addresses(module: Module) -> set[Node]:

@@ -3,11 +3,12 @@ from dataclasses import dataclass
 from math import prod
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.axis_steps import SAME, Spacing, Step, Steps
-from tritonpipe.ir.gpu_accesses import Access, global_accesses, one_for_each_call
-from tritonpipe.ir.gpu_coalescing import SECTOR_BYTES, uncoalesced
-from tritonpipe.ir.value_flow import backward_slice
+from tritonpipe.ir.gpu.accesses import Access, global_accesses, one_for_each_call
+from tritonpipe.ir.gpu.coalescing import SECTOR_BYTES, uncoalesced
+from tritonpipe.ir.gpu.steps import SAME, Spacing, Step, Steps
+from tritonpipe.ir.traversal import backward_slice
 from tritonpipe.ir.value_names import argument_name, describe, is_argument, origin, place_of
+from tritonpipe.ir.wording import dimensions
 
 _ROWS = "give the block an axis that is contiguous in memory, or store the tensor transposed"
 _HELP = {
@@ -96,7 +97,7 @@ class DiscreteAccess(Pass):
             f"it uses {bound}{SECTOR_BYTES // spread} of the {SECTOR_BYTES} bytes in each sector"
         ]
         if len(steps) > 1:
-            block = "x".join(map(str, access.address.type.shape))
+            block = dimensions(*access.address.type.shape)
             details.append(f"the threads of a warp lie along axis {axis} of this {block} block")
         advice = _HELP[pattern]
         hidden = [index for index, each in enumerate(steps) if each.is_next]
@@ -106,7 +107,9 @@ class DiscreteAccess(Pass):
                 f"guard axis {hidden[0]} with a mask, not a clamp or a `%` by an unaligned size"
             )
         cause = origin(step.cause) if step.cause else None
-        place = place_of(cause, backward_slice([access.address])) if cause else None
+        spreader = None
+        if cause and (place := place_of(cause, backward_slice([access.address]))):
+            spreader = Related(place, f"{describe(cause)} spreads the addresses")
         return self.finding(
             access.op,
             f"this {access.verb} is not coalesced: {description}",
@@ -117,9 +120,7 @@ class DiscreteAccess(Pass):
                 "stride": step.size if step.spacing == Spacing.FIXED else None,
                 "arguments": [argument_name(cause)] if cause and is_argument(cause) else [],
             },
-            cause=Related(place, f"{describe(cause)} spreads the addresses")
-            if cause and place
-            else None,
+            cause=spreader,
             cost=access.volume * (spread - 1 / access.limit),
             caret=access.function,
         )
@@ -148,9 +149,8 @@ def _pattern(access: Access, step: Step, row: int) -> tuple[str, str]:
             pattern = "gather" if access.verb == "load" else "scatter"
             return pattern, f"it is a {pattern}, by {source}"
         case Spacing.RUN_TIME:
-            distance = (
-                f"{source} elements apart" if source.startswith("`") else f"apart by {source}"
-            )
+            is_name = source.startswith("`")
+            distance = f"{source} elements apart" if is_name else f"apart by {source}"
             return "unknown-stride", f"its addresses are {distance}"
         case Spacing.UNEVEN:
             return "uneven", "its addresses are not evenly spaced"

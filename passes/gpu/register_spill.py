@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
+from tritonpipe.ir.gpu.accesses import WARP_THREADS
 
 _WORD_BYTES = 4
 _MOST_WARPS = 16
@@ -62,5 +63,5 @@ class RegisterSpill(Pass):
             details=[f"the assembler gave each thread {registers} registers"],
             help=", or ".join(remedies),
             data={"registers": registers, "spill_bytes": spilled},
-            cost=spilled // _WORD_BYTES * (warps or 1) * 32,
+            cost=spilled // _WORD_BYTES * (warps or 1) * WARP_THREADS,
         )

@@ -2,14 +2,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.gpu_accesses import LOADED, Access, global_accesses, one_for_each_call
-from tritonpipe.ir.gpu_loops import LOOPS, estimated_runs, trip_count
-from tritonpipe.ir.locations import user_location
-from tritonpipe.ir.module import Module, nested
-from tritonpipe.ir.value_flow import Node, ValueFlow, backward_slice
-
-_WARP = 32
+from tritonpipe.ir import Module, Operation, nested, user_location
+from tritonpipe.ir.access_forms import LOADED
+from tritonpipe.ir.gpu.accesses import WARP_THREADS, Access, global_accesses, one_for_each_call
+from tritonpipe.ir.loops import LOOPS, estimated_runs, trip_count
+from tritonpipe.ir.traversal import backward_slice
+from tritonpipe.ir.value_flow import Node, ValueFlow
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ class ScalarizedLoop(Pass):
                 for place, access in places
                 if place
             ],
-            cost=estimated_runs(loop) * len(accesses) * _WARP,
+            cost=estimated_runs(loop) * len(accesses) * WARP_THREADS,
         )
 
 

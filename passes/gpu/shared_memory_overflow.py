@@ -1,10 +1,13 @@
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.gpu_buffers import shared_buffers
-from tritonpipe.ir.locations import user_location
+from tritonpipe.ir import user_location
+from tritonpipe.ir.gpu.buffers import shared_buffers
 from tritonpipe.model.gpu_limits import shared_memory_limit
+
+_MAX_RELATED = 3
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class SharedMemoryOverflow(Pass):
         details = []
         if per_stage := sum(buffer.bytes // buffer.copies for buffer in staged):
             details.append(f"each stage of the pipelined loads takes {per_stage} bytes")
-            fewer = -((limit - needed) // per_stage)
+            fewer = math.ceil((needed - limit) / per_stage)
             if fewer < min(buffer.copies for buffer in staged):
                 advice = f"lower num_stages by {fewer}, or {advice}"
             else:
@@ -62,7 +65,7 @@ class SharedMemoryOverflow(Pass):
             data={"shared_bytes": needed, "limit_bytes": limit},
             related=[
                 Related(place, f"{buffer.bytes} bytes for {buffer.description}")
-                for buffer in buffers[:3]
+                for buffer in buffers[:_MAX_RELATED]
                 if (place := user_location(buffer.op))
             ],
             cost=needed - limit,

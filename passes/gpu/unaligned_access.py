@@ -1,14 +1,16 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.axis import ALIGNMENT, AxisAnalysis
-from tritonpipe.ir.axis_blame import Blame, blame
-from tritonpipe.ir.gpu_accesses import Access, global_accesses, one_for_each_call
-from tritonpipe.ir.gpu_coalescing import uncoalesced
-from tritonpipe.ir.gpu_edges import ragged_edges
+from tritonpipe.ir import AxisAnalysis
+from tritonpipe.ir.axis.analysis import ALIGNMENT
+from tritonpipe.ir.gpu.accesses import Access, global_accesses, one_for_each_call
+from tritonpipe.ir.gpu.blame import Blame, blame
+from tritonpipe.ir.gpu.coalescing import uncoalesced
+from tritonpipe.ir.gpu.edges import ragged_edges
 from tritonpipe.ir.value_flow import Node
-from tritonpipe.ir.value_names import argument_name, describe, is_argument, listed, place_of
+from tritonpipe.ir.value_names import argument_name, describe, is_argument, place_of
+from tritonpipe.ir.wording import listed
 
 _EDGE = "mask only the last block: `if start + BLOCK <= n:` with no mask, `else:` with it"
 
@@ -79,9 +81,10 @@ class UnalignedAccess(Pass):
         in_address = set(axes.sources(filter(None, (access.base, access.address))))
         first = verdict.culprits[0]
         place = place_of(first, axes.sources(access.operands))
+        moved = "1 byte" if width * size == 1 else f"{width * size} bytes"
         return self.finding(
             access.op,
-            f"this {access.verb} moves {width * size} byte{'s' * (width * size > 1)} at a time, "
+            f"this {access.verb} moves {moved} at a time, "
             f"not {verdict.width * size}: {_reasons(verdict.culprits, axes)}",
             details=[
                 f"each thread issues {verdict.width // width} instructions where one would do",
@@ -99,7 +102,7 @@ class UnalignedAccess(Pass):
         )
 
 
-def _unique(texts: Iterator[str]) -> list[str]:
+def _unique(texts: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, texts)))
 
 
@@ -111,26 +114,18 @@ def _is_unknown(node: Node) -> bool:
 def _reasons(culprits: list[Node], axes: AxisAnalysis) -> str:
     reasons = []
     if unknown := _unique(describe(node) for node in culprits if _is_unknown(node)):
-        claim = (
-            "is not known to be a multiple"
-            if len(unknown) == 1
-            else "are not known to be multiples"
-        )
-        reasons.append(f"{listed(unknown)} {claim} of {ALIGNMENT}")
+        verb, multiple = ("is", "a multiple") if len(unknown) == 1 else ("are", "multiples")
+        reasons.append(f"{listed(unknown)} {verb} not known to be {multiple} of {ALIGNMENT}")
     constants = [node for node in culprits if node.kind == "arith.constant"]
     if numbers := _unique(str(axes.facts[node].constant_value) for node in constants):
-        claim = (
-            f"constant {numbers[0]} breaks"
-            if len(numbers) == 1
-            else f"constants {listed(numbers)} break"
-        )
-        reasons.append(f"the {claim} the alignment")
+        noun, verb = ("constant", "breaks") if len(numbers) == 1 else ("constants", "break")
+        reasons.append(f"the {noun} {listed(numbers)} {verb} the alignment")
     for node in culprits:
         if node.kind == "tt.make_range":
             reasons.append(f"`tl.arange` starts at {node.op.attributes['start'].value}")
         elif node.kind == "arith.cmpi":
             reasons.append("a mask of the form `<=` or `>` changes in the middle of a vector")
-    return ", and ".join(_unique(iter(reasons)))
+    return ", and ".join(_unique(reasons))
 
 
 def _role(node: Node, in_address: bool) -> str:

@@ -12,8 +12,8 @@ from support import CASES, ROOT, found
 import tritonpipe
 from tritonpipe.config.load import build_pipeline
 from tritonpipe.config.pipeline import Entry
-from tritonpipe.ir.axis import AxisAnalysis
-from tritonpipe.ir.gpu_accesses import global_accesses
+from tritonpipe.ir.axis.analysis import AxisAnalysis
+from tritonpipe.ir.gpu.accesses import global_accesses
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.value_types import value_type
 from tritonpipe.toolchains.find import Choice

@@ -11,7 +11,7 @@ from sample_reports import write_source
 from support import ROOT, TRITONPIPE
 
 from tritonpipe.config.load import load_pipeline
-from tritonpipe.ir.chip import MAX_PROGRAMS
+from tritonpipe.ir.ascend.chip import MAX_PROGRAMS
 from tritonpipe.model.result import Report
 from tritonpipe.report import page_contents
 from tritonpipe.report.formats import render

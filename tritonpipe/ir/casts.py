@@ -71,12 +71,8 @@ def is_marked(op: Operation) -> bool:
     return any(user.name == "annotation.mark" for user in users(op.result))
 
 
-def spelled(element: str) -> str:
-    """As signatures spell it: `fp32` for `f32`."""
-    return f"fp{element[1:]}" if element.startswith("f") else element
-
-
 def _direct_name(first: Cast, second: Cast) -> str | None:
+    """The one cast that does both: empty if none is needed, and None if both are."""
     growth = element_bits(second.target) - element_bits(first.source)
     match first.name, second.name:
         case "extf", _ if first.source == second.target:
@@ -86,11 +82,16 @@ def _direct_name(first: Cast, second: Cast) -> str | None:
         case ("extf", _) | ("trunci", "trunci"):
             return second.name
         case "extsi" | "extui", "trunci":
-            return first.name if growth > 0 else "trunci" if growth < 0 else ""
+            if growth == 0:
+                return ""
+            return first.name if growth > 0 else "trunci"
         case ("extsi", "extsi" | "sitofp") | ("extui", "extui" | "uitofp"):
             return second.name
-        case "extui", "extsi" | "sitofp":
-            return second.name.replace("si", "ui")
+        # After `extui` the sign bit is clear, so a signed cast does what the unsigned one would.
+        case "extui", "extsi":
+            return "extui"
+        case "extui", "sitofp":
+            return "uitofp"
         case "sitofp" | "uitofp", "extf" if first.keeps_value:
             return first.name
         case "sitofp" | "uitofp", _ if first.target in ("f32", "f64"):
@@ -99,11 +100,14 @@ def _direct_name(first: Cast, second: Cast) -> str | None:
 
 
 def _from_integer(first: Cast, second: Cast, growth: int) -> str | None:
+    """The same, for an integer that becomes fp32 or fp64 on its way to another type."""
     match first.name, second.name:
         case _, "truncf":
             return first.name
         case ("sitofp", "fptosi") | ("uitofp", "fptoui") if growth == 0:
             return ""
-        case ("sitofp", "fptosi") | ("uitofp", _) if growth > 0 and second.name != "extf":
-            return f"ext{first.name[:2]}"
+        case "sitofp", "fptosi" if growth > 0:
+            return "extsi"
+        case "uitofp", "fptosi" | "fptoui" if growth > 0:
+            return "extui"
     return None

@@ -27,4 +27,7 @@ def frames(location: Any) -> Iterator[Location]:
     elif isinstance(location, mlir.NameLoc):
         yield from frames(location.child_loc)
     elif isinstance(location, mlir.FusedLoc):
-        yield from next(filter(None, (list(frames(part)) for part in location.locations)), [])
+        for part in location.locations:
+            if stack := list(frames(part)):
+                yield from stack
+                return

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from tritonpipe.ir.bindings import Operation, mlir, new_context
+from tritonpipe.ir.operations import nested
 
 T = TypeVar("T")
 
@@ -46,16 +47,6 @@ class Module:
             enable_debug_info=True, print_generic_op_form=True, use_local_scope=True
         )
         return aliases + body
-
-
-def nested(op: Operation) -> Iterator[Operation]:
-    """Every operation inside `op`, in program order."""
-    for region in op.regions:
-        for block in region.blocks:
-            for view in block.operations:
-                child = view.operation
-                yield child
-                yield from nested(child)
 
 
 def _index(module: Module) -> tuple[list[Operation], dict[str, list[int]]]:

@@ -1,6 +1,8 @@
 """Questions about any operation or value, whatever its dialect."""
 
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from typing import Any
 
 from tritonpipe.ir.bindings import Attribute, Operation, Type, Value, mlir
 
@@ -13,6 +15,19 @@ def attribute(op: Operation, name: str) -> Attribute | None:
         return None
 
 
+def argument_attributes(function: Operation, argument: Value) -> Any:
+    """The attributes of one argument of a function, by name."""
+    by_position = attribute(function, "arg_attrs")
+    return by_position[argument.arg_number] if by_position else {}
+
+
+def operand_groups(op: Operation) -> list[list[Value]]:
+    """The operands of an operation that has optional ones, in the groups that it declares."""
+    operands = list(op.operands)
+    ends = accumulate(attribute(op, "operandSegmentSizes") or (), initial=0)
+    return [operands[start:end] for start, end in pairwise(ends)]
+
+
 def producer(value: Value) -> Operation | None:
     """The operation that made `value`, or None for a block argument."""
     owner = value.owner
@@ -21,6 +36,16 @@ def producer(value: Value) -> Operation | None:
 
 def users(value: Value) -> list[Operation]:
     return [use.owner.operation for use in value.uses]
+
+
+def nested(op: Operation) -> Iterator[Operation]:
+    """Every operation inside `op`, in program order."""
+    for region in op.regions:
+        for block in region.blocks:
+            for view in block.operations:
+                child = view.operation
+                yield child
+                yield from nested(child)
 
 
 def ancestors(op: Operation) -> Iterator[Operation]:

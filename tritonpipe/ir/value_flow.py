@@ -1,19 +1,13 @@
-"""Where each value comes from, through loops, branches and calls, and a solver over that graph."""
+"""Where each value comes from, through loops, branches and calls."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from heapq import heappop, heappush
-from itertools import accumulate, pairwise
-from typing import TypeVar
 
 from tritonpipe.ir.bindings import Block, Operation, Value
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import attribute
+from tritonpipe.ir.operations import operand_groups
 from tritonpipe.ir.value_types import ValueType, value_type
-
-T = TypeVar("T")
 
 PARAMETER = "parameter"
 """The kind of a function's argument. Its inputs are what the calls pass, if there are any."""
@@ -21,6 +15,9 @@ INDUCTION = "induction"
 """The kind of a loop's counter. Its inputs are the start and the step."""
 MERGE = "merge"
 """The kind of a value that control flow picks from its inputs."""
+
+_Edges = tuple[Iterable[Value], Iterable[Value]]
+"""Some values, and those that they flow into, position by position."""
 
 _MERGING = {"scf.for", "scf.if", "scf.while", "scf.execute_region", "ttg.warp_specialize"}
 _PARTITIONS = "ttg.warp_specialize.partitions"
@@ -47,7 +44,8 @@ class ValueFlow:
     def __init__(self, module: Module) -> None:
         self._nodes: dict[Value, Node] = {}
         self._type = cache(value_type)
-        self._edges: list[tuple[Iterable[Value], Iterable[Value]]] = []
+        # Connected last, since a loop or a call refers to values that come after it.
+        self._edges: list[_Edges] = []
         self._functions = {
             op.attributes["sym_name"].value: op.regions[0].blocks[0]
             for op in module.walk("tt.func")
@@ -67,8 +65,9 @@ class ValueFlow:
         name = op.name
         for region in op.regions:
             for index, block in enumerate(region.blocks):
+                kind = PARAMETER if name == "tt.func" and index == 0 else MERGE
                 for argument in block.arguments:
-                    self._new(argument, PARAMETER if name == "tt.func" and not index else MERGE, op)
+                    self._new(argument, kind, op)
         for result in op.results:
             self._new(result, MERGE if name in _MERGING else name, op)
             if name not in _MERGING:
@@ -79,9 +78,7 @@ class ValueFlow:
     def _new(self, value: Value, kind: str, op: Operation) -> None:
         self._nodes[value] = Node(value, kind, op, self._type(value.type), len(self._nodes))
 
-    def _forwarded(
-        self, op: Operation, operands: list[Value]
-    ) -> list[tuple[Iterable[Value], Iterable[Value]]]:
+    def _forwarded(self, op: Operation, operands: list[Value]) -> list[_Edges]:
         """The values that a control-flow operation hands on, paired with those that they become."""
         parent = op.parent
         match op.name, parent.name:
@@ -101,6 +98,7 @@ class ValueFlow:
             case "scf.yield" | "ttg.warp_yield", _:
                 return [(operands, parent.results)]
             case "cf.br" | "cf.cond_br", _:
+                # A conditional branch has the condition, then a group for each successor.
                 groups = operand_groups(op)[1:] or [operands]
                 return list(zip(groups, (each.arguments for each in op.successors), strict=True))
             case "tt.call", _ if op.attributes["callee"].value in self._functions:
@@ -111,65 +109,6 @@ class ValueFlow:
                 captures = operands or list(parent.operands)
                 return [(captures, _arguments(op, index)) for index in range(len(op.regions))]
         return []
-
-
-def operand_groups(op: Operation) -> list[list[Value]]:
-    """The operands of an operation that has optional ones, in the groups that it declares."""
-    operands = list(op.operands)
-    ends = accumulate(attribute(op, "operandSegmentSizes") or (), initial=0)
-    return [operands[start:end] for start, end in pairwise(ends)]
-
-
-def backward_slice(
-    roots: Iterable[Node], follows: Callable[[Node], bool] = lambda node: True
-) -> list[Node]:
-    """`roots` and all that they are computed from, in program order.
-
-    A node that `follows` rejects is included, but not what lies behind it.
-    """
-    pending = list(roots)
-    seen = set(pending)
-    while pending:
-        if follows(node := pending.pop()):
-            pending += (new := set(node.inputs) - seen)
-            seen |= new
-    return sorted(seen, key=lambda node: node.position)
-
-
-def solve(
-    nodes: Sequence[Node],
-    transfer: Callable[[Node, list[T]], T],
-    join: Callable[[T, T], T],
-    needs_inputs: Callable[[Node], bool],
-) -> dict[Node, T]:
-    """The fixed point of a forward analysis, starting from the best case around each loop.
-
-    `transfer` gets a fact for each input of a node that `needs_inputs`, and for a merge those that
-    are known so far. Time is linear, provided that `join` can weaken a fact only a few times.
-    """
-    inputs = {node: node.inputs if needs_inputs(node) else [] for node in nodes}
-    dependents = defaultdict(list)
-    for index, node in enumerate(nodes):
-        for source in inputs[node]:
-            dependents[source].append(index)
-    facts: dict[Node, T] = {}
-    queue = list(range(len(nodes)))
-    queued = set(queue)
-    while queue:
-        queued.remove(index := heappop(queue))
-        node = nodes[index]
-        known = [facts[source] for source in inputs[node] if source in facts]
-        if len(known) < len(inputs[node]) and not (known and node.kind in (MERGE, PARAMETER)):
-            continue
-        fact = transfer(node, known)
-        if node in facts and (fact := join(facts[node], fact)) == facts[node]:
-            continue
-        facts[node] = fact
-        for dependent in dependents[node]:
-            if dependent not in queued:
-                queued.add(dependent)
-                heappush(queue, dependent)
-    return facts
 
 
 def _arguments(op: Operation, region: int) -> list[Value]:

@@ -1,9 +1,10 @@
 """Words for the values of ttir and ttgir that a user would recognize."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
+from typing import Any
 
+from tritonpipe.ir.access_forms import LOADED
 from tritonpipe.ir.bindings import mlir
-from tritonpipe.ir.gpu_accesses import LOADED
 from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.value_flow import PARAMETER, Node
 from tritonpipe.model.location import Location
@@ -33,6 +34,11 @@ def argument_name(node: Node) -> str:
     return name
 
 
+def passed_arguments(signature: Mapping[str, Any]) -> list[str]:
+    """The names of the arguments that the IR has, in order. One that equals 1 is compiled in."""
+    return [name for name, type in signature.items() if "1" not in str(type).split(":")[1:]]
+
+
 def describe(node: Node) -> str:
     """Such as `` `n` `` or "the value loaded on line 12"."""
     if node.kind == PARAMETER:
@@ -50,10 +56,6 @@ def place_of(node: Node, among: Iterable[Node]) -> Location | None:
     """Where a value was made. For an argument, its first use `among` these says more."""
     if node.kind != PARAMETER:
         return user_location(node.op)
-    uses = (each for each in among if origin(each) is each and node in map(origin, each.inputs))
+    computed = (each for each in among if origin(each) is each)
+    uses = (each for each in computed if node in map(origin, each.inputs))
     return next(filter(None, (user_location(use.op) for use in uses)), None)
-
-
-def listed(words: Sequence[str]) -> str:
-    """Such as "a, b and c"."""
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

@@ -11,8 +11,8 @@ from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import producer, users
 
-_RESHAPES = ("tt.splat", "tt.broadcast", "tt.expand_dims", "tt.reshape", "tt.trans")
 _SPREADS = ("tt.splat", "tt.broadcast", "tt.expand_dims")
+_RESHAPES = (*_SPREADS, "tt.reshape", "tt.trans")
 _PROMOTIONS = ("extf", "extsi", "extui", "sitofp", "uitofp")
 # These convert an operand to whatever type they need. Arithmetic only ever promotes one.
 _CONVERTERS = ("tt.store", "tt.load", "tt.atomic_", "tt.descriptor_", "tt.make_tensor_", "scf.for")
@@ -43,7 +43,7 @@ def written_chains(module: Module) -> Iterator[Chain]:
 
 
 class _Calls:
-    """The frontend has not inlined anything yet."""
+    """Follows a value back through calls, which the frontend has not inlined yet."""
 
     def __init__(self, module: Module) -> None:
         self._functions = {op.attributes["sym_name"].value: op for op in module.walk("tt.func")}
@@ -70,7 +70,7 @@ class _Calls:
         return op.operands[0] if op.name in _RESHAPES else None
 
     def _passed(self, argument: Value) -> Value | None:
-        """With several callers, a helper's cast may be needed by one of them."""
+        """What the only call passes. With several, one of them may need the helper's cast."""
         block = argument.owner
         function = block.owner.operation
         if function.name != "tt.func" or block != function.regions[0].blocks[0]:

@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from tritonpipe.ir.axis import AxisAnalysis
+from tritonpipe.ir.axis.analysis import AxisAnalysis
 from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.module import Module
 from tritonpipe.model.location import Location

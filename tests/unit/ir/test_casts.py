@@ -5,13 +5,9 @@ from fractions import Fraction
 from itertools import product
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from tritonpipe.ir import mlir
-from tritonpipe.ir.bindings import new_context
 from tritonpipe.ir.casts import Cast, shortcut
-from tritonpipe.ir.value_types import element_bits, value_type
+from tritonpipe.ir.value_types import element_bits
 
 # Bits of significand, and the largest exponent.
 FLOATS = {"f16": (11, 15), "bf16": (8, 127), "f32": (24, 127), "f64": (53, 1023)}
@@ -81,13 +77,3 @@ def test_a_shortcut_is_as_exact_as_it_says(source):
 def test_the_arithmetic_here_sees_double_rounding():
     number = 2**62 + 2**38 + 1
     assert rounded(rounded(number, "f64"), "f32") != rounded(number, "f32")
-
-
-@given(st.lists(st.integers(1, 4096), max_size=3), st.sampled_from([*FLOATS, *INTEGERS]), st.data())
-def test_a_type_is_read_as_it_was_written(shape, element, data):
-    sizes = "".join(f"{size}x" for size in shape)
-    tensors = ["tensor<{}{}>", "tensor<{}!tt.ptr<{}>>", "!tt.ptr<tensor<{}{}>>"]
-    form = data.draw(st.sampled_from(tensors if shape else ["{}{}", "{}!tt.ptr<{}>"]))
-    found = value_type(mlir.Type.parse(form.format(sizes, element), new_context()))
-    assert (found.shape, found.element) == (tuple(shape) or (1,), element)
-    assert (found.is_pointer, found.is_tensor) == ("ptr" in form, bool(shape))

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tritonpipe.ir.layouts import Layout, layout
+from tritonpipe.ir.gpu.layouts import Layout, layout
 from tritonpipe.ir.module import Module
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)

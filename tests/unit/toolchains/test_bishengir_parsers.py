@@ -5,8 +5,8 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tritonpipe.ir.chip import chip_figures
-from tritonpipe.ir.memory import memory_spaces
+from tritonpipe.ir.ascend.chip import chip_figures
+from tritonpipe.ir.ascend.memory import memory_spaces
 from tritonpipe.ir.module import Module
 from tritonpipe.toolchains.worker.bishengir.log import SPACES, Log, Overflow
 from tritonpipe.toolchains.worker.bishengir.memory import memory_plan

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from tritonpipe.ir.ascend.buffer_flow import BufferFlow
+from tritonpipe.ir.ascend.hivm import LOAD, STORE, MemRef, memref, provenance
 from tritonpipe.ir.bindings import Operation, Value
-from tritonpipe.ir.hivm import LOAD, STORE, MemRef, memref, provenance
-from tritonpipe.ir.hivm_flow import BufferFlow
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import attribute
+from tritonpipe.ir.operations import argument_attributes, attribute
 from tritonpipe.ir.value_flow import Node
 from tritonpipe.model.location import Location
 
@@ -53,7 +53,7 @@ class Transfer:
 
 
 def transfers(module: Module) -> list[Transfer]:
-    """In program order. Those between the cube and the vector cores are the compiler's own."""
+    """In program order, less those that the compiler adds between the cube and the vector cores."""
     flow = module.analysis(BufferFlow)
     found = []
     for op in module.walk(LOAD, STORE, _CUBE_LOAD, CUBE_STORE):
@@ -82,8 +82,8 @@ def is_workspace(buffer: Node) -> bool:
     # Where UB overflows, the IR stops before these have become views of an argument.
     if buffer.op.name == "memref_ext.alloc_workspace":
         return True
-    by_argument = attribute(buffer.op, "arg_attrs") if buffer.op.name == "func.func" else None
-    return by_argument is not None and "hacc.arg_type" in by_argument[buffer.value.arg_number]
+    is_argument = buffer.op.name == "func.func"
+    return is_argument and "hacc.arg_type" in argument_attributes(buffer.op, buffer.value)
 
 
 def _locked(module: Module) -> set[tuple[Location, ...]]:

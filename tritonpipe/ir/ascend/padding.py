@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from tritonpipe.ir.hivm import BLOCK_BYTES, MemRef, lies_in, memref
-from tritonpipe.ir.hivm_flow import BufferFlow, spread
-from tritonpipe.ir.hivm_transfers import Transfer, transfers
+from tritonpipe.ir.ascend.buffer_flow import BufferFlow
+from tritonpipe.ir.ascend.hivm import BLOCK_BYTES, MemRef, lies_in, memref
+from tritonpipe.ir.ascend.transfers import Transfer, transfers
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import attribute
+from tritonpipe.ir.traversal import spread
 from tritonpipe.ir.value_flow import MERGE, Node
 
 _ALLOCATIONS = {"hivm.hir.pointer_cast", "memref.alloc", "arith.select"}
@@ -29,28 +30,30 @@ class Padded(NamedTuple):
 
 
 def padded_transfers(module: Module) -> list[Padded]:
+    """In program order."""
     flow = module.analysis(BufferFlow)
-    views = {node for node in flow.values.nodes if _strips_padding(node)}
-    buffers = {view.inputs[0] for view in views}
-    found = {
-        each: view
-        for each in module.analysis(transfers)
-        for view in each.local_views[-2:-1]
-        if view in views and not each.local.is_dense and not _is_mask(view, each)
-    }
+    data_views = {node for node in flow.values.nodes if _strips_padding(node)}
+    padded_buffers = {view.inputs[0] for view in data_views}
+    found: dict[Transfer, Node] = {}
+    for transfer in module.analysis(transfers):
+        if len(transfer.local_views) < 2:
+            continue
+        *_, view, _allocation = transfer.local_views
+        if view in data_views and not transfer.local.is_dense and not _is_mask(view, transfer):
+            found[transfer] = view
 
     def same_layout(node: Node) -> list[Node]:
         neighbours = (*flow.sources[node], *flow.dependents[node])
-        return [each for each in neighbours if each in buffers or _carries_buffer(each)]
+        return [each for each in neighbours if each in padded_buffers or _carries_buffer(each)]
 
     culprits = {view.inputs[0]: each for each, view in found.items() if _needs_padding(each)}
     blamed = spread(culprits, same_layout)
     return [
         Padded(
-            each,
-            memref(view.value),
-            memref(view.inputs[0].value),
-            each if _needs_padding(each) else blamed.get(view.inputs[0]),
+            transfer=each,
+            data=memref(view.value),
+            buffer=memref(view.inputs[0].value),
+            culprit=each if _needs_padding(each) else blamed.get(view.inputs[0]),
         )
         for each, view in found.items()
     ]
@@ -81,6 +84,7 @@ def _carries_buffer(node: Node) -> bool:
 
 
 def _needs_padding(transfer: Transfer) -> bool:
+    """Whether it moves elements, or rows, that would not each start on a block of UB."""
     tile, moved = transfer.tile, transfer.gm
     if moved.innermost_stride != 1:
         return True

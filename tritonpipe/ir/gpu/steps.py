@@ -9,14 +9,16 @@ from enum import IntEnum
 from functools import reduce
 from typing import NamedTuple
 
-from tritonpipe.ir.axis_info import AxisInfo
-from tritonpipe.ir.axis_rules import reshape_origin
-from tritonpipe.ir.gpu_accesses import LOADED
-from tritonpipe.ir.value_flow import MERGE, PARAMETER, Node, backward_slice, solve
+from tritonpipe.ir.access_forms import LOADED
+from tritonpipe.ir.axis.info import AxisInfo
+from tritonpipe.ir.axis.rules import reshape_origin
+from tritonpipe.ir.integers import is_power_of_two
+from tritonpipe.ir.traversal import backward_slice, solve
+from tritonpipe.ir.value_flow import MERGE, PARAMETER, Node
 
 
 class Spacing(IntEnum):
-    """A sum of two terms is spaced as the later of theirs."""
+    """From best to worst. A sum of two terms is spaced as the worse of them."""
 
     FIXED = 0
     RUN_TIME = 1
@@ -51,6 +53,7 @@ _SMALL_TABLE = 32
 # Xor with something that steps this far is a hash or a random number, and no swizzle.
 _HASH_STEP = 1 << 12
 
+# Which input is the address, for the loads that give equal values at equal addresses.
 _ADDRESS = {"tt.load": 0, "amdg.buffer_load": 1}
 _PRESERVING = {"arith.extsi", "arith.extui", "arith.trunci", "tt.bitcast", "ttg.convert_layout"}
 _CHOOSING = {MERGE, PARAMETER, "arith.minsi", "arith.minui", "arith.maxsi", "arith.maxui"}
@@ -84,16 +87,16 @@ def usual_steps(roots: Iterable[Node], facts: Mapping[Node, AxisInfo]) -> dict[N
 def _step(node: Node, axis: int, inputs: list[Steps], facts: Mapping[Node, AxisInfo]) -> Step:
     match node.kind:
         case "tt.expand_dims":
-            return inputs[0][axis - (axis > int(node.op.attributes["axis"].value))]
+            return inputs[0][axis - 1 if axis > _own_axis(node) else axis]
         case "tt.trans":
             return inputs[0][int(node.op.attributes["order"][axis])]
         case "tt.reshape":
             origin, skip = reshape_origin(node, axis)
             return _scaled(inputs[0][origin], skip, node)
         case "tt.reduce":
-            kept = axis + (axis >= int(node.op.attributes["axis"].value))
+            kept = axis + 1 if axis >= _own_axis(node) else axis
             return _worst(*(steps[kept] for steps in inputs), _UNKNOWN)
-        case "tt.scan" if axis == int(node.op.attributes["axis"].value):
+        case "tt.scan" if axis == _own_axis(node):
             # A running count only creeps along, as when a stream is compacted.
             return _UNKNOWN
     along = [steps[axis] if axis < len(steps) else SAME for steps in inputs]
@@ -108,6 +111,11 @@ def _step(node: Node, axis: int, inputs: list[Steps], facts: Mapping[Node, AxisI
         return _worst(*along, _UNKNOWN)
     numbers = [facts[each].constant_value if each in facts else None for each in node.inputs]
     return _arithmetic(node, along, numbers)
+
+
+def _own_axis(node: Node) -> int:
+    """The axis that an operation adds, reduces or scans."""
+    return int(node.op.attributes["axis"].value)
 
 
 def _arithmetic(node: Node, along: list[Step], numbers: list[int | None]) -> Step:
@@ -128,7 +136,7 @@ def _arithmetic(node: Node, along: list[Step], numbers: list[int | None]) -> Ste
             return _quotient(a, divisor)
         case "arith.remsi" | "arith.remui", [a, b], [_, modulus] if b == SAME:
             return _remainder(a, modulus)
-        case "arith.andi", [a, _], [_, int(ones)] if ones > 0 and not ones & ones + 1:
+        case "arith.andi", [a, _], [_, int(ones)] if ones > 0 and is_power_of_two(ones + 1):
             return _remainder(a, ones + 1)
         case "arith.xori", _, _ if any(abs(step.size) >= _HASH_STEP for step in along):
             return Step(Spacing.SCATTERED, cause=node)
@@ -137,6 +145,10 @@ def _arithmetic(node: Node, along: list[Step], numbers: list[int | None]) -> Ste
         case "arith.select" | "arith.cmpi" | "arith.cmpf", _, _:
             return _UNKNOWN
     return _worst(*along, _UNKNOWN)
+
+
+def _fixed(size: int, cause: Node | None) -> Step:
+    return Step(Spacing.FIXED, size, cause) if size else SAME
 
 
 def _worst(*steps: Step) -> Step:
@@ -152,14 +164,14 @@ def _either(a: Step, b: Step) -> Step:
 
 def _sum(a: Step, b: Step) -> Step:
     if a.spacing == b.spacing == Spacing.FIXED:
-        return Step(Spacing.FIXED, size, a.cause or b.cause) if (size := a.size + b.size) else SAME
+        return _fixed(a.size + b.size, a.cause or b.cause)
     return _worst(a, b)
 
 
 def _scaled(step: Step, factor: int, by: Node) -> Step:
     if step.spacing != Spacing.FIXED or factor == 1:
         return step
-    return Step(Spacing.FIXED, size, by) if (size := step.size * factor) else SAME
+    return _fixed(step.size * factor, by)
 
 
 def _product(node: Node, a: Step, b: Step, numbers: list[int | None]) -> Step:
@@ -175,7 +187,7 @@ def _quotient(step: Step, divisor: int | None) -> Step:
     if step.spacing == Spacing.FIXED:
         if not divisor:
             return SAME if abs(step.size) == 1 else _UNKNOWN
-        return step._replace(size=size) if (size := int(step.size / divisor)) else SAME
+        return _fixed(int(step.size / divisor), step.cause)
     # Dividing may undo a stride, as when an image is resampled.
     return _UNKNOWN if step.spacing == Spacing.RUN_TIME else step
 

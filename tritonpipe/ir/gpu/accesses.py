@@ -2,49 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from tritonpipe.ir.axis_info import Axis, AxisInfo
-from tritonpipe.ir.axis_rules import add_axes
+from tritonpipe.ir.access_forms import FORMS
+from tritonpipe.ir.axis.info import Axis, AxisInfo
+from tritonpipe.ir.axis.rules import add_axes
 from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.gpu_loops import estimated_runs
-from tritonpipe.ir.layouts import Layout, layout
+from tritonpipe.ir.gpu.layouts import Layout, layout
 from tritonpipe.ir.locations import user_frames
+from tritonpipe.ir.loops import estimated_runs
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import attribute
-from tritonpipe.ir.value_flow import MERGE, Node, ValueFlow, operand_groups
+from tritonpipe.ir.operations import attribute, operand_groups
+from tritonpipe.ir.value_flow import MERGE, Node, ValueFlow
 from tritonpipe.ir.value_types import ValueType
 
 VECTOR_BYTES = 16
 """The widest access that a thread can make."""
+WARP_THREADS = 32
+"""On NVIDIA, and the fewest on AMD."""
 
 
-class _Form(NamedTuple):
-    """What an operation does, and which groups of its operands are which."""
-
-    verb: str
-    address: int
-    mask: int | None
-    base: int | None = None
-
-
-_FORMS = {
-    "tt.load": _Form("load", 0, 1),
-    "tt.store": _Form("store", 0, 2),
-    "tt.atomic_rmw": _Form("atomic", 0, 2),
-    "tt.atomic_cas": _Form("atomic", 0, None),
-    "ttg.async_copy_global_to_local": _Form("load", 0, 2),
-    "amdg.buffer_load": _Form("load", 1, 3, base=0),
-    "amdg.buffer_load_to_local": _Form("load", 2, 3, base=1),
-    "amdg.buffer_store": _Form("store", 2, 4, base=1),
-    "amdg.buffer_atomic_rmw": _Form("atomic", 1, 4, base=0),
-    "amdg.buffer_atomic_cas": _Form("atomic", 1, None, base=0),
-}
 _ATOMICS = ("cas", "and", "or", "xor", "add", "add", "max", "min", "max", "min", "xchg")
+"""By the number in `atomic_rmw_op`, which starts at 1. `tt.atomic_cas` has none."""
 _FLOAT_ADD = 5
-
-LOADED = {name for name, form in _FORMS.items() if form.verb != "store"} | {"ttg.local_load"}
-"""The operations whose results come from memory. A pipelined load arrives through shared memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +92,7 @@ def global_accesses(module: Module) -> list[Access]:
     Transfers by the tensor memory accelerator are not among them: no thread makes those.
     """
     flow = module.analysis(ValueFlow)
-    return [_access(op, flow, module) for op in module.walk(*_FORMS)]
+    return [_access(op, flow, module) for op in module.walk(*FORMS)]
 
 
 def one_for_each_call(accesses: Iterable[Access]) -> Iterator[Access]:
@@ -127,20 +106,23 @@ def one_for_each_call(accesses: Iterable[Access]) -> Iterator[Access]:
 
 
 def _access(op: Operation, flow: ValueFlow, module: Module) -> Access:
-    form = _FORMS[op.name]
+    form = FORMS[op.name]
     groups = operand_groups(op) or [[operand] for operand in op.operands]
     present = {index: flow[group[0]] for index, group in enumerate(groups) if group}
     address = present[form.address]
     base, mask = (None if index is None else present.get(index) for index in (form.base, form.mask))
-    dealt = layout(address.value)
+    own_layout = layout(address.value)
     pointee = (base or address).type
     limit = 1
-    if dealt:
+    if own_layout:
         widest = _atomic_bytes(op, pointee, module) if form.verb == "atomic" else VECTOR_BYTES
-        share = address.type.elements // _threads(module) if dealt.adapts else dealt.run
-        limit = max(min(widest // pointee.bytes, share, address.type.shape[dealt.order[0]]), 1)
+        per_thread = own_layout.run
+        if own_layout.adapts:
+            per_thread = address.type.elements // _threads(module)
+        row = address.type.shape[own_layout.order[0]]
+        limit = max(min(widest // pointee.bytes, per_thread, row), 1)
     merges = _target(module)[0] == "hip" and _is_mergeable(op, address, pointee)
-    return Access(op, form.verb, address, base, mask, dealt, limit, merges)
+    return Access(op, form.verb, address, base, mask, own_layout, limit, merges)
 
 
 def _is_mergeable(op: Operation, address: Node, pointee: ValueType) -> bool:
@@ -159,7 +141,7 @@ def _target(module: Module) -> tuple[str, str]:
 
 def _threads(module: Module) -> int:
     threads = 1
-    for name, default in (("num-warps", 4), ("threads-per-warp", 32), ("num-ctas", 1)):
+    for name, default in (("num-warps", 4), ("threads-per-warp", WARP_THREADS), ("num-ctas", 1)):
         found = attribute(module.operation, f"ttg.{name}")
         threads *= found.value if found else default
     return threads

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
-from tritonpipe.ir.module import Module, nested
-from tritonpipe.ir.operations import attribute, constant
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.operations import attribute, constant, nested
 from tritonpipe.ir.value_flow import Node, ValueFlow
 
 _COPIES = {
@@ -24,6 +24,7 @@ _MONOTONIC: dict[str, Callable[[int, int], int]] = {
     "arith.maxsi": max,
 }
 _ARANGE = ["linalg.index", "arith.index_cast", "linalg.yield"]
+"""The body of the `linalg.generic` that `tl.arange` becomes."""
 
 
 class Range(NamedTuple):
@@ -44,7 +45,8 @@ def ranges(module: Module) -> dict[Node, Range]:
         if node.type.element[0] == "i":
             whole = Range(-(2 ** (node.type.bits - 1)), 2 ** (node.type.bits - 1) - 1)
             found = _range(node, [known[each] for each in node.inputs if each in known]) or whole
-            known[node] = found if whole.least <= found.least <= found.most <= whole.most else whole
+            may_wrap = not whole.least <= found.least <= found.most <= whole.most
+            known[node] = whole if may_wrap else found
     return known
 
 
@@ -68,9 +70,12 @@ def _range(node: Node, inputs: list[Range]) -> Range | None:
         case "arith.remsi", [a, b]:
             return _signed_as(a, min(a.magnitude, b.magnitude))
         case "arith.divsi", [a, b]:
-            return Range(-(most := a.magnitude // max(b.least, 1)), most)
+            most = a.magnitude // max(b.least, 1)
+            return Range(-most, most)
         case "arith.shrsi", [a, b]:
-            return _signed_as(a, (a.magnitude >> max(b.least, 0)) + (a.least < 0))
+            # A shift rounds down, which takes a negative number further from zero.
+            rounding = 1 if a.least < 0 else 0
+            return _signed_as(a, (a.magnitude >> max(b.least, 0)) + rounding)
         case "arith.select", [_, a, b]:
             return Range(min(a.least, b.least), max(a.most, b.most))
     return None
@@ -79,6 +84,7 @@ def _range(node: Node, inputs: list[Range]) -> Range | None:
 def _reduced(node: Node, source: Range) -> Range | None:
     length = node.inputs[0].type.elements // node.type.elements
     if attribute(node.op, "reduce_mode") is not None:
+        # An argmax or an argmin, whose second result is the position.
         return Range(0, length - 1) if node.value == node.op.results[1] else source
     match [op.name for op in nested(node.op)]:
         case ["arith.addi", _]:

@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from tritonpipe.ir.axis import ALIGNMENT, AxisAnalysis
-from tritonpipe.ir.axis_constants import predicate
-from tritonpipe.ir.axis_rules import RULES
-from tritonpipe.ir.gpu_accesses import LOADED, Access
+from tritonpipe.ir.access_forms import LOADED
+from tritonpipe.ir.axis.analysis import ALIGNMENT, AxisAnalysis
+from tritonpipe.ir.axis.constants import relation
+from tritonpipe.ir.axis.rules import RULES
+from tritonpipe.ir.gpu.accesses import Access
 from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.value_flow import PARAMETER, Node
 from tritonpipe.ir.value_names import is_argument, origin
@@ -61,7 +62,7 @@ def _makes_short_runs(node: Node, axes: AxisAnalysis) -> bool:
     """In `r % 3`, and under the mask `r < 1`, the runs really are that short."""
     if node.kind.startswith(_DIVISIONS):
         return 0 < _magnitude(node.inputs[1], axes) < ALIGNMENT
-    is_bound = node.kind == "arith.cmpi" and predicate(node).endswith("lt")
+    is_bound = node.kind == "arith.cmpi" and relation(node) == "lt"
     return is_bound and _magnitude(node.inputs[1], axes) == 1
 
 
@@ -80,12 +81,12 @@ def _may_be_unaligned(node: Node, axes: AxisAnalysis) -> bool:
 
 def _is_inclusive_bound(comparison: Node) -> bool:
     """Whether it is `r <= n` or `r > n`, either way round, with one `n` for the whole block."""
-    left, right = (
+    left_is_bound, right_is_bound = (
         not each.type.is_tensor or each.kind == "arith.constant"
         for each in map(origin, comparison.inputs)
     )
-    relation = predicate(comparison)[-2:]
-    return left != right and relation in (("le", "gt") if right else ("ge", "lt"))
+    inclusive = ("le", "gt") if right_is_bound else ("ge", "lt")
+    return left_is_bound != right_is_bound and relation(comparison) in inclusive
 
 
 def _magnitude(node: Node, axes: AxisAnalysis) -> int:
@@ -93,16 +94,19 @@ def _magnitude(node: Node, axes: AxisAnalysis) -> int:
 
 
 def _plausibility(node: Node, axes: AxisAnalysis) -> tuple[int, int]:
-    """In `row * stride` it is the stride that a user can align, not the row."""
+    """Higher for what a user can more likely align: in `row * stride`, the stride."""
     if is_argument(node):
         return 4, node.position
     if node.kind in _WRITTEN_NUMBERS or node.kind == "arith.cmpi":
         return 3, _magnitude(node, axes)
-    return 0 if node.kind == "tt.get_program_id" else 1 if node.kind in LOADED else 2, node.position
+    if node.kind == "tt.get_program_id":
+        return 0, node.position
+    return (1 if node.kind in LOADED else 2), node.position
 
 
 def _group(node: Node) -> Hashable:
-    """Constants have lost their lines, and all arguments share one."""
-    return (
-        node if node.kind in (PARAMETER, "arith.constant") else (node.kind, user_location(node.op))
-    )
+    """Equal for the copies of one operation that unrolling makes."""
+    # Constants have lost their lines, and all arguments share one.
+    if node.kind in (PARAMETER, "arith.constant"):
+        return node
+    return node.kind, user_location(node.op)

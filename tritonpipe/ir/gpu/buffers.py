@@ -8,6 +8,7 @@ from tritonpipe.ir.bindings import Operation
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import users
 from tritonpipe.ir.value_types import element_bits
+from tritonpipe.ir.wording import dimensions
 
 _MEMORY = re.compile(r"!ttg\.memdesc<((?:\d+x)+)(\w+)")
 
@@ -26,7 +27,7 @@ class SharedBuffer(NamedTuple):
 
     @property
     def description(self) -> str:
-        block = f"a {'x'.join(map(str, self.shape))} {self.element} block"
+        block = f"a {dimensions(*self.shape)} {self.element} block"
         return f"{self.copies} copies of {block}" if self.copies > 1 else block
 
 

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from tritonpipe.ir.axis import AxisAnalysis
+from tritonpipe.ir.axis.analysis import AxisAnalysis
 from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.gpu_accesses import Access, global_accesses
+from tritonpipe.ir.gpu.accesses import Access, global_accesses
 from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import ancestors, constant
-from tritonpipe.ir.value_flow import Node, ValueFlow, solve
+from tritonpipe.ir.traversal import solve
+from tritonpipe.ir.value_flow import Node, ValueFlow
 
 
 def ragged_edges(module: Module) -> set[Access]:
@@ -36,7 +37,10 @@ def ragged_edges(module: Module) -> set[Access]:
 
 
 def _takes_over(narrow: Operation, twin: Operation) -> bool:
-    """A loop of its own that starts from a constant is a second pass over the tensor instead."""
+    """Whether `narrow` does the part of the tensor that `twin` leaves.
+
+    In a loop of its own that starts from a constant, it is a second pass over the tensor instead.
+    """
     around = [op for op in (narrow, *ancestors(narrow)) if op.parent]
     own = set(around) - set(ancestors(twin))
     return (

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from math import prod
 
+from tritonpipe.ir.ascend.hivm import LOAD, STORE, lies_in
 from tritonpipe.ir.bindings import Operation, Value
-from tritonpipe.ir.hivm import LOAD, STORE, lies_in, spelled
+from tritonpipe.ir.loops import trip_count
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import ancestors, attribute, constant
+from tritonpipe.ir.operations import ancestors, attribute
+from tritonpipe.ir.wording import dimensions
 
 _ACCESS_MARK = "ExtractedLoadOrStore"
 _PIPELINING_MARK = "multibuffer_unroll_factor"
@@ -25,12 +27,13 @@ class Trips:
 
     @property
     def least(self) -> int:
+        """A count that is unknown is taken for 1."""
         return prod(count or 1 for count in self.counts)
 
     def __str__(self) -> str:
         if self.total is None:
             return "a loop whose length is known only at run time"
-        return f"a loop of {spelled(*self.counts)} trips"
+        return f"a loop of {dimensions(*self.counts)} trips"
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,6 @@ class Nest:
 
 def counter(loop: Operation) -> Value:
     return loop.regions[0].blocks[0].arguments[0]
-
-
-def trip_count(loop: Operation) -> int | None:
-    start, end, step = (constant(bound) for bound in list(loop.operands)[:3])
-    if start is None or end is None or not step:
-        return None
-    return len(range(int(start), int(end), int(step)))
 
 
 def access_loops(module: Module) -> list[Nest]:
@@ -87,7 +83,10 @@ def element_loops(module: Module) -> list[Nest]:
 
 
 def _made_loops(op: Operation) -> list[Operation]:
-    """Outermost first. A loop that pipelines a user's counts in `index` too, but is theirs."""
+    """The compiler's loops around `op`, outermost first, as far out as the first of the user's.
+
+    Pipelining makes a user's loop count in `index` too, but leaves a mark on it.
+    """
     loops = []
     for loop in (each for each in ancestors(op) if each.name == "scf.for"):
         if str(counter(loop).type) != "index" or attribute(loop, _PIPELINING_MARK) is not None:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from tritonpipe.ir.bindings import Operation, Type, Value, mlir
 from tritonpipe.ir.locations import frames
-from tritonpipe.ir.operations import element_type, shape
-from tritonpipe.ir.value_flow import operand_groups
+from tritonpipe.ir.operations import element_type, operand_groups, shape
 from tritonpipe.ir.value_types import value_type
+from tritonpipe.ir.wording import dimensions
 from tritonpipe.model.location import Location
 
 BLOCK_BYTES = 32
@@ -20,6 +20,8 @@ STORE = "hivm.hir.store"
 
 _SPACE = re.compile(r"address_space<(\w+)>")
 _DESTINATION = {"hivm.hir.varange": 0, "hivm.hir.vgather": 2, "hivm.hir.mmadL1": 6}
+"""Which group of its operands an operation writes, where that is not the second."""
+_ANY_NUMBER_OF_SOURCES = ("hivm.hir.vconcat", "hivm.hir.vinterleave")
 
 
 class MemRef(NamedTuple):
@@ -64,7 +66,7 @@ class MemRef(NamedTuple):
         return None not in strides and tuple(strides) == _dense_strides(sizes)
 
     def __str__(self) -> str:
-        return spelled(*self.shape, self.element)
+        return dimensions(*self.shape, self.element)
 
 
 def memref(value: Value) -> MemRef:
@@ -84,13 +86,11 @@ def lies_in(value: Value, space: str) -> bool:
 
 
 def provenance(op: Operation) -> tuple[Location, ...]:
-    """Equal for all that one operation of the kernel became, in ttadapter and in HIVM."""
+    """Its whole call stack, by which it is matched with its origin in ttadapter and its siblings.
+
+    Lowering gives all the operations that one becomes the location of that one.
+    """
     return tuple(frames(op.location))
-
-
-def spelled(*parts: int | str | None, separator: str = "x") -> str:
-    """Sizes or strides as MLIR prints them, such as `?x64`."""
-    return separator.join("?" if part is None else str(part) for part in parts)
 
 
 def effects(op: Operation) -> tuple[list[Value], list[Value]]:
@@ -102,10 +102,11 @@ def effects(op: Operation) -> tuple[list[Value], list[Value]]:
         return [], []
     groups = operand_groups(op) or [[operand] for operand in op.operands]
     at = _DESTINATION.get(name, 1)
-    if name in ("hivm.hir.vconcat", "hivm.hir.vinterleave") and len(groups[0]) == 1:
+    if name in _ANY_NUMBER_OF_SOURCES and len(groups[0]) == 1:
         at = len(groups) - 1
     written = [each for each in groups[at] if isinstance(each.type, mlir.MemRefType)]
-    return [each for group in groups[:at] or groups[1:] for each in group], written
+    sources = groups[:at] if at else groups[1:]
+    return [each for group in sources for each in group], written
 
 
 def _space(type: Type) -> str:
@@ -118,5 +119,5 @@ def _dense_strides(sizes: Iterable[int | None]) -> tuple[int | None, ...]:
     stride: int | None = 1
     for size in reversed(list(sizes)):
         strides.insert(0, stride)
-        stride = stride and size and stride * size
+        stride = None if stride is None or size is None else stride * size
     return tuple(strides)

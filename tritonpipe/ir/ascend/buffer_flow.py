@@ -1,15 +1,12 @@
 """How data moves through HIVM, where operations write into buffers and return nothing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
 
+from tritonpipe.ir.ascend.hivm import effects, lies_in
 from tritonpipe.ir.bindings import Operation, Value
-from tritonpipe.ir.hivm import effects, lies_in
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.value_flow import MERGE, Node, ValueFlow
-
-T = TypeVar("T")
 
 _VIEWS = {
     "hivm.hir.bitcast",
@@ -69,15 +66,3 @@ class BufferFlow:
         for source in sources:
             self.sources[node].append(source)
             self.dependents[source].append(node)
-
-
-def spread(seeds: dict[Node, T], neighbours: Callable[[Node], Iterable[Node]]) -> dict[Node, T]:
-    """Gives each node the label of the first seed that reaches it, in linear time."""
-    labels: dict[Node, T] = {}
-    for seed, label in seeds.items():
-        pending = [seed]
-        while pending:
-            if (node := pending.pop()) not in labels:
-                labels[node] = label
-                pending += neighbours(node)
-    return labels

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tritonpipe.ir.ascend.hivm import LOAD, STORE, effects, memref, provenance
+from tritonpipe.ir.ascend.loops import Nest
 from tritonpipe.ir.bindings import Operation, Value
-from tritonpipe.ir.hivm import LOAD, STORE, effects, memref, provenance
-from tritonpipe.ir.hivm_loops import Nest
-from tritonpipe.ir.module import Module, nested
-from tritonpipe.ir.operations import element_type, producer
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.operations import element_type, nested, producer
 
 # By precedence: a division guards its divisor with a comparison, and umulhi multiplies and shifts.
 _NAMES = {
@@ -50,6 +50,7 @@ def loop_work(nest: Nest) -> Work:
     read = [op.operands[0] for op in loads]
     written = {op.operands[1] for op in stores}
     indirect = [op for op in loads if any(map(_is_cast_element, list(op.operands)[1:]))]
+    # A histogram is known by the cast that turns an element into the index of its bin.
     if any(op.name == "arith.index_castui" for op in body):
         name = "histogram"
     elif indirect:
@@ -69,12 +70,12 @@ def library_loops(module: Module) -> Iterator[tuple[Operation, Work]]:
     """The vector operations whose routine in the compiler's library is a loop over elements."""
     for op in module.walk("hivm.hir.vflip"):
         yield op, Work("flip", memref(op.operands[0]).element, [], effects(op)[0])
-    not_written = set(map(provenance, module.walk(*_ADDS_A_SELECT)))
+    compilers_own = set(map(provenance, module.walk(*_ADDS_A_SELECT)))
     for op in module.walk("hivm.hir.vsel"):
         read, written = effects(op)
         # With a condition of bytes the routine is vector code.
         types = [memref(each).element for each in (read[0], *written)]
-        if types == ["i1", "i64"] and provenance(op) not in not_written:
+        if types == ["i1", "i64"] and provenance(op) not in compilers_own:
             yield op, Work("where", "i64", [], read)
 
 
@@ -85,12 +86,17 @@ def _is_arithmetic(op: Operation) -> bool:
 
 
 def _principal(arithmetic: list[Operation]) -> tuple[str, Operation | None]:
-    by_name = {op.name.partition(".")[2]: op for op in reversed(arithmetic)}
-    named = ((name, by_name[op]) for name, ops in _NAMES.items() for op in ops if op in by_name)
-    return next(named, ("operation", arithmetic[0]) if arithmetic else ("copy", None))
+    """The name of the work, and the first of the operations that it is named for."""
+    first_by_name = {op.name.partition(".")[2]: op for op in reversed(arithmetic)}
+    for work, names in _NAMES.items():
+        for name in names:
+            if name in first_by_name:
+                return work, first_by_name[name]
+    return ("operation", arithmetic[0]) if arithmetic else ("copy", None)
 
 
 def _is_cast_element(index: Value) -> bool:
+    """Whether an index was data. The loops' counters need no cast."""
     op = producer(index)
     return op is not None and op.name == "arith.index_cast"
 

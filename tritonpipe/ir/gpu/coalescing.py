@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tritonpipe.ir.axis import AxisAnalysis
-from tritonpipe.ir.axis_steps import SAME, Spacing, Steps, usual_steps
-from tritonpipe.ir.gpu_accesses import Access, global_accesses
+from tritonpipe.ir.axis.analysis import AxisAnalysis
+from tritonpipe.ir.gpu.accesses import WARP_THREADS, Access, global_accesses
+from tritonpipe.ir.gpu.steps import SAME, Spacing, Steps, usual_steps
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.value_flow import Node, ValueFlow, backward_slice
+from tritonpipe.ir.traversal import backward_slice
+from tritonpipe.ir.value_flow import Node, ValueFlow
 from tritonpipe.ir.value_names import argument_name, is_argument, origin
 
 SECTOR_BYTES = 32
 """The least that memory delivers."""
 
-_WARP = 32
 _SUMS = ("arith.addi", "tt.addptr", "tt.splat", "tt.broadcast")
 
 
@@ -73,6 +73,7 @@ def _is_short(access: Access, axis: int) -> bool:
 
 
 def _scattered_axis(access: Access, order: tuple[int, ...], steps: Steps) -> int | None:
+    """The axis along which a warp's threads go to distant addresses, if there is one."""
     if len(order) > 1 and steps[order[0]].is_next and _is_short(access, order[0]):
         pitch = abs(steps[order[1]].size) * access.pointee.bytes
         return order[1] if pitch >= SECTOR_BYTES else None
@@ -86,6 +87,6 @@ def _scattered_axis(access: Access, order: tuple[int, ...], steps: Steps) -> int
             return None if step.size == -1 else axis
         # Threads that share an address cost nothing. Those that are left take the next axis.
         sharing *= access.address.type.shape[axis]
-        if sharing >= _WARP:
+        if sharing >= WARP_THREADS:
             return None
     return None

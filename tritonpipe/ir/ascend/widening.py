@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tritonpipe.ir.hivm import LOAD, lies_in
-from tritonpipe.ir.hivm_addresses import index_buffers
-from tritonpipe.ir.hivm_flow import BufferFlow, spread
-from tritonpipe.ir.hivm_loops import access_loops
+from tritonpipe.ir.ascend.addresses import index_buffers
+from tritonpipe.ir.ascend.buffer_flow import BufferFlow
+from tritonpipe.ir.ascend.hivm import LOAD, lies_in
+from tritonpipe.ir.ascend.loops import access_loops
 from tritonpipe.ir.locations import user_frames
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import element_type
+from tritonpipe.ir.traversal import spread
 from tritonpipe.ir.value_flow import MERGE, Node
 from tritonpipe.model.location import Location
 
@@ -21,7 +22,7 @@ _ENTRANCES = {
 
 
 class Widening(NamedTuple):
-    """They sort in the order of the source."""
+    """A place where integers become i64. These sort in the order of the source."""
 
     calls: list[Location]
     """The user's call stack, outermost first."""
@@ -35,6 +36,7 @@ def widenings(module: Module) -> dict[Node, Widening]:
     Of several, the first in the source counts: Triton adds the later casts to match it.
     """
     flow = module.analysis(BufferFlow)
+    # A dict, as a set that keeps the program's order.
     wide = {
         node: None
         for node in flow.values.nodes
@@ -50,6 +52,7 @@ def widenings(module: Module) -> dict[Node, Widening]:
 
 
 def _entrances(flow: BufferFlow, wide: dict[Node, None]) -> Iterator[tuple[Node, Widening]]:
+    """The i64 values that are loaded, or are computed from no other i64 value."""
     for node in wide:
         op = flow.writers[node][-1] if flow.writers.get(node) else node.op
         is_first = op.name == LOAD or wide.keys().isdisjoint(flow.sources[node])

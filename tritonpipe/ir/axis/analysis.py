@@ -3,21 +3,14 @@
 from collections.abc import Collection, Iterable
 from functools import reduce
 
-from tritonpipe.ir.axis_constants import fold
-from tritonpipe.ir.axis_info import Axis, AxisInfo
-from tritonpipe.ir.axis_rules import RULES
+from tritonpipe.ir.axis.constants import fold
+from tritonpipe.ir.axis.info import Axis, AxisInfo
+from tritonpipe.ir.axis.rules import RULES
 from tritonpipe.ir.bindings import Attribute, Value, mlir
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import attribute
-from tritonpipe.ir.value_flow import (
-    INDUCTION,
-    MERGE,
-    PARAMETER,
-    Node,
-    ValueFlow,
-    backward_slice,
-    solve,
-)
+from tritonpipe.ir.operations import argument_attributes
+from tritonpipe.ir.traversal import backward_slice, solve
+from tritonpipe.ir.value_flow import INDUCTION, MERGE, PARAMETER, Node, ValueFlow
 
 ALIGNMENT = 16
 """What Triton specializes arguments on: bytes for a pointer, and the number for an integer."""
@@ -83,6 +76,7 @@ def _has_rule(node: Node) -> bool:
 
 
 def _overridden(info: AxisInfo, fields: dict[str, list[int]]) -> AxisInfo:
+    """Each field has a number for each axis, or one for all of them."""
     axes = (
         axis._replace(**{field: each[index % len(each)] for field, each in fields.items()})
         for index, axis in enumerate(info.axes)
@@ -97,8 +91,7 @@ def _hints(node: Node) -> dict[str, list[int]]:
         return {}
     attributes = node.op.attributes
     if node.kind == PARAMETER:
-        by_argument = attribute(node.op, "arg_attrs")
-        attributes = by_argument[node.value.arg_number] if by_argument else ()
+        attributes = argument_attributes(node.op, node.value)
     if not len(attributes):
         return {}
     return {

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tritonpipe.ir.hivm_transfers import Transfer, is_workspace
+from tritonpipe.ir.ascend.transfers import Transfer, is_workspace
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.value_flow import Node, ValueFlow, operand_groups
+from tritonpipe.ir.operations import operand_groups
+from tritonpipe.ir.value_flow import Node, ValueFlow
+from tritonpipe.ir.value_names import passed_arguments
 
 _CASTS = {"arith.index_cast", "arith.extsi"}
 _GRID_AXES = 3
@@ -15,15 +17,16 @@ def stride_argument(module: Module, transfer: Transfer, signature: Mapping[str, 
     """The user's name for the argument that is a transfer's innermost stride, if one is."""
     if transfer.gm.innermost_stride is not None:
         return None
-    flow, groups = module.analysis(ValueFlow), operand_groups(transfer.pointers.op)
-    if transfer.pointers.kind != "memref.reinterpret_cast" or not groups[-1]:
+    if transfer.pointers.kind != "memref.reinterpret_cast":
         return None
+    *_, dynamic_strides = operand_groups(transfer.pointers.op)
     # Only the strides that are not constants are operands, and an axis of one element has no say.
     tile = transfer.tile
     sizes = [size for size, stride in zip(tile.shape, tile.strides, strict=True) if stride is None]
-    strides = [each for size, each in zip(sizes, groups[-1], strict=False) if size != 1]
+    strides = [each for size, each in zip(sizes, dynamic_strides, strict=False) if size != 1]
     if not strides:
         return None
+    flow = module.analysis(ValueFlow)
     stride = flow[strides[-1]]
     while stride.kind in _CASTS:
         stride = stride.inputs[0]
@@ -31,6 +34,7 @@ def stride_argument(module: Module, transfer: Transfer, signature: Mapping[str, 
 
 
 def stride_remedy(transfer: Transfer, argument: str | None) -> str:
+    """What to write instead. `argument` is from `stride_argument`."""
     if any(stride == 1 for _, stride in transfer.gm.axes):
         return "put the axis of stride 1 last, and transpose the values with `tl.trans`"
     match transfer.gm.innermost_stride, transfer.verb:
@@ -47,11 +51,11 @@ def stride_remedy(transfer: Transfer, argument: str | None) -> str:
 
 
 def _name(flow: ValueFlow, argument: Node, signature: Mapping[str, Any]) -> str | None:
-    """HIVM keeps only the order of the arguments.
+    """The user's name for an argument, found by its position since HIVM keeps no names.
 
-    The compiler puts its own first and the grid's size last, and drops those that equal 1.
+    The compiler puts its own arguments first and the grid's size last.
     """
     nodes = [flow[each] for each in argument.value.owner.arguments]
     own = [node for node in nodes if not is_workspace(node)][:-_GRID_AXES]
-    names = [name for name, type in signature.items() if "1" not in str(type).split(":")[1:]]
+    names = passed_arguments(signature)
     return dict(zip(own, names, strict=True)).get(argument) if len(own) == len(names) else None

@@ -1,4 +1,4 @@
-"""How often the loops of ttir and ttgir run."""
+"""How often loops run."""
 
 from math import prod
 

@@ -4,12 +4,13 @@ These rules prove what Triton 3.9 proves and no more, since the point is to know
 will do. A sharper rule would promise vector accesses that it never emits.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
 from math import gcd, prod
 
-from tritonpipe.ir.axis_constants import predicate, signed
-from tritonpipe.ir.axis_info import UNBOUNDED, Axis, AxisInfo, power_of_two_in
+from tritonpipe.ir.axis.constants import relation
+from tritonpipe.ir.axis.info import UNBOUNDED, Axis, AxisInfo
+from tritonpipe.ir.integers import is_power_of_two, signed
 from tritonpipe.ir.operations import constant
 from tritonpipe.ir.value_flow import INDUCTION, MERGE, Node
 
@@ -31,7 +32,8 @@ def _product(a: int, b: int) -> int:
     return min(a * b, UNBOUNDED)
 
 
-def _pairs(node: Node, a: AxisInfo, b: AxisInfo) -> "zip[tuple[int, Axis, Axis]]":
+def _pairs(node: Node, a: AxisInfo, b: AxisInfo) -> Iterator[tuple[int, Axis, Axis]]:
+    """For each axis, its size and the two operands' facts along it."""
     return zip(node.type.shape, a.axes, b.axes, strict=True)
 
 
@@ -202,7 +204,7 @@ def _divide(node: Node, left: AxisInfo, right: AxisInfo) -> AxisInfo:
     if right.constant_value == 1:
         return left
     divisor = abs(right.constant_value or 0)
-    exact = divisor == power_of_two_in(divisor)
+    exact = is_power_of_two(divisor)
 
     def quotient(size: int, a: Axis, b: Axis) -> Axis:
         divisibility = max(a.common_divisor // divisor, 1) if exact else 1
@@ -255,13 +257,13 @@ def _bitwise(node: Node, left: AxisInfo, right: AxisInfo) -> AxisInfo:
 @_rule("arith.cmpi")
 def _compare(node: Node, left: AxisInfo, right: AxisInfo) -> AxisInfo:
     # `run < bound` flips at the bound, but `run <= bound` flips one past it.
-    relation = predicate(node)[-2:]
-    if relation in ("gt", "le"):
+    test = relation(node)
+    if test in ("gt", "le"):
         left, right = right, left
 
     def compared(size: int, run: Axis, bound: Axis) -> Axis:
         equal = gcd(run.constancy, bound.constancy)
-        if relation not in ("eq", "ne") and bound.constancy == size:
+        if test not in ("eq", "ne") and bound.constancy == size:
             equal = max(equal, gcd(run.contiguity, run.divisibility, bound.divisibility))
         return Axis(constancy=equal)
 

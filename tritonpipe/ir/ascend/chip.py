@@ -30,12 +30,17 @@ def chip_figures(hivm: Module) -> dict[str, int]:
     return {name: int(value) for name, value in re.findall(r'"(\w+)", (\d+)', description)}
 
 
+def core_types(hivm: Module) -> set[str]:
+    """Where its functions run: `AIC` is the cube, `AIV` a vector core, and `MIX` is both."""
+    marks = (attribute(each, "hivm.func_core_type") for each in hivm.walk("func.func"))
+    return {name for mark in marks for name in re.findall(r"<(\w+)>", str(mark))}
+
+
 def cores(hivm: Module) -> Cores | None:
     """None in HIVM from before the compiler chose them."""
-    marks = (attribute(each, "hivm.func_core_type") for each in hivm.walk("func.func"))
-    if not (kinds := {str(each) for each in marks if each is not None}):
+    if not (types := core_types(hivm)):
         return None
-    kind = "AI" if any(each.endswith(("<AIC>", "<MIX>")) for each in kinds) else "vector"
+    kind = "AI" if types & {"AIC", "MIX"} else "vector"
     count = chip_figures(hivm).get(f"{kind.upper()}_CORE_COUNT")
     return Cores(kind, count) if count else None
 

@@ -1,18 +1,17 @@
 """Why an access needs a loop: how its address depends on the loop's counters."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from tritonpipe.ir.ascend.buffer_flow import BufferFlow
+from tritonpipe.ir.ascend.hivm import lies_in
+from tritonpipe.ir.ascend.loops import Nest, access_loops, element_loops
+from tritonpipe.ir.ascend.transfers import sides, transfers
 from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.hivm import lies_in
-from tritonpipe.ir.hivm_flow import BufferFlow, spread
-from tritonpipe.ir.hivm_loops import Nest, access_loops, element_loops
-from tritonpipe.ir.hivm_transfers import sides, transfers
-from tritonpipe.ir.module import Module, nested
-from tritonpipe.ir.operations import constant
-from tritonpipe.ir.value_flow import INDUCTION, Node, backward_slice
-
-LOADED = "loaded"
+from tritonpipe.ir.module import Module
+from tritonpipe.ir.operations import constant, nested
+from tritonpipe.ir.traversal import backward_slice, spread
+from tritonpipe.ir.value_flow import INDUCTION, Node
 
 _REMAINDERS = {"arith.remsi", "arith.remui"}
 _DIVISIONS = {"arith.divsi", "arith.divui", "arith.shrsi", "arith.shrui"}
@@ -24,9 +23,13 @@ _LINEAR = {
 }
 
 
+Kind = Literal["loaded", "wrap-around", "repeated", "reversed", "computed"]
+
+
 class Indexing(NamedTuple):
-    kind: str
-    """`loaded`, `wrap-around`, `repeated`, `reversed` or `computed`."""
+    """What keeps an index from being `base + arange * stride`."""
+
+    kind: Kind
     origin: Operation | None = None
     """The load or the arithmetic, ahead of the loop, that made the index so."""
 
@@ -35,7 +38,7 @@ def indexing(module: Module, nest: Nest) -> Indexing:
     irregular = module.analysis(_irregular_buffers)
     for buffer in index_buffers(module, nest):
         if lies_in(buffer.value, "gm"):
-            return Indexing(LOADED)
+            return Indexing("loaded")
         if buffer in irregular:
             return irregular[buffer]
     steps = _varying(module.analysis(BufferFlow), nest, outermost=0)
@@ -59,14 +62,15 @@ def _varying(flow: BufferFlow, nest: Nest, outermost: int) -> list[Node]:
     """The scalars behind the address that change in the loops from `outermost` inwards."""
     counters = [flow.values[each] for each in nest.counters[outermost:]]
     address = flow.values[sides(nest.access)[0]]
+    inside_loops = backward_slice([address], lambda node: node.position > counters[0].position)
     varying = dict.fromkeys(counters)
-    for node in backward_slice([address], lambda node: node.position > counters[0].position):
+    for node in inside_loops:
         if not varying.keys().isdisjoint(node.inputs):
             varying[node] = None
     return [node for node in varying if not lies_in(node.value, "gm")]
 
 
-def _kind(steps: list[Node]) -> str | None:
+def _kind(steps: list[Node]) -> Kind | None:
     """None if the address rises linearly."""
     kinds = {step.kind for step in steps}
     if kinds & _REMAINDERS:
@@ -98,12 +102,13 @@ def _irregularities(module: Module, flow: BufferFlow) -> Iterator[tuple[Node, In
     """Loads come first, since they explain the most, and of those the latest."""
     for nest in reversed(module.analysis(access_loops)):
         if nest.access.name == "memref.load":
-            yield flow.buffer(nest.access.results[0]), Indexing(LOADED, nest.access)
+            yield flow.buffer(nest.access.results[0]), Indexing("loaded", nest.access)
     for transfer in reversed(module.analysis(transfers)):
         if transfer.verb == "load":
-            yield flow.buffer(sides(transfer.op)[1]), Indexing(LOADED, transfer.op)
+            yield flow.buffer(sides(transfer.op)[1]), Indexing("loaded", transfer.op)
     for nest in module.analysis(element_loops):
-        for op in (op for op in nested(nest.loops[0]) if op.name in _REMAINDERS):
-            yield flow.buffer(op.results[0]), Indexing("wrap-around", op)
+        for op in nested(nest.loops[0]):
+            if op.name in _REMAINDERS:
+                yield flow.buffer(op.results[0]), Indexing("wrap-around", op)
     for op in module.walk("hivm.hir.vdiv", "hivm.hir.vshr"):
         yield flow.buffer(op.operands[2]), Indexing("repeated", op)

@@ -3,9 +3,10 @@
 import operator
 from collections.abc import Callable
 
+from tritonpipe.ir.integers import signed
 from tritonpipe.ir.value_flow import Node
 
-PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 """The comparisons of `arith.cmpi`, by number."""
 
 
@@ -40,13 +41,13 @@ _UNSIGNED: dict[str, Callable[..., int]] = {
 }
 
 
-def predicate(comparison: Node) -> str:
-    return PREDICATES[int(comparison.op.attributes["predicate"].value)]
+def _predicate(comparison: Node) -> str:
+    return _PREDICATES[int(comparison.op.attributes["predicate"].value)]
 
 
-def signed(number: int, bits: int) -> int:
-    half = 1 << bits - 1
-    return (number + half) % (2 * half) - half
+def relation(comparison: Node) -> str:
+    """`eq`, `ne`, `lt`, `le`, `gt` or `ge`, whether the comparison is signed or not."""
+    return _predicate(comparison)[-2:]
 
 
 def fold(node: Node, operands: list[int | None]) -> int | None:
@@ -66,8 +67,9 @@ def fold(node: Node, operands: list[int | None]) -> int | None:
         return None
     unsigned = [number % (1 << bits) for number in numbers]
     if kind == "arith.cmpi":
-        name = predicate(node)
-        return -int(getattr(operator, name[-2:])(*(unsigned if name[0] == "u" else numbers)))
+        compare = getattr(operator, relation(node))
+        holds = compare(*unsigned) if _predicate(node).startswith("u") else compare(*numbers)
+        return signed(int(holds), 1)
     if kind in _SIGNED:
         return signed(_SIGNED[kind](*numbers), node.type.bits)
     if kind in _UNSIGNED:

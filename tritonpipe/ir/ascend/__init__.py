@@ -1,0 +1,1 @@
+"""Analyses of Ascend's stages: `ranges` reads ttadapter, and most of the rest read HIVM."""

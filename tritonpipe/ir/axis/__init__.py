@@ -1,0 +1,1 @@
+"""Triton's axis analysis, for ttir and ttgir. Start at `analysis`."""

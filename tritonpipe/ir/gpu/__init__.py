@@ -1,0 +1,1 @@
+"""Analyses of ttgir, for NVIDIA and AMD. Start at `accesses`."""
