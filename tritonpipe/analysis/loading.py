@@ -106,7 +106,7 @@ def _import_file(path: str) -> Any:
 
 
 def _only_pass_in(module: Any) -> type:
-    """A class that another in the file extends is only its base."""
+    """The one pass that a file defines. A class that another there extends does not count."""
     classes = {each for _, each in inspect.getmembers(module, inspect.isclass)}
     own = [x for x in classes if x.__module__ == module.__name__ and Pass in x.__mro__]
     passes = [each for each in own if not any(each in other.__mro__[1:] for other in own)]

@@ -26,6 +26,7 @@ class Artifact:
     """By role. `ir` is the stage's output; a compiler may add others, such as `memory`."""
     metrics: Mapping[str, int] = field(default_factory=dict)
     outcome: str = ""
+    """How the stage ended, such as `crashed` or `compiled-without-multi-buffer`."""
     failure: Failure | None = None
     private: bool = False
     """Whether `module` is a copy that may be changed."""

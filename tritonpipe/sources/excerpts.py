@@ -30,6 +30,7 @@ def as_text(excerpt: Excerpt) -> str:
 
 
 def still_in(file: str, excerpt: Excerpt) -> bool:
+    """Whether the file has those lines today, indentation aside."""
     try:
         lines = dict(enumerate(read_text(Path(file)).split("\n"), 1))
     except InputError:
@@ -38,6 +39,7 @@ def still_in(file: str, excerpt: Excerpt) -> bool:
 
 
 def relocated(bundle: Bundle, moved: dict[str, str]) -> Bundle:
+    """`moved` has the new path for each old one that changes."""
     definitions = {
         key: each | {"file": moved[each["file"]]} if each.get("file") in moved else each
         for key, each in bundle.definitions.items()

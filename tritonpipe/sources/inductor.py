@@ -13,6 +13,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Bundle, Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.excerpts import as_text
 from tritonpipe.sources.inductor_configs import (
     Config,
     assumed_constexprs,
@@ -23,7 +24,7 @@ from tritonpipe.sources.inductor_configs import (
 from tritonpipe.sources.inductor_file import Generated, read_kernels
 from tritonpipe.sources.lift import lift_source
 
-# At the start of a line, whatever ends the one before, or after a BOM.
+# A line that only Inductor writes. It may follow any line ending, or a BOM, whose last byte is BF.
 _MARK = re.compile(
     rb"(?<![^\r\n\xbf])"
     rb"(async_compile = AsyncCompile\(\)|\w+ = async_compile\.triton\(|@triton_heuristics\.\w+\()"
@@ -40,8 +41,7 @@ def load(entry: Entry, context: Context) -> Loaded:
     path = Path(entry.source)
     found = _chosen(read_kernels(path), entry)
     if not found:
-        message = "Inductor generated no Triton kernel in this file"
-        return Loaded(notes=(_not_checked(Location(str(path)), message),), files=(str(path),))
+        return Loaded(notes=(_no_kernels(path),), files=(str(path),))
     blocked = [] if find_spec("torch") else [each for each in found if each.needs_torch]
     usable = [each for each in found if each not in blocked]
     bundles = _bundles(path, usable, context)
@@ -70,19 +70,19 @@ def _bundles(path: Path, kernels: list[Generated], context: Context) -> dict[int
     bundles: dict[int, Bundle] = {}
     for batch in batches:
         lines = {number: line for each in batch for number, line in each.lines.items()}
-        text = "".join(lines.get(number, "") + "\n" for number in range(1, max(lines) + 1))
+        text = as_text(lines)
         lifted = lift_source(path, text, [each.function.name for each in batch], context)
         bundles |= {each.function.lineno: lifted[each.function.name] for each in batch}
     return bundles
 
 
 def _clash(first: Generated, second: Generated) -> bool:
-    """Equal functions clash too, since each has lines of its own."""
-    shared = first.meanings.keys() & second.meanings.keys()
-    return any(
-        first.meanings[name] != second.meanings[name] or first.meanings[name].startswith("@")
-        for name in shared
-    )
+    """Whether one global name means two things. Equal functions do: each has lines of its own."""
+    for name in first.meanings.keys() & second.meanings.keys():
+        is_function = first.meanings[name].startswith("@")
+        if is_function or first.meanings[name] != second.meanings[name]:
+            return True
+    return False
 
 
 def _kernels(
@@ -98,6 +98,8 @@ def _kernels(
         message = f"this kernel's @{found.heuristic} {why}"
         raise InputError(message, place) from None
     tunable = {*found.parameters, *_TUNED_OPTIONS}
+    # An entry covers every kernel of a file. Options are in lower case, and suit them all.
+    matrix = _only(entry.matrix, tunable | set(filter(str.islower, entry.matrix)))
     for stated, assumed in configs:
         config = constants | stated | assumed | _only(entry.constexprs, tunable - signature.keys())
         options = {name: config[name] for name in config if name not in found.parameters}
@@ -111,11 +113,7 @@ def _kernels(
             options=_fixed_options(found, context) | options | entry.options,
             args=_only(entry.args, set(signature)),
             grid=entry.grid or _grid(found),
-            matrix={
-                name: each
-                for name, each in entry.matrix.items()
-                if name in tunable or name.islower()
-            },
+            matrix=matrix,
             exclude=entry.exclude,
             env=entry.env,
             targets=entry.targets,
@@ -166,7 +164,7 @@ def _signature(found: Generated) -> tuple[dict[str, str], Config]:
 
 
 def _divisible_positions(hints: dict[Any, Any]) -> list[int]:
-    """Each of three spellings has been Inductor's."""
+    """The arguments that are multiples of 16. Releases of Inductor spell this in three ways."""
     if "divisible_by_16" in hints:
         return list(hints["divisible_by_16"])
     if "arg_properties" in hints:
@@ -212,12 +210,12 @@ def _static_sizes(function: ast.FunctionDef) -> dict[str, int]:
 
 def _assumption(found: Generated, assumed: Config, place: Location) -> Finding:
     hints = size_hints(found)
+    basis = f" from size_hints {_spelled(hints)}" if hints else ""
     return Finding(
         rule="assumed-config",
         severity="note",
         location=place,
-        message=f"assumed {_spelled(assumed)}"
-        + (f" from size_hints {_spelled(hints)}" if hints else ""),
+        message=f"assumed {_spelled(assumed)}{basis}",
         help=f"Inductor picks these on the device; try others with --set {next(iter(assumed))}=N",
         data={"assumed": assumed, "size_hints": hints},
     )
@@ -237,5 +235,10 @@ def _needs_torch(found: Generated, path: Path) -> Finding:
     )
 
 
-def _not_checked(place: Location, message: str) -> Finding:
-    return Finding(rule="not-checked", severity="note", location=place, message=message)
+def _no_kernels(path: Path) -> Finding:
+    return Finding(
+        rule="not-checked",
+        severity="note",
+        location=Location(str(path)),
+        message="Inductor generated no Triton kernel in this file",
+    )

@@ -10,7 +10,8 @@ from tritonpipe.model.errors import InputError
 from tritonpipe.model.files import read_text
 from tritonpipe.model.location import Location
 
-# Inductor takes the first two from torch, which only passes Triton's on. The third has moved.
+# Imports that replace the file's own. Inductor takes the first two from torch, which only passes
+# Triton's on. The third is in another place in older releases of torch.
 _IMPORTS = {
     "libdevice": "from triton.language.extra import libdevice",
     "tl_math": "from triton.language import math as tl_math",
@@ -54,6 +55,7 @@ def read_kernels(path: Path) -> list[Generated]:
     kernels = list(_kernels_in(text, tree, None, []))
     launches = _launches(tree)
     for name, string in _kernel_strings(tree):
+        # Blank lines in front give the string's lines their numbers in the file.
         source = "\n" * (string.lineno - 1) + str(string.value)
         kernels += _kernels_in(source, _parse(source, path), name, launches.get(name, []))
     return kernels
@@ -70,6 +72,7 @@ def _parse(text: str, path: Path) -> ast.Module:
 
 
 def _kernel_strings(tree: ast.Module) -> Iterator[tuple[str, ast.Constant]]:
+    """From each `name = async_compile.triton(..., "source")`."""
     for statement in tree.body:
         match statement:
             case ast.Assign(
@@ -80,6 +83,7 @@ def _kernel_strings(tree: ast.Module) -> Iterator[tuple[str, ast.Constant]]:
 
 
 def _launches(tree: ast.Module) -> dict[str, list[Any]]:
+    """The arguments of the first `name.run(...)`, by name."""
     launches: dict[str, list[Any]] = {}
     for node in ast.walk(tree):
         match node:
@@ -98,16 +102,25 @@ def _kernels_in(
                 if settings.keys() & {"triton_meta", "meta"}:
                     del statement.decorator_list[0]
                     kind = ast.unparse(heuristic).rpartition(".")[2]
-                    closure = _closure(statement.name, tree, source.split("\n"))
+                    lines, meanings = _closure(statement.name, tree, source.split("\n"))
                     yield Generated(
-                        name or statement.name, statement, kind, settings, *closure, launch
+                        name=name or statement.name,
+                        function=statement,
+                        heuristic=kind,
+                        settings=settings,
+                        lines=lines,
+                        meanings=meanings,
+                        launch=launch,
                     )
 
 
 def _closure(
     function: str, tree: ast.Module, source: list[str]
 ) -> tuple[dict[int, str], dict[str, str]]:
-    """The statements that the function reaches by name. Nothing else may run."""
+    """The `lines` and `meanings` of the statements that the function reaches by name.
+
+    Nothing else of the file may run, since it would ask for a device.
+    """
     definitions = {name: each for each in tree.body for name in _bound_names(each)}
     lines: dict[int, str] = {}
     meanings: dict[str, str] = {}

@@ -97,14 +97,18 @@ def load(entry: Entry, context: Context) -> Loaded:
 
 
 def with_parse_error(stage: StageResult, kernel: Kernel) -> StageResult:
-    """LLVM IR and PTX are first parsed by the stage after them, which knows no file's name."""
+    """Moves a syntax error to its line in the user's LLVM IR or PTX.
+
+    Those are first parsed by the stage after them, which knows no file's name.
+    """
     path = next((kernel.ir[need] for need in stage.needs if need in kernel.ir), None)
     if path is None or stage.failure is None:
         return stage
     words = f"{stage.failure.message}\n{stage.failure.log}"
-    for match in filter(None, (re.search(pattern, words) for pattern in _PARSE_ERRORS)):
-        failure = Failure(match["message"], Location(path, int(match["line"])))
-        return replace(stage, outcome="unreadable", failure=failure)
+    for pattern in _PARSE_ERRORS:
+        if match := re.search(pattern, words):
+            failure = Failure(match["message"], Location(path, int(match["line"])))
+            return replace(stage, outcome="unreadable", failure=failure)
     return stage
 
 

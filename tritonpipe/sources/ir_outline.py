@@ -28,9 +28,15 @@ _GPU_MARKS: dict[Backend, str] = {
     "cuda": r'\.target = "cuda:|\bnvidia_mma\b|\bnvptx64\b|\bptx_kernel\b|^\.target sm_',
     "hip": r'\.target = "hip:|\bamd_(mfma|wmma)\b|\bamdgcn-amd\b|\bamdgpu_kernel\b',
 }
+_BEFORE_FUNCTION_NAME = (
+    r'(?:tt|func)\.func (?:public )?@"?',  # MLIR
+    r'"(?:tt|func)\.func".* sym_name = "',  # MLIR in generic form
+    r"define (?!internal|linkonce|private|weak)[^@\n]*@",  # LLVM IR
+    r"\.visible \.entry ",  # PTX
+    r"\.amdhsa_kernel ",  # AMDGCN
+)
 _FUNCTION = re.compile(
-    r'^[ \t]*(?:(?:tt|func)\.func (?:public )?@"?|"(?:tt|func)\.func".* sym_name = "'
-    r"|define (?!internal|linkonce|private|weak)[^@\n]*@|\.visible \.entry |\.amdhsa_kernel )"
+    rf"^[ \t]*(?:{'|'.join(_BEFORE_FUNCTION_NAME)})"
     # bishengir adds functions that run on the host, and splits a kernel with `tl.dot` in two.
     r"(?![\w$]+_infer_\w+_function\b)([\w$]+?)(?:_mix_ai[cv])?(?![\w$])",
     re.MULTILINE,
@@ -79,12 +85,12 @@ def outline(path: Path, text: str) -> Outline:
     line = code.count("\n", 0, function.start()) + 1 if function else 1
     chip = _CHIP.search(code)
     return Outline(
-        stage,
-        function[1] if function else without_stage(path).name,
-        _source_definition(code) or Location(str(path), line),
-        _backends(stage, code),
-        chip[1] if chip else "",
-        layout_options(code),
+        stage=stage,
+        function=function[1] if function else without_stage(path).name,
+        definition=_source_definition(code) or Location(str(path), line),
+        backends=_backends(stage, code),
+        chip=chip[1] if chip else "",
+        options=layout_options(code),
     )
 
 
