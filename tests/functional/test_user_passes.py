@@ -217,3 +217,11 @@ def test_the_manual_lists_exactly_the_public_names(package):
     section = page.partition(f"### `{package.__name__}`")[2].partition("\n#")[0]
     cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
     assert sorted(re.findall(r"`(\w+)", " ".join(cells))) == package.__all__
+
+
+def test_the_manual_lists_what_else_the_built_in_passes_import():
+    page = (ROOT / "docs/writing-a-pass.md").read_text()
+    section = page.partition("## What else the built-in passes import")[2]
+    sources = "".join(path.read_text() for path in (ROOT / "passes").rglob("*.py"))
+    imported = set(re.findall(r"(?m)^(?:from|import) tritonpipe\.(\w+(?:\.\w+)?)", sources))
+    assert set(re.findall(r"`(\w+\.\w+)`", section)) == imported - {"analysis", "ir"}
