@@ -47,7 +47,7 @@ def both_specializations(request):
         bound = binder(*values)[1]
         if jit_api.IS_ASCEND:
             bound = _with_ascend_hints(bound, backend.get_attrs_descriptor(kernel.params, values))
-        for parameter, each, theirs in zip(kernel.params, values, bound):
+        for parameter, each, theirs in zip(kernel.params, values, bound, strict=False):
             ours = spell(each, parameter, request.arguments["target"]["backend"])
             pairs.append([f"{parameter.name}={each!r}", _spelled(*theirs), ours])
     return pairs
@@ -62,7 +62,7 @@ def _with_ascend_hints(kinds, attributes):
 
 def _spelled(kind, hint):
     if isinstance(kind, tuple):
-        return [_spelled(*member) for member in zip(kind, hint)]
+        return [_spelled(*member) for member in zip(kind, hint, strict=True)]
     if kind == "constexpr":
         return "i32:1" if hint == 1 else kind
     letters = hint if isinstance(hint, str) else ""
