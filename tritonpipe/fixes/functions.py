@@ -146,11 +146,7 @@ def imports(source: Source) -> dict[str, str]:
 def callee(draft: Draft, source: Source, node: ast.expr, hops: int = 0) -> Function | None:
     """The user's own function that a name stands for, in this file or one that it imports."""
     if isinstance(node, ast.Name):
-        found = [
-            each
-            for each in ast.walk(source.tree)
-            if isinstance(each, ast.FunctionDef) and each.name == node.id
-        ]
+        found = [x for x in source.bindings.get(node.id, ()) if isinstance(x, ast.FunctionDef)]
         if found:
             return Function(source, found[0]) if len(found) == 1 else None
     full_name = qualified(source, node)

@@ -97,7 +97,7 @@ def _scopes(source: Source, node: ast.AST) -> Iterator[ast.AST]:
 
 def _reaching(source: Source, use: ast.Name) -> list[Binding]:
     """The bindings whose value a use may see."""
-    bindings = [node for node in ast.walk(source.tree) if _binds(node, use.id)]
+    bindings = source.bindings.get(use.id, [])
     named: list[Binding] = [each for each in bindings if isinstance(each, Binding)]
     if len(named) < len(bindings):
         return named * 2
@@ -107,15 +107,6 @@ def _reaching(source: Source, use: ast.Name) -> list[Binding]:
             return own if deferred else _latest(source, use, own)
         deferred |= not isinstance(scope, ast.Lambda)
     return []
-
-
-def _binds(node: ast.AST, name: str) -> bool:
-    match node:
-        case ast.Name(found, ast.Store()) | ast.arg(found) | ast.FunctionDef(found):
-            return found == name
-        case ast.Global(names) | ast.Nonlocal(names):
-            return name in names
-    return False
 
 
 def _latest(source: Source, use: ast.Name, bindings: list[Binding]) -> list[Binding]:

@@ -60,6 +60,19 @@ class Source:
         return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
 
     @cached_property
+    def bindings(self) -> dict[str, list[ast.AST]]:
+        """By name, whatever gives it a value or declares it `global` or `nonlocal`."""
+        found: dict[str, list[ast.AST]] = {}
+        for node in ast.walk(self.tree):
+            match node:
+                case ast.Name(name, ast.Store()) | ast.arg(name) | ast.FunctionDef(name):
+                    found.setdefault(name, []).append(node)
+                case ast.Global(names) | ast.Nonlocal(names):
+                    for name in names:
+                        found.setdefault(name, []).append(node)
+        return found
+
+    @cached_property
     def _line_starts(self) -> list[int]:
         return [0, *accumulate(map(len, self.lines))]
 
