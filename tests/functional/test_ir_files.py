@@ -9,7 +9,7 @@ from support import CASES, write
 
 import tritonpipe
 from tritonpipe.toolchains.find import find
-from tritonpipe.toolchains.worker.ir_text import without_locations
+from tritonpipe.toolchains.worker.ir_text import locations_blanked
 
 OLD_TTIR = (CASES / "ir/add_ten_triton31.ttir").read_text()
 SCRIPT = """
@@ -114,7 +114,7 @@ def test_the_files_of_one_kernel_make_one_job(session, texts, tmp_path):
 def test_with_no_locations_findings_point_into_the_ir(session, texts, tmp_path, kind):
     path = tmp_path / "核 é" / f"k.{kind}"
     path.parent.mkdir()
-    path.write_text("// 注释\n" + without_locations(texts[kind]), "utf-8-sig", newline="\r\n")
+    path.write_text("// 注释\n" + locations_blanked(texts[kind]), "utf-8-sig", newline="\r\n")
     finding = gather(check(session, path, target_of(kind)))
     assert finding.file == str(path)
     line = path.read_text("utf-8").split("\n")[finding.line - 1]

@@ -11,9 +11,9 @@ from tritonpipe.sources.ir_outline import outline
 from tritonpipe.toolchains.worker.diagnostics import places
 from tritonpipe.toolchains.worker.ir_text import (
     hash_comment,
+    locations_blanked,
     modernized,
     quoted,
-    without_locations,
 )
 
 SAMPLES = [path.read_text() for path in sorted(CASES.glob("ir/*.tt*ir"))]
@@ -37,13 +37,13 @@ def damaged(draw):
 @given(damaged(), st.sampled_from(["3.2.0", "3.6.0", "3.9.0"]))
 def test_every_line_keeps_its_number(text, version):
     assert modernized(text, version).count("\n") == text.count("\n")
-    assert list(map(len, without_locations(text).split("\n"))) == list(map(len, text.split("\n")))
+    assert list(map(len, locations_blanked(text).split("\n"))) == list(map(len, text.split("\n")))
 
 
 @given(LOCATIONS)
 def test_a_location_of_any_depth_goes_and_a_string_stays(location):
     line = f'tt.print "loc(" loc({location}) // done'
-    assert without_locations(line).split() == ["tt.print", '"loc("', "//", "done"]
+    assert locations_blanked(line).split() == ["tt.print", '"loc("', "//", "done"]
 
 
 @given(

@@ -13,6 +13,7 @@ from .protocol import Refusal, Request
 Place = tuple[str, int, int]
 
 _PLACE = re.compile(r'"((?:[^"\\]|\\.)+)":(\d+):(\d+)|^([^\s"][^"]*?):(\d+):(\d+): ')
+# The same as in `tritonpipe.model.location`, which a worker cannot import.
 _LIBRARY = re.compile(r"/triton/(triton_patch/)?(language|runtime|tools)/|/_inductor/runtime/")
 _COMPLAINT = re.compile(r"(?:\berror:|LLVM ERROR:|\bfatal +:|\berror +:) *(.+)|(Assertion .+)")
 _STACK_FRAME = re.compile(r"^ *#?\d+ +(0x[0-9a-f]+|\S+ +0x[0-9a-f]{8}).*\n", re.MULTILINE)

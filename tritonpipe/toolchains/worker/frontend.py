@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 from typing import Any
 
 from .bundle.restore import restore
 from .diagnostics import user_place
 from .protocol import Refusal, Request
-from .triton_api import ArgumentPath, Compiler, causes, error_places
+from .triton_api import ArgumentPath, Compiler, error_places, error_words
 from .triton_stages import publish_module
 
 _ADVICE = {
@@ -59,13 +58,7 @@ class _Arguments:
 
 
 def _located(error: Exception, printed: str) -> Refusal:
-    *_, cause = causes(error)
-    words = str(getattr(cause, "error_message", None) or cause).strip()
-    if not hasattr(cause, "node") and not isinstance(cause, (AssertionError, ValueError)):
-        words = f"{type(cause).__name__}: {words}"
-    if isinstance(getattr(cause, "node", None), ast.Call) and "Assertion" in type(cause).__name__:
-        words = f"static assertion failed: {cause.error_message or 'no message'}"  # type: ignore[attr-defined]
-    message, _, rest = (words or type(cause).__name__).partition("\n")
+    message, _, rest = error_words(error).partition("\n")
     return Refusal(
         message,
         location=user_place(error_places(error)[::-1]),

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import triton
 
+from .bishengir.programs import bishengir_program
 from .diagnostics import compiler_errors
-from .ir_text import hash_comment, modernized, quoted, without_locations
+from .ir_text import hash_comment, locations_blanked, modernized, quoted
+from .mlir_driver import GENERIC, reprint
 from .protocol import Refusal, Request
 from .triton_api import Compiler, adapter_opt
-from .triton_stages import TRITON_MLIR, publish_module, publish_ttadapter, reprint
+from .triton_stages import TRITON_MLIR, publish_module, publish_ttadapter
 
 _MLIR = (*TRITON_MLIR, "ttadapter", "hivm")
 # The parser gives this name to each operation that has no location. The real one replaces it.
@@ -32,7 +34,7 @@ def import_ir(request: Request) -> None:
 def _import_file(request: Request, kind: str, text: str, name: str) -> None:
     respelled = modernized(text, triton.__version__)
     # Given locations, the verifier would blame a line of Python for a fault in the IR.
-    for form in dict.fromkeys([without_locations(respelled), respelled]):
+    for form in dict.fromkeys([locations_blanked(respelled), respelled]):
         _STAND_IN.write_text(form, "utf-8")
         try:
             _verify_and_publish(request, kind, _STAND_IN)
@@ -83,9 +85,6 @@ def _verify_and_publish(request: Request, kind: str, path: Path) -> None:
         elif kind == "ttadapter":
             publish_ttadapter(request, reprint(adapter_opt(), path))
         else:
-            from .bishengir.api import computes_in_registers  # Only triton-ascend can import it.
-
-            suffix = "-a5" if computes_in_registers(request.arguments["target"]["arch"]) else ""
-            tool = str(Path(request.arguments["folder"], f"bishengir-opt{suffix}"))
+            tool = bishengir_program(request, "opt")
             request.publish("text", ".hivm", reprint(tool, path))
-            request.publish("ir", ".hivm", reprint(tool, path, "--mlir-print-op-generic"))
+            request.publish("ir", ".hivm", reprint(tool, path, GENERIC))

@@ -44,10 +44,10 @@ def modernized(text: str, triton_version: str) -> str:
         text = _POLICY_ATTRIBUTE.sub(_policy_as_keywords, text)
     if release < (3, 7):
         text = re.sub(r"\bttg\.barrier all\b", "gpu.barrier", text)
-    return text if _FILE_LOCATION.search(text) else without_locations(text)
+    return text if _FILE_LOCATION.search(text) else locations_blanked(text)
 
 
-def without_locations(text: str) -> str:
+def locations_blanked(text: str) -> str:
     """Blanks keep everything else in its column."""
     return "\n".join(unlocated(line, filler=" ") for line in text.split("\n"))
 
@@ -73,14 +73,17 @@ def _after_closing_bracket(line: str, inside: int) -> int | None:
 
 def _print_with_signs(match: re.Match[str]) -> str:
     """Triton 3.1 printed every integer as unsigned."""
-    signs = ", ".join("0" * match[2].count("%"))
-    return f"{match[1]}, isSigned = array<i32{signs and ': '}{signs}>}}{match[2]}"
+    head, operands = match.groups()
+    zeros = ", ".join(["0"] * operands.count("%"))
+    signs = f"array<i32: {zeros}>" if zeros else "array<i32>"
+    return f"{head}, isSigned = {signs}}}{operands}"
 
 
 def _policy_as_attribute(match: re.Match[str]) -> str:
     cache, eviction, others = match[1] or "none", match[2] or "evict_normal", match[3]
     policy = f"#tt.cache_policy<cache_modifier = {cache}, eviction_policy = {eviction}>"
-    return f" {{cachePolicy = {policy}{f', {others}' if others else ''}}}"
+    attributes = ", ".join(filter(None, (f"cachePolicy = {policy}", others)))
+    return f" {{{attributes}}}"
 
 
 def _policy_as_keywords(match: re.Match[str]) -> str:
@@ -95,11 +98,13 @@ def _policy_as_keywords(match: re.Match[str]) -> str:
 
 def hash_comment(text: str, failed_line: int) -> tuple[int, int] | None:
     """The line and column of a `#` comment at a parse error. MLIR may blame a token beside it."""
-    written = [each for each in enumerate(text.split("\n"), 1) if each[1].strip()]
-    before = [each for each in written if each[0] <= failed_line]
-    after = [each for each in written[len(before) :][:1] if each[1].lstrip().startswith("#")]
-    for number, line in before[-2:] + after:
-        code = re.sub(rf"{_STRING}|//.*", lambda match: "_" * len(match[0]), line)
+    written = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    suspects = [number for number in written if number <= failed_line][-2:]
+    following = next((number for number in written if number > failed_line), None)
+    if following and written[following].lstrip().startswith("#"):
+        suspects.append(following)
+    for number in suspects:
+        code = re.sub(rf"{_STRING}|//.*", lambda match: "_" * len(match[0]), written[number])
         if comment := _HASH_COMMENT.search(code):
             return number, code.index("#", comment.start()) + 1
     return None

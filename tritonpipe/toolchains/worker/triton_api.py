@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,13 +33,18 @@ class Compiler:
 
     def __init__(self, request: Request) -> None:
         self.backend = backend_for(**request.arguments["target"])
-        options = self.backend.parse_options(as_tuples(request.arguments.get("options", {})))
+        options = parsed_options(self.backend, request.arguments.get("options", {}))
         self.options = _recording(options, request.facts)
         given = {"hash": "0" * 64, "target": self.backend.target, **vars(options)}
         self.metadata = _Metadata(given | get_cache_invalidating_env_vars(), request.facts)
         self.context = ir.context()
         ir.load_dialects(self.context)
         self.backend.load_dialects(self.context)
+
+    @property
+    def shared_bytes(self) -> int:
+        """Known once the llir stage has run. Through a plain dict, since it is not an option."""
+        return int(dict(self.metadata)["shared"])
 
     def parse(self, path: Path) -> Any:
         module = ir.parse_mlir_module(str(path), self.context)
@@ -97,9 +103,21 @@ def _set_up_llvm() -> None:
         nvidia.set_short_ptr()
 
 
-def as_tuples(options: dict[str, Any]) -> dict[str, Any]:
-    """Options are hashed, and JSON has only lists."""
-    return {name: tuple(each) if isinstance(each, list) else each for name, each in options.items()}
+def parsed_options(backend: Any, given: dict[str, Any]) -> Any:
+    """Lists become tuples, since options are hashed."""
+    return backend.parse_options(
+        {name: tuple(each) if isinstance(each, list) else each for name, each in given.items()}
+    )
+
+
+def default_options(backend: Any) -> dict[str, Any]:
+    return dict(vars(parsed_options(backend, {})))
+
+
+def options_in_layouts(ttgir: Any) -> dict[str, int]:
+    """The options that a module's layouts were made for, and so fix."""
+    counts = {f"num_{unit}": ttgir.get_int_attr(f"ttg.num-{unit}") for unit in ("warps", "ctas")}
+    return {name: count for name, count in counts.items() if count}
 
 
 def _parsable(module: Any) -> Any:
@@ -109,6 +127,11 @@ def _parsable(module: Any) -> Any:
         passes.common.add_inliner(manager)
         manager.run(module)
     return module
+
+
+def plain_form(module: Any) -> str:
+    """With no locations. triton-ascend cannot print it."""
+    return str(module.str_nodebug())
 
 
 def generic_form(module: Any) -> str:
@@ -137,20 +160,32 @@ def adapter_opt() -> str:
 def error_places(error: BaseException) -> list[tuple[str, int, int]]:
     """Where in each `@triton.jit` function the frontend was when it failed, outermost first."""
     places: dict[int, tuple[str, int, int]] = {}
-    for each in causes(error):
+    for each in _causes(error):
         entry = each.__traceback__
         while entry is not None:
-            generator = entry.tb_frame.f_locals.get("self")
+            generator: Any = entry.tb_frame.f_locals.get("self")
             node = getattr(each, "node", None)
             if entry.tb_next is None and hasattr(generator, "begin_line") and node is not None:
-                line = generator.begin_line + getattr(node, "lineno", 1)  # type: ignore[union-attr]
+                line = generator.begin_line + getattr(node, "lineno", 1)
                 column = getattr(node, "col_offset", 0) + getattr(generator, "begin_col", 0)
-                places[id(generator)] = (generator.file_name, line, column)  # type: ignore[union-attr]
+                places[id(generator)] = (generator.file_name, line, column)
             entry = entry.tb_next
     return list(places.values())
 
 
-def causes(error: BaseException | None) -> Iterator[BaseException]:
+def error_words(error: BaseException) -> str:
+    """What lies at the bottom of a frontend's error, less Triton's excerpt of the source."""
+    *_, cause = _causes(error)
+    name, own_message = type(cause).__name__, getattr(cause, "error_message", None)
+    if "Assertion" in name and isinstance(getattr(cause, "node", None), ast.Call):
+        return f"static assertion failed: {own_message or 'no message'}"
+    words = str(own_message or cause).strip()
+    if hasattr(cause, "node") or isinstance(cause, (AssertionError, ValueError)):
+        return words or name
+    return f"{name}: {words}"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
     """The error and those under it, including the ones that Triton hides with `from None`."""
     while error is not None:
         yield error
@@ -178,6 +213,7 @@ def _ascend_source(
 
 
 def _recording(options: Any, facts: Facts) -> Any:
+    """A copy of a back end's options that notes in `facts` which of them are read."""
     names = vars(options).keys()
 
     def read(self: object, name: str) -> Any:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-import subprocess
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from .diagnostics import compiler_errors
+from .mlir_driver import GENERIC, reprint
 from .protocol import Request
 from .triton_api import Compiler, adapter_opt, generic_form, ptxas_log_printed
 
@@ -33,7 +33,7 @@ def compile_stage(request: Request) -> None:
         else:
             request.publish("ir", f".{kind}", output)
     if kind == "llir":
-        request.metrics["shared_bytes"] = dict(compiler.metadata)["shared"]
+        request.metrics["shared_bytes"] = compiler.shared_bytes
     elif kind == "cubin":
         request.metrics |= _ptxas_figures(request.printed())
     elif kind == "amdgcn":
@@ -47,14 +47,8 @@ def publish_module(request: Request, extension: str, module: Any) -> None:
 
 def publish_ttadapter(request: Request, text: str) -> None:
     request.publish("text", ".ttadapter", text)
-    generic = reprint(adapter_opt(), Path(request.files["text"]), "--mlir-print-op-generic")
+    generic = reprint(adapter_opt(), Path(request.files["text"]), GENERIC)
     request.publish("ir", ".ttadapter", generic)
-
-
-def reprint(tool: str, path: Path, *flags: str) -> str:
-    """IR as one of the Ascend `-opt` tools verifies and prints it."""
-    command = [tool, str(path), "--mlir-print-debuginfo", "--mlir-disable-threading", *flags]
-    return subprocess.run(command, capture_output=True, check=True).stdout.decode()
 
 
 def _ptxas_figures(log: str) -> dict[str, int]:

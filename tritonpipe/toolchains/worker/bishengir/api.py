@@ -14,7 +14,8 @@ from typing import Any, NoReturn
 
 from triton.backends.ascend import compiler as ascend
 
-from ..triton_api import backend_for
+from ..triton_api import backend_for, default_options
+from .programs import computes_in_registers
 
 # The function reads these for its launcher, and fails on a file from a release that lacks one.
 _LAUNCHER_FALLBACKS = {"mix_mode": "aiv", "parallel_mode": "simd"}
@@ -22,11 +23,6 @@ _LAUNCHER_FALLBACKS = {"mix_mode": "aiv", "parallel_mode": "simd"}
 
 class _Recorded(Exception):
     """Holds the input and the flags."""
-
-
-def computes_in_registers(arch: str) -> bool:
-    """Whether the chip is an Ascend950, which also goes by Ascend910_95."""
-    return arch.startswith(("Ascend950", "Ascend910_95"))
 
 
 def vendor_invocation(
@@ -45,8 +41,9 @@ def vendor_invocation(
         "subprocess": SimpleNamespace(run=_record),
     }
     recording = FunctionType(function.__code__, vars(ascend) | stand_ins)
-    defaults = vars(backend.parse_options({}))
-    metadata = ChainMap({"target": backend.target}, options, defaults)  # type: ignore[arg-type]
+    # Not merged into one dict, which would count as reading every option.
+    layers: list[Any] = [{"target": backend.target}, options, default_options(backend)]
+    metadata = ChainMap(*layers)
     for name, value in _LAUNCHER_FALLBACKS.items():
         if name not in ttadapter:
             ttadapter += f'// {name} = "{value}"\n'

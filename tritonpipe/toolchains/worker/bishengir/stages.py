@@ -20,7 +20,7 @@ def hivm(request: Request) -> None:
     """Runs every pass that comes before hivmc. The HIVM is published on an overflow too."""
     settings = dict(request.arguments.get("settings", {}))
     after = settings.pop("after", None)
-    tools = _tools(request)
+    tools = Bishengir(request)
     (ttadapter,) = request.inputs
     text = ttadapter.files["text"].read_text("utf-8")
     source, vendor = vendor_invocation(text, request.arguments["target"]["arch"], request.facts)
@@ -62,25 +62,28 @@ def npubin(request: Request) -> None:
     command = json.loads(previous.files["command"].read_bytes())
     hivmc = Path(request.arguments["hivmc"])
     chosen = _with_settings(command["flags"], request.arguments["settings"])
-    request.publish("ir", ".npubin", _tools(request).to_binary(command["input"], chosen, hivmc))
+    request.publish("ir", ".npubin", Bishengir(request).to_binary(command["input"], chosen, hivmc))
 
 
 def check_settings(request: Request) -> dict[str, Any]:
     """The keys that a stage's `with` may have, and what the compiler says of each bad value."""
-    tools = _tools(request)
-    known = {*tools.known_flags, *(["after"] if request.arguments["stage"] == "hivm" else [])}
+    tools = Bishengir(request)
+    known = set(tools.known_flags)
+    if request.arguments["stage"] == "hivm":
+        known.add("after")
     complaints = {
-        name: tools.complaint(tools.tap, pass_and_run(_spelled(value))[0])
-        if name == "after"
-        else tools.complaint(name, _spelled(value))
+        name: _complaint(tools, name, _spelled(value))
         for name, value in request.arguments["settings"].items()
         if name in known and value is not None
     }
     return {"known": sorted(known), "complaints": complaints}
 
 
-def _tools(request: Request) -> Bishengir:
-    return Bishengir(request.arguments["folder"], request.arguments["target"]["arch"])
+def _complaint(tools: Bishengir, name: str, value: str) -> str:
+    if name == "after":
+        pass_name, _ = pass_and_run(value)
+        return tools.complaint(tools.tap, pass_name)
+    return tools.complaint(name, value)
 
 
 def _with_settings(flags: list[str], settings: dict[str, Any]) -> list[str]:

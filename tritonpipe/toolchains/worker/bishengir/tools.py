@@ -12,10 +12,11 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+from ..mlir_driver import GENERIC, LOCATIONS, ONE_THREAD, QUIET_CRASHES
 from ..passes.spelling import pass_and_run
-from ..protocol import Refusal
-from .api import computes_in_registers
+from ..protocol import Refusal, Request
 from .log import Log
+from .programs import bishengir_program, computes_in_registers
 
 FINAL = Path("module.hivm.opt.mlir")
 """What would go to hivmc, from the builds that can keep it."""
@@ -24,25 +25,24 @@ _SOURCE = Path("kernel.ttadapter.mlir")
 _PLANNING = "hivm-plan-memory"
 _LOWERING = "convert-hivm-to-std"
 # Threads cost more than they save on one kernel, and whole modules print only without them.
-_PRINTING = ("--mlir-disable-threading", "--mlir-print-debuginfo")
-_GENERIC = "--mlir-print-op-generic"
+_PRINTING = (ONE_THREAD, LOCATIONS)
 _MODULE_TAP = "mlir-print-ir-after"
 _FUNCTION_TAP = "bishengir-print-ir-after"
 _SEPARATOR = "// -----\n"
 
 
 class Bishengir:
-    """It works in the current directory."""
+    """The programs for a request's chip. They leave their files in the current directory."""
 
-    def __init__(self, folder: str, arch: str) -> None:
-        self._arch = arch
-        self._is_a5 = computes_in_registers(arch)
-        suffix = "-a5" if self._is_a5 else ""
-        self._compiler = Path(folder, f"bishengir-compile{suffix}")
-        self._opt = Path(folder, f"bishengir-opt{suffix}")
+    def __init__(self, request: Request) -> None:
+        self._arch = request.arguments["target"]["arch"]
+        self._is_a5 = computes_in_registers(self._arch)
+        self._compiler = Path(bishengir_program(request, "compile"))
+        self._opt = Path(bishengir_program(request, "opt"))
         if not self._compiler.exists():
+            folder = request.arguments["folder"]
             raise Refusal(
-                f"{arch} needs {self._compiler.name}, which is not in {folder}",
+                f"{self._arch} needs {self._compiler.name}, which is not in {folder}",
                 help="compile with --toolchain ascendnpu-ir==1.2.0",
                 repeatable=False,
             )
@@ -57,7 +57,7 @@ class Bishengir:
         return done.stderr.partition(" option: ")[2].strip()
 
     def to_hivm(self, source: str, flags: list[str], after: str | None) -> tuple[Log, str | None]:
-        """The log, and the generic HIVM: after a named pass, at an overflow, or at its last."""
+        """The log, and generic HIVM: from after a named pass, at an overflow, or else the last."""
         after, run = pass_and_run(after or "")
         if self.tap == _FUNCTION_TAP:
             return self._to_hivm_by_function(source, flags, after or "hivm-inject-sync")
@@ -73,7 +73,7 @@ class Bishengir:
             for flag in ("--save-temps=.", "--enable-memory-display")
             if flag_name(flag) in self.known_flags
         ]
-        flags = [*_PRINTING, _GENERIC, "--mlir-print-ir-module-scope", *taps, *kept, *flags]
+        flags = [*_PRINTING, GENERIC, "--mlir-print-ir-module-scope", *taps, *kept, *flags]
         log = self._compile_once(source, flags)
         dumps = log.dumps_of(after or _LOWERING) or (
             log.dumps_of(_PLANNING) if log.overflows else []
@@ -98,12 +98,12 @@ class Bishengir:
         self, source: str, flags: list[str], after: str
     ) -> tuple[Log, str | None]:
         """1.0.0 prints single functions, so the module and the chip's description are put back."""
-        log = self._compile_once(source, [*_PRINTING, _GENERIC, f"--{self.tap}={after}", *flags])
+        log = self._compile_once(source, [*_PRINTING, GENERIC, f"--{self.tap}={after}", *flags])
         if not (functions := "".join(log.dumps_of(after))):
             return log, None
         module = f'"builtin.module"() ({{\n{functions}}}) : () -> ()\n'
         describe = f"--hacc-append-device-spec=target={self._arch}"
-        return log, self._optimize(module, describe, _GENERIC) or module
+        return log, self._optimize(module, describe, GENERIC) or module
 
     def _compile_once(self, source: str, flags: list[str]) -> Log:
         """Stops short of hivmc, whether or not it is installed."""
@@ -126,7 +126,7 @@ class Bishengir:
             [self._compiler, _SOURCE, *flags, "-o", "kernel"],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            env=os.environ | variables | {"LLVM_DISABLE_SYMBOLIZATION": "1"},
+            env=os.environ | variables | QUIET_CRASHES,
             check=False,
         )
         printed = done.stderr.decode("utf-8", "replace")
@@ -144,7 +144,7 @@ class Bishengir:
 
 @cache
 def hiding_hivmc() -> dict[str, str]:
-    """Environment variables. A CANN's compiler may be a script, which needs the rest of PATH."""
+    """Variables under which no hivmc is found. CANN's compiler may need the rest of PATH."""
     folders = [each for each in os.get_exec_path() if not any(Path(each).glob("hivmc*"))]
     return {"BISHENG_INSTALL_PATH": "", "PATH": os.pathsep.join(folders)}
 

@@ -104,7 +104,8 @@ def _every_use(request: Request) -> Iterator[Call]:
     """The calls that the job's own back end makes, and then those for other chips."""
     others = [
         dataclasses.replace(request, arguments={"target": {"backend": backend, "arch": arch}})
-        for backend, arch in (() if IS_ASCEND else _OTHER_CHIPS)
+        for backend, arch in _OTHER_CHIPS
+        if not IS_ASCEND
     ]
     for each in (request, *others):
         for stage in _STAGES:
@@ -133,7 +134,7 @@ def _divert_adapter(
 
 
 def _own_words(log: str) -> str:
-    """Less the reproducer that Triton prints amid them, which lacks locations."""
+    """A pass's diagnostics, up to the reproducer that Triton prints. That one lacks locations."""
     lines = log.splitlines()
     starts = (at for at, line in enumerate(lines) if line.startswith(("#", "module ", '"builtin.')))
     return "\n".join(lines[: next(starts, None)]) or log

@@ -10,7 +10,7 @@ from .spelling import Call, parse_call
 
 @dataclass
 class Edit:
-    """It counts the runs of its pass that it has seen, as a stage may come in several lists."""
+    """A change at one pass of the list."""
 
     anchor: str
     """The name of the pass that it applies to."""
@@ -21,6 +21,7 @@ class Edit:
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
     seen: int = 0
+    """The runs of that pass so far. A stage may hand over its passes in several lists."""
 
     @property
     def applied(self) -> bool:

@@ -9,16 +9,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..bishengir.programs import bishengir_program
 from ..diagnostics import compiler_errors
+from ..mlir_driver import GENERIC, LOCATIONS, ONE_THREAD
 from ..protocol import Refusal, Request
-from ..triton_api import IS_ASCEND, Compiler, adapter_opt, generic_form
+from ..triton_api import (
+    IS_ASCEND,
+    Compiler,
+    adapter_opt,
+    generic_form,
+    options_in_layouts,
+    plain_form,
+)
 from . import programs, registry
 from .control import Driver, own_passes
 from .spelling import Call, parse_call
 
 _LIBRARY = "triton"
 _RESULT = "result.mlir"
-_LOCATIONS = "--mlir-print-debuginfo"
 
 
 def tools(request: Request) -> dict[str, dict[str, Any]]:
@@ -61,8 +69,7 @@ def translate(request: Request) -> None:
     (given,) = request.inputs
     with compiler_errors(request):
         source = Compiler(request).parse(given.files["ir"])
-        fixed = {f"num_{x}": source.get_int_attr(f"ttg.num-{x}") for x in ("warps", "ctas")}
-        options = {name: count for name, count in fixed.items() if count}
+        options = options_in_layouts(source)
         request = dataclasses.replace(request, arguments=request.arguments | {"options": options})
         compiler = Compiler(request)
         with Driver(request).in_charge():
@@ -74,7 +81,7 @@ def translate(request: Request) -> None:
 def _programs(request: Request) -> dict[str, str]:
     if not IS_ASCEND:
         return {}
-    paths = (adapter_opt(), programs.bishengir_program(request, "opt"))
+    paths = (adapter_opt(), bishengir_program(request, "opt"))
     return {Path(path).name: path for path in paths if Path(path).exists()}
 
 
@@ -89,19 +96,19 @@ def _run_in_library(driver: Driver, path: Path, calls: list[Call]) -> dict[str, 
     driver.run(module, calls)
     forms = {"text": str(module)}
     if request.arguments.get("plain") and not IS_ASCEND:
-        forms["plain"] = module.str_nodebug()
+        forms["plain"] = plain_form(module)
     return forms | {"ir": generic_form(module)}
 
 
 def _run_in_program(driver: Driver, program: str, path: Path, calls: list[Call]) -> dict[str, str]:
     request = driver.request
-    command = [program, "--mlir-disable-threading"]
+    command = [program, ONE_THREAD]
     if request.arguments.get("allow_unregistered"):
         command.append("--allow-unregistered-dialect")
     with _reading(request):
-        generic = driver.run_program([*command, str(path), _LOCATIONS], calls, programs.GENERIC)
+        generic = driver.run_program([*command, str(path), LOCATIONS], calls, GENERIC)
     Path(_RESULT).write_text(generic, "utf-8")
-    forms = {"ir": generic, "text": programs.run(request, [*command, _RESULT, _LOCATIONS], [])}
+    forms = {"ir": generic, "text": programs.run(request, [*command, _RESULT, LOCATIONS], [])}
     if request.arguments.get("plain"):
         forms["plain"] = programs.run(request, [*command, _RESULT], [])
     return forms

@@ -1,4 +1,4 @@
-"""Passes in the programs that are built on MLIR's own driver, which Ascend's all are."""
+"""Passes in Ascend's programs, as `registry` has those in Triton's library."""
 
 from __future__ import annotations
 
@@ -7,25 +7,23 @@ import re
 import subprocess
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from ..diagnostics import tool_refusal
+from ..mlir_driver import ONE_THREAD, QUIET_CRASHES
 from ..protocol import Request
 from .blame import blame
 from .spelling import Call
 from .steps import Step, read_dumps
 
-GENERIC = "--mlir-print-op-generic"
 _DUMPING = (
     "--mlir-print-ir-before-all",
     "--mlir-print-ir-after-all",
     "--mlir-print-ir-module-scope",
-    "--mlir-disable-threading",
+    ONE_THREAD,
 )
 _LISTED = re.compile(r"^ {6}( {2})?--([\w-]+)(?:=<(.*?)>)? +- +(.*)", re.MULTILINE)
 _KINDS = {"": "bool", "int": "int", "uint": "int"}
-_QUIET_CRASHES = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
 
 
 def catalogue(program: str) -> dict[str, dict[str, Any]]:
@@ -47,12 +45,13 @@ def run(request: Request, command: Sequence[str], calls: Sequence[Call]) -> str:
     whole = [*command, *(call.flag for call in calls)]
     try:
         done = subprocess.run(
-            whole, capture_output=True, check=True, env=os.environ | _QUIET_CRASHES
+            whole, capture_output=True, check=True, env=os.environ | QUIET_CRASHES
         )
     except subprocess.CalledProcessError as error:
         refusal = tool_refusal(error)
-        last = dumped_steps(whole, calls=calls)[-1:] if calls and refusal.repeatable else []
-        raise blame(request, last[0], refusal) if last else refusal from None
+        if calls and refusal.repeatable and (steps := dumped_steps(whole, calls=calls)):
+            blame(request, steps[-1], refusal)
+        raise refusal from None
     os.write(2, done.stderr)
     return done.stdout.decode("utf-8", "replace")
 
@@ -65,7 +64,7 @@ def dumped_steps(
         [*command, *_DUMPING],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
-        env=os.environ | _QUIET_CRASHES | (env or {}),
+        env=os.environ | QUIET_CRASHES | (env or {}),
         encoding="utf-8",
         errors="replace",
     ) as process:
@@ -77,10 +76,3 @@ def dumped_steps(
     for step in steps:
         step.call = with_options.get(step.call.name, step.call)
     return steps
-
-
-def bishengir_program(request: Request, tool: str) -> str:
-    from ..bishengir.api import computes_in_registers
-
-    suffix = "-a5" if computes_in_registers(request.arguments["target"]["arch"]) else ""
-    return str(Path(request.arguments["folder"], f"bishengir-{tool}{suffix}"))

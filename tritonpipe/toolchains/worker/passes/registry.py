@@ -52,9 +52,12 @@ class _Parameter:
 
 @dataclass(frozen=True)
 class _Adder:
+    """One of libtriton's `add_*` functions."""
+
     function: Callable[..., None]
     parameters: list[_Parameter]
     fixed: dict[str, str]
+    """The pass's options that no parameter sets."""
 
 
 def catalogue() -> dict[str, dict[str, Any]]:
@@ -81,7 +84,8 @@ def run_pass(module: Any, call: Call) -> float:
     adder = _adders()[call.name]
     manager = _ir.pass_manager(module.context)
     manager.enable_debug()
-    adder.function(manager, *(x.argument(call.options.get(x.option)) for x in adder.parameters))
+    arguments = (each.argument(call.options.get(each.option)) for each in adder.parameters)
+    adder.function(manager, *arguments)
     started = time.perf_counter()
     _run(manager, module, *([] if IS_ASCEND else [call.name]))
     return time.perf_counter() - started
@@ -151,7 +155,8 @@ def _probe(function: Any) -> tuple[str, _Adder] | None:
     name, fixed = _added(function, blank)
     parameters = []
     for at, (kind, values) in enumerate(zip(kinds, samples)):
-        seen = [_added(function, [*blank[:at], x, *blank[at + 1 :]]).options for x in values]
+        trials = ([*blank[:at], value, *blank[at + 1 :]] for value in values)
+        seen = [_added(function, arguments).options for arguments in trials]
         option = next((key for key in fixed if seen[-1][key] != seen[0][key]), "")
         spellings = [each.get(option, str(value).lower()) for each, value in zip(seen, values)]
         parameters.append(_Parameter(option, kind, dict(zip(spellings, values))))

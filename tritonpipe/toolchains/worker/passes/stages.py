@@ -24,7 +24,7 @@ def compile_stage(request: Request) -> None:
 
 
 def hivm(request: Request) -> None:
-    from ..bishengir.stages import hivm as compile_hivm
+    from ..bishengir.stages import hivm as compile_hivm  # Only triton-ascend can import it.
 
     try:
         compile_hivm(request)
@@ -33,7 +33,7 @@ def hivm(request: Request) -> None:
         if refusal.outcome in ("crashed", "unsupported"):
             from .trace import bishengir_steps
 
-            for step in bishengir_steps(request, Path(request.files["command"]))[-1:]:
-                if step.after is None:
-                    blame(request, step, refusal)
+            steps = bishengir_steps(request, Path(request.files["command"]))
+            if steps and steps[-1].after is None:
+                blame(request, steps[-1], refusal)
         raise

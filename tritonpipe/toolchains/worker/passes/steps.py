@@ -20,7 +20,7 @@ class Step:
 
 
 def read_dumps(timed_lines: list[tuple[float, str]]) -> list[Step]:
-    """These programs cannot time passes, but they print nothing while one runs."""
+    """Takes each line with the time of its printing. A pass lasts as long as the silence."""
     headings = [
         (at, match) for at, (_, line) in enumerate(timed_lines) if (match := _HEADING.match(line))
     ]

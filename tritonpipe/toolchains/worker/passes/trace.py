@@ -7,9 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..bishengir.programs import bishengir_program
+from ..bishengir.tools import hiding_hivmc
+from ..mlir_driver import GENERIC, LOCATIONS, reprint
 from ..protocol import Refusal, Request
 from ..triton_api import Compiler, adapter_opt, generic_form
-from ..triton_stages import compile_stage, reprint
+from ..triton_stages import compile_stage
 from . import programs
 from .control import Driver
 from .lists import run_segments
@@ -17,7 +20,7 @@ from .steps import Step
 
 
 def trace_stage(request: Request) -> dict[str, Any]:
-    """Takes the task of a stage of Triton's, or of a list of passes. A failure ends the steps."""
+    """Runs a stage of Triton's, or a list of passes, step by step. A failure is the last step."""
     driver = Driver(request, tracing=True)
     with suppress(Refusal):
         if "segments" in request.arguments:
@@ -35,24 +38,22 @@ def trace_stage(request: Request) -> dict[str, Any]:
 def trace_bishengir(request: Request) -> dict[str, Any]:
     """Its input is what the hivm stage published."""
     (stage,) = request.inputs
-    flags = [programs.GENERIC] if request.arguments["generic"] else []
+    flags = [GENERIC] if request.arguments["generic"] else []
     if steps := bishengir_steps(request, stage.files["command"], *flags):
         return _packed(steps)
     raise Refusal("this bishengir-compile prints no IR between passes", help="use 1.1.0 or later")
 
 
 def bishengir_steps(request: Request, command_file: Path, *flags: str) -> list[Step]:
-    from ..bishengir.tools import hiding_hivmc  # Only triton-ascend can import it.
-
     command = json.loads(command_file.read_bytes())
     source = Path("traced.ttadapter.mlir")
     source.write_text(command["input"], "utf-8")
-    program = programs.bishengir_program(request, "compile")
+    program = bishengir_program(request, "compile")
     own = [flag for flag in command["flags"] if "print" not in flag]
     # Outside tuning mode, this one starts again when it finds no hivmc.
     once = ["--enable-tuning-mode"] if program.endswith("-a5") else []
     # Printing takes ten times as long as compiling, and most of these passes change nothing.
-    printing = ["--mlir-print-debuginfo", "--mlir-print-ir-after-change", *flags]
+    printing = [LOCATIONS, "--mlir-print-ir-after-change", *flags]
     whole = [program, str(source), *own, *once, *printing, "-o", "traced"]
     return programs.dumped_steps(whole, env=hiding_hivmc())
 
@@ -61,9 +62,9 @@ def _generic(request: Request, text: str) -> str:
     path = Path("step.mlir")
     path.write_text(text, "utf-8")
     if request.arguments["stage"] == "hivm":
-        return reprint(programs.bishengir_program(request, "opt"), path, programs.GENERIC)
+        return reprint(bishengir_program(request, "opt"), path, GENERIC)
     if request.arguments["stage"] == "ttadapter":
-        return reprint(adapter_opt(), path, programs.GENERIC)
+        return reprint(adapter_opt(), path, GENERIC)
     return generic_form(Compiler(request).parse(path))
 
 
