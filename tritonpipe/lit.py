@@ -25,6 +25,8 @@ from tritonpipe.toolchains.find import KINDS_FOR, PINNED, available, find
 __all__ = ["configure"]
 
 SUFFIXES = (".py", ".test", ".mlir", ".ttir", ".ttgir", ".ttadapter", ".hivm")
+_PATHS = ("%s", "%S", "%t", "%T", "%p")
+# What follows `%s` where it starts no longer name, and the quotes after it pair up.
 _ALONE_AND_UNQUOTED = r"""(?![A-Za-z])(?=(?:[^'"]|'[^']*'|"[^"]*")*$)"""
 # lit empties the environment. These say where things are, and none changes what a compiler makes.
 _PASSED_ON = (
@@ -64,7 +66,7 @@ def configure(config: Any, lit_config: Any = None) -> None:
         for name, program in (tools | {"python": Path(sys.executable)}).items()
     ]
     # lit puts paths in as they are, so a space in a folder's name would split them.
-    config.substitutions += [(f"%{each}{_ALONE_AND_UNQUOTED}", f'"%{each}"') for each in "sStTp"]
+    config.substitutions += [(path + _ALONE_AND_UNQUOTED, f'"{path}"') for path in _PATHS]
     config.environment |= _inherited() | {
         "PATH": os.pathsep.join([str(scratch), config.environment["PATH"]]),
         "TRITONPIPE_CACHE_DIR": os.path.abspath(cache or scratch / "cache"),

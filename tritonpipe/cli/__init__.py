@@ -12,6 +12,7 @@ import click
 from tritonpipe.model.errors import TritonpipeError, suggest
 
 BAD_INPUT = 2
+# The files here that hold what commands share.
 _NOT_COMMANDS = {"__init__", "looking", "options", "reporting"}
 
 

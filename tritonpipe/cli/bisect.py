@@ -4,7 +4,7 @@ import click
 
 from tritonpipe.cli.looking import explain_failure, subject_options
 from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
-from tritonpipe.execution.findings import COMPILE_ERROR
+from tritonpipe.model.rules import COMPILE_ERROR
 from tritonpipe.workbench.bisect import (
     Turn,
     failure_turns,
@@ -43,11 +43,11 @@ def command(
     event = f"{rule} fires" if rule else f"'{pattern}' appears" if pattern else "the compile fails"
     found = False
     with machine.session() as session:
-        plan = session.plan(inputs.pipeline(paths), inputs.selection())
-        last = [stage_of_rule(session, plan, rule)] if rule else [stage] if stage else []
-        for subject in compiled(session, plan, last, numbers):
-            if rule:
-                turns = rule_turns(subject, *last)
+        plan = inputs.plan(session, paths)
+        rule_stage = stage_of_rule(session, plan, rule) if rule else None
+        for subject in compiled(session, plan, rule_stage or stage, numbers):
+            if rule_stage:
+                turns = rule_turns(subject, rule_stage)
             elif pattern:
                 turns = pattern_turns(subject, pattern, stage)
             else:

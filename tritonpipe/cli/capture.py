@@ -35,10 +35,9 @@ def command(paths: tuple[str, ...], out: Path, inputs: Inputs, machine: Machine)
     captured.require_replaceable(out)
     with machine.session() as session:
         loads = session.load(inputs.pipeline(paths))
-    for note in dict.fromkeys(
-        f"{each.location}: {each.message}" for loaded in loads.values() for each in loaded.notes
-    ):
-        click.echo(printable(note), err=True)
+    notes = (note for loaded in loads.values() for note in loaded.notes)
+    for line in dict.fromkeys(f"{note.location}: {note.message}" for note in notes):
+        click.echo(printable(line), err=True)
     selection = inputs.selection()
     selection.check_kernels([kernel for loaded in loads.values() for kernel in loaded.kernels])
     kernels = {

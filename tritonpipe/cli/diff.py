@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from tritonpipe.cli.looking import echo_diff, explain_failure, subject_options
+from tritonpipe.cli.looking import echo_diff, explain_failure, stage_to_read_option, subject_options
 from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
 from tritonpipe.execution.session import Session
 from tritonpipe.workbench.compare import unified_diff
@@ -13,7 +13,7 @@ _TROUBLE = 2
 
 
 @click.command(cls=TakesScriptArguments)
-@click.option("-s", "--stage", help="Such as ttir, ttgir, ptx or hivm [the last that is MLIR].")
+@stage_to_read_option
 @subject_options
 def command(
     paths: tuple[str, ...],
@@ -28,7 +28,7 @@ def command(
     the exit status is 0 if they are the same, 1 if they differ and 2 if there is trouble.
     """
     with machine.session() as session:
-        sides = _sides(session, paths, inputs, [stage] if stage else [], numbers)
+        sides = _sides(session, paths, inputs, stage, numbers)
     stages = [stage_to_read(subject, stage) for _, subject in sides]
     if not all(each.artifact for each in stages):
         for _, subject in sides:
@@ -47,15 +47,16 @@ def _sides(
     session: Session,
     paths: tuple[str, ...],
     inputs: Inputs,
-    stages: list[str],
+    stage: str | None,
     numbers: tuple[int, ...],
 ) -> list[tuple[str, Subject]]:
+    """The two jobs, each with a name: one of each path, or else both of one plan."""
     if len(paths) != 2:
-        plan = session.plan(inputs.pipeline(paths), inputs.selection())
-        return [(x.label, x) for x in compiled(session, plan, stages, numbers, exactly=2)]
-    plans = [(path, session.plan(inputs.pipeline([path]), inputs.selection())) for path in paths]
+        subjects = compiled(session, inputs.plan(session, paths), stage, numbers, exactly=2)
+        return [(subject.label, subject) for subject in subjects]
+    plans = [(path, inputs.plan(session, [path])) for path in paths]
     return [
         (f"{subject.label} in {path}", subject)
         for path, plan in plans
-        for subject in compiled(session, plan, stages, numbers, exactly=1)
+        for subject in compiled(session, plan, stage, numbers, exactly=1)
     ]

@@ -14,6 +14,9 @@ from tritonpipe.workbench.subjects import Subject
 
 _DIFF_COLORS = {"-": "red", "+": "green", "@": "cyan"}
 
+stage_to_read_option = click.option(
+    "-s", "--stage", help="Such as ttir, ttgir, ptx or hivm [the last that is MLIR]."
+)
 _job_number_option = click.option(
     "--job",
     "numbers",

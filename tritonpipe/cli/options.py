@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +11,11 @@ from msgspec.structs import replace
 
 from tritonpipe.config.catalogue import rule_names
 from tritonpipe.config.document import Document
-from tritonpipe.config.entries import existing_path, is_pattern, target_patterns
+from tritonpipe.config.entries import absolute_toolchain, existing_path, is_pattern, target_patterns
 from tritonpipe.config.load import build_pipeline, load_pipeline
 from tritonpipe.config.pipeline import Entry, Pipeline, Rules
 from tritonpipe.execution.session import Session
+from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.finding import SEVERITIES
@@ -77,7 +77,11 @@ def names(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> tuple[
 
 def completing(choices: Callable[[], Iterable[str]]) -> Callable[..., list[str]]:
     """What the shell offers for a value that need not be one of `choices`."""
-    return lambda _, __, typed: sorted(x for x in choices() if x.lower().startswith(typed.lower()))
+
+    def complete(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+        return sorted(each for each in choices() if each.lower().startswith(typed.lower()))
+
+    return complete
 
 
 def _many(*flags: str, metavar: str, help: str, callback: Any = names) -> Decorator:
@@ -133,6 +137,9 @@ class Inputs:
     memory: int | None = None
     max_jobs: int | None = None
 
+    def plan(self, session: Session, paths: Sequence[str]) -> Plan:
+        return session.plan(self.pipeline(paths), self.selection())
+
     def pipeline(self, paths: Sequence[str], overlay: Mapping[str, str] | None = None) -> Pipeline:
         """The pipeline in one YAML file, or the built-in ones over any other paths."""
         if len(paths) == 1 and paths[0].lower().endswith((".yaml", ".yml")):
@@ -166,7 +173,7 @@ class Inputs:
 
     def _adjusted(self, pipeline: Pipeline) -> Pipeline:
         limits = pipeline.limits
-        toolchains = [os.path.abspath(x) if "/" in x else x for x in self.toolchain]
+        toolchains = map(absolute_toolchain, self.toolchain)
         return replace(
             pipeline,
             kernels=tuple(

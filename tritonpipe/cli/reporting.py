@@ -57,7 +57,7 @@ output_options = group(
     Output,
     click.option(
         "--format",
-        type=click.Choice(FORMATS, False),
+        type=click.Choice(FORMATS, case_sensitive=False),
         default="text",
         help="The report's form [text].",
     ),
@@ -66,7 +66,7 @@ output_options = group(
     ),
     click.option(
         "--fail-on",
-        type=click.Choice(get_args(FailOn), False),
+        type=click.Choice(get_args(FailOn), case_sensitive=False),
         help="Exit with 1 on a finding this grave [error].",
     ),
     click.option(

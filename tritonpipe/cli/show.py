@@ -3,14 +3,14 @@ import sys
 import click
 
 from tritonpipe.cli import wants_color
-from tritonpipe.cli.looking import explain_failure, subject_options
+from tritonpipe.cli.looking import explain_failure, stage_to_read_option, subject_options
 from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
 from tritonpipe.workbench.show import comment, highlighted, shown, stage_text, stage_to_read
 from tritonpipe.workbench.subjects import compiled
 
 
 @click.command(cls=TakesScriptArguments)
-@click.option("-s", "--stage", help="Such as ttir, ttgir, ptx or hivm [the last that is MLIR].")
+@stage_to_read_option
 @click.option("--line", metavar="[FILE:]LINE", help="Only what came from this line of source.")
 @click.option("--locations", is_flag=True, help="Keep locations and debug information.")
 @click.option("--generic", is_flag=True, help="Print MLIR's generic form, which passes read.")
@@ -27,21 +27,20 @@ def command(
 ) -> None:
     """Print a stage's IR, for a pipeline file or anything that `check` takes."""
     with machine.session() as session:
-        plan = session.plan(inputs.pipeline(paths), inputs.selection())
-        subjects = compiled(session, plan, [stage] if stage else [], numbers)
+        subjects = compiled(session, inputs.plan(session, paths), stage, numbers)
     printed = False
     for subject in subjects:
         read = stage_to_read(subject, stage)
         kind = read.kind or ""
-        if read.artifact and (
-            text := shown(subject, stage_text(read, generic), kind, line, locations)
-        ):
-            heading = (
-                comment(f"{read.name} of {subject.label}\n", kind) if len(subjects) > 1 else ""
-            )
-            text = highlighted(heading + text, kind) if wants_color(sys.stdout) else heading + text
-            click.echo(text, nl=False, color=True)
-            printed = True
+        text = read.artifact and shown(subject, stage_text(read, generic), kind, line, locations)
+        if not text:
+            continue
+        if len(subjects) > 1:
+            text = comment(f"{read.name} of {subject.label}\n", kind) + text
+        if wants_color(sys.stdout):
+            text = highlighted(text, kind)
+        click.echo(text, nl=False, color=True)
+        printed = True
     failures = sum(map(explain_failure, subjects))
     if line and not printed and not failures:
         click.echo(f"nothing in this stage comes from line {line}", err=True)

@@ -5,7 +5,7 @@ import click
 
 from tritonpipe.cli.looking import echo_diff, explain_failure, subject_options
 from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
-from tritonpipe.workbench.debug_info import without_locations
+from tritonpipe.workbench.debug_info import ANY_MLIR, without_locations
 from tritonpipe.workbench.subjects import compiled
 from tritonpipe.workbench.trace import Step, named_steps, rows, table, traces
 
@@ -32,26 +32,28 @@ def command(
 ) -> None:
     """List the passes that a stage runs, with time, size and whether each changed the IR."""
     with machine.session() as session:
-        plan = session.plan(inputs.pipeline(paths), inputs.selection())
-        subjects = compiled(session, plan, [stage] if stage else [], numbers)
+        subjects = compiled(session, inputs.plan(session, paths), stage, numbers)
         found = [each for subject in subjects for each in traces(subject, stage)]
     if (name := diff or after) and found:
         for trace, step in named_steps(found, name):
             click.echo(f"// {step.label}, in {trace.stage} of {trace.job}")
             _print_step(step, as_diff=bool(diff))
     elif format == "json":
-        listed = [{"job": x.job, "stage": x.stage, "passes": list(rows(x))} for x in found]
+        listed = [
+            {"job": each.job, "stage": each.stage, "passes": list(rows(each))} for each in found
+        ]
         click.echo(json.dumps({"version": _FORMAT_VERSION, "traces": listed}, indent=2))
     else:
         click.echo("\n\n".join("\n".join(table(each, changed)) for each in found))
-    sys.exit(1 if sum(map(explain_failure, subjects)) else 0)
+    failures = sum(map(explain_failure, subjects))
+    sys.exit(1 if failures else 0)
 
 
 def _print_step(step: Step, as_diff: bool) -> None:
     if step.after is None:
         click.echo("// it failed")
     elif not as_diff:
-        click.echo(without_locations(step.after, "ttir"), nl=False)
+        click.echo(without_locations(step.after, ANY_MLIR), nl=False)
     elif step.diff:
         echo_diff(step.diff)
     else:

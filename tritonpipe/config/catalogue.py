@@ -52,9 +52,12 @@ def installed_docstring(reference: str) -> str:
 
 
 def pass_docstring(path: Path, name: str = "") -> str:
+    """Of the class with this name, or else of the file's pass."""
     import ast
 
+    def is_pass(definition: ast.ClassDef) -> bool:
+        return any(ast.unparse(base).endswith("Pass") for base in definition.bases)
+
     classes = [each for each in ast.parse(path.read_bytes()).body if isinstance(each, ast.ClassDef)]
-    found = [each for each in classes if any(ast.unparse(x).endswith("Pass") for x in each.bases)]
     named = [each for each in classes if each.name == name]
-    return next(filter(None, map(ast.get_docstring, named or found)), "")
+    return next(filter(None, map(ast.get_docstring, named or filter(is_pass, classes))), "")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 import yaml
@@ -18,7 +19,7 @@ MAX_VALUES = 1_000_000
 _MERGE = "tag:yaml.org,2002:merge"
 _TYPED_SCALARS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "float", "int", "null")}
 _POINTER = re.compile(r"""(?<!["'\w])\*k?(?:[a-z]{1,6}\d+\w*|half|float|double)(?::\w+)*""")
-
+# A no-break space, or a full-width space, comma or colon, outside a comment.
 _LOOK_ALIKE = re.compile("[^#]*?([\u00a0\u3000\uff0c\uff1a])")
 
 
@@ -63,11 +64,12 @@ class Document:
         value: Any = self.value
         for step in path:
             value = value[step]
+        if not isinstance(value, dict):
+            return {}
         places = {}
-        for key, inner in value.items() if isinstance(value, dict) else ():
+        for key, inner in value.items():
             places[key] = self.place(*path, key)
-            members = range(len(inner)) if isinstance(inner, list) else ()
-            for member in inner if isinstance(inner, dict) else members:
+            for member in _steps_into(inner):
                 places[f"{key}.{member}"] = self.place(*path, key, member)
         return places
 
@@ -168,3 +170,10 @@ class Document:
         started = opened and opened.line != mark.line
         hint = f"it starts on line {self._at(opened).line}" if started else ""
         return InputError(f"broken YAML: {problem}", self._at(mark), hint)
+
+
+def _steps_into(value: Any) -> Iterable[str | int]:
+    """A mapping's keys, or a list's positions."""
+    if isinstance(value, list):
+        return range(len(value))
+    return value if isinstance(value, dict) else ()

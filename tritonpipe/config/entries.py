@@ -5,7 +5,7 @@ import os
 from tritonpipe.config.document import Document, KeyPath
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.config.schema import KernelSection, Word
-from tritonpipe.model.errors import InputError, suggest
+from tritonpipe.model.errors import InputError, did_you_mean
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import BACKENDS, Target
 
@@ -42,10 +42,14 @@ def existing_path(written: str, folder: str, location: Location | None) -> str:
     if not os.path.exists(path):
         parent, name = os.path.split(path)
         neighbours = os.listdir(parent) if os.path.isdir(parent) else []
-        near = suggest(name, neighbours)
-        hint = near if near.startswith("did you mean") else ""
+        hint = did_you_mean(name, neighbours)
         raise InputError(f"no such file: {Location(path)}", location, hint)
     return path
+
+
+def absolute_toolchain(spec: str) -> str:
+    """A toolchain as a flag names it. A `/` tells a path from a requirement."""
+    return os.path.abspath(spec) if "/" in spec else spec
 
 
 def target_patterns(written: list[str], location: Location | None) -> tuple[str, ...]:
@@ -61,7 +65,9 @@ def is_pattern(text: str) -> bool:
 
 def variables(written: dict[str, Word]) -> dict[str, str]:
     """Triton reads `1` and `0` as true and false."""
-    return {name: str(int(x) if isinstance(x, bool) else x) for name, x in written.items()}
+    return {
+        name: str(int(word) if isinstance(word, bool) else word) for name, word in written.items()
+    }
 
 
 def as_text(word: Word) -> str:

@@ -72,7 +72,7 @@ def _builtin(backend: Backend) -> _File:
 def _lineage(
     path: str, named_at: Location | None, heirs: tuple[str, ...], overlay: Mapping[str, str]
 ) -> list[_File]:
-    """The users' files that make up this one, the most basic first."""
+    """This file after those that it extends. `heirs` are the files that led to it."""
     if os.path.realpath(path) in heirs:
         raise InputError(f"`extends` forms a cycle through {Location(path)}", named_at)
     file = _read(path, named_at, overlay.get(path))
@@ -93,7 +93,8 @@ def _own_targets(files: list[_File], required: bool) -> list[Target]:
         return [Target.parse(text, file.document.place("targets", at)) for at, text in written]
     if not required:
         return []
-    extended = [x for x in BACKENDS if any(x in file.content.extends for file in files)]
+    bases = {base for file in files for base in file.content.extends}
+    extended = [backend for backend in BACKENDS if backend in bases]
     if not extended:
         hint = "add `targets: [cuda:90, hip:gfx942, Ascend910B3]`, or pass --target"
         raise InputError("the pipeline has no targets", files[-1].document.place(), hint)
@@ -105,13 +106,18 @@ def _assemble(files: list[_File], targets: list[Target]) -> Pipeline:
         file = _last_with(files, name)
         return getattr(file.content, name) if file else default
 
+    budgets: dict[str, int] = {}
+    env: dict[str, str] = {}
+    for _, content in files:
+        budgets.update(content.budgets.items())
+        env.update(variables(content.env))
     return Pipeline(
         stages=_graphs(files, targets),
         kernels=_entries(_last_with(files, "kernels")),
         toolchains=_toolchains(_last_with(files, "toolchains")),
         rules=_rules(files),
-        budgets={name: x for file in files for name, x in file.content.budgets.items()},
-        env={name: x for file in files for name, x in variables(file.content.env).items()},
+        budgets=budgets,
+        env=env,
         limits=Limits(setting("timeout", Limits().seconds), setting("memory", Limits().memory_mib)),
         max_jobs=setting("max_jobs", MAX_JOBS),
         fail_on=setting("fail_on", "error"),
@@ -131,10 +137,16 @@ def _graphs(files: list[_File], targets: list[Target]) -> dict[Target, tuple[Sta
         base = [] if spelled_out else [_builtin(target.backend)]
         graphs[target], own = fold([file.layer for file in (*base, *files)], target)
         misfits.append(own)
-    for name, error in misfits[0].items() if misfits else ():
-        if all(name in others for others in misfits):
-            raise error
+    _refuse_what_fits_no_target(misfits)
     return graphs
+
+
+def _refuse_what_fits_no_target(misfits: list[dict[str, InputError]]) -> None:
+    """`misfits` has, for each target, the stages that do not fit it."""
+    for own in misfits:
+        for name, error in own.items():
+            if all(name in others for others in misfits):
+                raise error
 
 
 def _entries(file: _File | None) -> tuple[Entry, ...]:
@@ -155,12 +167,11 @@ def _toolchains(file: _File | None) -> dict[str, Location | None]:
     if file is None:
         return {}
     folder = os.path.dirname(file.document.file)
-    return {
-        os.path.join(folder, os.path.expanduser(text)) if "/" in text else text: (
-            file.document.place("toolchains", at)
-        )
-        for at, text in enumerate(file.content.toolchains)
-    }
+    places: dict[str, Location | None] = {}
+    for at, text in enumerate(file.content.toolchains):
+        spec = os.path.join(folder, os.path.expanduser(text)) if "/" in text else text
+        places[spec] = file.document.place("toolchains", at)
+    return places
 
 
 def _rules(files: list[_File]) -> Rules:

@@ -115,6 +115,6 @@ def _or_single(schema: dict[str, Any]) -> dict[str, Any]:
         return schema | {"additionalProperties": _or_single(values)}
     if schema.get("type") != "array":
         return schema
-    about = {key: schema[key] for key in ("description",) if key in schema}
+    about = {"description": schema["description"]} if "description" in schema else {}
     items = schema.get("items", {})
     return about | {"anyOf": [{"type": "array", "items": items}, items]}

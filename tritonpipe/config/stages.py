@@ -32,7 +32,7 @@ class Layer(NamedTuple):
 def fold(
     layers: Sequence[Layer], target: Target
 ) -> tuple[tuple[Stage, ...], dict[str, InputError]]:
-    """The stages in running order, and why each section that does not fit this target does not.
+    """The stages in running order, and an error for each section that does not fit this target.
 
     A section that names a stage of another back end is an error only if it fits no target.
     """
@@ -104,8 +104,8 @@ def _drop_unfed(
     stages: dict[str, Stage], dropped: set[str], misfits: dict[str, InputError]
 ) -> None:
     """Removes the stages whose inputs are gone. That is no error where they were dropped."""
-    while unfed := [(x, need) for x in stages.values() for need in x.needs if need not in stages]:
-        stage, need = unfed[0]
+    while unfed := _first_unfed(stages):
+        stage, need = unfed
         del stages[stage.name]
         if need in dropped:
             dropped.add(stage.name)
@@ -115,24 +115,33 @@ def _drop_unfed(
             )
 
 
+def _first_unfed(stages: dict[str, Stage]) -> tuple[Stage, str] | None:
+    """A stage, and the input that it lacks."""
+    for stage in stages.values():
+        for need in stage.needs:
+            if need not in stages:
+                return stage, need
+    return None
+
+
 def _in_running_order(stages: dict[str, Stage]) -> tuple[Stage, ...]:
     """As written, except that a stage follows those that it needs."""
     try:
-        graphlib.TopologicalSorter({name: x.needs for name, x in stages.items()}).prepare()
+        graphlib.TopologicalSorter({name: each.needs for name, each in stages.items()}).prepare()
     except graphlib.CycleError as error:
         cycle = error.args[1]
         places = [stages[name].place_of("needs") for name in cycle]
         # Built-in pipelines have no cycles, so blame the file that was folded in last.
-        written = next((x for x in places if x and "/pipelines/" not in x.file), places[0])
+        written = next((at for at in places if at and "/pipelines/" not in at.file), places[0])
         raise InputError(f"the stages form a cycle: {' -> '.join(cycle)}", written) from None
     ordered: dict[str, Stage] = {}
 
-    def place(name: str) -> None:
+    def visit(name: str) -> None:
         if name not in ordered:
             for need in stages[name].needs:
-                place(need)
+                visit(need)
             ordered[name] = stages[name]
 
     for name in stages:
-        place(name)
+        visit(name)
     return tuple(ordered.values())

@@ -13,6 +13,7 @@ from tritonpipe.model.errors import InputError, unknown
 
 T = TypeVar("T")
 
+_TYPE_NAMES = re.compile(r"`([a-z |]+)`")
 _YAML_WORDS = {
     "array": "a list",
     "bool": "true or false",
@@ -35,7 +36,7 @@ def _convert(document: Document, value: Any, shape: Any, path: KeyPath) -> Any:
     if origin is list:
         if not isinstance(value, list):
             return [_convert(document, value, members[0], path)]
-        return [_convert(document, x, members[0], (*path, at)) for at, x in enumerate(value)]
+        return [_convert(document, item, members[0], (*path, at)) for at, item in enumerate(value)]
     if origin is Literal and value not in members:
         raise unknown(f"value of {_name(path)}", str(value), members, document.place(*path))
     if isinstance(value, dict):
@@ -47,16 +48,14 @@ def _convert(document: Document, value: Any, shape: Any, path: KeyPath) -> Any:
     try:
         return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
-        problem = re.sub(
-            r"`([a-z |]+)`", _in_yaml_words, str(error).replace("Expected", "expected")
-        )
+        problem = _TYPE_NAMES.sub(_in_yaml_words, str(error).replace("Expected", "expected"))
         raise InputError(f"{_name(path)}: {problem}", document.place(*path)) from None
 
 
 def _mapping(document: Document, value: dict[str, Any], shapes: Any, path: KeyPath) -> Any:
     keys, values = shapes
-    for key in value if get_origin(keys) is Literal else ():
-        if key not in get_args(keys):
+    for key in value:
+        if get_origin(keys) is Literal and key not in get_args(keys):
             raise unknown("key", key, get_args(keys), document.place(*path, key))
     return {key: _convert(document, each, values, (*path, key)) for key, each in value.items()}
 

@@ -9,11 +9,11 @@ from typing import Any
 from tritonpipe.execution.executor import Executor, Needs
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.graph.action import Action
-from tritonpipe.graph.keys import Ingredients, facts_read, what_changed
+from tritonpipe.graph.keys import Ingredients, what_changed
 from tritonpipe.graph.plan import Plan
 from tritonpipe.model.digest import digest
 from tritonpipe.model.task import Answer, Task
-from tritonpipe.store.records import Record, Records
+from tritonpipe.store.records import Record, Records, facts_read
 from tritonpipe.store.store import Store
 
 # Enough to keep workers busy, and few enough that the first jobs finish early.

@@ -13,7 +13,10 @@ from tritonpipe.model.task import Input, Limits
 from tritonpipe.toolchains.toolchain import Toolchain, ToolchainKind
 
 MLIR_KINDS = ("frontend", "ttir", "ttgir", "ttadapter", "hivm")
+BINARY_KINDS = ("cubin", "hsaco", "npubin")
 KINDS = (*MLIR_KINDS, "llir", "ptx", "cubin", "amdgcn", "hsaco", "npubin", "text")
+
+RunsWhen = Literal["succeeded", "published", "failed"]
 
 
 class PassDescription(Struct, frozen=True, kw_only=True):
@@ -32,7 +35,7 @@ class PassDescription(Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Setting:
-    """What binding a target's stages takes, found out beforehand."""
+    """A target with its toolchains and passes: all that `bind` has to know beside the stages."""
 
     target: Target
     toolchains: Mapping[ToolchainKind, Toolchain]
@@ -57,13 +60,13 @@ class Action(Struct, frozen=True, kw_only=True):
     toolchains: tuple[Toolchain, ...] = ()
     """It runs in the first, and may call the second. With none, in tritonpipe's interpreter."""
     identity: dict[str, Value] = {}
-    """What its result depends on besides its inputs and the job, named as a reason names it."""
+    """What its result depends on besides its inputs and the job. A key reads as "KEY changed"."""
     options: dict[str, Value] = {}
     """Back-end options that hold for this stage alone."""
     given: Input | None = None
     """A user's file, in place of `needs`."""
-    runs_when: Literal["succeeded", "published", "failed"] = "succeeded"
-    """What must be so of all its inputs or, for `failed`, of any."""
+    runs_when: RunsWhen = "succeeded"
+    """Whether its inputs must all have succeeded, all have published IR, or any have failed."""
     skip: str = ""
     """Why it does not run at all."""
     forced: bool = False

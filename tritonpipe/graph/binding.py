@@ -10,9 +10,8 @@ from pathlib import Path
 import msgspec
 
 from tritonpipe.config.pipeline import Stage
-from tritonpipe.graph.action import KINDS, MLIR_KINDS, Action, PassDescription, Setting
+from tritonpipe.graph.action import KINDS, MLIR_KINDS, Action, PassDescription, RunsWhen, Setting
 from tritonpipe.graph.compilers import COMPILER_STAGES, compiler_action, extended, import_action
-from tritonpipe.graph.pass_lists import list_action, with_edits
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.files import read_text
@@ -22,7 +21,7 @@ from tritonpipe.toolchains.fingerprint import file_digest, files_digest, worker_
 
 PASS_HANDLER = "tritonpipe.execution.pass_handlers:run_pass"
 UNVERIFIED = ":unverified"
-"""Ends the name of the action whose output a stage's own action hands to the real compiler."""
+"""A pass or command that makes MLIR runs as `NAME:unverified`. `NAME` is the compiler's check."""
 
 
 def bind(stages: Sequence[Stage], setting: Setting) -> tuple[Action, ...]:
@@ -34,6 +33,8 @@ def bind(stages: Sequence[Stage], setting: Setting) -> tuple[Action, ...]:
         )
         action = extended(_action(stage, setting, kinds), needs=stage.needs, limits=limits)
         if stage.edits:
+            from tritonpipe.graph.pass_lists import with_edits
+
             action = with_edits(action, stage, setting)
         kinds[stage.name] = action.produces
         if action.produces in MLIR_KINDS and not action.toolchains:
@@ -47,11 +48,10 @@ def bind(stages: Sequence[Stage], setting: Setting) -> tuple[Action, ...]:
 def entered_at(actions: Sequence[Action], kernel: Kernel, setting: Setting) -> tuple[Action, ...]:
     """The actions with the kernel's own IR files in place of the stages that they stand in for."""
     by_name = {action.name: action for action in actions}
+    makers = {each.name: each for each in actions if each.produces and UNVERIFIED not in each.name}
     for name, path in kernel.ir.items():
-        makers = {x.name: x for x in actions if x.produces and UNVERIFIED not in x.name}
-        replaced = makers.get(name) or next(
-            (x for x in makers.values() if x.produces == name), None
-        )
+        of_this_kind = (each for each in makers.values() if each.produces == name)
+        replaced = makers.get(name) or next(of_this_kind, None)
         if replaced is None or replaced.produces is None:
             raise unknown(f"stage of {setting.target}", name, makers, kernel.place_of(f"ir.{name}"))
         text = read_text(Path(path), kernel.place_of(f"ir.{name}"))
@@ -64,29 +64,32 @@ def entered_at(actions: Sequence[Action], kernel: Kernel, setting: Setting) -> t
             limits=replaced.limits,
             files=(path,),
         )
-    for action in actions if kernel.bundle is None else ():
-        if not action.needs and by_name[action.name] is action:
+    for action in actions:
+        needs_source = not action.needs and by_name[action.name] is action
+        if needs_source and kernel.bundle is None:
             by_name[action.name] = extended(action, skip=f"it starts at {', '.join(kernel.ir)}")
     return tuple(by_name.values())
 
 
 def _action(stage: Stage, setting: Setting, kinds: Mapping[str, str | None]) -> Action:
     if stage.run:
-        check_inputs(stage, [KINDS] * max(1, len(stage.needs)), kinds)
+        _check_inputs(stage, [KINDS] * max(1, len(stage.needs)), kinds)
         return _command_action(stage, setting)
     if stage.passes:
-        check_inputs(stage, [MLIR_KINDS], kinds)
+        from tritonpipe.graph.pass_lists import list_action
+
+        _check_inputs(stage, [MLIR_KINDS], kinds)
         return list_action(stage, kinds[stage.needs[0]] or "", setting)
     if stage.uses in COMPILER_STAGES:
         takes = COMPILER_STAGES[stage.uses].takes
-        check_inputs(stage, [[takes]] if takes else [], kinds)
+        _check_inputs(stage, [[takes]] if takes else [], kinds)
         return compiler_action(stage, setting)
     description = setting.passes[stage.name]
-    check_inputs(stage, description.reads, kinds)
+    _check_inputs(stage, description.reads, kinds)
     return _pass_action(stage, description, kinds[stage.needs[0]], setting)
 
 
-def check_inputs(
+def _check_inputs(
     stage: Stage, wanted: Sequence[Sequence[str]], kinds: Mapping[str, str | None]
 ) -> None:
     """`wanted` has the kinds that each input may be, and `kinds` what each stage makes."""
@@ -112,7 +115,6 @@ def _pass_action(
     stage: Stage, description: PassDescription, first_kind: str | None, setting: Setting
 ) -> Action:
     holds = not description.targets or setting.target.matches(description.targets)
-    when = "failed" if description.explains_failure else "published"
     return Action(
         name=stage.name,
         produces=first_kind if description.rewrites else None,
@@ -129,17 +131,24 @@ def _pass_action(
             "tritonpipe": pass_api_digest(),
             **stage.settings,
         },
-        runs_when="succeeded" if description.rewrites else when,  # type: ignore[arg-type]
+        runs_when=_runs_when(description),
         skip="" if holds else f"{description.name} does not hold on {setting.target}",
         files=description.files,
     )
+
+
+def _runs_when(description: PassDescription) -> RunsWhen:
+    if description.rewrites:
+        return "succeeded"
+    return "failed" if description.explains_failure else "published"
 
 
 @cache
 def pass_api_digest() -> str:
     """All of tritonpipe that a pass's result can depend on."""
     package = Path(__file__).parent.parent
-    files = [path for name in ("analysis", "ir", "model") for path in package.glob(f"{name}/*.py")]
+    folders = (package / name for name in ("analysis", "ir", "model"))
+    files = [path for folder in folders for path in folder.rglob("*.py")]
     return files_digest([*files, package / "execution/pass_handlers.py"])
 
 

@@ -79,7 +79,7 @@ def toolchain_action(
     tools = {}
     if produces in ("hivm", "npubin"):
         toolchains.append(bishengir := setting.toolchains["ascendnpu-ir"])
-        tools = {"folder": bishengir.folder, "version": bishengir.version}
+        tools = {"folder": bishengir.folder}
     return Action(
         name=name,
         produces=produces,

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
-from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.errors import InputError, did_you_mean, unknown
 from tritonpipe.model.kernel import Value
 from tritonpipe.model.location import Location
 
@@ -28,8 +28,9 @@ _FUNCTIONS: dict[str, Callable[..., int]] = {
     "min": min,
     "next_power_of_2": lambda size: 1 << max(size - 1, 0).bit_length(),
 }
-_GRAMMAR = "a grid takes whole numbers, args, constexprs, + - * // % ** << >>, and " + ", ".join(
-    _FUNCTIONS
+_GRAMMAR = (
+    "a grid takes whole numbers, args, constexprs, + - * // % ** << >>, "
+    f"and {', '.join(_FUNCTIONS)}"
 )
 
 
@@ -64,7 +65,7 @@ def _value(node: ast.expr, values: Mapping[str, Value]) -> int:
             return int(number)
         case ast.Name(id=name) if name not in values:
             error = unknown("name in the grid", name, values)
-            error.hint = error.hint if "did you" in error.hint else "give its value under `args`"
+            error.hint = did_you_mean(name, values) or "give its value under `args`"
             raise error
         case ast.Name(id=name) if isinstance(values[name], int):
             return int(values[name])

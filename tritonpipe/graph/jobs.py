@@ -15,7 +15,7 @@ MAX_GRID_AXES = 3
 
 def check_job_count(counted: Iterable[tuple[Entry | Kernel, int]], limit: int) -> None:
     """Refuses too many jobs without expanding them. Each kernel comes with its number of routes."""
-    sizes = [(math.prod(map(len, x.matrix.values())) * routes, x) for x, routes in counted]
+    sizes = [(_cell_count(kernel) * routes, kernel) for kernel, routes in counted]
     total = sum(size for size, _ in sizes)
     if total > limit:
         _, largest = max(sizes, key=lambda each: each[0])
@@ -25,6 +25,10 @@ def check_job_count(counted: Iterable[tuple[Entry | Kernel, int]], limit: int) -
             largest.place_of("matrix"),
             "shrink the matrix, or raise `max-jobs` or --max-jobs",
         )
+
+
+def _cell_count(kernel: Entry | Kernel) -> int:
+    return math.prod(map(len, kernel.matrix.values()))
 
 
 def suits(kernel: Entry | Kernel, target: Target) -> bool:
@@ -38,8 +42,8 @@ def parameter_names(kernel: Kernel) -> list[str]:
 def check_option_names(kernel: Kernel, known: Collection[str]) -> None:
     """`known` has the options of all of the kernel's targets, each of which takes its own."""
     parameters = parameter_names(kernel)
-    for name in () if kernel.recorded else kernel.options:
-        if name not in known:
+    for name in kernel.options:
+        if name not in known and not kernel.recorded:
             error = unknown("option", name, known, kernel.place_of(f"options.{name}"))
             error.hint = "move it to `constexprs`" if name in parameters else error.hint
             raise error
@@ -53,23 +57,28 @@ def check_names_taken(entry: Entry, kernels: Iterable[Kernel], options: Collecti
     """In a source of many kernels each takes the values that it has, which would hide a typo."""
     if not entry.constexprs and not entry.matrix:
         return
-    taken = {name for x in kernels for name in (*parameter_names(x), *x.constexprs, *x.matrix)}
-    known = sorted({*taken, *options})
-    for section in ("constexprs", "matrix"):
-        for name in (each for each in getattr(entry, section) if each not in known):
-            raise unknown("constexpr or option", name, known, entry.keys.get(f"{section}.{name}"))
+    known = set(options)
+    for kernel in kernels:
+        known.update(parameter_names(kernel), kernel.constexprs, kernel.matrix)
+    for section, names in (("constexprs", entry.constexprs), ("matrix", entry.matrix)):
+        for name in names:
+            if name not in known:
+                place = entry.keys.get(f"{section}.{name}")
+                raise unknown("constexpr or option", name, sorted(known), place)
 
 
 def expand(kernel: Kernel, target: Target, toolchain: str, known: Collection[str]) -> Iterator[Job]:
     """The kernel's jobs for a target whose back end has the options `known`."""
     parameters = parameter_names(kernel)
+    taken = {*parameters, *known}
+    # Cells that differ only in another back end's options are one job here.
     seen = set()
     for whole_cell in _cells(kernel):
-        cell = {name: x for name, x in whole_cell.items() if name in parameters or name in known}
+        cell = _only(taken, whole_cell)
         if repr(cell) in seen:
             continue
         seen.add(repr(cell))
-        constexprs = kernel.constexprs | {n: x for n, x in cell.items() if n in parameters}
+        constexprs = kernel.constexprs | _only(parameters, cell)
         yield Job(
             kernel=kernel,
             target=target,
@@ -77,9 +86,13 @@ def expand(kernel: Kernel, target: Target, toolchain: str, known: Collection[str
             cell=cell,
             constexprs=constexprs,
             # As in a launch, a constexpr called `num_stages` sets that option too.
-            options={n: x for n, x in (constexprs | kernel.options | cell).items() if n in known},
+            options=_only(known, constexprs | kernel.options | cell),
             grid=_grid(kernel, constexprs),
         )
+
+
+def _only(names: Collection[str], values: dict[str, Value]) -> dict[str, Value]:
+    return {name: value for name, value in values.items() if name in names}
 
 
 def _cells(kernel: Kernel) -> Iterator[dict[str, Value]]:

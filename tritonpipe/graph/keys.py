@@ -4,7 +4,7 @@ A key has two parts. Its ingredients are known beforehand. Which of the job's fa
 reads is known only once it has run, so those are recorded with the result.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ Ingredients = dict[str, Value]
 # Triton turns this into the default of the option `ptx_options`, which only one stage reads.
 _ONLY_SETS_AN_OPTION = "PTXAS_OPTIONS"
 _INPUT = "<input {}>"
+_CONSTEXPR = "<constexpr> "
 _MAX_NAMED_CHANGES = 3
 
 
@@ -57,20 +58,20 @@ class JobKeys:
 
     def ingredients(self, action: Action, inputs: Sequence[str]) -> Ingredients:
         """`inputs` are hashes of what the stages that it needs published."""
-        ingredients = action.identity | {_INPUT.format(at): x for at, x in enumerate(inputs)}
+        ingredients = action.identity | _by_input(inputs)
         if action.toolchains:
             ingredients |= self._variables
         if action.handler == FRONTEND_HANDLER:
             kernel = self._job.kernel
-            ingredients |= {f"<constexpr> {n}": x for n, x in self._job.constexprs.items()}
+            ingredients |= {_CONSTEXPR + name: each for name, each in self._job.constexprs.items()}
             ingredients |= {"the source": digest(kernel.bundle), "the signature": kernel.signature}
         return ingredients
 
     @cached_property
     def _variables(self) -> Ingredients:
-        return variables_with_content(
-            {name: x for name, x in self._planned.env.items() if name != _ONLY_SETS_AN_OPTION}
-        )
+        env = dict(self._planned.env)
+        env.pop(_ONLY_SETS_AN_OPTION, None)
+        return variables_with_content(env)
 
 
 def variables_with_content(env: Mapping[str, str]) -> Ingredients:
@@ -81,22 +82,25 @@ def variables_with_content(env: Mapping[str, str]) -> Ingredients:
     }
 
 
-def facts_read(facts: Mapping[str, Value], names: Iterable[str]) -> dict[str, Value]:
-    return {name: facts.get(name) for name in names}
-
-
 def what_changed(before: Ingredients, now: Ingredients, action: Action) -> str:
     """Such as `num_warps changed`. Empty if nothing did."""
-    inputs = {_INPUT.format(at): need for at, need in enumerate(action.needs)}
+    inputs = _by_input(action.needs)
     changed = [
-        inputs.get(name, name).removeprefix("<constexpr> ")
+        inputs.get(name, name).removeprefix(_CONSTEXPR)
         for name in now | before
         if (name in before) != (name in now) or digest(before.get(name)) != digest(now.get(name))
     ]
     if "the stage" in changed or any(name.startswith("<input") for name in changed):
         return "the stage changed"
-    more = len(changed) - _MAX_NAMED_CHANGES
-    named = [*changed[:_MAX_NAMED_CHANGES], f"{more} more"] if more > 1 else changed
-    return " and ".join(filter(None, (", ".join(named[:-1]), *named[-1:]))) + " changed" * bool(
-        named
-    )
+    return f"{_listed(changed)} changed" if changed else ""
+
+
+def _by_input(values: Sequence[str]) -> dict[str, str]:
+    return {_INPUT.format(position): value for position, value in enumerate(values)}
+
+
+def _listed(names: list[str]) -> str:
+    """`a`, `a and b`, or `a, b, c and 2 more`."""
+    more = len(names) - _MAX_NAMED_CHANGES
+    *others, last = [*names[:_MAX_NAMED_CHANGES], f"{more} more"] if more > 1 else names
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,7 +1,7 @@
 """The MLIR passes that a target's toolchains have, and checks of what users ask of them."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -12,6 +12,7 @@ from tritonpipe.toolchains.worker.passes.spelling import Call, parse_call
 Segment = tuple[str, list[str]]
 """A tool, and the passes that it runs in one go."""
 
+# How many of Ascend's tools have had their turn by the time that IR is of this kind.
 _TOOLS_BEFORE = {"ttadapter": 1, "hivm": 2}
 _INT32 = range(-(2**31), 2**31)
 _SWITCH = {"true": "true", "1": "true", "false": "false", "0": "false"}
@@ -65,16 +66,15 @@ def read_call(text: str, place: Location | None) -> Call:
 
 
 def checked(call: Call, passes: dict[str, PassInfo], place: Location | None) -> Call:
-    """The call with its values as the tool spells them, less those that it has anyway."""
+    """The call with its values as the tool spells them, less its fixed options."""
     if call.name not in passes:
         raise unknown_pass(call.name, passes, place)
     info = passes[call.name]
     options = {}
     for option, value in call.options.items():
         if option in info.options:
-            options[option] = _value(
-                f"'{option}' of {call.name}", info.options[option], value, place
-            )
+            what = f"'{option}' of {call.name}"
+            options[option] = _value(what, info.options[option], value, place)
         elif option not in info.fixed:
             hint = suggest(option, [*info.options]) or "it has none that can be set"
             raise InputError(f"unknown option '{option}' of {call.name}", place, hint)
@@ -96,6 +96,5 @@ def _value(what: str, kind: str, value: str, place: Location | None) -> str:
 
 
 def _what_can_be_set(info: PassInfo, option: str) -> str:
-    settable: Sequence[str] = list(info.options)
-    others = f"; you can set {', '.join(settable)}" if settable else ""
+    others = f"; you can set {', '.join(info.options)}" if info.options else ""
     return f"it is always '{info.fixed[option]}'{others}"

@@ -33,7 +33,9 @@ def list_action(stage: Stage, kind: str, setting: Setting) -> Action:
         hint = "write them after its name, as in tritongpu-pipeline=num-stages=2"
         raise InputError("each pass of a list takes its own options", stage.place_of("with"), hint)
     places = [_place(stage, "passes", at) for at in range(len(stage.passes))]
-    calls = [(_mlir_call(text, at), at) for text, at in zip(stage.passes, places, strict=True)]
+    calls = [
+        (_mlir_call(text, place), place) for text, place in zip(stage.passes, places, strict=True)
+    ]
     segments = _catalogue(setting).segments(calls, kind)
     action = toolchain_action(stage.name, produces, LIST_HANDLER, setting, stage=produces)
     action = extended(action, arguments={"segments": segments}, identity={"its passes": segments})
@@ -109,7 +111,8 @@ def _edit(
         for name in {call.name for call in inserted} & (catalogue.names - passes.keys()):
             hint = "run it in a stage of its own, with `passes`"
             raise InputError(f"this stage runs in {tool}, which has no {name}", place, hint)
-        setattr(edit, side, [str(checked(call, passes, place)) for call in inserted])
+        neighbours = edit.before if side == "before" else edit.after
+        neighbours.extend(str(checked(call, passes, place)) for call in inserted)
     return edit
 
 

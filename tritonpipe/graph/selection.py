@@ -35,7 +35,7 @@ class Selection(Struct, frozen=True, kw_only=True):
         return not self.kernels or any(_is_called(kernel, each) for each in self.kernels)
 
     def has_job(self, job: Job) -> bool:
-        return all(name in job.config and job.config[name] == x for name, x in self.where.items())
+        return self.where.items() <= job.config.items()
 
     def check_kernels(self, kernels: Sequence[Kernel]) -> None:
         for pattern in self.kernels:
@@ -55,9 +55,9 @@ class Selection(Struct, frozen=True, kw_only=True):
 
         graph = route.graph
         ends = [name for name in self.until if name in graph]
-        starts = [x for name in self.force for x in (name, name + UNVERIFIED) if x in graph]
-        kept = {x for end in ends for x in (end, *networkx.ancestors(graph, end))}
-        forced = {x for start in starts for x in (start, *networkx.descendants(graph, start))}
+        starts = [name for name in graph if name.removesuffix(UNVERIFIED) in self.force]
+        kept = set(ends).union(*(networkx.ancestors(graph, end) for end in ends))
+        forced = set(starts).union(*(networkx.descendants(graph, start) for start in starts))
         actions = []
         for action in route.actions:
             reports_on_kept = action.produces is None and kept.issuperset(action.needs)

@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from tritonpipe.model.errors import InputError, suggest, unknown
+from tritonpipe.model.errors import InputError, nearest, unknown
 from tritonpipe.model.kernel import ArgumentType, Kernel, Parameter, Value
 from tritonpipe.model.location import Location
 
@@ -36,8 +36,9 @@ def completed(kernel: Kernel) -> Kernel:
             if name not in parameters:
                 place = kernel.place_of(f"{section}.{name}")
                 raise unknown(f"argument of {kernel.bundle.name}", name, parameters, place)
-    _check_args(kernel, parameters)
-    _check_numbers(kernel)
+    if not kernel.recorded:
+        _check_args(kernel, parameters)
+        _check_numbers(kernel)
     signature: dict[str, ArgumentType] = {}
     constexprs: dict[str, Value] = {}
     for name, parameter in parameters.items():
@@ -54,7 +55,7 @@ def completed(kernel: Kernel) -> Kernel:
 def _check_args(kernel: Kernel, parameters: dict[str, Parameter]) -> None:
     """`args` may also name sizes that only the grid uses."""
     in_grid = re.findall(r"\w+", " ".join(map(str, kernel.grid or ())))
-    for name in () if kernel.recorded else kernel.args:
+    for name in kernel.args:
         if name not in parameters and name not in in_grid:
             raise unknown("argument", name, parameters, kernel.place_of(f"args.{name}"))
 
@@ -62,8 +63,9 @@ def _check_args(kernel: Kernel, parameters: dict[str, Parameter]) -> None:
 def _check_numbers(kernel: Kernel) -> None:
     """To Triton, `"0"` would be true and `2**10` no size."""
     written = [("constexprs", name, value) for name, value in kernel.constexprs.items()]
-    written += [("matrix", name, x) for name, values in kernel.matrix.items() for x in values]
-    for section, name, value in () if kernel.recorded else written:
+    for name, values in kernel.matrix.items():
+        written += [("matrix", name, value) for value in values]
+    for section, name, value in written:
         if isinstance(value, str) and re.fullmatch(r"-?\d[\d.*/<+ ]*", value):
             message = f"'{name}' is the text '{value}', not a number"
             hint = "write a number, with no quotes and no arithmetic"
@@ -90,10 +92,9 @@ def _default(kernel: Kernel, parameter: Parameter) -> Value:
         return parameter.default
     name = parameter.name
     if parameter.constexpr:
-        near = suggest(name, kernel.matrix)
         hint = f"add it to `constexprs` or `matrix`: {{{name}: 128}}"
-        if near.startswith("did you"):
-            hint = f"the matrix has a name like it: {near.removeprefix('did you mean ')[:-1]}"
+        if near := nearest(name, kernel.matrix):
+            hint = f"the matrix has a name like it: {near}"
         place = kernel.place_of("constexprs" if kernel.constexprs else "matrix")
         raise InputError(f"the constexpr '{name}' of {kernel.name} has no value", place, hint)
     message = f"the signature of {kernel.name} misses the argument '{name}'"
@@ -113,8 +114,9 @@ def normalised(written: ArgumentType, place: Location | None = None) -> Argument
     kind, *hints = "".join(written.lower().split()).split(":")
     pointer = next(prefix for prefix in ("*k", "*", "") if kind.startswith(prefix))
     scalar = _scalar_type(kind.removeprefix(pointer), place)
+    is_integer = not pointer and scalar.startswith(("i", "u"))
     for hint in hints:
-        if hint not in _HINTS or (hint == "1" and (pointer or "p" in scalar or "f" in scalar)):
+        if hint not in _HINTS or (hint == "1" and not is_integer):
             help = "':16' means divisible by 16, and ':1' that an integer is equal to 1"
             raise InputError(f"unknown hint ':{hint}' for {pointer}{scalar}", place, help)
     return ":".join([pointer + scalar, *hints])

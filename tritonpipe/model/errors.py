@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from tritonpipe.model.location import Location
 
+_MOST_CHOICES = 20
+
 
 class TritonpipeError(Exception):
     """Something stopped the run that is neither a fault in a kernel nor one in tritonpipe."""
@@ -36,9 +38,25 @@ def unknown(
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """A "did you mean", or else the choices if they are few."""
+    choices = list(_by_lower_case(known).values())
+    are_few = 0 < len(choices) <= _MOST_CHOICES
+    return did_you_mean(name, choices) or (f"choose from {', '.join(choices)}" if are_few else "")
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Empty if nothing is near."""
+    near = nearest(name, known)
+    return f"did you mean {near}?" if near else ""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """Such as `'ttir' or 'ttgir'`. Empty if nothing is near."""
     import difflib
 
-    choices = {choice.lower(): choice for choice in known}
-    if near := difflib.get_close_matches(name.lower(), choices, n=3):
-        return "did you mean " + " or ".join(f"'{choices[match]}'" for match in near) + "?"
-    return f"choose from {', '.join(choices.values())}" if 0 < len(choices) <= 20 else ""
+    choices = _by_lower_case(known)
+    matches = difflib.get_close_matches(name.lower(), choices, n=3)
+    return " or ".join(f"'{choices[match]}'" for match in matches)
+
+
+def _by_lower_case(names: Iterable[str]) -> dict[str, str]:
+    return {name.lower(): name for name in names}

@@ -5,6 +5,7 @@ import re
 
 from msgspec import Struct
 
+# The worker cannot import this, and has a copy in its `diagnostics.py`.
 _LIBRARY = re.compile(r"/triton/(triton_patch/)?(language|runtime|tools)/|/_inductor/runtime/")
 
 

@@ -107,7 +107,9 @@ class Report(Struct, frozen=True):
         for stage in (stage for each in from_ir for stage in each.stages):
             if stage.outcome == "unreadable" and (why := stage.failure):
                 raise InputError(why.message, why.location, why.help)
-        for note in () if self.jobs else self.notes:
+        if self.jobs:
+            return
+        for note in self.notes:
             if note.rule == "not-checked" and note.reaches("warning"):
                 raise InputError(note.message, note.location, note.help)
 

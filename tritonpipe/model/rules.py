@@ -1,7 +1,10 @@
 """The manual pages of the rules that tritonpipe itself reports, rather than a pass."""
 
+COMPILE_ERROR = "compile-error"
+BUDGET_EXCEEDED = "budget-exceeded"
+
 OWN_RULES: dict[str, str] = {
-    "compile-error": """A stage failed.
+    COMPILE_ERROR: """A stage failed.
 
 ## What it finds
 
@@ -63,7 +66,7 @@ $ tritonpipe check add.ttgir --target cuda:90 --target Ascend910B3
 
 Follow the finding's help, or pass `--ignore not-checked` if you meant to leave it out.
 """,
-    "budget-exceeded": """A job uses more than the pipeline allows.
+    BUDGET_EXCEEDED: """A job uses more than the pipeline allows.
 
 ## What it finds
 

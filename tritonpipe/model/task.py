@@ -20,7 +20,7 @@ class Input(Struct, frozen=True, kw_only=True):
     stage: str
     kind: str
     files: Mapping[str, File | str] = {}
-    """By value, or by path for a task that stays on this machine and changes nothing."""
+    """By role. A path does for a task that stays on this machine and only reads the file."""
     metrics: dict[str, int] = {}
     outcome: str = ""
     failure: Failure | None = None

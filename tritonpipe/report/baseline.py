@@ -15,8 +15,9 @@ from tritonpipe.model.files import read_text, write_atomically
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
-from tritonpipe.report.labels import written
-from tritonpipe.report.problems import BUDGET_EXCEEDED, failures, sightings, wording
+from tritonpipe.model.rules import BUDGET_EXCEEDED
+from tritonpipe.report.labels import spell_settings
+from tritonpipe.report.problems import failures, sightings, wording
 from tritonpipe.report.spans import Sources
 
 
@@ -42,6 +43,7 @@ class Baseline(Struct, forbid_unknown_fields=True):
 def save(report: Report, path: Path) -> None:
     """Accepts the report's findings. Entries for kernels that it did not compile are kept."""
     namer = _Namer(path)
+    # A note has neither kernel nor target, and every run makes its notes anew.
     compiled = {("", ""), *((job.name, str(job.target)) for job in report.jobs)}
     earlier = _load(path) if path.is_file() and path.stat().st_size else []
     entries = [
@@ -96,6 +98,8 @@ def _load(path: Path) -> list[Entry]:
 
 
 class _Namer:
+    """Turns findings into the entries of one baseline."""
+
     def __init__(self, baseline: Path) -> None:
         self._folder = baseline.absolute().parent.resolve()
         self._sources = Sources()
@@ -117,7 +121,7 @@ class _Namer:
             code=self._sources.file(finding.file).code(finding.line),
             kernel=job.name if job else "",
             target=str(job.target) if job else "",
-            config=written(dict(sorted(job.config.items()))) if job and is_error else "",
+            config=spell_settings(dict(sorted(job.config.items()))) if job and is_error else "",
             # A figure that is over its budget must not be free to grow.
             wording=finding.message if finding.rule == BUDGET_EXCEEDED else wording(finding),
         )

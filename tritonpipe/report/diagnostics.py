@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import click
+from msgspec.structs import replace
 
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import Report
-from tritonpipe.report.labels import Label, summary, written
+from tritonpipe.report.labels import Label, also_in
 from tritonpipe.report.problems import Problem, file_and_line, other_places
 from tritonpipe.report.spans import Sources, Span
 from tritonpipe.report.words import cell_width, count, one_line, printable, trim_log, wrap
@@ -67,7 +68,7 @@ class Diagnostic:
             yield from self._remark(f"and {count(hidden, 'more place')}")
         labels = [self.labels[job] for job in self.problem.jobs]
         if len(labels) > 1:
-            yield from self._remark(summary(labels[1:], labels[0]))
+            yield from self._remark(also_in(labels[1:], labels[0]))
         yield from self._log()
         if finding.help:
             yield from self._remark(finding.help, "help: ")
@@ -95,15 +96,16 @@ class Diagnostic:
         if job is None:
             return place
         label, config = self.labels[job], self.report.jobs[job].config
-        settings = label.settings or (config if len(config) <= _MOST_SETTINGS else {})
-        parts = (label.kernel, label.target, label.toolchain, written(settings))
-        return f"{place}   {click.style(', '.join(filter(None, parts)), dim=True)}".lstrip()
+        if not label.settings and len(config) <= _MOST_SETTINGS:
+            label = replace(label, settings=config)
+        return f"{place}   {click.style(str(label), dim=True)}".lstrip()
 
     def _excerpt(self, file: str, marks: list[Mark]) -> Iterator[str]:
         source = self.sources.file(file).lines
         numbers = {mark.span.line for mark in marks}
         if file == self.finding.file and marks[0].primary:
             numbers.add(self.finding.line)
+        # A gap of one line is filled, since "..." would take as much room.
         numbers |= {number + 1 for number in numbers if number + 2 in numbers}
         yield _frame(f"{self.margin} |")
         for number in sorted(numbers):

@@ -1,5 +1,6 @@
 """The stage graph of each target, from a dry run, with what is stale marked."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ class _Node:
 
 
 Graphs = dict[str, list[_Node]]
+_MOST_TELLING_FIRST = ("stale", "failed", "cached", "skipped")
 _TERMINAL_COLORS = {
     "stale": "yellow",
     "cached": "green",
@@ -44,16 +46,12 @@ def draw(report: Report, format: str) -> str:
 
 
 def _node(results: list[StageResult]) -> _Node:
-    state = next(x for x in ("stale", "failed", "cached", "skipped") if _having(results, x))
-    those = _having(results, state)
+    state = min((each.status for each in results), key=_MOST_TELLING_FIRST.index)
+    those = [each for each in results if each.status == state]
     share = f" in {len(those)} of {count(len(results), 'job')}" if len(those) < len(results) else ""
     ((reason, _),) = Counter(each.reason for each in those).most_common(1)
     note = share + (f": {one_line(reason)}" if reason and state in ("stale", "skipped") else "")
     return _Node(results[0].name, max(each.needs for each in results), state, note)
-
-
-def _having(results: list[StageResult], status: str) -> list[StageResult]:
-    return [each for each in results if each.status == status]
 
 
 def _text(graphs: Graphs) -> Iterator[str]:
@@ -81,12 +79,13 @@ def _branches(nodes: list[_Node], parent: str | None, indent: str) -> Iterator[t
 def _numbered(graphs: Graphs) -> Iterator[tuple[int, str, list[_Node], dict[str, str]]]:
     """Nodes get identifiers of ours, so that no name of a user's is read as syntax."""
     for number, (target, nodes) in enumerate(graphs.items()):
-        yield number, target, nodes, {x.name: f"n{number}_{at}" for at, x in enumerate(nodes)}
+        ids = {node.name: f"n{number}_{at}" for at, node in enumerate(nodes)}
+        yield number, target, nodes, ids
 
 
 def _mermaid(graphs: Graphs) -> Iterator[str]:
     def escaped(text: str) -> str:
-        return "".join(x if x.isalnum() or x in " -_.,:" else f"#{ord(x)};" for x in text)
+        return re.sub(r"[^\w .,:-]", lambda character: f"#{ord(character[0])};", text)
 
     yield "flowchart LR"
     for number, target, nodes, ids in _numbered(graphs):

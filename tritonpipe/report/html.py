@@ -10,9 +10,9 @@ import msgspec
 from markdown_it import MarkdownIt
 
 from tritonpipe.config.catalogue import rule_docs
-from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.result import JobResult, Report, StageResult
-from tritonpipe.report.labels import Label, label_jobs, written
+from tritonpipe.report.json import place_fields
+from tritonpipe.report.labels import Label, label_jobs, spell_settings
 from tritonpipe.report.manual import rule_page
 from tritonpipe.report.metrics import METRICS, grid_limit, limit_of
 from tritonpipe.report.page_contents import Contents
@@ -86,7 +86,7 @@ class _Page:
             "toolchain": job.job.toolchain,
             "namesToolchain": bool(label.toolchain),
             "settings": label.settings,
-            "config": written(job.config),
+            "config": spell_settings(job.config),
             "status": job_status(job),
             "grid": job.job.grid,
             "gridLimit": grid_limit(job),
@@ -115,18 +115,14 @@ class _Page:
         return {
             "rule": finding.rule,
             "severity": finding.severity,
-            **_place(finding.location),
+            **place_fields(finding.location),
             "columns": self.sources.columns(finding.location, finding.caret),
             "message": printable(finding.message),
             "details": finding.details,
             "help": finding.help,
             "related": [
-                {**_place(each.location), "message": each.message}
+                {**place_fields(each.location), "message": each.message}
                 for each in places_by_line(finding)
             ],
             "log": "\n".join(trim_log(sighting.log, most_lines=30)),
         }
-
-
-def _place(location: Location) -> dict[str, Any]:
-    return {"file": display_path(location.file), "line": location.line}

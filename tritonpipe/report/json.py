@@ -22,6 +22,10 @@ def render(report: Report) -> str:
         "notes": [_finding(note, sources) for note in report.notes],
         "known": report.known,
     }
+    return indented(document)
+
+
+def indented(document: object) -> str:
     return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
 
 
@@ -62,7 +66,7 @@ def _stage(stage: StageResult) -> dict[str, Any]:
 
 
 def _failure(failure: Failure) -> dict[str, Any]:
-    place = _place(failure.location or Location(""))
+    place = place_fields(failure.location or Location(""))
     return {"message": failure.message, **place, "help": failure.help, "log": failure.log}
 
 
@@ -71,7 +75,7 @@ def _finding(finding: Finding, sources: Sources) -> dict[str, Any]:
     return {
         "rule": finding.rule,
         "severity": finding.severity,
-        **_place(finding.location),
+        **place_fields(finding.location),
         "column": columns[0] if columns else 0,
         "message": finding.message,
         "help": finding.help,
@@ -83,8 +87,8 @@ def _finding(finding: Finding, sources: Sources) -> dict[str, Any]:
 
 
 def _related(related: Related) -> dict[str, Any]:
-    return {**_place(related.location), "message": related.message}
+    return {**place_fields(related.location), "message": related.message}
 
 
-def _place(location: Location) -> dict[str, Any]:
+def place_fields(location: Location) -> dict[str, Any]:
     return {"file": display_path(location.file), "line": location.line}

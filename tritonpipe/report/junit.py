@@ -9,7 +9,7 @@ from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.report.labels import label_jobs
 from tritonpipe.report.plain import describe
-from tritonpipe.report.problems import Sighting, job_sightings
+from tritonpipe.report.problems import Sighting, file_and_line, job_sightings
 from tritonpipe.report.words import one_line
 
 
@@ -51,7 +51,9 @@ def _seconds(job: JobResult) -> float:
 
 def _with_findings(case: Element, sightings: list[Sighting], fail_on: Severity | None) -> Element:
     """A job that does not compile is an error, and one with a grave finding is a failure."""
-    grave = [s for s in sightings if s.failure or (fail_on and s.finding.reaches(fail_on))]
+    grave = [
+        each for each in sightings if each.failure or (fail_on and each.finding.reaches(fail_on))
+    ]
     if grave:
         first = grave[0]
         rule, message = one_line(first.finding.rule), one_line(first.finding.message)
@@ -65,7 +67,7 @@ def _with_findings(case: Element, sightings: list[Sighting], fail_on: Severity |
 def _text(sightings: list[Sighting]) -> str:
     def heading(each: Sighting) -> str:
         finding = each.finding
-        place = Location(finding.file, finding.line)
+        place = file_and_line(finding.location)
         return one_line(f"{place}: {finding.severity}[{finding.rule}]").removeprefix(": ")
 
     return "\n\n".join(f"{heading(each)}: {describe(each)}" for each in sightings)

@@ -22,17 +22,21 @@ class Label(Struct, frozen=True):
     """Those in which the job differs from others of its kernel and target."""
 
     def __str__(self) -> str:
-        parts = (self.kernel, self.target, self.toolchain, written(self.settings))
+        parts = (self.kernel, self.target, self.toolchain, spell_settings(self.settings))
         return ", ".join(filter(None, parts))
 
 
-def written(settings: Mapping[str, Value], separator: str = " ") -> str:
+def spell_settings(settings: Mapping[str, Value], separator: str = " ") -> str:
     return separator.join(f"{one_line(key)}={spell(value)}" for key, value in settings.items())
 
 
 def label_jobs(results: Sequence[JobResult]) -> list[Label]:
     """A label for each job, in the same order."""
-    jobs = [result.job for result in results]
+    return labels_of([result.job for result in results])
+
+
+def labels_of(jobs: Sequence[Job]) -> list[Label]:
+    """As `label_jobs`, for jobs that have not run."""
     toolchains = defaultdict(set)
     families = defaultdict(list)
     for job in jobs:
@@ -50,7 +54,7 @@ def label_jobs(results: Sequence[JobResult]) -> list[Label]:
     ]
 
 
-def summary(labels: Sequence[Label], first: Label) -> str:
+def also_in(labels: Sequence[Label], first: Label) -> str:
     """Sums up the jobs beside `first`, however many, by the values that occur among them."""
     values: dict[str, dict[str, None]] = {}
     for label in labels:
@@ -64,9 +68,8 @@ def summary(labels: Sequence[Label], first: Label) -> str:
         some(list(dict.fromkeys(label.toolchain for label in labels if label.toolchain)), 3),
         some([f"{key}={_choices(list(seen))}" for key, seen in values.items()], 6, " "),
     )
-    return f"also in {count(len(labels), 'other job')}: {', '.join(filter(None, parts))}".rstrip(
-        ": "
-    )
+    heading = f"also in {count(len(labels), 'other job')}"
+    return f"{heading}: {', '.join(filter(None, parts))}" if any(parts) else heading
 
 
 def _choices(values: list[str]) -> str:
@@ -77,7 +80,7 @@ def _choices(values: list[str]) -> str:
 def _differences(jobs: list[Job]) -> list[Settings]:
     """Configs tell a sweep's jobs apart. Recorded launches may differ in nothing but arguments."""
     configs = _varying([job.config for job in jobs])
-    if len({written(config) for config in configs}) == len(jobs):
+    if len({spell_settings(config) for config in configs}) == len(jobs):
         return configs
     return _varying([job.config | job.kernel.signature | {"grid": job.grid} for job in jobs])
 

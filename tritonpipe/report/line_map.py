@@ -115,7 +115,10 @@ def _assembly(text: str) -> Iterator[Origin]:
         if line.endswith(("// begin inline asm", "// end inline asm")):
             in_inline_ptx = "begin" in line
         elif not in_inline_ptx and (places := _ASSEMBLY_PLACE.findall(line)):
-            here, *callers = (Location(files.get(f, ""), int(n), int(c)) for f, n, c in places)
+            here, *callers = (
+                Location(files.get(file, ""), int(number), int(column))
+                for file, number, column in places
+            )
             callers += (
                 Location(by_name[name], int(number), int(column))
                 for name, number, column in _ASSEMBLY_CALLER.findall(line)

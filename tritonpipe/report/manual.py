@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 _FAMILIES = ("On Ascend", "On NVIDIA and AMD")
 """In the order of the folders under `passes/`."""
 
+_BLOCK_OR_HEADING = re.compile(r"^```.*?^```|^(#+ )", re.MULTILINE | re.DOTALL)
 _INTRODUCTION = """\
 # Rules
 
@@ -23,7 +24,8 @@ def summary(pages: Sequence[str]) -> str:
 def rule_page(name: str, pages: Sequence[str]) -> str:
     if len(pages) == 1:
         return f"# {name}\n\n{pages[0]}"
-    parts = (f"## {x}\n\n{_deeper(page)}" for x, page in zip(_FAMILIES, pages, strict=True))
+    headed = zip(_FAMILIES, pages, strict=True)
+    parts = (f"## {family}\n\n{_deeper(page)}" for family, page in headed)
     return "\n\n".join([f"# {name}", *parts])
 
 
@@ -36,4 +38,4 @@ def rules_manual(docs: Mapping[str, Sequence[str]]) -> str:
 
 def _deeper(markdown: str) -> str:
     """Every heading one level down. A comment in a code block is no heading."""
-    return re.sub(r"(?ms)^```.*?^```|^(#+ )", lambda x: "#" * bool(x[1]) + x[0], markdown)
+    return _BLOCK_OR_HEADING.sub(lambda found: f"#{found[1]}" if found[1] else found[0], markdown)

@@ -10,9 +10,11 @@ import msgspec
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 
+from tritonpipe.graph.action import BINARY_KINDS
 from tritonpipe.model.digest import digest_bytes
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.result import JobResult, StageResult
+from tritonpipe.report.json import place_fields
 from tritonpipe.report.line_map import source_lines
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.words import printable
@@ -20,7 +22,6 @@ from tritonpipe.report.words import printable
 MOST_IR_BYTES = 64 << 20
 """Before compression. Past it, the page names an artifact's file and does not carry it."""
 
-_BINARY_KINDS = ("cubin", "hsaco", "npubin")
 _TOKEN_CLASSES = {
     Comment: "comment",
     Keyword: "keyword",
@@ -47,7 +48,7 @@ class Contents:
     def add_stage(self, stage: StageResult) -> dict[str, str | None]:
         """Stores what the stage published, and returns the keys by which the page finds it."""
         entry = {}
-        if stage.artifact and stage.kind not in _BINARY_KINDS:
+        if stage.artifact and stage.kind not in BINARY_KINDS:
             entry["listing"] = self._add(stage.artifact, stage.kind or "")
             if not entry["listing"]:
                 entry["leftOut"] = stage.artifact
@@ -104,7 +105,7 @@ def _listing(text: str, kind: str) -> tuple[dict[str, Any], set[Location]]:
     numbers = {place: number for number, place in enumerate(places)}
     return {
         "text": text,
-        "places": [{"file": display_path(each.file), "line": each.line} for each in places],
+        "places": list(map(place_fields, places)),
         "origins": [numbers[each] if each else -1 for each in lines],
     }, set(places)
 

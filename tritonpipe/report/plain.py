@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tritonpipe.report.labels import Label, summary
+from tritonpipe.report.labels import Label, also_in
 from tritonpipe.report.problems import Problem, Sighting, places_by_line
 from tritonpipe.report.words import printable, trim_log
 
@@ -23,4 +23,4 @@ def describe_with_jobs(problem: Problem, labels: Sequence[Label]) -> str:
     if not problem.jobs:
         return text
     first, *others = (labels[job] for job in problem.jobs)
-    return f"{text}\nin {first}" + (f"\n{summary(others, first)}" if others else "")
+    return f"{text}\nin {first}" + (f"\n{also_in(others, first)}" if others else "")

@@ -9,12 +9,12 @@ from msgspec import Struct
 from tritonpipe.model.finding import SEVERITIES, Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import Failure, JobResult, Report
-
-COMPILE_ERROR = "compile-error"
-BUDGET_EXCEEDED = "budget-exceeded"
+from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
 
 
 class Sighting(Struct, frozen=True, gc=False):
+    """A finding, and the job in which it came up."""
+
     finding: Finding
     job: int | None
     """An index into the report's jobs. None for one of its notes."""
@@ -76,14 +76,15 @@ def failures(job: JobResult) -> Iterator[tuple[Finding, Failure]]:
             continue
         failure = stage.failure or Failure(f"stage '{stage.name}' failed")
         readers = {each.name for each in job.stages if stage.name in each.needs}
-        accounts = [
-            *(f for f in job.findings if f.rule == COMPILE_ERROR and failure.message in f.message),
-            *(f for f in job.findings if f.rule == stage.outcome),
-            *(f for f in job.findings if f.rule in readers and f.severity == "error"),
-            *(f for f in job.findings if f.rule == COMPILE_ERROR),
+        compile_errors = [each for each in job.findings if each.rule == COMPILE_ERROR]
+        likeliest_first = [
+            *(each for each in compile_errors if failure.message in each.message),
+            *(each for each in job.findings if each.rule == stage.outcome),
+            *(each for each in job.findings if each.rule in readers and each.severity == "error"),
+            *compile_errors,
         ]
         location = failure.location or job.job.kernel.location
-        yield accounts[0] if accounts else _compile_error(failure, location), failure
+        yield likeliest_first[0] if likeliest_first else _compile_error(failure, location), failure
 
 
 def _compile_error(failure: Failure, location: Location) -> Finding:
@@ -115,7 +116,9 @@ def other_places(finding: Finding) -> list[Related]:
 
 def places_by_line(finding: Finding) -> list[Related]:
     """For lists that show no columns, where equal remarks on one line would look like a fault."""
-    remarks = Counter((x.location.file, x.location.line, x.message) for x in other_places(finding))
+    remarks = Counter(
+        (each.location.file, each.location.line, each.message) for each in other_places(finding)
+    )
     return [
         Related(Location(file, line), f"{message} ({times} times)" if times > 1 else message)
         for (file, line, message), times in remarks.items()

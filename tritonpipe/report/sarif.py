@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import msgspec
-
 from tritonpipe.config.catalogue import rule_docs
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.result import Report
-from tritonpipe.report.json import finite
+from tritonpipe.report.json import finite, indented
 from tritonpipe.report.labels import Label, label_jobs
 from tritonpipe.report.manual import rule_page, summary
 from tritonpipe.report.plain import describe_with_jobs
@@ -38,8 +36,7 @@ def render(report: Report) -> str:
         "columnKind": "unicodeCodePoints",
         "results": [_result(problem, rules, labels, sources) for problem in problems],
     }
-    log = {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
-    return msgspec.json.format(msgspec.json.encode(log)).decode() + "\n"
+    return indented({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _rule(name: str, pages: list[str]) -> dict[str, Any]:

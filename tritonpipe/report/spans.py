@@ -51,11 +51,11 @@ class SourceFile:
             return self._extent(_head(node))
         text = self.lines[location.line - 1]
         if self.is_python:
+            # A function's name, or else the line less its indent and its comment.
             found = re.match(r"\s*def\s+(\w+)", text) or re.match(r"\s*(.*?)\s*(\s#.*)?$", text)
         else:
-            found = re.compile(r"(\S+)" if location.column else r"(\S.*)").search(
-                text, max(location.column - 1, 0)
-            )
+            word_or_line = re.compile(r"(\S+)" if location.column else r"(\S.*)")
+            found = word_or_line.search(text, max(location.column - 1, 0))
         return Span(location.line, *(found.span(1) if found else (0, len(text))))
 
     def code(self, line: int) -> str:
@@ -85,7 +85,7 @@ class SourceFile:
         first = bisect_left(self._statements, line, key=_last_line)
         end = bisect_right(self._statements, line, key=lambda statement: statement.lineno)
         nodes: list[ast.AST] = [*self._statements[first:end]]
-        for node in nodes:
+        for node in nodes:  # The list grows as it is read, breadth first.
             nodes += (
                 child
                 for child in ast.iter_child_nodes(node)

@@ -8,7 +8,7 @@ import click
 
 from tritonpipe.model.finding import SEVERITIES
 from tritonpipe.model.result import JobResult
-from tritonpipe.report.labels import Label, written
+from tritonpipe.report.labels import Label, spell_settings
 from tritonpipe.report.metrics import METRICS, limit_of
 from tritonpipe.report.stages import job_status
 from tritonpipe.report.words import cell_width, count, one_line
@@ -73,7 +73,7 @@ def _settings(rows: list[Row]) -> Iterator[Column]:
         for key in keys:
             yield one_line(key), [Cell(each.get(key, ""), figure=True) for each in settings]
     else:
-        yield "config", [Cell(written(each)) for each in settings]
+        yield "config", [Cell(spell_settings(each)) for each in settings]
 
 
 def _results(rows: list[Row]) -> Iterator[Column]:

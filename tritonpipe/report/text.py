@@ -45,9 +45,8 @@ def verdict(report: Report, problems: Sequence[Problem]) -> str:
         parts.append(click.style(count(found[severity], severity), COLORS[severity], bold=True))
     planned = any(stage.status == "stale" for job in report.jobs for stage in job.stages)
     if not problems and not planned:
-        parts.append(
-            click.style(f"no {'new ' if report.known else ''}findings", "green", bold=True)
-        )
+        words = "no new findings" if report.known else "no findings"
+        parts.append(click.style(words, "green", bold=True))
     if report.known:
         parts.append(f"{report.known:,} in the baseline")
     return f"{', '.join(parts)}. {stages.tally(report.jobs)}."

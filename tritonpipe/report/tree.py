@@ -17,7 +17,7 @@ from tritonpipe.model.files import write_atomically
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.report import json
-from tritonpipe.report.labels import Label, label_jobs, written
+from tritonpipe.report.labels import Label, label_jobs, spell_settings
 
 MANIFEST = ".tritonpipe-out.json"
 _LONGEST_NAME = 100
@@ -64,7 +64,7 @@ class _Tree:
         write_atomically(self._root / MANIFEST, msgspec.json.encode(manifest))
 
     def copy_job(self, job: JobResult, label: Label) -> JobResult:
-        parts = (label.kernel, label.target, label.toolchain, written(label.settings, ","))
+        parts = (label.kernel, label.target, label.toolchain, spell_settings(label.settings, ","))
         folder = self._claim(Path(*map(_file_name, filter(None, parts))))
         stages = tuple(self._copy_stage(stage, folder, label.kernel) for stage in job.stages)
         self._remove_leftovers(folder)

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from tritonpipe.model.digest import digest
-from tritonpipe.store.store import Store
+from tritonpipe.store.store import Store, decoded
 from tritonpipe.toolchains.fingerprint import file_digest
 
 T = TypeVar("T")
@@ -60,7 +60,4 @@ def recall(store: Store, key: str, shape: type[T]) -> T | None:
     memo = store.load("memos", key, _Memo)
     if memo is None or not memo.dependencies.unchanged():
         return None
-    try:
-        return msgspec.msgpack.decode(memo.value, type=shape)
-    except msgspec.DecodeError:
-        return None
+    return decoded(memo.value, shape)

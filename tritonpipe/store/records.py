@@ -1,6 +1,6 @@
 """Stages' results, found again by what they depended on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -31,6 +31,11 @@ class Record(Struct, frozen=True, kw_only=True):
     seconds: float
 
 
+def facts_read(facts: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """That a fact was absent counts too."""
+    return {name: facts.get(name) for name in names}
+
+
 class Records:
     """One run's view of the stored results.
 
@@ -48,7 +53,7 @@ class Records:
         """`base` is the hash of the ingredients."""
         for names in self.read_sets(kind):
             try:
-                return self._recent(digest(base, {name: facts.get(name) for name in names}))
+                return self._recent(digest(base, facts_read(facts, names)))
             except LookupError:
                 continue
         return None
@@ -63,7 +68,7 @@ class Records:
         """Stores the answer's files, and the answer too if it would come out the same again."""
         files = {role: self._store.put(file) for role, file in answer.files.items()}
         self._intact.update(files.values())
-        reads = {name: facts.get(name) for name in answer.reads}
+        reads = facts_read(facts, answer.reads)
         record = Record(
             key=digest(digest(ingredients), reads),
             ingredients=ingredients,

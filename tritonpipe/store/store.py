@@ -81,6 +81,11 @@ def read_entry(path: str, shape: type[T]) -> T | None:
     checksum, content = stored[:_CHECKSUM_LENGTH], stored[_CHECKSUM_LENGTH:]
     if checksum != digest_bytes(content).encode():
         return None
+    return decoded(content, shape)
+
+
+def decoded(content: bytes | msgspec.Raw, shape: type[T]) -> T | None:
+    """None for content of another shape, as another version of tritonpipe may have stored."""
     try:
         return msgspec.msgpack.decode(content, type=shape)
     except msgspec.DecodeError:

@@ -31,7 +31,8 @@ class _File(NamedTuple):
 
 def usage(store: Store) -> Usage:
     files = _files(store)
-    return Usage(sum(x.section == "results" for x in files), sum(x.size for x in files))
+    results = sum(file.section == "results" for file in files)
+    return Usage(results, sum(file.size for file in files))
 
 
 def clear(store: Store) -> None:
@@ -40,7 +41,7 @@ def clear(store: Store) -> None:
 
 
 def prune(store: Store, max_bytes: int | None = None, max_age_seconds: float | None = None) -> None:
-    """Removes what was used longest ago until both limits hold, then the files that nothing uses."""
+    """Removes the files that nothing uses, then what was used longest ago until the limits hold."""
     files = _files(store)
     blobs = {file.path: file for file in files if file.section == "blobs"}
     entries = {file: _blobs_of(file, store) for file in sorted(files) if file.section != "blobs"}

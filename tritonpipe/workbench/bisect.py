@@ -5,21 +5,21 @@ another often takes out again.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 
 import msgspec
 
 from tritonpipe.execution.session import Session
-from tritonpipe.graph.action import MLIR_KINDS, Action
+from tritonpipe.graph.action import BINARY_KINDS, MLIR_KINDS, Action
 from tritonpipe.graph.compilers import COMPILER_STAGES
 from tritonpipe.graph.plan import Plan
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.task import File
-from tritonpipe.workbench.debug_info import without_locations
+from tritonpipe.workbench.debug_info import ANY_MLIR, without_locations
 from tritonpipe.workbench.show import stage_text
-from tritonpipe.workbench.subjects import BINARY_KINDS, Subject
+from tritonpipe.workbench.subjects import Subject
 from tritonpipe.workbench.trace import is_traceable, trace
 
 Evidence = Callable[[str], str | None]
@@ -64,7 +64,7 @@ def pattern_turns(subject: Subject, pattern: str, only: str | None) -> list[Turn
             continue
         turns = []
         if is_traceable(subject, stage.name):
-            turns = list(_turns(subject, stage.name, partial(_matching_line, regex, "ttir")))
+            turns = list(_turns(subject, stage.name, partial(_matching_line, regex, ANY_MLIR)))
         if not turns and stage.artifact:
             line = _matching_line(regex, stage.kind or "", stage_text(stage))
             turns = [Turn(stage.name, "", line)] if line else []
@@ -74,7 +74,7 @@ def pattern_turns(subject: Subject, pattern: str, only: str | None) -> list[Turn
 
 
 def stage_of_rule(session: Session, plan: Plan, rule: str) -> str:
-    """Findings bear their pass's name, and its stage may have another."""
+    """The stage that runs the rule's pass, which a pipeline may have given another name."""
     stages: dict[str, str] = {}
     for target, listed in plan.pipeline.stages.items():
         for stage in listed:
@@ -88,7 +88,7 @@ def stage_of_rule(session: Session, plan: Plan, rule: str) -> str:
 
 
 def rule_turns(subject: Subject, rule_stage: str) -> list[Turn]:
-    """Within the last stage that the rule reads, whose output each pass's module stands in for."""
+    """Tries the rule after each pass of the last stage that it reads."""
     action = subject.action(rule_stage)
     read = [stage for stage in subject.stages if stage.name in action.needs]
     if subject.result.stage(rule_stage).status == "skipped" or not read:
@@ -106,9 +106,10 @@ def _turns(
     subject: Subject, stage: str, evidence: Evidence, generic: bool = False
 ) -> Iterator[Turn]:
     steps = trace(subject, stage, generic).steps
-    start: Iterable[tuple[str | None, str]] = [(None, step.before) for step in steps[:1]]
+    modules: list[tuple[str | None, str]] = [(None, steps[0].before)] if steps else []
+    modules += [(step.label, step.after) for step in steps if step.after]
     judge, present = cache(evidence), False
-    for label, module in (*start, *((x.label, x.after) for x in steps if x.after)):
+    for label, module in modules:
         if present != (judge(module) is not None):
             present = not present
             yield Turn(stage, label, judge(module))

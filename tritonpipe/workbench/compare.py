@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from tritonpipe.graph.action import MLIR_KINDS
-from tritonpipe.workbench.debug_info import without_locations
+from tritonpipe.workbench.debug_info import ANY_MLIR, syntax_of, without_locations
 
 _NAMES = {
     # Values, blocks, and aliases such as #blocked2, which are numbered as they come.
-    "mlir": r"%[\w$.-]+|\^bb\d+|#[a-z_]+\d*\b(?![.<])",
+    ANY_MLIR: r"%[\w$.-]+|\^bb\d+|#[a-z_]+\d*\b(?![.<])",
     "llir": r"%[\w$.-]+|![0-9]+",
     # %tid.x and the like are the hardware's.
     "ptx": r"%(?:r|rd|rs|rq|f|fd|h|hh|p)\d+\b",
 }
+_NO_NAMES = "(?!)"
 _STRING = r'"(?:[^"\\]|\\.)*"'
 # Results, and the arguments of blocks and loops. A use has a space before its colon.
 _DEFINED = re.compile(r"%[\w$.-]+(?=(?::\d+)?(?:, %[\w$.-]+)* = |: )")
@@ -61,7 +61,7 @@ class _Pairing:
     """Which value on the right stands for which on the left."""
 
     def __init__(self, kind: str) -> None:
-        names = _NAMES.get("mlir" if kind in MLIR_KINDS else kind, "(?!)")
+        names = _NAMES.get(syntax_of(kind), _NO_NAMES)
         self._string_or_name = re.compile(f"{_STRING}|({names})")
         self._rightwards: dict[str, str] = {}
         self._leftwards: dict[str, str] = {}

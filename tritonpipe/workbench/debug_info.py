@@ -8,8 +8,11 @@ import re
 from tritonpipe.graph.action import MLIR_KINDS
 from tritonpipe.toolchains.worker.ir_text import unlocated
 
+ANY_MLIR = "mlir"
+"""Stands for a kind of IR where only its syntax matters."""
+
 _DEBUG_LINE = {
-    "mlir": r"#loc\d* = ",
+    ANY_MLIR: r"#loc\d* = ",
     "llir": r"!\d+ = (distinct )?!DI|!llvm\.dbg\.|\s*#dbg_",
     "ptx": r"\s*\.(loc|file)\s|\$L__(tmp|func_begin|func_end)\d+:",
     "amdgcn": r"\s*\.(loc|file|cfi_\w+)\b|\.Ltmp\d+:",
@@ -20,6 +23,10 @@ _DEBUG_SECTIONS = re.compile(
 )
 
 
+def syntax_of(kind: str) -> str:
+    return ANY_MLIR if kind in MLIR_KINDS else kind
+
+
 def without_locations(text: str, kind: str) -> str:
     lines = (bare_line(line, kind) for line in _DEBUG_SECTIONS.sub("", text).splitlines())
     return "".join(f"{line}\n" for line in lines if line is not None)
@@ -27,7 +34,7 @@ def without_locations(text: str, kind: str) -> str:
 
 def bare_line(line: str, kind: str) -> str | None:
     """None for a line that is nothing but debug information."""
-    family = "mlir" if kind in MLIR_KINDS else kind
-    if family in _DEBUG_LINE and re.match(_DEBUG_LINE[family], line):
+    syntax = syntax_of(kind)
+    if syntax in _DEBUG_LINE and re.match(_DEBUG_LINE[syntax], line):
         return None
-    return unlocated(line) if family == "mlir" else re.sub(r",? !dbg !\d+", "", line)
+    return unlocated(line) if syntax == ANY_MLIR else re.sub(r",? !dbg !\d+", "", line)

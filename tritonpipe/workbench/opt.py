@@ -24,7 +24,7 @@ from tritonpipe.toolchains.find import available
 from tritonpipe.toolchains.toolchain import host_interpreter
 from tritonpipe.toolchains.worker.ir_text import modernized, quoted
 from tritonpipe.toolchains.worker.passes.spelling import Call
-from tritonpipe.workbench.debug_info import without_locations
+from tritonpipe.workbench.debug_info import ANY_MLIR, without_locations
 from tritonpipe.workbench.opt_arguments import OptArguments, read_pipeline
 from tritonpipe.workbench.toolbox import ALIGNMENT, kind_of, toolbox_for
 
@@ -39,7 +39,8 @@ _SCRATCH_INPUT = re.compile(r'(?:^|(?<="))/[^"\n]*?/task/input0-ir\.mlir', re.MU
 _DIAGNOSTIC = re.compile(
     r'^(?:loc\(")?(.+?)"?:(\d+):\d+\)?: (error|warning|note|remark): (.*)', re.MULTILINE
 )
-_TRITON_MLIR = {"frontend", "ttir"}
+# They have the same dialects, so nothing in a module tells one from the other.
+_ALIKE_KINDS = {"frontend", "ttir"}
 
 
 @dataclass
@@ -119,6 +120,7 @@ class _Run:
         self._toolbox = toolbox_for(session, arguments, text)
         self._name = "<stdin>" if arguments.file == "-" else arguments.file
         self._forms = {"ir": modernized(text, self._toolbox.triton.version)}
+        """`ir` is generic, `text` is ordinary, and `plain` is ordinary with no locations."""
         self._outcome = Outcome()
 
     def outcome(self) -> Outcome:
@@ -150,7 +152,10 @@ class _Run:
                 continue
             for call in group:
                 self._have_compiler_read()
-                self._print_alignment() if call.name == ALIGNMENT else self._run_python(call)
+                if call.name == ALIGNMENT:
+                    self._print_alignment()
+                else:
+                    self._run_python(call)
         self._have_compiler_read()
 
     def _have_compiler_read(self) -> None:
@@ -187,7 +192,7 @@ class _Run:
     def _run_python(self, call: Call) -> None:
         described = self._toolbox.python_pass(call)
         kind, (wanted, *others) = kind_of(self._forms["ir"]), described.reads
-        fits = [x for x in wanted if x == kind or {x, kind} == _TRITON_MLIR]
+        fits = [each for each in wanted if each == kind or {each, kind} == _ALIKE_KINDS]
         if others or not fits:
             reads = " and ".join(map(" or ".join, described.reads))
             hint = f"`tritonpipe check --select {call.name}` compiles what it needs"
@@ -214,7 +219,7 @@ class _Run:
         if not self._arguments.generic:
             return self._forms["text" if self._arguments.locations else "plain"]
         generic = self._forms["ir"]
-        return generic if self._arguments.locations else without_locations(generic, "ttir")
+        return generic if self._arguments.locations else without_locations(generic, ANY_MLIR)
 
     def _in_toolchain(self, handler: str, **arguments: Any) -> Answer:
         if bishengir := self._toolbox.toolchains.get("ascendnpu-ir"):
@@ -239,10 +244,12 @@ class _Run:
 
     def _forms_in(self, answer: Answer) -> dict[str, str]:
         name = quoted(self._name)[1:-1]
-        return {role: self._renamed(x.content.decode(), name) for role, x in answer.files.items()}
+        return {
+            role: self._renamed(file.content.decode(), name) for role, file in answer.files.items()
+        }
 
     def _renamed(self, text: str, name: str = "") -> str:
-        """An operation with no location gets its place in the worker's copy of the file."""
+        """With the user's file in place of the worker's copy, which the compiler names."""
         return _SCRATCH_INPUT.sub(lambda _: name or self._name, text)
 
     def _described(self, answer: Answer) -> Failure:
@@ -261,11 +268,9 @@ class _Run:
 
     def _saved(self, reproducer: str) -> str:
         if (path := self._arguments.reproducer) is None:
-            path = self._session.store.path(
-                self._session.store.put(File(".mlir", reproducer.encode()))
-            )
-        else:
-            write_text(path, reproducer)
+            store = self._session.store
+            return store.path(store.put(File(".mlir", reproducer.encode())))
+        write_text(path, reproducer)
         return path
 
 

@@ -4,21 +4,21 @@ import os
 import re
 from pathlib import Path
 
-from tritonpipe.graph.action import MLIR_KINDS
+from tritonpipe.graph.action import BINARY_KINDS, MLIR_KINDS
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import StageResult
 from tritonpipe.report.line_map import source_lines
 from tritonpipe.workbench.debug_info import bare_line, without_locations
-from tritonpipe.workbench.subjects import BINARY_KINDS, Subject
+from tritonpipe.workbench.subjects import Subject
 
 _LEXERS = {"llir": "llvm", "ptx": "ptx", "amdgcn": "amdgpu"}
 
 
 def stage_to_read(subject: Subject, name: str | None) -> StageResult:
     """By default the last that is still MLIR: ttgir, or hivm."""
-    mlir = [x for x in subject.stages if x.kind in MLIR_KINDS and x.artifact] or subject.stages
-    stage = subject.result.stage(name) if name else mlir[-1]
+    mlir = [each for each in subject.stages if each.kind in MLIR_KINDS and each.artifact]
+    stage = subject.result.stage(name) if name else (mlir or subject.stages)[-1]
     if stage.kind is None or stage.kind in BINARY_KINDS:
         made = f"a binary, which is at {stage.artifact}" if stage.kind else "only findings"
         raise InputError(f"stage '{stage.name}' makes no text: it makes {made}")
@@ -28,9 +28,8 @@ def stage_to_read(subject: Subject, name: str | None) -> StageResult:
 
 
 def stage_text(stage: StageResult, generic: bool = False) -> str:
-    return Path(stage.files["ir"] if generic else stage.artifact or "").read_text(
-        "utf-8", "replace"
-    )
+    path = stage.files["ir"] if generic else stage.artifact
+    return Path(path or "").read_text("utf-8", "replace")
 
 
 def shown(subject: Subject, text: str, kind: str, line: str | None, locations: bool) -> str:

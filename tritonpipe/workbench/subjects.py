@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from tritonpipe.execution.executor import Needs
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.action import Action
 from tritonpipe.graph.binding import UNVERIFIED
@@ -15,10 +16,7 @@ from tritonpipe.graph.plan import Plan, PlannedJob, Route
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.result import JobResult, StageResult
 from tritonpipe.model.task import Answer, Input, Task
-from tritonpipe.report.labels import label_jobs
-from tritonpipe.toolchains.toolchain import host_interpreter
-
-BINARY_KINDS = ("cubin", "hsaco", "npubin")
+from tritonpipe.report.labels import labels_of
 
 
 @dataclass(frozen=True)
@@ -67,20 +65,18 @@ class Subject:
             inputs=tuple(inputs),
             limits=action.limits,
         )
-        if not action.toolchains:
-            return self.session.call(host_interpreter(), task)
-        return self.session.call(action.toolchains[0].interpreter(self.planned.env), task)
+        return self.session.call(Needs(action.toolchains, self.planned.env).interpreter(), task)
 
 
 def compiled(
     session: Session,
     plan: Plan,
-    stages: Sequence[str] = (),
+    stage: str | None = None,
     numbers: Sequence[int] = (),
     exactly: int | None = None,
 ) -> list[Subject]:
-    """The jobs that have one of `stages`, run no further. With none, all that make IR run."""
-    labelled = _labelled(plan, stages)
+    """The jobs that have `stage`, run no further. With none, every stage that makes IR runs."""
+    labelled = _labelled(plan, stage)
     if beyond := [number for number in numbers if number > len(labelled)]:
         raise InputError(f"there is no job {beyond[0]}", hint=_menu(labelled))
     chosen = [labelled[number - 1] for number in numbers] or labelled
@@ -88,7 +84,7 @@ def compiled(
         hint = _menu(labelled) if len(labelled) > 1 else "name two files, targets or toolchains"
         raise InputError(f"expected {exactly} job(s), and found {len(chosen)}", hint=hint)
     jobs = tuple(
-        msgspec.structs.replace(job, route=_shortened(job.route, stages)) for _, job in chosen
+        msgspec.structs.replace(job, route=_shortened(job.route, stage)) for _, job in chosen
     )
     results = session.run(replace(plan, jobs=jobs)).jobs
     return [
@@ -97,20 +93,20 @@ def compiled(
     ]
 
 
-def _labelled(plan: Plan, stages: Sequence[str]) -> list[tuple[str, PlannedJob]]:
+def _labelled(plan: Plan, stage: str | None) -> list[tuple[str, PlannedJob]]:
     if not plan.jobs:
-        raise InputError("there is no kernel here", hint="; ".join(x.message for x in plan.notes))
+        hint = "; ".join(note.message for note in plan.notes)
+        raise InputError("there is no kernel here", hint=hint)
     names = {action.name: None for job in plan.jobs for action in job.route.actions}
-    for stage in stages:
-        if stage not in names:
-            raise unknown("stage", stage, names)
+    if stage and stage not in names:
+        raise unknown("stage", stage, names)
     jobs = [
         job
         for job in plan.jobs
-        if not stages or any(action.name in stages for action in job.route.actions)
+        if not stage or any(action.name == stage for action in job.route.actions)
     ]
-    blanks = [JobResult(job=each.job, stages=(), findings=(), metrics={}) for each in jobs]
-    return list(zip(map(str, label_jobs(blanks)), jobs, strict=True))
+    labels = labels_of([each.job for each in jobs])
+    return list(zip(map(str, labels), jobs, strict=True))
 
 
 def _menu(labelled: Sequence[tuple[str, PlannedJob]], most: int = 30) -> str:
@@ -119,11 +115,13 @@ def _menu(labelled: Sequence[tuple[str, PlannedJob]], most: int = 30) -> str:
     return "\n".join(["choose with --kernel, --target, --where or --job NUMBER:", *lines, *more])
 
 
-def _shortened(route: Route, stages: Sequence[str]) -> Route:
-    wanted = set(stages) or {action.name for action in route.actions if action.produces}
+def _shortened(route: Route, stage: str | None) -> Route:
+    wanted = {stage} if stage else {action.name for action in route.actions if action.produces}
     for action in reversed(route.actions):
         if action.name in wanted:
             wanted.update(action.needs)
-    return Route(
-        tuple(x if x.name in wanted else extended(x, skip="not needed") for x in route.actions)
+    actions = (
+        action if action.name in wanted else extended(action, skip="not needed")
+        for action in route.actions
     )
+    return Route(tuple(actions))

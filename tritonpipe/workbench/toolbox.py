@@ -1,7 +1,6 @@
 """Everything that `opt` can run on one module: a target's tools, and the Python passes."""
 
 import difflib
-import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -13,7 +12,7 @@ from tritonpipe.config.catalogue import (
     pass_docstring,
     pass_reference,
 )
-from tritonpipe.config.entries import existing_path
+from tritonpipe.config.entries import absolute_toolchain, existing_path
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.action import PassDescription
@@ -59,6 +58,7 @@ class Toolbox:
         return self._session.probes.describe_pass(stage, self.target)
 
     def lacks(self, calls: Sequence[Call]) -> list[str]:
+        # Python passes are slow to list, so they are looked at only if a name is left over.
         foreign = [call.name for call in calls if call.name not in self.catalogue.names]
         return [name for name in foreign if name not in self.names]
 
@@ -67,7 +67,7 @@ class Toolbox:
         """What a stage's `uses` would say, by the pass's name."""
         paths = [existing_path(path, ".", None) for path in self._arguments.plugins]
         describe = self._session.probes.describe_pass
-        plugins = {describe(Stage(name=x, uses=x), self.target).name: x for x in paths}
+        plugins = {describe(Stage(name=path, uses=path), self.target).name: path for path in paths}
         return {name: name for name in (*dict(builtin_passes()), *installed_passes())} | plugins
 
 
@@ -127,7 +127,7 @@ def _entry(name: str, info: PassInfo) -> Iterator[str]:
 
 
 def _choices(arguments: OptArguments) -> list[Choice]:
-    return [Choice(os.path.abspath(x) if "/" in x else x) for x in arguments.toolchains]
+    return [Choice(absolute_toolchain(spec)) for spec in arguments.toolchains]
 
 
 def _implied_target(arguments: OptArguments, text: str) -> Target:

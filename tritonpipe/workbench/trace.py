@@ -12,7 +12,7 @@ from tritonpipe.graph.pass_lists import LIST_HANDLER
 from tritonpipe.model.errors import InputError, TritonpipeError, suggest
 from tritonpipe.toolchains.worker.passes.spelling import numbered
 from tritonpipe.workbench.compare import unified_diff
-from tritonpipe.workbench.debug_info import without_locations
+from tritonpipe.workbench.debug_info import ANY_MLIR, without_locations
 from tritonpipe.workbench.subjects import Subject
 
 _TRACERS = {
@@ -39,7 +39,7 @@ class Step:
 
     @cached_property
     def diff(self) -> list[str]:
-        return unified_diff(self.before, self.after or "", "ttir") if self.changed else []
+        return unified_diff(self.before, self.after or "", ANY_MLIR) if self.changed else []
 
 
 @dataclass(frozen=True)
@@ -103,9 +103,10 @@ def trace(subject: Subject, stage: str, generic: bool = False) -> Trace:
 def named_steps(found: Sequence[Trace], name: str) -> list[tuple[Trace, Step]]:
     """Every run of a pass, or the one that `name#2` means, each with its trace."""
     steps = [(each, step) for each in found for step in each.steps]
-    if named := [(each, x) for each, x in steps if name.lstrip("-") in (x.name, x.label)]:
+    wanted = name.lstrip("-")
+    if named := [(each, step) for each, step in steps if wanted in (step.name, step.label)]:
         return named
-    hint = suggest(name, [x.label if "#" in name else x.name for _, x in steps])
+    hint = suggest(name, [step.label if "#" in name else step.name for _, step in steps])
     raise InputError(f"no pass '{name}' runs here", hint=hint or "`tritonpipe trace` lists them")
 
 
@@ -115,7 +116,7 @@ def rows(found: Trace) -> Iterator[dict[str, object]]:
     for step in found.steps:
         module = step.after or step.before
         if module not in sizes:
-            sizes[module] = without_locations(module, "ttir").count("\n")
+            sizes[module] = without_locations(module, ANY_MLIR).count("\n")
         yield {
             "pass": step.label,
             "options": step.options,
