@@ -4,6 +4,7 @@ import hypothesis
 import pytest
 from click.testing import CliRunner
 from support import Finished, run_cli
+from support.project import Project
 
 from tritonpipe.cli import main
 from tritonpipe.execution.session import Session
@@ -29,6 +30,11 @@ def session(cache_dir):
     """Warm workers, which make a run far cheaper than the command is."""
     with Session(cache_dir, jobs=1) as shared:
         yield shared
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import resource
 import subprocess
 
 import pytest
-from project import Project
 from support import TRITONPIPE, write
+from support.project import Project
 
 import tritonpipe
 

@@ -30,7 +30,7 @@ def ask_oracle(handler, target, requirement=None, **arguments):
     path = (*interpreter.import_path, str(TESTS), str(TESTS / "cases/lifting"))
     arguments["target"] = to_builtins(target)
     with Worker(replace(interpreter, import_path=path)) as worker:
-        answer = worker.run(Task(handler=f"bundle_oracle:{handler}", arguments=arguments))
+        answer = worker.run(Task(handler=f"oracles.jit:{handler}", arguments=arguments))
     assert answer.failure is None, answer.failure.log
     return answer.value
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from loading import FILL, load_source, write
 from msgspec.structs import replace
-from support import run_cli
+from support import run_cli, write
+from support.loading import FILL, load_source
 
 import tritonpipe
 from tritonpipe.model.errors import InputError

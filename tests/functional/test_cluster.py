@@ -9,7 +9,7 @@ from pathlib import Path
 
 import distributed
 import pytest
-from project import Project
+from support.project import Project
 
 import tritonpipe
 

@@ -1,8 +1,8 @@
 """`tritonpipe fix` on whole scripts."""
 
 import pytest
-from fixing import NPU, copied, fix, rules
 from support import write
+from support.fixing import NPU, copied, fix, rules
 
 FILL = """
     import triton

@@ -1,8 +1,8 @@
 """Block sizes, options, sub-blocks and configs that meet a chip's limits."""
 
 import pytest
-from fixing import NPU, copied, fix, rules
 from support import write
+from support.fixing import NPU, copied, fix, rules
 
 
 @pytest.fixture(scope="module")

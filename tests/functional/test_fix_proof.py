@@ -1,8 +1,8 @@
 """The compiler and Triton's interpreter, as judges of rewrites."""
 
 import pytest
-from fixing import bench_of, copied
 from msgspec.structs import replace
+from support.fixing import bench_of, copied
 
 from tritonpipe.fixes import integers, interpreter
 from tritonpipe.fixes.draft import Draft

@@ -1,7 +1,7 @@
 """Each rewrite for a single finding: what it writes, and whether it is safe."""
 
 import pytest
-from fixing import copied, fix
+from support.fixing import copied, fix
 
 SAFE = {
     "lane_parity": ("scalarized-loop", "+ (i & 7) * 2"),

@@ -6,8 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-import random_kernels
-from support import CASES, ROOT, found
+from support import CASES, ROOT, found, random_kernels
 
 import tritonpipe
 from tritonpipe.config.load import build_pipeline
@@ -96,7 +95,7 @@ def test_the_axis_analysis_is_tritons_through_loops_branches_and_calls(session, 
 
 
 def assert_same_as_triton(paths):
-    command = [Choice(PINNED).toolchain("triton").python, ROOT / "tests/triton_axis_oracle.py"]
+    command = [Choice(PINNED).toolchain("triton").python, ROOT / "tests/oracles/axis_analysis.py"]
     oracle = subprocess.run([*command, *paths], stdout=subprocess.PIPE, check=True)
     for path, rows in zip(paths, json.loads(oracle.stdout), strict=True):
         module = Module(Path(path).read_text())

@@ -3,7 +3,8 @@
 import os
 
 import pytest
-from loading import FILL, load_source, write
+from support import write
+from support.loading import FILL, load_source
 
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import Location
@@ -37,7 +38,7 @@ def test_only_the_kernels_lines_count(tmp_path):
     path = write(tmp_path / "k.py", FILL)
     first = lifted(path)
     assert lifted(write(path, FILL, "UNUSED = 1  # new\n")) == first
-    assert lifted(write(path, "\n", FILL)).line == first.line + 1
+    assert lifted(write(path, "# new\n", FILL)).line == first.line + 1
 
 
 def test_nothing_that_the_module_read_goes_stale(tmp_path, monkeypatch):

@@ -2,16 +2,9 @@
 
 import sys
 
-import pytest
-from project import Project
 from support import found, ran, write
 
 import tritonpipe
-
-
-@pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
 
 
 def names(job):

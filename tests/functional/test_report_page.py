@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from msgspec.structs import replace
-from sample_reports import MARKUP, failed_job, finding, job, stage, write_source
+from support.sample_reports import MARKUP, failed_job, finding, job, stage, write_source
 
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.model.result import Report

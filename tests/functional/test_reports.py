@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 import yaml
-from sample_reports import write_source
 from support import ROOT, TRITONPIPE
+from support.sample_reports import write_source
 
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.ir.ascend.chip import MAX_PROGRAMS

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from project import Project
 from support import TRITONPIPE, ran
+from support.project import Project
 
 import tritonpipe
 
@@ -16,8 +16,8 @@ COMPILER_STAGES = ["frontend", "ttir", "ttgir", "llir", "ptx", "cubin", "ttadapt
 
 
 @pytest.fixture
-def project(tmp_path, session):
-    project = Project(tmp_path)
+def project(project, session):
+    """One that has run once."""
     assert project.job(session).status == "ok"
     return project
 

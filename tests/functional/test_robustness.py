@@ -9,15 +9,9 @@ import time
 
 import psutil
 import pytest
-from project import Project
 from support import TRITONPIPE, ran
 
 import tritonpipe
-
-
-@pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
 
 
 def python_stage(code, **settings):

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from loading import FILL, load_source, write
+from support import write
+from support.loading import FILL, load_source
 
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import Location

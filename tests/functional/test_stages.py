@@ -33,7 +33,9 @@ STAGES = {"cuda": ["ptx", "cubin"], "hip": ["amdgcn", "hsaco"]}
 def test_every_stage_equals_triton_compile(requirement, session, cache_dir, tmp_path):
     python = Choice(requirement).toolchain("triton").python
     env = os.environ | {"TRITON_HOME": str(tmp_path)}
-    subprocess.run([python, ROOT / "tests/compile_oracle.py", tmp_path], check=True, env=env)
+    subprocess.run(
+        [python, ROOT / "tests/oracles/triton_compile.py", tmp_path], check=True, env=env
+    )
     path = write(tmp_path / "p.yaml", PIPELINE.replace("TOOLCHAIN", requirement))
 
     session.run(session.plan(tritonpipe.load(path), tritonpipe.Selection(until=("llir",))))

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from project import Project
 from support import TRITONPIPE
+from support.project import Project
 
 import tritonpipe
 from tritonpipe.toolchains.find import Choice

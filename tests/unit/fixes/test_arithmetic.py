@@ -3,9 +3,9 @@
 import ast
 from types import SimpleNamespace
 
-from fixing import uncompiled_site
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.fixing import uncompiled_site
 
 from tritonpipe.fixes.polynomial import Polynomial
 from tritonpipe.fixes.ranges import Ranges

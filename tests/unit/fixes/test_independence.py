@@ -3,7 +3,7 @@
 import textwrap
 
 import pytest
-from fixing import edited, uncompiled_site
+from support.fixing import edited, uncompiled_site
 
 from tritonpipe.fixes.independence import independent, resizable
 from tritonpipe.fixes.source import Unfixable

@@ -1,7 +1,7 @@
 """How a launch, its grid and an autotuner's configs are edited, however they are written."""
 
 import pytest
-from fixing import edited, uncompiled_site
+from support.fixing import edited, uncompiled_site
 
 from tritonpipe.fixes.knobs import Knobs
 from tritonpipe.fixes.pruning import setup_of

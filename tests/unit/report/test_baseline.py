@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from sample_reports import SOURCE, failed_job, finding, job, write_source
+from support.sample_reports import SOURCE, failed_job, finding, job, write_source
 
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.result import Report

@@ -8,7 +8,7 @@ import pytest
 import sarif_om
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sample_reports import MARKUP, failed_job, finding, job, stage, write_source
+from support.sample_reports import MARKUP, failed_job, finding, job, stage, write_source
 
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Related

@@ -3,7 +3,7 @@ import sys
 import threading
 
 import pytest
-from sample_reports import failed_job, job
+from support.sample_reports import failed_job, job
 
 from tritonpipe.report import progress
 

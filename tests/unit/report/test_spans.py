@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sample_reports import write_source
+from support.sample_reports import write_source
 
 from tritonpipe.model.location import Location
 from tritonpipe.report.spans import SourceFile, Sources

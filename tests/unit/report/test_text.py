@@ -3,7 +3,7 @@ import sys
 
 import click
 import pytest
-from sample_reports import failed_job, finding, job, stage, write_source
+from support.sample_reports import failed_job, finding, job, stage, write_source
 
 from tritonpipe.model.finding import Related
 from tritonpipe.model.location import Location

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from sample_reports import job, stage
+from support.sample_reports import job, stage
 
 from tritonpipe.model.errors import InputError
 from tritonpipe.report.tree import export

@@ -1,7 +1,5 @@
 """Loads sources as the planner does, for the tests of `tritonpipe.sources`."""
 
-import textwrap
-
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.target import Target
 from tritonpipe.model.task import Limits
@@ -22,12 +20,6 @@ def fill(out, n, B: tl.constexpr):
 pointer = triton.MockTensor(tl.float32)
 """
 """Nine lines that define a kernel, and need no torch."""
-
-
-def write(path, *parts):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(map(textwrap.dedent, parts)), "utf-8")
-    return path
 
 
 def load_source(path, target="cuda:90", seconds=120, overlay=None, **settings):

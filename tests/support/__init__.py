@@ -1,4 +1,4 @@
-"""Helpers that tests share."""
+"""Helpers that most tests share. Those for one area are in the modules beside this."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 CASES = ROOT / "tests/cases"
 TRITONPIPE = [sys.executable, "-m", "tritonpipe"]
 
@@ -45,10 +45,10 @@ def run_cli(*arguments, cwd, cache, env=None, input=None):
     return Finished(done.returncode, done.stdout, done.stderr)
 
 
-def write(path, text):
-    """Writes dedented text, less its leading newline, and returns the path."""
+def write(path, *parts):
+    """Writes the parts, each dedented, less any leading newline. Returns the path."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(textwrap.dedent(text).lstrip("\n"), "utf-8")
+    path.write_text("".join(map(textwrap.dedent, parts)).lstrip("\n"), "utf-8")
     return path
 
 

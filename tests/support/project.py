@@ -3,9 +3,9 @@
 import os
 
 import yaml
-from support import write
 
 import tritonpipe
+from support import write
 
 KERNELS = """
 import triton

@@ -6,8 +6,7 @@ from pathlib import Path
 import triton
 from triton.backends.compiler import GPUTarget
 
-sys.dont_write_bytecode = True
-sys.path.insert(0, str(Path(__file__).parent / "cases/compile"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "cases/compile"))
 import kernels
 
 TARGETS = {"cuda:90": GPUTarget("cuda", 90, 32), "hip:gfx942": GPUTarget("hip", "gfx942", 64)}

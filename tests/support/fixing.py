@@ -5,7 +5,6 @@ import shutil
 import textwrap
 
 from support import CASES
-
 from tritonpipe.cli.options import Inputs
 from tritonpipe.fixes.bench import Bench
 from tritonpipe.fixes.draft import Draft
