@@ -42,6 +42,10 @@ def folder(tmp_path_factory):
         ('"*fp32:16",', "*fp32,", 6, "as an alias", 'quote it: "*fp32"'),
         ("version: 1", "version: 2", 1, "unknown version 2", ""),
         ("cuda:90", "Ascend910B5", 2, "unknown target", "did you mean 'Ascend910B"),
+        ("cuda:90", "Ascend950", 2, "unknown target", "did you mean 'Ascend950"),
+        ("cuda:90", "cuda:91", 2, "unknown target", "'cuda:90'"),
+        ("cuda:90", "gfx943", 2, "unknown target", "did you mean 'hip:gfx942'"),
+        ("cuda:90", "cuda: 90", 2, "expected text", "a space after ':'"),
         ("cuda:90", "h100", 2, "unknown target 'h100'", "cuda:90"),
         ("kernels.py", "kernel.py", 4, "no such file", "did you mean 'kernels.py'"),
         ("scale", "scal", 5, "'scal'", "did you mean 'scale'"),
@@ -98,6 +102,19 @@ def test_the_command_shows_the_line_and_exits_with_2(folder, cli):
     assert (result.status, result.stdout) == (2, "")
     assert "p.yaml:6:5" in result.stderr
     assert '6 |     signatur: {x: "*fp32:16"' in result.stderr
+
+
+def test_python_is_not_a_pipeline(folder):
+    with pytest.raises(tritonpipe.InputError, match="tritonpipe check"):
+        tritonpipe.load(folder / "kernels.py")
+
+
+def test_edited_ir_that_does_not_parse_is_bad_input(folder, cli):
+    write(folder / "p.yaml", CLEAN)
+    write(folder / "edited.ttir", "module {\n  nonsense\n}")
+    result = cli("run", "p.yaml", "--ir", "ttir=edited.ttir", cwd=folder)
+    assert result.status == 2
+    assert "edited.ttir:2" in result.stderr
 
 
 UNTIDY = """\

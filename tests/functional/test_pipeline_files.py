@@ -63,6 +63,29 @@ def test_a_command_is_a_stage_that_no_shell_reads(project, session):
     assert ran(project.job(session)) == {"count": "count.py changed"}
 
 
+def test_a_file_that_a_commands_flag_names_is_in_its_key(project, session):
+    project.stages["grep"] = {"run": ["grep", "--file=pattern", "{input}"], "needs": "ttir"}
+    for operation in ("tt.load", "tt.store"):
+        project.write("pattern", operation)
+        assert operation in project.job(session).ir("grep")
+
+
+def test_a_pass_may_import_from_a_plain_folder(project, session):
+    project.replace("loads.py", "from wording", "from words.nouns")
+    project.write("words/nouns.py", "from .more import NOUN")
+    for noun in ("load", "read"):
+        project.write("words/more.py", f"NOUN = '{noun}'")
+        assert project.job(session).findings[0].message == f"here is a {noun}"
+
+
+def test_set_overrides_constexprs_options_and_the_matrix(project, cli):
+    project.kernel["matrix"] = {"BLOCK": [64, 128]}
+    flags = ["--set", "BLOCK=256", "--set", "num_warps=2", "--until", "ttir", "--format", "json"]
+    (job,) = cli("run", project.save(), *flags).jobs
+    assert job["config"] == {"BLOCK": 256, "num_warps": 2}
+    assert "did you mean 'BLOCK'" in cli("run", "pipeline.yaml", "--set", "BLOK=1").stderr
+
+
 def test_a_commands_ir_feeds_the_next_stage_once_the_compiler_accepts_it(project, session):
     def job_with(edit):
         project.stages["edit"] = {

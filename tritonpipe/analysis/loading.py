@@ -1,5 +1,6 @@
 """Loads a pass from a file or from an entry point. Built-in passes are files like any other."""
 
+import ast
 import importlib.util
 import inspect
 import pkgutil
@@ -7,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,14 +42,32 @@ def load_pass(reference: str, version: str = "") -> type[Pass]:
 def source_files(reference: str) -> list[str]:
     """A pass's file and the modules beside it that it imports, or its entry point's package."""
     if _is_file(reference):
-        finder = ModuleFinder([str(Path(reference).parent)])
-        finder.run_script(reference)
-        return [file for module in finder.modules.values() if (file := vars(module)["__file__"])]
+        found = [Path(reference)]
+        for file in found:
+            found += {x for x in _imported_by(file, found[0].parent) if x.is_file()} - set(found)
+        return sorted(map(str, found))
     spec = importlib.util.find_spec(_package(reference))
     assert spec is not None
     folders = spec.submodule_search_locations or ()
     files = [str(path) for folder in folders for path in Path(folder).rglob("*.py")]
     return files or [str(spec.origin)]
+
+
+def _imported_by(file: Path, root: Path) -> Iterator[Path]:
+    """The files that its imports may mean. `modulefinder` fails on a folder with no __init__.py."""
+    for node in ast.walk(ast.parse(file.read_bytes(), file)):
+        if isinstance(node, ast.Import):
+            base, names = root, [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            base = file.parents[node.level - 1] if node.level else root
+            names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        for name in names:
+            path = base
+            for part in filter(None, name.split(".")):
+                path /= part
+                yield from (path.with_suffix(".py"), path / "__init__.py")
 
 
 def run_method_place(pass_class: type[Pass]) -> Location:

@@ -19,7 +19,7 @@ from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.finding import SEVERITIES
-from tritonpipe.model.kernel import Value
+from tritonpipe.model.kernel import Kernel, Value
 from tritonpipe.model.target import COMMON_TARGETS
 from tritonpipe.model.task import Limits
 
@@ -176,14 +176,16 @@ class Inputs:
         toolchains = map(absolute_toolchain, self.toolchain)
         return replace(
             pipeline,
-            kernels=tuple(
-                replace(each, constexprs=each.constexprs | self.set) for each in pipeline.kernels
-            ),
+            kernels=tuple(map(self._with_values_set, pipeline.kernels)),
             toolchains=dict.fromkeys(toolchains) or pipeline.toolchains,
             rules=self._rules(pipeline.rules),
             limits=Limits(self.timeout or limits.seconds, self.memory or limits.memory_mib),
             max_jobs=self.max_jobs or pipeline.max_jobs,
         )
+
+    def _with_values_set(self, entry: Entry | Kernel) -> Entry | Kernel:
+        swept = {name: [value] for name, value in self.set.items() if name in entry.matrix}
+        return replace(entry, constexprs=entry.constexprs | self.set, matrix=entry.matrix | swept)
 
     def _rules(self, written: Rules) -> Rules:
         for level in self.severity.values():
@@ -207,7 +209,7 @@ _JOB_OPTIONS = (
     ),
     _many("-k", "--kernel", metavar="NAME", help="Only the kernels that match this glob."),
     _many("--where", metavar="NAME=VALUE", help="Only jobs with this config.", callback=_values),
-    _many("--set", metavar="NAME=VALUE", help="Give a constexpr this value.", callback=_values),
+    _many("--set", metavar="NAME=VALUE", help="Set a constexpr or an option.", callback=_values),
     _many("--ir", metavar="STAGE=FILE", help="Continue from IR that you edited.", callback=_pairs),
     click.option("--timeout", type=click.FloatRange(0, min_open=True), help="Seconds per stage."),
     click.option("--memory", type=click.IntRange(1), help="MiB per stage."),

@@ -52,6 +52,9 @@ def _parsed(targets: Sequence[str | Target]) -> list[Target]:
 
 
 def _read(path: str, named_at: Location | None, text: str | None = None) -> _File:
+    if path.endswith(".py"):
+        hint = "compile what it launches with `tritonpipe check FILE --target TARGET`"
+        raise InputError("this is Python, not a pipeline file", Location(path), hint)
     document = Document(text or read_text(Path(path), named_at, MAX_PIPELINE_MIB), path)
     if not isinstance(document.value, dict):
         hint = "a pipeline has `targets` and `kernels`; for other files, use `tritonpipe check`"

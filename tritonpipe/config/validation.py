@@ -49,7 +49,9 @@ def _convert(document: Document, value: Any, shape: Any, path: KeyPath) -> Any:
         return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
         problem = _TYPE_NAMES.sub(_in_yaml_words, str(error).replace("Expected", "expected"))
-        raise InputError(f"{_name(path)}: {problem}", document.place(*path)) from None
+        spaced = bare is str and isinstance(value, dict)
+        hint = "a space after ':' makes a mapping, so remove it or add quotes" if spaced else ""
+        raise InputError(f"{_name(path)}: {problem}", document.place(*path), hint) from None
 
 
 def _mapping(document: Document, value: dict[str, Any], shapes: Any, path: KeyPath) -> Any:

@@ -167,7 +167,9 @@ def _command_action(stage: Stage, setting: Setting) -> Action:
     if program is None:
         hint = "`run` is a list of arguments, and no shell reads it" if " " in name else ""
         raise InputError(f"cannot find the program '{name}'", place, hint)
-    named = (os.path.join(stage.folder, argument) for argument in stage.run[1:])
+    # A file may be named as in `--config=FILE`.
+    words = [word for argument in stage.run[1:] for word in (argument, argument.partition("=")[2])]
+    named = (os.path.join(stage.folder, word) for word in words)
     files = (program, *filter(os.path.isfile, named))
     return Action(
         name=stage.name,
@@ -183,7 +185,7 @@ def _command_action(stage: Stage, setting: Setting) -> Action:
             "the command": [stage.run, stage.folder, stage.needs, produces],
             "the target": str(setting.target),
             "tritonpipe": worker_digest(),
-            **{os.path.basename(path): file_digest(Path(path)) for path in files},
+            **{os.path.relpath(path, stage.folder): file_digest(Path(path)) for path in files},
         },
         files=files,
     )

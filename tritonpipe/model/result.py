@@ -103,10 +103,11 @@ class Report(Struct, frozen=True):
 
     def require_readable_sources(self) -> None:
         """IR that does not parse, or that suits none of the targets, is bad input."""
-        from_ir = (each for each in self.jobs if each.job.kernel.bundle is None)
-        for stage in (stage for each in from_ir for stage in each.stages):
-            if stage.outcome == "unreadable" and (why := stage.failure):
-                raise InputError(why.message, why.location, why.help)
+        for each in self.jobs:
+            for stage in each.stages:
+                reads_users_file = each.job.kernel.bundle is None or not stage.needs
+                if reads_users_file and stage.outcome == "unreadable" and (why := stage.failure):
+                    raise InputError(why.message, why.location, why.help)
         if self.jobs:
             return
         for note in self.notes:

@@ -27,6 +27,8 @@ ASCEND_CHIPS = tuple(
     series + model for series, models in _ASCEND_MODELS.items() for model in models.split()
 )
 _ASCEND_BY_LOWER_CASE = {chip.lower(): chip for chip in ASCEND_CHIPS}
+_LAST_NVIDIA_MINORS = {"5": 3, "6": 2, "7": 5, "8": 9, "9": 0, "10": 7, "11": 0, "12": 1}
+_AMD_MODELS = "90[024689ac]|94[012]|950|10[13][0-6]|11[057][0-4]|12[05][01]|1310"
 COMMON_TARGETS = (
     *(f"cuda:{capability}" for capability in (75, 80, 86, 89, 90, 100, 120)),
     *(f"hip:gfx{model}" for model in ("90a", "942", "950", "1100", "1201")),
@@ -44,13 +46,15 @@ class Target(Struct, frozen=True):
     def parse(cls, text: str, location: Location | None = None) -> "Target":
         """Reads our spelling or a vendor's (`sm_90`, `gfx942`), in either case."""
         lower = text.strip().lower()
-        if match := re.fullmatch(r"(?:cuda:|(?:cuda:)?sm_?)([5-9]|1[0-9])\.?([0-9])a?", lower):
-            return cls("cuda", match[1] + match[2])
-        if match := re.fullmatch(r"(?:hip:)?(gfx[0-9]{1,2}[0-9][0-9a-f])", lower):
-            return cls("hip", match[1])
+        nvidia = re.fullmatch(r"(?:cuda:|(?:cuda:)?sm_?)([0-9]{1,2})\.?([0-9])a?", lower)
+        if nvidia and int(nvidia[2]) <= _LAST_NVIDIA_MINORS.get(nvidia[1], -1):
+            return cls("cuda", nvidia[1] + nvidia[2])
+        if amd := re.fullmatch(rf"(?:hip:)?(gfx(?:{_AMD_MODELS}))", lower):
+            return cls("hip", amd[1])
         if chip := _ASCEND_BY_LOWER_CASE.get(re.sub("^(npu|ascend):(ascend)?", "ascend", lower)):
             return cls("ascend", chip)
-        error = unknown("target", text, COMMON_TARGETS, location)
+        family = [each for each in COMMON_TARGETS if lower and lower in each.lower()]
+        error = unknown("target", text, family or COMMON_TARGETS, location)
         error.hint = error.hint or "targets are written as cuda:90, hip:gfx942 or Ascend910B3"
         raise error
 

@@ -12,6 +12,7 @@ from tritonpipe.model.target import BACKENDS, Backend
 
 _STAGE_BY_SUFFIX = {
     ".source": "frontend",
+    ".frontend": "frontend",
     ".npuir": "hivm",
     **{
         f".{name}": name for name in ("ttir", "ttgir", "ttadapter", "hivm", "llir", "ptx", "amdgcn")

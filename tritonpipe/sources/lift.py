@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.kernel import Bundle, Kernel, Value
@@ -39,11 +41,27 @@ def lift_source(
 
 
 def declared_kernel(entry: Entry, bundle: Bundle) -> Kernel:
+    entry = _with_flags_sorted(entry, bundle)
     return Kernel(
         name=entry.name or entry.function or bundle.name,
         location=Location(bundle.file, bundle.line),
         bundle=bundle,
         **{setting: getattr(entry, setting) for setting in _SETTINGS},
+    )
+
+
+def _with_flags_sorted(entry: Entry, bundle: Bundle) -> Entry:
+    """`--set` names options and other kernels' constexprs too. Its values have no place."""
+    parameters = {each.name for each in bundle.parameters}
+    foreign = {
+        name: value
+        for name, value in entry.constexprs.items()
+        if name not in parameters and f"constexprs.{name}" not in entry.keys
+    }
+    return replace(
+        entry,
+        constexprs={name: x for name, x in entry.constexprs.items() if name not in foreign},
+        options=entry.options | {name: x for name, x in foreign.items() if name.islower()},
     )
 
 

@@ -55,7 +55,7 @@ def _overridden(written: Entry, entry: Entry) -> Entry:
     values = {
         name: value
         for name, value in entry.constexprs.items()
-        if name in written.constexprs | written.matrix
+        if name in written.constexprs | written.matrix or f"constexprs.{name}" not in entry.keys
     }
     return replace(
         written,

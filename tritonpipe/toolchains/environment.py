@@ -49,6 +49,8 @@ def worker_environment(variables: dict[str, str], scratch: Path) -> dict[str, st
         "TRITON_DISABLE_LINE_INFO": "0",
         # Workers fill the cores already, and numpy starts a thread for each as it is imported.
         "OPENBLAS_NUM_THREADS": "1",
+        # Each is given once in a process, so it would land in the log of some unrelated failure.
+        "PYTHONWARNINGS": "ignore",
         "PYTHONUTF8": "1",
         "PYTHONUNBUFFERED": "1",
     }

@@ -11,6 +11,7 @@ from .triton_api import ArgumentPath, Compiler, error_places, error_words
 from .triton_stages import publish_module
 
 _ADVICE = {
+    "'str' object has no attribute": "in a pipeline, write a dtype as tl.float16",
     "Block pointers have been removed": "Triton 3.9 removed tl.make_block_ptr. Use "
     "tl.make_tensor_descriptor, or compile with --toolchain triton==3.8.0",
 }
