@@ -58,8 +58,8 @@ The report says nothing of that code, which is not the same as finding nothing.
 
 ## Example
 
-```console
-$ tritonpipe check add.ttgir --target cuda:90 --target Ascend910B3
+```sh
+tritonpipe check add.ttgir --target cuda:90 --target Ascend910B3
 ```
 
 ## Fix
