@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from tritonpipe.config.entries import existing_path
-from tritonpipe.config.load import build_pipeline
-from tritonpipe.config.load import load_pipeline as load
+from tritonpipe.config.load import build_pipeline, load_pipeline
 from tritonpipe.config.pipeline import Entry, Pipeline
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
@@ -44,25 +43,29 @@ __all__ = [
 Path = str | os.PathLike[str]
 
 
+def load(path: Path, targets: str | Sequence[str] = ()) -> Pipeline:
+    """The pipeline in a file. `targets` are compiled for as well as the file's own."""
+    return load_pipeline(path, _listed(targets))
+
+
 def pipeline(
     kernels: Iterable[Kernel | Path],
     targets: str | Sequence[str] = (),
     *,
     extends: Path | None = None,
-    toolchains: Sequence[str] = (),
+    toolchains: str | Sequence[str] = (),
 ) -> Pipeline:
     """A pipeline of kernels from `kernel` or `record`, and of paths such as `check` takes.
 
     Its stages are the built-in ones, or with all other settings those of the file `extends`.
     """
-    names = [targets] if isinstance(targets, str) else targets
-    if not names and extends is None:
+    if not targets and extends is None:
         raise InputError("a pipeline needs targets", hint='such as ["cuda:90", "Ascend910B3"]')
-    base = build_pipeline(names, ()) if extends is None else load(extends, names)
+    base = build_pipeline(_listed(targets), ()) if extends is None else load(extends, targets)
     return replace(
         base,
         kernels=tuple(x if isinstance(x, Kernel) else _entry(x) for x in kernels),
-        toolchains=dict.fromkeys(toolchains) or base.toolchains,
+        toolchains=dict.fromkeys(_listed(toolchains)) or base.toolchains,
     )
 
 
@@ -70,6 +73,10 @@ def run(work: Pipeline | Path, *, cache_dir: Path | None = None, jobs: int | Non
     """Runs a pipeline, or a pipeline file. For several runs, a `Session` keeps workers warm."""
     with Session(cache_dir, jobs) as session:
         return session.run(work if isinstance(work, Pipeline) else load(work))
+
+
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
 
 
 def _entry(path: Path) -> Entry:

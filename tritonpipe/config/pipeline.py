@@ -91,6 +91,8 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     fail_on: FailOn = "error"
     files: tuple[str, ...] = ()
     """The pipeline file and those that it extends."""
+    overlay: dict[str, str] = {}
+    """Texts that stand in for source files, by path. `fix` tries its edits this way."""
 
     @property
     def targets(self) -> tuple[Target, ...]:

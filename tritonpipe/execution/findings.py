@@ -19,10 +19,10 @@ COMPILE_ERROR = "compile-error"
 class Judge:
     """Applies a pipeline's rules and budgets. No key covers them: editing them is free."""
 
-    def __init__(self, pipeline: Pipeline, overlay: dict[str, str]) -> None:
+    def __init__(self, pipeline: Pipeline) -> None:
         self._rules = pipeline.rules
         self._budgets = pipeline.budgets
-        self._silencer = Silencer(overlay)
+        self._silencer = Silencer(pipeline.overlay)
 
     def result(self, run: JobRun) -> JobResult:
         job = run.planned.job

@@ -3,7 +3,7 @@
 import itertools
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,16 +50,10 @@ class Preparation:
     """Makes the plan of one pipeline."""
 
     def __init__(
-        self,
-        pipeline: Pipeline,
-        selection: Selection,
-        overlay: Mapping[str, str],
-        store: Store,
-        probes: Probes,
+        self, pipeline: Pipeline, selection: Selection, store: Store, probes: Probes
     ) -> None:
         self._pipeline = pipeline
         self._selection = selection
-        self._overlay = dict(overlay)
         self._store = store
         self._probes = probes
         self._env = compiler_variables() | pipeline.env
@@ -83,7 +77,7 @@ class Preparation:
         files = [file for lane in lanes for file in lane.loaded.files]
         files += [file for action in distinct_actions(planned) for file in action.files]
         watched = frozenset([*self._pipeline.files, *files])
-        return Plan(self._pipeline, tuple(planned), tuple(notes.values()), watched, self._overlay)
+        return Plan(self._pipeline, tuple(planned), tuple(notes.values()), watched)
 
     def toolchains(self, target: Target) -> list[Toolchains]:
         """Every combination of the toolchains that the target needs."""
@@ -95,7 +89,7 @@ class Preparation:
         suited = [each for each in self._pipeline.kernels if jobs.suits(each, target)]
         entries = [each for each in suited if isinstance(each, Entry)]
         context = Context(
-            target, triton, self._env, self._pipeline.limits, self._store, self._overlay
+            target, triton, self._env, self._pipeline.limits, self._store, self._pipeline.overlay
         )
         loaded = load(entries, context) if entries else Loaded()
         kernels = [*loaded.kernels, *(each for each in suited if isinstance(each, Kernel))]

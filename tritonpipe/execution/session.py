@@ -1,7 +1,7 @@
 """A cache and warm workers, on which any number of pipelines can run."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -28,7 +28,7 @@ _EVERYTHING = Selection()
 class Session:
     """Use it in a `with` block, which ends its workers.
 
-    An `overlay` maps the paths of source files to text that stands in for them.
+    `store`, `probes`, `load` and `call` serve tritonpipe's own commands, and are not promised.
     """
 
     def __init__(
@@ -53,37 +53,27 @@ class Session:
         if "_executor" in vars(self):
             self._executor.close()
 
-    def plan(
-        self,
-        pipeline: Pipeline,
-        selection: Selection = _EVERYTHING,
-        overlay: Mapping[str, str] | None = None,
-    ) -> Plan:
+    def plan(self, pipeline: Pipeline, selection: Selection = _EVERYTHING) -> Plan:
         """Loads the kernels and checks everything. It compiles nothing."""
-        return Preparation(pipeline, selection, overlay or {}, self.store, self.probes).plan()
+        return Preparation(pipeline, selection, self.store, self.probes).plan()
 
     def stream(self, work: Pipeline | Plan) -> Iterator[JobResult]:
         """Yields each job as it finishes."""
-        return (result for _, result in self._results(self._planned(work, None), self._executor))
+        return (result for _, result in self._results(self._planned(work), self._executor))
 
     def run(
-        self,
-        work: Pipeline | Plan,
-        overlay: Mapping[str, str] | None = None,
-        on_job: Callable[[JobResult], object] = lambda _: None,
+        self, work: Pipeline | Plan, *, on_job: Callable[[JobResult], object] = lambda _: None
     ) -> Report:
         """The report, with its jobs in the plan's order."""
-        return self._report(self._planned(work, overlay), self._executor, on_job)
+        return self._report(self._planned(work), self._executor, on_job)
 
     def dry_run(self, work: Pipeline | Plan) -> Report:
         """What is cached, and what would run (`stale`) and why."""
-        return self._report(self._planned(work, None), None, lambda _: None)
+        return self._report(self._planned(work), None, lambda _: None)
 
-    def load(
-        self, pipeline: Pipeline, overlay: Mapping[str, str] | None = None
-    ) -> dict[Target, Loaded]:
+    def load(self, pipeline: Pipeline) -> dict[Target, Loaded]:
         """The pipeline's kernels for each target, as their sources give them."""
-        preparation = Preparation(pipeline, _EVERYTHING, overlay or {}, self.store, self.probes)
+        preparation = Preparation(pipeline, _EVERYTHING, self.store, self.probes)
         return {
             target: preparation.load(target, next(iter(preparation.toolchains(target)[0].values())))
             for target in pipeline.targets
@@ -101,11 +91,11 @@ class Session:
 
         return Cluster(self._scheduler_address, self._pool)
 
-    def _planned(self, work: Pipeline | Plan, overlay: Mapping[str, str] | None) -> Plan:
-        return work if isinstance(work, Plan) else self.plan(work, overlay=overlay)
+    def _planned(self, work: Pipeline | Plan) -> Plan:
+        return work if isinstance(work, Plan) else self.plan(work)
 
     def _results(self, plan: Plan, executor: Executor | None) -> Iterator[tuple[int, JobResult]]:
-        judge = Judge(plan.pipeline, plan.overlay)
+        judge = Judge(plan.pipeline)
         for run in Scheduler(plan, self.store, executor).finished_runs():
             yield run.position, judge.result(run)
 
@@ -113,7 +103,8 @@ class Session:
         self, plan: Plan, executor: Executor | None, on_job: Callable[[JobResult], object]
     ) -> Report:
         results = {}
-        for position, results[position] in self._results(plan, executor):
-            on_job(results[position])
-        notes = Judge(plan.pipeline, plan.overlay).reported(plan.notes)
+        for position, result in self._results(plan, executor):
+            results[position] = result
+            on_job(result)
+        notes = Judge(plan.pipeline).reported(plan.notes)
         return Report(tuple(results[position] for position in sorted(results)), notes)

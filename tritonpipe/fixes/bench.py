@@ -33,7 +33,8 @@ class Bench:
             rebuilt(each, unedited, draft) if isinstance(each, Kernel) else each
             for each in pipeline.kernels
         )
-        return self.session.plan(replace(pipeline, kernels=kernels), self._selection, draft.overlay)
+        pipeline = replace(pipeline, kernels=kernels, overlay=draft.overlay)
+        return self.session.plan(pipeline, self._selection)
 
     def run(self, draft: Draft) -> Report:
         return self.session.run(self.plan(draft))
@@ -49,8 +50,8 @@ class Bench:
         overlay = site.draft.edited(rewrites).overlay
         named = [replace(kernel, name=f"{kernel.name}#{at}") for at, kernel in enumerate(kernels)]
         results: dict[str, list[JobResult]] = {}
-        pipeline = replace(self.pipeline, kernels=tuple(named))
-        for result in self.session.run(pipeline, overlay).jobs:
+        pipeline = replace(self.pipeline, kernels=tuple(named), overlay=overlay)
+        for result in self.session.run(pipeline).jobs:
             results.setdefault(result.name, []).append(result)
         in_order = (
             next(x for x in results[kernel.name] if x.job.toolchain == job.toolchain)

@@ -1,7 +1,7 @@
 """The plan: jobs, each with the graph of actions that it goes through."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -60,10 +60,8 @@ class Plan:
     pipeline: Pipeline
     jobs: tuple[PlannedJob, ...]
     notes: tuple[Finding, ...] = ()
-    files: frozenset[str] = field(default_factory=frozenset)
+    files: frozenset[str] = frozenset()
     """Every file of the user's that went into it."""
-    overlay: dict[str, str] = field(default_factory=dict)
-    """The texts that stood in for files."""
 
     @cached_property
     def graph(self) -> "networkx.DiGraph[tuple[int, str]]":
