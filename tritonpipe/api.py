@@ -40,19 +40,19 @@ __all__ = [
     "run",
 ]
 
-Path = str | os.PathLike[str]
+StrPath = str | os.PathLike[str]
 
 
-def load(path: Path, targets: str | Sequence[str] = ()) -> Pipeline:
+def load(path: StrPath, targets: str | Sequence[str] = ()) -> Pipeline:
     """The pipeline in a file. `targets` are compiled for as well as the file's own."""
     return load_pipeline(path, _listed(targets))
 
 
 def pipeline(
-    kernels: Iterable[Kernel | Path],
+    kernels: Iterable[Kernel | StrPath],
     targets: str | Sequence[str] = (),
     *,
-    extends: Path | None = None,
+    extends: StrPath | None = None,
     toolchains: str | Sequence[str] = (),
 ) -> Pipeline:
     """A pipeline of kernels from `kernel` or `record`, and of paths such as `check` takes.
@@ -69,7 +69,9 @@ def pipeline(
     )
 
 
-def run(work: Pipeline | Path, *, cache_dir: Path | None = None, jobs: int | None = None) -> Report:
+def run(
+    work: Pipeline | StrPath, *, cache_dir: StrPath | None = None, jobs: int | None = None
+) -> Report:
     """Runs a pipeline, or a pipeline file. For several runs, a `Session` keeps workers warm."""
     with Session(cache_dir, jobs) as session:
         return session.run(work if isinstance(work, Pipeline) else load(work))
@@ -79,5 +81,5 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def _entry(path: Path) -> Entry:
+def _entry(path: StrPath) -> Entry:
     return Entry(source=existing_path(os.fspath(path), ".", None))
