@@ -143,8 +143,16 @@ def test_triton_compile_in_every_spelling(tmp_path, target):
         new = {"out": "*fp32", "n": "i32", "B": "constexpr"}
         triton.compile(ASTSource(fill, new, {"B": 8}, {(0,): [["tt.divisibility", 16]]}))
         old = ASTSource(fn=fill, signature={0: "*fp16", 1: "i32"}, constants={2: 16})
-        print(triton.compile(old, options={"num_warps": 2}).asm["ttir"])
-        triton.compile(fill, signature="*i8, i64", constants={"B": 32}).asm["cubin"].hex()
+        triton.compile(old, options={"num_warps": 2})
+        triton.compile(fill, signature="*i8, i64", constants={"B": 32})
+
+        from triton.compiler import AttrsDescriptor, instance_descriptor
+        from triton.backends.compiler import AttrsDescriptor as Of32
+        hints = AttrsDescriptor(divisible_by_16=(0,), equal_to_1=(1,))
+        triton.compile(ASTSource(fill, "*i16, i32", constants={2: 8}, attrs=hints))
+        triton.compile(ASTSource(fill, "*i32, i32", {2: 8}, Of32.from_hints({1: 16})))
+        configs = [instance_descriptor([0, 1], [])]
+        triton.compile(fill, signature="*i64, i32", constants={2: 8}, configs=configs)
     """
     loaded = load_source(write(tmp_path / "s.py", FILL, calls), target)
     assert loaded.notes == ()
@@ -152,7 +160,108 @@ def test_triton_compile_in_every_spelling(tmp_path, target):
         ({"out": "*fp32:16", "n": "i32"}, {"B": 8}, {}),
         ({"out": "*fp16", "n": "i32"}, {"B": 16}, {"num_warps": 2}),
         ({"out": "*i8", "n": "i64"}, {"B": 32}, {}),
+        ({"out": "*i16:16", "n": "i32:1"}, {"B": 8}, {}),
+        ({"out": "*i32", "n": "i32:16"}, {"B": 8}, {}),
+        ({"out": "*i64:16", "n": "i32:16"}, {"B": 8}, {}),
     ]
+
+
+def test_asm_is_compiled_for_the_target_that_the_script_gave(tmp_path):
+    dump = """
+        from triton.backends.compiler import GPUTarget
+        source = triton.compiler.ASTSource(fill, "*fp32, i32", {"B": 64})
+        asm = triton.compile(source, GPUTarget("cuda", 80, 32), {"num_warps": 2}).asm
+        for stage in ("ptx", "ttir"):
+            with open(f"{__file__}.{stage}", "w") as file:
+                file.write(asm[stage])
+    """
+    assert load_source(write(tmp_path / "s.py", FILL, dump), "Ascend910B3").notes == ()
+    assert re.search(r"(?s)\.target sm_80.*\.reqntid 64", (tmp_path / "s.py.ptx").read_text())
+    assert "tt.make_range {end = 64" in (tmp_path / "s.py.ttir").read_text()
+
+
+def test_a_script_stops_at_asm_that_cannot_be_compiled(tmp_path):
+    path = write(tmp_path / "s.py", FILL, 'fill[(1,)](pointer, 8, 3).asm["ttir"]')
+    (note,) = load_source(path).notes
+    assert re.search(r"asm\['ttir'\] could not be compiled: .*power of 2", note.message)
+
+
+def test_a_misspelt_keyword_is_reported_and_another_back_ends_option_is_not(tmp_path):
+    launches = """
+        @triton.jit
+        def tile(x, BLOCK: tl.constexpr = 8): ...
+        tile[(1,)](pointer, num_wraps=4, BLOKC=4)
+        tile[(1,)](pointer, waves_per_eu=2, multibuffer=True, enable_warp_specialization=False)
+    """
+    wrong, right = load_source(write(tmp_path / "s.py", FILL, launches)).kernels
+    assert right.notes == ()
+    assert [(note.rule, note.line, note.help) for note in wrong.notes] == [
+        ("misspelt-keyword", 13, "did you mean 'num_warps'?"),
+        ("misspelt-keyword", 13, "did you mean 'BLOCK'?"),
+    ]
+
+
+def test_an_exit_shows_what_the_script_said(tmp_path):
+    parse = "import argparse; p = argparse.ArgumentParser(); p.add_argument('n'); p.parse_args()"
+    (note,) = load_source(write(tmp_path / "s.py", FILL, parse)).notes
+    assert "s.py: error: the following arguments are required: n" in note.details
+    assert "after `--`" in note.help
+
+
+def test_a_spawned_process_is_explained(tmp_path):
+    spawn = """
+        import multiprocessing
+        if __name__ == "__main__":
+            process = multiprocessing.get_context("spawn").Process(target=int, args=("x",))
+            process.start()
+            process.join()
+            raise SystemExit(process.exitcode)
+    """
+    (note,) = load_source(write(tmp_path / "s.py", spawn)).notes
+    assert "processes that it spawns" in note.help
+
+
+def test_a_file_whose_kernels_are_called_from_another_needs_no_launch(tmp_path):
+    write(tmp_path / "parts.py", FILL)
+    caller = """
+        from parts import fill, pointer, triton
+
+        @triton.jit
+        def outer(out):
+            fill(out, 8, 8)
+        outer[(1,)](pointer)
+    """
+    write(tmp_path / "main.py", caller)
+    loaded = load_source(tmp_path)
+    assert ([kernel.name for kernel in loaded.kernels], loaded.notes) == (["outer"], ())
+
+
+def test_a_new_conftest_is_noticed(tmp_path, monkeypatch):
+    write(tmp_path / "parts.py", FILL)
+    test = "from parts import *\ndef test_fill(): fill[(1,)](pointer, 8, 8)"
+    path = write(tmp_path / "tests/test_s.py", test)
+    monkeypatch.chdir(tmp_path)
+    assert load_source(path).notes == ()
+    conftest = write(tmp_path / "conftest.py", "import missing_plugin")
+    (note,) = load_source(path).notes
+    assert (note.location, "missing_plugin" in note.message) == (Location(str(conftest), 1), True)
+
+
+def test_a_new_variable_matters_only_to_code_that_looks_through_them(tmp_path, monkeypatch):
+    def launched(name):
+        (kernel,) = load_source(tmp_path / name).kernels
+        return kernel.args["n"]
+
+    looks = "import os; n = sum(int(v) for k, v in os.environ.items() if k.startswith('MYLIB_'))"
+    copies = "import time, urllib.request as r; r.getproxies_environment(); n = time.time_ns()"
+    write(tmp_path / "looks.py", FILL, looks, "\nfill[(1,)](pointer, n, 8)")
+    write(tmp_path / "copies.py", FILL, copies, "\nfill[(1,)](pointer, n, 8)")
+    monkeypatch.setenv("RUN_NUMBER", "1")
+    assert launched("looks.py") == 0
+    first = launched("copies.py")
+    monkeypatch.setenv("MYLIB_A", "222")
+    monkeypatch.setenv("RUN_NUMBER", "2")
+    assert (launched("looks.py"), launched("copies.py")) == (222, first)
 
 
 @pytest.mark.parametrize(
@@ -184,10 +293,12 @@ def test_a_failing_test_does_not_stop_the_others(tmp_path):
 
 
 def test_a_script_that_launches_nothing_gets_a_pipeline_that_loads(tmp_path):
-    path = write(tmp_path / "s.py", re.sub(r"\bn\b", "rows", FILL).replace("out", "X"))
+    text = re.sub(r"\bn\b", "rows", FILL).replace("out", "X")
+    path = write(tmp_path / "s.py", text.replace("expr)", "expr, EVEN: tl.constexpr)"))
     (note,) = load_source(path).notes
     (entry,) = yaml.safe_load(note.data["pipeline"])["kernels"]
     assert (note.rule, entry.pop("source")) == ("no-launches", str(path))
+    assert entry["constexprs"] == {"B": 64, "EVEN": False}
     assert load_source(path, **entry).kernels[0].signature == {"X": "*fp32:16", "rows": "i32"}
 
 

@@ -88,9 +88,9 @@ class Preparation:
     def load(self, target: Target, triton: Toolchain) -> Loaded:
         suited = [each for each in self._pipeline.kernels if jobs.suits(each, target)]
         entries = [each for each in suited if isinstance(each, Entry)]
-        context = Context(
-            target, triton, self._env, self._pipeline.limits, self._store, self._pipeline.overlay
-        )
+        limits, overlay = self._pipeline.limits, self._pipeline.overlay
+        afresh = "frontend" in self._selection.force
+        context = Context(target, triton, self._env, limits, self._store, overlay, afresh)
         loaded = load(entries, context) if entries else Loaded()
         kernels = [*loaded.kernels, *(each for each in suited if isinstance(each, Kernel))]
         return replace(loaded, kernels=tuple(x for x in kernels if jobs.suits(x, target)))

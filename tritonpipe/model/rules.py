@@ -109,6 +109,27 @@ mean = size // total.item()  # no kernel runs, so the total is 0
 Correct the fault. If the script needs a kernel's results, record it on a device with
 `tritonpipe.record`, or name its kernels in a pipeline file.
 """,
+    "misspelt-keyword": """A launch has a keyword that Triton does not know.
+
+## What it finds
+
+A keyword that is nearly the name of an option, or of one of the kernel's parameters. Any other
+unknown keyword is taken for an option of another back end, and dropped.
+
+## Why it matters
+
+Triton raises `KeyError` at the launch.
+
+## Example
+
+```python
+add[grid](x, y, out, num_wraps=4)
+```
+
+## Fix
+
+Correct the spelling.
+""",
     "no-launches": """A script launched no kernel.
 
 ## What it finds

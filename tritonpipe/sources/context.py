@@ -25,6 +25,8 @@ class Context:
     store: Store
     overlay: dict[str, str] = field(default_factory=dict)
     """Text that stands in for Python files, by their absolute paths."""
+    afresh: bool = False
+    """Whether to run the user's Python even if nothing that it read has changed."""
 
 
 class Loaded(Struct, frozen=True):

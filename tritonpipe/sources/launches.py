@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.kernel import ArgumentType, Bundle, Kernel, Value
 from tritonpipe.model.location import Location
+from tritonpipe.sources.keywords import misspellings
 from tritonpipe.toolchains.environment import steers_compiler
 
 
@@ -42,9 +43,10 @@ def replay(events: Iterable[dict[str, Any]]) -> tuple[dict[int, Bundle], tuple[L
 
 
 def launched_kernel(launch: Launch, bundle: Bundle) -> Kernel:
+    location = Location(bundle.file, bundle.line)
     return Kernel(
         name=bundle.name,
-        location=Location(bundle.file, bundle.line),
+        location=location,
         declared=launch.site,
         bundle=bundle,
         signature=launch.signature,
@@ -54,6 +56,7 @@ def launched_kernel(launch: Launch, bundle: Bundle) -> Kernel:
         extents=launch.extents,
         grid=launch.grid,
         env={name: value for name, value in launch.env.items() if steers_compiler(name)},
+        notes=tuple(misspellings(list(launch.options), bundle, launch.site or location)),
         recorded=True,
     )
 

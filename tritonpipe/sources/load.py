@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.sources import annotations, captured, inductor, ir_files, scripts
 from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.excerpts import excerpts
 from tritonpipe.sources.lift import load_kernel_file
 
 # The last is the copy of the model that Inductor leaves beside its output.
@@ -34,7 +36,16 @@ def load(entries: Sequence[Entry], context: Context) -> Loaded:
     declared = [
         load_kernel_file(each, _with_env(context, each[0])) for each in kernel_files.values()
     ]
-    return _joined([*declared, *parts])
+    loaded = _joined([*declared, *parts])
+    return replace(loaded, notes=tuple(x for x in loaded.notes if not _is_answered(x, loaded)))
+
+
+def _is_answered(note: Finding, loaded: Loaded) -> bool:
+    """A file that only defines kernels is in order, if another launches or calls them."""
+    if note.rule != "no-launches":
+        return False
+    in_use = excerpts(kernel.bundle for kernel in loaded.kernels if kernel.bundle)
+    return os.path.realpath(note.file) in map(os.path.realpath, in_use)
 
 
 def _annotated(entry: Entry, context: Context) -> list[Entry]:
@@ -110,10 +121,7 @@ def _load_folder(entry: Entry, context: Context) -> Loaded:
     if entry.function and not kernels:
         names = (each.name for each in loaded.kernels)
         raise unknown("function", entry.function, names, entry.place_of("function"))
-    # A file that only defines kernels is in order, if another has launched them.
-    launched = {kernel.location.file for kernel in loaded.kernels}
-    notes = (x for x in loaded.notes if x.rule != "no-launches" or x.file not in launched)
-    return Loaded(kernels, tuple(notes), loaded.files)
+    return replace(loaded, kernels=kernels)
 
 
 def _python_files(folder: Path) -> Iterator[Path]:

@@ -29,9 +29,26 @@ from tritonpipe.toolchains.toolchain import Interpreter, Toolchain
 _FRAME_OF_CRASH = re.compile(r'File "([^"]+)", line (\d+) in ')
 # The worker times the user's code itself, to say where it was. This lets it start and answer.
 _SECONDS_OF_GRACE = 20
+
+Cause = Literal[
+    "import",
+    "triton",  # It wants a part of Triton that this one lacks.
+    "python",  # A package of the user's is built for another Python than the toolchain's.
+    "absent",  # It used a result of a package that is only stood in for.
+    "asm",  # It read a stage's output that cannot be compiled.
+    "processes",  # It had started a process that has none of our stand-ins.
+    "exit",
+    "time",
+    "system",  # Such as a crash or a refused connection.
+    "other",
+]
+# These may go away with no change to anything that the run is known to have read.
+_PASSING_CAUSES = ("import", "python", "processes", "time", "system")
 _HELPS = {
     "python": "run tritonpipe under Python 3.11, which suits every toolchain",
     "absent": "torch_npu, and torch where it is missing, are stand-ins whose calls give no value",
+    "processes": "the processes that it spawns have no stand-in for the device, and their "
+    "launches are not seen: call their function directly, as in `worker(0)`",
 }
 
 
@@ -40,20 +57,16 @@ class Stop(Struct, frozen=True):
 
     message: str
     location: Location
-    cause: Literal["import", "triton", "python", "absent", "time", "system", "other"]
-    """`triton` means that it wants a part of Triton that this one lacks.
-
-    `python` means that a package of the user's is built for another Python than the toolchain's.
-    `absent` means that it used a result of a package that is only stood in for.
-    `time` and `system` are what may not happen again, such as a crash or a refused connection.
-    """
+    cause: Cause
     module: str = ""
     """The module that could not be found."""
+    printed: tuple[str, ...] = ()
+    """The last lines that it wrote to standard error before it called `exit`."""
 
     @property
     def help(self) -> str:
         if self.cause == "import" and self.module:
-            return "install it in the environment that runs tritonpipe"
+            return "install it in the environment that runs tritonpipe, or add it to PYTHONPATH"
         return _HELPS.get(self.cause, "")
 
 
@@ -69,8 +82,10 @@ class Run(Struct, frozen=True, kw_only=True):
     files: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()
+    listed_variables: bool = False
+    """Whether it went through the whole environment, so that a new variable may matter."""
 
-    def met(self, cause: str) -> bool:
+    def met(self, cause: Cause) -> bool:
         return any(stop.cause == cause for stop in self.stops)
 
 
@@ -85,7 +100,7 @@ def run_python(handler: str, path: Path, arguments: dict[str, Any], context: Con
     }
     setting = (context.toolchain, context.env, worker_digest(), _installed_packages())
     key = digest(handler, arguments, setting)
-    if (run := recall(context.store, key, Run)) is not None:
+    if not context.afresh and (run := recall(context.store, key, Run)) is not None:
         return run
     started = time.time_ns()
     runs = list(_attempts(handler, arguments, context))
@@ -95,10 +110,11 @@ def run_python(handler: str, path: Path, arguments: dict[str, Any], context: Con
         files,
         {name for each in runs for name in each.variables},
         {folder for each in runs for folder in each.folders},
+        any(each.listed_variables for each in runs),
     )
     own = [file for file in files if "-packages/" not in file and os.path.exists(file)]
     run = replace(run, files=tuple(own), folders=(), variables=())
-    repeatable = not any(stop.cause in ("time", "system") for stop in run.stops)
+    repeatable = not any(stop.cause in _PASSING_CAUSES for stop in run.stops)
     if repeatable and not any(_changed_since(started, file) for file in files):
         remember(context.store, key, run, dependencies)
     return run

@@ -1,30 +1,30 @@
 """Scripts and test files, run with no device to record what they launch."""
 
-import json
 import os
 import re
 from collections import Counter
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Bundle
-from tritonpipe.model.location import Location, display_path
+from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
 from tritonpipe.model.task import File
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.excerpts import as_text, excerpts, relocated
 from tritonpipe.sources.launches import adjusted, launched_kernel
 from tritonpipe.sources.python import Run, Stop, run_python
+from tritonpipe.sources.skeleton import skeleton
 from tritonpipe.store.store import Store
 
 _TEST_FILE_NAME = re.compile(r"test_.*\.py|.*_test\.py")
 _DEFINES_TESTS = re.compile(rb"^(def test|class Test|class \w+\(.*TestCase)", re.MULTILINE)
 _IMPORTS_PYTEST = re.compile(rb"^(\xef\xbb\xbf)?(import|from) pytest\b", re.MULTILINE)
 _HAS_MAIN_BLOCK = re.compile(rb"^if __name__ *==", re.MULTILINE)
-_SIZE_NAME = re.compile(r"[MNKmnk]|.*(stride|size|count|numel|dim|len).*|(n|num)_.*")
-_REAL_NAME = re.compile(r"eps|epsilon|alpha|beta|(\w+_)?scale")
 _EXTRAS = {
     "torch": "install it beside tritonpipe, as the extra tritonpipe[torch]; a CPU build is enough",
     "pytest": "install it beside tritonpipe",
@@ -43,7 +43,7 @@ def load(entry: Entry, context: Context) -> Loaded:
     kernels = (launched_kernel(each, bundles[each.bundle]) for each in run.launches)
     chosen = (adjusted(each, entry) for each in kernels if entry.function in (None, each.name))
     notes = [_stopped(stop, _who(tests, times), run) for stop, times in Counter(run.stops).items()]
-    if not run.launches and (run.bundles or not run.stops):
+    if not run.launches and not run.stops:
         notes.append(_launched_nothing(path, list(run.bundles.values()), context.target))
     return Loaded(tuple(chosen), tuple(notes), run.files)
 
@@ -73,6 +73,7 @@ def _who(tests: bool, times: int) -> str:
 def _stopped(stop: Stop, who: str, run: Run) -> Finding:
     helps = {
         "time": "give it smaller inputs, or raise --timeout",
+        "exit": "if it needs arguments, put them after `--`" if not run.launches else "",
         "other": "kernels do not run here, so their outputs are zeros" if run.launches else "",
     }
     outcome = "what it launched is checked" if run.launches else "it had launched nothing"
@@ -81,45 +82,26 @@ def _stopped(stop: Stop, who: str, run: Run) -> Finding:
         severity="warning" if run.launches else "error",
         location=stop.location,
         message=f"{who} stopped here: {stop.message}",
-        details=(outcome,),
+        details=(*stop.printed, outcome),
         help=helps.get(stop.cause, stop.help),
     )
 
 
 def _launched_nothing(path: Path, bundles: list[Bundle], target: Target) -> Finding:
-    skeleton = ["version: 1", f"targets: [{target}]", "kernels:"]
-    skeleton += [line for bundle in bundles for line in _skeleton_entry(bundle)]
-    defined = ", ".join(bundle.name for bundle in bundles)
-    return Finding(
+    note = Finding(
         rule="no-launches",
         severity="warning",
-        location=Location(str(path), bundles[0].line if bundles else 0),
-        message="this file launches no kernel"
-        + (f", though it defines {defined}" if bundles else ""),
-        help="\n".join(["correct the types and values in this pipeline, and run it:", *skeleton])
-        if bundles
-        else "if it launches only when given arguments, put them after `--`",
-        data={"pipeline": "\n".join(skeleton) + "\n"} if bundles else {},
+        location=Location(str(path)),
+        message="this file launches no kernel",
+        help="if it launches only when given arguments, put them after `--`",
     )
-
-
-def _skeleton_entry(bundle: Bundle) -> list[str]:
-    source = bundle.definitions[bundle.name]["source"]
-    names = [x.name for x in bundle.parameters if not x.constexpr]
-    types = [f"{name}: {_guessed_type(name, source)}" for name in names]
-    values = [f"{x.name}: 64" for x in bundle.parameters if x.constexpr and not x.has_default]
-    return [
-        f"  - source: {json.dumps(display_path(bundle.file), ensure_ascii=False)}",
-        f"    function: {bundle.name}",
-        f"    signature: {{{', '.join(types)}}}",
-        *([f"    constexprs: {{{', '.join(values)}}}"] if values else []),
-    ]
-
-
-def _guessed_type(name: str, source: str) -> str:
-    """Pointers are only ever added to, so what is multiplied or compared is a number."""
-    if _REAL_NAME.fullmatch(name):
-        return "fp32"
-    in_arithmetic = re.search(rf"[*/%<>]=? *{name}\b|\b{name} *[*/%<>]", re.sub("#.*", "", source))
-    is_size = in_arithmetic or _SIZE_NAME.fullmatch(name)
-    return "i32" if is_size and "ptr" not in name.lower() else '"*fp32:16"'
+    if not bundles:
+        return note
+    pipeline = skeleton(bundles, target)
+    return replace(
+        note,
+        location=Location(str(path), bundles[0].line),
+        message=f"{note.message}, though it defines {', '.join(each.name for each in bundles)}",
+        help=f"correct the types and values in this pipeline, and run it:\n{pipeline}",
+        data={"pipeline": pipeline + "\n"},
+    )

@@ -25,19 +25,26 @@ class Dependencies(Struct, frozen=True):
     variables: dict[str, str] = {}
     folders: dict[str, str] = {}
     """Hashes of the names in them."""
+    variable_names: str = ""
+    """A hash of all the names in the environment, if they matter."""
 
     @classmethod
     def now(
-        cls, files: Iterable[str] = (), variables: Iterable[str] = (), folders: Iterable[str] = ()
+        cls,
+        files: Iterable[str] = (),
+        variables: Iterable[str] = (),
+        folders: Iterable[str] = (),
+        variable_names: bool = False,
     ) -> "Dependencies":
         return cls(
             {path: file_digest(Path(path)) for path in files},
             {name: digest(os.environ.get(name)) for name in variables},
             {path: digest(names_in(path)) for path in folders},
+            digest(sorted(os.environ)) if variable_names else "",
         )
 
     def unchanged(self) -> bool:
-        return self == self.now(self.files, self.variables, self.folders)
+        return self == self.now(self.files, self.variables, self.folders, bool(self.variable_names))
 
 
 def names_in(folder: str) -> list[str]:

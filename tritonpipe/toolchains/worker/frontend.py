@@ -21,19 +21,24 @@ def frontend(request: Request) -> None:
     bundle = request.arguments["bundle"]
     try:
         restored = restore(bundle, request.findings)
-        arguments = _Arguments()
-        for position, name in enumerate(restored.function.arg_names):
-            kind = request.arguments["signature"].get(name, "constexpr")
-            value = restored.value(request.arguments["constexprs"].get(name))
-            arguments.types[name] = arguments.add((position,), kind, value)
-        module = Compiler(request).frontend(
-            restored.function, arguments.types, arguments.constants, arguments.hints
-        )
+        signature, constexprs = request.arguments["signature"], request.arguments["constexprs"]
+        constants = {name: restored.value(value) for name, value in constexprs.items()}
+        module = first_module(Compiler(request), restored.function, signature, constants)
     except (Refusal, OSError, MemoryError):
         raise
     except Exception as error:
         raise _located(error, request.printed()) from None
     publish_module(request, "source", module)
+
+
+def first_module(
+    compiler: Compiler, function: Any, signature: dict[str, Any], constants: dict[str, Any]
+) -> Any:
+    arguments = _Arguments()
+    for position, name in enumerate(function.arg_names):
+        kind = signature.get(name, "constexpr")
+        arguments.types[name] = arguments.add((position,), kind, constants.get(name))
+    return compiler.frontend(function, arguments.types, arguments.constants, arguments.hints)
 
 
 class _Arguments:

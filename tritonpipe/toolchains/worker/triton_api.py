@@ -55,10 +55,15 @@ class Compiler:
         """The back end's own function from the previous stage's output to this one's."""
         if name in ("ptx", "amdgcn", "hsaco"):
             _set_up_llvm()
+        run = self.stages()[name]
+        return lambda source: run(source, self.metadata)
+
+    def stages(self) -> dict[str, Any]:
+        """In order."""
         stages: dict[str, Any] = {}
         language = [] if IS_ASCEND else [backend_api.Language.TRITON]
         self.backend.add_stages(stages, self.options, *language)
-        return lambda source: stages[name](source, self.metadata)
+        return stages
 
     def frontend(
         self,

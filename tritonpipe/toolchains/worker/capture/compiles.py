@@ -1,8 +1,7 @@
-"""Records calls of `triton.compile`, in today's spelling or an older one, and compiles nothing."""
+"""Records calls of `triton.compile`, in today's spelling or an older one."""
 
 from __future__ import annotations
 
-import collections
 import importlib
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -11,25 +10,23 @@ from typing import Any
 import triton
 
 from ..bundle import jit_api
-from .launches import Launch, Recorder
+from . import hints
+from .asm import Asm
+from .chip import Chip
+from .launches import Recorder, Variant
 
-_HINTS = {"tt.divisibility": "16", "tt.pointer_range": "2gb"}
 
-
-class Uncompiled:
+class RecordedKernel:
     """What a launch or `triton.compile` returns. Host code sizes grids by these figures."""
 
     n_regs, n_spills, n_max_threads, function, module = 32, 0, 1024, 0, 0
 
-    def __init__(self, name: str, launch: Launch, recorder: Recorder) -> None:
-        self.name = name
-        self._launch, self._recorder = launch, recorder
-        defaults = {"num_warps": 4, "num_stages": 3, "num_ctas": 1, "shared": 1024, "name": name}
-        self.metadata = SimpleNamespace(**defaults | launch["options"])
-        binaries = dict.fromkeys(("cubin", "hsaco", "npubin"), b"")
-        self.asm = collections.defaultdict[str, Any](
-            lambda: "// recorded, not compiled\n", binaries
-        )
+    def __init__(self, variant: Variant, chip: Chip, recorder: Recorder) -> None:
+        self.name = variant.kernel.__name__
+        self.asm = Asm(variant, chip)
+        self._launch, self._recorder = variant.launch, recorder
+        typical = {"num_warps": 4, "num_stages": 3, "num_ctas": 1, "shared": 1024}
+        self.metadata = SimpleNamespace(**typical | self._launch["options"] | {"name": self.name})
 
     def _init_handles(self) -> None:
         """Triton's tutorials call this to load the binary."""
@@ -61,7 +58,7 @@ class Source:
                 zip(unknown if len(kinds) == len(unknown) else self.fn.arg_names, kinds)
             )
         self.signature = self._by_name(signature)
-        self.hints = self._by_name(_hints_by_position(attrs or {}))
+        self.hints = self._by_name(hints.by_position(attrs or {}))
 
     def spelled(self) -> dict[str, Any]:
         known = dict.fromkeys(self.constants, "constexpr")
@@ -82,27 +79,26 @@ class Source:
         }
 
 
-def install(recorder: Recorder) -> None:
-    def compile(src: Any, target: Any = None, options: Any = None, **older: Any) -> Uncompiled:
+def install(recorder: Recorder, chip: Chip) -> None:
+    def compile(src: Any, target: Any = None, options: Any = None, **older: Any) -> RecordedKernel:
         if jit_api.jit_function_in(src):
-            src = Source(src, older.pop("signature"), older.pop("constants", None))
+            attrs, *_ = older.pop("configs", None) or [None]
+            src = Source(src, older.pop("signature"), older.pop("constants", None), attrs)
         if not isinstance(src, Source):
             raise TypeError("only an ASTSource is recorded; give an IR file to tritonpipe itself")
-        launch = recorder.describe(
-            src.fn, src.spelled(), src.constants, {**older, **(options or {})}
-        )
-        recorder.add(launch, None)
-        return Uncompiled(src.name, launch, recorder)
+        if capability := older.pop("cc", None):
+            target = ("cuda", capability)
+        variant = recorder.describe(src.fn, src.spelled(), src.constants, older | (options or {}))
+        recorder.add(variant.launch, None)
+        return RecordedKernel(variant, _chip_of(target) if target else chip, recorder)
 
     triton.compile = compile
     for name in ("triton.compiler", "triton.compiler.compiler"):
         vars(importlib.import_module(name)).update(compile=compile, ASTSource=Source)
+    hints.install()
 
 
-def _hints_by_position(attrs: Any) -> dict[Any, list[str]]:
-    if isinstance(attrs, dict):
-        return {
-            path: [_HINTS[name] for name, _ in known if name in _HINTS]
-            for path, known in attrs.items()
-        }
-    return {position: ["16"] for position in attrs.divisibility_16}
+def _chip_of(target: Any) -> Chip:
+    """A target was a tuple before it was a `GPUTarget`."""
+    backend, arch = target[:2] if isinstance(target, tuple) else (target.backend, target.arch)
+    return Chip("ascend" if backend == "npu" else backend, str(arch))

@@ -45,7 +45,8 @@ def record_launches(request: Request) -> dict[str, Any]:
             run_tests(sandbox, request.arguments["argv"])
         else:
             _run_script(sandbox)
-    return sandbox.answer(bundles={} if sandbox.launched else _defined_in(sandbox.path))
+    only_defines = not sandbox.launched and not sandbox.stops
+    return sandbox.answer(bundles=_defined_in(sandbox.path) if only_defines else {})
 
 
 def _run_script(sandbox: Sandbox) -> None:

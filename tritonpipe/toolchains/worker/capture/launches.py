@@ -9,7 +9,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from triton.runtime.jit import JITFunction, KernelInterface
 
@@ -22,6 +22,15 @@ Launch = dict[str, Any]
 
 # These choose where a kernel runs, not how it is compiled.
 _NOT_OPTIONS = ("grid", "warmup", "stream", "device", "device_type")
+
+
+class Variant(NamedTuple):
+    """One way to compile a kernel. It keeps no tensor alive."""
+
+    kernel: Any
+    constants: dict[str, Any]
+    """As the script gave them, where `launch` has their JSON form."""
+    launch: Launch
 
 
 class Recorder:
@@ -38,7 +47,7 @@ class Recorder:
 
     def launch(
         self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any], backend: str
-    ) -> Launch:
+    ) -> Variant:
         """Takes the arguments of `JITFunction.run`."""
         named = {name: value for name, value in kwargs.items() if name in kernel.arg_names}
         try:
@@ -50,10 +59,10 @@ class Recorder:
         signature = {each.name: spell(values[each.name], each, backend) for each in kernel.params}
         options = {"debug": True} if getattr(kernel, "debug", None) else {}
         options |= {name: kwargs[name] for name in kwargs if name not in (*named, *_NOT_OPTIONS)}
-        launch = self.describe(kernel, signature, values, options)
+        variant = self.describe(kernel, signature, values, options)
         grid = None if kwargs.get("warmup") else kwargs["grid"]
-        self.add(launch, grid(values) if callable(grid) else grid)
-        return launch
+        self.add(variant.launch, grid(values) if callable(grid) else grid)
+        return variant
 
     def describe(
         self,
@@ -61,7 +70,7 @@ class Recorder:
         signature: dict[str, Any],
         values: dict[str, Any],
         options: dict[str, Any],
-    ) -> Launch:
+    ) -> Variant:
         if id(kernel) not in self._lifters:
             # Holding the kernel keeps its id from being reused.
             self._lifters[id(kernel)] = (kernel, Lifter(kernel))
@@ -87,7 +96,7 @@ class Recorder:
         if self._emitted_definitions.get(id(kernel)) != len(lifter.bundle["definitions"]):
             self._emitted_definitions[id(kernel)] = len(lifter.bundle["definitions"])
             self._emit({"id": id(kernel), "bundle": lifter.bundle})
-        return launch
+        return Variant(kernel, constants, launch)
 
     def add(self, launch: Launch, grid: Any) -> None:
         """Of equal launches the one with the largest grid stays, and one with an empty grid."""

@@ -7,6 +7,7 @@ import importlib
 import json
 import os
 import random
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,9 +53,11 @@ class Sandbox:
         os.environ.update(_VARIABLES)
         driver.install(self._chip)
         self._recorder = Recorder(self._write_to_journal, _Changes(arguments["prefixes"]))
-        compiles.install(self._recorder)
-        self._reads = Reads()
-        self.importer = Importer(arguments["overlay"], self._reads)
+        compiles.install(self._recorder, self._chip)
+        self._standard_error = Path(tempfile.mkdtemp(), "stderr")
+        self.reads = Reads()
+        self.reads.beside_and_above(self.path, "__init__.py")
+        self.importer = Importer(arguments["overlay"], self.reads)
         if torch:
             self.importer.after_import("torch", self._prepare_torch)
         else:
@@ -66,6 +69,7 @@ class Sandbox:
     @contextmanager
     def running(self) -> Iterator[None]:
         """However the code inside ends, that is noted in `stops`."""
+        sys.stderr = self._standard_error.open("w", 1, "utf-8", "backslashreplace")
         try:
             with intercepted(self._launch), time_limit(self._arguments["seconds"]):
                 yield
@@ -73,16 +77,16 @@ class Sandbox:
             self.stop(error)
 
     def stop(self, error: BaseException) -> None:
-        self.stops.append(describe(error, self.path))
+        self.stops.append(describe(error, self.path, self._standard_error))
 
     def answer(self, **found: Any) -> dict[str, Any]:
-        return {"stops": self.stops, **self._reads.summary(), **found}
+        return {"stops": self.stops, **self.reads.summary(), **found}
 
     def _launch(self, _: Any, kernel: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         for hook in kernel.pre_run_hooks:
             hook(*args, **{name: kwargs[name] for name in kwargs.keys() - {"grid", "warmup"}})
-        launch = self._recorder.launch(kernel, args, kwargs, self._chip.backend)
-        return compiles.Uncompiled(kernel.__name__, launch, self._recorder)
+        variant = self._recorder.launch(kernel, args, kwargs, self._chip.backend)
+        return compiles.RecordedKernel(variant, self._chip, self._recorder)
 
     def _write_to_journal(self, event: dict[str, Any]) -> None:
         """Written at once, so that what was launched outlives a crash."""
