@@ -34,6 +34,7 @@ def test_examples(page, tmp_path, cache_dir):
     env = os.environ | {
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()]),
         "TRITONPIPE_CACHE_DIR": str(cache_dir),
+        "COLUMNS": "100",
     }
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
     for language, title, body in BLOCK.findall(page.read_text()):

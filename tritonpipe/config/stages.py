@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tritonpipe.config.catalogue import PIPELINES_FOLDER
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import as_text, existing_path, target_patterns
 from tritonpipe.config.pipeline import Stage
@@ -131,8 +132,9 @@ def _in_running_order(stages: dict[str, Stage]) -> tuple[Stage, ...]:
     except graphlib.CycleError as error:
         cycle = error.args[1]
         places = [stages[name].place_of("needs") for name in cycle]
-        # Built-in pipelines have no cycles, so blame the file that was folded in last.
-        written = next((at for at in places if at and "/pipelines/" not in at.file), places[0])
+        # Built-in pipelines have no cycles, so blame a user's file.
+        own = (at for at in places if at and os.path.dirname(at.file) != str(PIPELINES_FOLDER))
+        written = next(own, places[0])
         raise InputError(f"the stages form a cycle: {' -> '.join(cycle)}", written) from None
     ordered: dict[str, Stage] = {}
 

@@ -25,7 +25,7 @@ _SECONDS_TO_CONNECT = 15
 
 
 class Cluster:
-    """Python passes and commands are the user's own files, so they run here, on `local`."""
+    """Python passes, commands and CANN's hivmc are this machine's files, so they run on `local`."""
 
     def __init__(self, address: str, local: LocalPool) -> None:
         self._local = local
@@ -46,7 +46,7 @@ class Cluster:
         self.slots: int = sum(self._client.nthreads().values())
 
     def submit(self, needs: Needs, task: Task) -> "Future[Answer]":
-        if not needs.toolchains:
+        if not needs.toolchains or "hivmc" in task.arguments:
             return self._local.submit(needs, task)
         answer: Future[Answer] = Future()
         remote = self._client.submit(compile_here, needs, task, worker_digest(), pure=False)

@@ -11,9 +11,8 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import Failure, JobResult, StageResult
+from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
 from tritonpipe.sources.ir_files import with_parse_error
-
-COMPILE_ERROR = "compile-error"
 
 
 class Judge:
@@ -64,7 +63,7 @@ class Judge:
         }
         if over:
             yield Finding(
-                rule="budget-exceeded",
+                rule=BUDGET_EXCEEDED,
                 severity="error",
                 location=job.kernel.location,
                 message="; ".join(

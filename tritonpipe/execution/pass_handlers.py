@@ -25,7 +25,7 @@ else:
 
 
 def describe(request: Request) -> dict[str, Any]:
-    """What the planner must know of a pass, in the shape of `graph.facts.PassDescription`."""
+    """What the planner must know of a pass, in the shape of `graph.action.PassDescription`."""
     reference = request.arguments["reference"]
     with _errors_of(reference):
         instance = _instance(request)

@@ -124,7 +124,9 @@ class Preparation:
             limits = self._pipeline.limits
             stages = self._pipeline.stages[target]
             names_passes = any(stage.passes or stage.edits for stage in stages)
-            catalogue = self._probes.pass_catalogue(target, toolchains) if names_passes else None
+            catalogue = None
+            if names_passes:
+                catalogue = self._probes.pass_catalogue(target, toolchains, lists_under=self._env)
             hivmc = _hivmc(target, toolchains)
             setting = Setting(target, toolchains, described[target], limits, hivmc, catalogue)
             lanes.append(_Lane(setting, Route(bind(stages, setting)), known, loaded))

@@ -87,36 +87,45 @@ class Probes:
             "settings": stage.settings,
         }
         handler = ".bishengir.stages:check_settings"
-        answer = self.remembered(setting.triton, handler, arguments, bishengir)
+        answer = self._remembered([setting.triton, bishengir], {}, handler, arguments)
         for name in stage.settings:
             place = stage.place_of(f"with.{name}")
             if name not in answer["known"]:
                 what = f"flag of bishengir-compile {bishengir.version}"
                 raise unknown(what, name, answer["known"], place)
             if name == "after" and answer["complaints"].get(name):
-                catalogue = self.pass_catalogue(setting.target, setting.toolchains, False)
+                catalogue = self.pass_catalogue(setting.target, setting.toolchains)
                 raise unknown_pass(str(stage.settings[name]), catalogue.names, place)
             if complaint := answer["complaints"].get(name):
                 raise InputError(f"bishengir-compile refuses this {name}: {complaint}", place)
 
     def pass_catalogue(
-        self, target: Target, toolchains: Mapping[ToolchainKind, Toolchain], with_lists: bool = True
+        self,
+        target: Target,
+        toolchains: Mapping[ToolchainKind, Toolchain],
+        lists_under: dict[str, str] | None = None,
     ) -> Catalogue:
-        triton, *others = toolchains.values()
-        arguments = {"target": target, "folder": others[0].folder if others else ""}
-        found = {"tools": self.remembered(triton, ".passes.lists:tools", arguments, *others)}
-        if with_lists:
-            found["lists"] = self.remembered(triton, ".passes.lists:back_end_lists", arguments)
+        """The back end's own lists take long to find, and depend on the variables `lists_under`."""
+        used = list(toolchains.values())
+        arguments = {"target": target, "folder": used[1].folder if len(used) > 1 else ""}
+        found = {"tools": self._remembered(used, {}, ".passes.lists:tools", arguments)}
+        if lists_under is not None:
+            handler = ".passes.lists:back_end_lists"
+            found["lists"] = self._remembered(used, lists_under, handler, arguments)
         return msgspec.convert(found, Catalogue)
 
-    def remembered(
-        self, toolchain: Toolchain, handler: str, arguments: dict[str, Any], *others: Toolchain
+    def _remembered(
+        self,
+        toolchains: Sequence[Toolchain],
+        env: dict[str, str],
+        handler: str,
+        arguments: dict[str, Any],
     ) -> Any:
-        """A handler's value, where it depends on nothing but its arguments and these toolchains."""
-        key = digest(handler, arguments, toolchain, others, worker_digest())
+        """The value of a handler that runs in the first toolchain, and depends on nothing else."""
+        key = digest(handler, arguments, toolchains, env, worker_digest())
         value = self._store.load("memos", key, object)
         if value is None:
-            value = self._ask(toolchain, {}, handler, arguments)
+            value = self._ask(toolchains[0], env, handler, arguments)
             self._store.save("memos", key, value)
         return value
 

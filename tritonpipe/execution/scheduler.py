@@ -12,7 +12,7 @@ from tritonpipe.graph.action import Action
 from tritonpipe.graph.keys import Ingredients, what_changed
 from tritonpipe.graph.plan import Plan
 from tritonpipe.model.digest import digest
-from tritonpipe.model.task import Answer, Task
+from tritonpipe.model.task import Answer
 from tritonpipe.store.records import Record, Records, facts_read
 from tritonpipe.store.store import Store
 
@@ -99,13 +99,7 @@ class Scheduler:
 
     def _start(self, flight: _Flight, executor: Executor) -> None:
         run, action = flight.run, flight.action
-        task = Task(
-            handler=action.handler,
-            arguments=run.keys.arguments(action),
-            facts=dict(run.keys.facts(action)),
-            inputs=run.inputs(action),
-            limits=action.limits,
-        )
+        task = run.keys.task(action, run.inputs(action))
         self._flights[flight.key] = flight
         future = executor.submit(Needs(action.toolchains, run.planned.env), task)
         future.add_done_callback(lambda done: self._landed.put((flight, done)))

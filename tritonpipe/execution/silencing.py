@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache
@@ -47,7 +48,8 @@ def _rules_by_line(file: str, text: str | None) -> dict[int, set[str]]:
 def _statements(text: str) -> dict[int, range]:
     """For each line, the lines of its statement: of a `def` or a loop, those before its body."""
     spans = {}
-    with suppress(SyntaxError, ValueError):
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.stmt) and not _holds_source(node):
                 first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tritonpipe.model.digest import digest
+from tritonpipe.store.memo import names_in
 from tritonpipe.toolchains.fingerprint import file_digest
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -35,6 +36,6 @@ class Watcher:
 
 def _states(paths: Iterable[str]) -> dict[str, str]:
     return {
-        path: digest(sorted(os.listdir(path))) if os.path.isdir(path) else file_digest(Path(path))
+        path: digest(names_in(path)) if os.path.isdir(path) else file_digest(Path(path))
         for path in paths
     }

@@ -14,6 +14,7 @@ from tritonpipe.graph.compilers import FRONTEND_HANDLER
 from tritonpipe.graph.plan import PlannedJob
 from tritonpipe.model.digest import digest
 from tritonpipe.model.kernel import Value
+from tritonpipe.model.task import Input, Task
 from tritonpipe.toolchains.fingerprint import file_digest
 
 Ingredients = dict[str, Value]
@@ -46,7 +47,16 @@ class JobKeys:
         own = self._planned.stage_options.get(action.name)
         return own.resolved | self._about_job if own else self._facts
 
-    def arguments(self, action: Action) -> dict[str, Any]:
+    def task(self, action: Action, inputs: Sequence[Input]) -> Task:
+        return Task(
+            handler=action.handler,
+            arguments=self._arguments(action),
+            facts=dict(self.facts(action)),
+            inputs=tuple(inputs),
+            limits=action.limits,
+        )
+
+    def _arguments(self, action: Action) -> dict[str, Any]:
         if not action.toolchains:
             return action.arguments
         arguments = action.arguments | {"options": self._planned.options_for(action).given}

@@ -46,7 +46,8 @@ def python_for(requirement: str, our_python: bool = False) -> Path:
 
 
 def _folder(requirement: str, our_python: bool) -> Path:
-    requirement += f" {sys.implementation.cache_tag}" * our_python
+    if our_python:
+        requirement += f" {sys.implementation.cache_tag}"
     readable = re.sub(r"[^\w.]+", "-", requirement)
     return toolchain_folder() / f"{readable}-{digest(requirement)[:6]}"
 

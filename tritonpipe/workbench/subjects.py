@@ -15,7 +15,7 @@ from tritonpipe.graph.keys import JobKeys
 from tritonpipe.graph.plan import Plan, PlannedJob, Route
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.result import JobResult, StageResult
-from tritonpipe.model.task import Answer, Input, Task
+from tritonpipe.model.task import Answer, Input
 from tritonpipe.report.labels import labels_of
 
 
@@ -57,14 +57,7 @@ class Subject:
 
     def rerun(self, action: Action, inputs: Sequence[Input], **arguments: Any) -> Answer:
         """Runs an action as the graph would, outside the cache."""
-        keys = JobKeys(self.planned)
-        task = Task(
-            handler=action.handler,
-            arguments=keys.arguments(action) | arguments,
-            facts=dict(keys.facts(action)),
-            inputs=tuple(inputs),
-            limits=action.limits,
-        )
+        task = JobKeys(self.planned).task(extended(action, arguments=arguments), inputs)
         return self.session.call(Needs(action.toolchains, self.planned.env).interpreter(), task)
 
 

@@ -40,7 +40,7 @@ class Toolbox:
         self._arguments = arguments
         choices = _choices(arguments)
         self.toolchains = {kind: find(kind, choices)[0] for kind in KINDS_FOR[target.backend]}
-        self.catalogue = session.probes.pass_catalogue(target, self.toolchains, with_lists=False)
+        self.catalogue = session.probes.pass_catalogue(target, self.toolchains)
 
     @property
     def triton(self) -> Toolchain:
