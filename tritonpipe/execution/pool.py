@@ -20,14 +20,17 @@ class LocalPool:
 
     def __init__(self, slots: int | None = None) -> None:
         self.slots = slots or len(os.sched_getaffinity(0))
-        self._threads = ThreadPoolExecutor(self.slots, "tritonpipe")
+        self._compilers = ThreadPoolExecutor(self.slots, "tritonpipe")
+        # Passes are many and brief. In the compilers' queue, they would leave cores idle.
+        self._passes = ThreadPoolExecutor((self.slots + 1) // 2, "tritonpipe-passes")
         self._lock = threading.Lock()
         self._idle: list[tuple[Interpreter, Worker]] = []
         self._busy: set[Worker] = set()
         self._closed = False
 
     def submit(self, needs: Needs, task: Task) -> "Future[Answer]":
-        return self._threads.submit(self.call, needs.interpreter(), task)
+        threads = self._compilers if needs.toolchains else self._passes
+        return threads.submit(self.call, needs.interpreter(), task)
 
     def call(self, interpreter: Interpreter, task: Task) -> Answer:
         """Runs a task now, on the caller's thread."""
@@ -47,7 +50,8 @@ class LocalPool:
             self._idle.clear()
             for worker in (*idle, *self._busy):
                 worker.stop()
-        self._threads.shutdown(cancel_futures=True)
+        for threads in (self._compilers, self._passes):
+            threads.shutdown(cancel_futures=True)
         for worker in idle:
             worker.close()
 

@@ -17,7 +17,8 @@ from tritonpipe.store.records import Record, Records, facts_read
 from tritonpipe.store.store import Store
 
 # Enough to keep workers busy, and few enough that the first jobs finish early.
-_TASKS_PER_SLOT = 3
+_COMPILES_PER_SLOT = 3
+_TASKS_PER_SLOT = 50
 
 
 @dataclass
@@ -41,6 +42,7 @@ class Scheduler:
         self._executor = executor
         self._records = Records(store)
         self._flights: dict[object, _Flight] = {}
+        self._compiles_in_flight = 0
         self._landed: SimpleQueue[tuple[_Flight, Future[Answer]]] = SimpleQueue()
         self._made_now: set[str] = set()
         self._unshared: set[object] = set()
@@ -48,13 +50,19 @@ class Scheduler:
 
     def finished_runs(self) -> Iterator[JobRun]:
         """Yields each job as its last stage settles."""
-        capacity = self._executor.slots * _TASKS_PER_SLOT if self._executor else 1
         for position, planned in enumerate(self._plan.jobs):
             yield from self._advance(JobRun(position, planned, self._store))
-            while len(self._flights) >= capacity:
+            while self._is_full():
                 yield from self._land()
         while self._flights:
             yield from self._land()
+
+    def _is_full(self) -> bool:
+        slots = self._executor.slots if self._executor else 1
+        return (
+            self._compiles_in_flight >= slots * _COMPILES_PER_SLOT
+            or len(self._flights) >= slots * _TASKS_PER_SLOT
+        )
 
     def _advance(self, run: JobRun) -> Iterator[JobRun]:
         for action in run.ready():
@@ -101,12 +109,14 @@ class Scheduler:
         run, action = flight.run, flight.action
         task = run.keys.task(action, run.inputs(action))
         self._flights[flight.key] = flight
+        self._compiles_in_flight += bool(action.toolchains)
         future = executor.submit(Needs(action.toolchains, run.planned.env), task)
         future.add_done_callback(lambda done: self._landed.put((flight, done)))
 
     def _land(self) -> Iterator[JobRun]:
         flight, future = self._landed.get()
         del self._flights[flight.key]
+        self._compiles_in_flight -= bool(flight.action.toolchains)
         run, action, answer = flight.run, flight.action, future.result()
         facts = run.keys.facts(action)
         record = self._records.add(self._kind(action), flight.ingredients, facts, answer)

@@ -35,7 +35,7 @@ class Store:
         self.folder = folder.absolute() / f"v{FORMAT_VERSION}"
 
     def path(self, blob: Blob) -> str:
-        return f"{self.folder}/blobs/{blob.digest[:2]}/{blob.digest}{blob.suffix}"
+        return f"{self.folder}/blobs/{blob.digest[0]}/{blob.digest}{blob.suffix}"
 
     def put(self, file: File) -> Blob:
         blob = Blob(digest_bytes(file.content), file.suffix)
@@ -63,7 +63,7 @@ class Store:
         return entry
 
     def _entry(self, section: Section, key: str) -> str:
-        return f"{self.folder}/{section}/{key[:2]}/{key}"
+        return f"{self.folder}/{section}/{key[0]}/{key}"
 
     def _write(self, path: str, content: bytes, mode: int | None = None) -> None:
         try:

@@ -65,7 +65,7 @@ class Worker:
         folder = self._scratch / "task"
         started = time.monotonic()
         try:
-            folder.mkdir()
+            folder.mkdir(exist_ok=True)
             self._log.truncate(0)
             self._send(_unpack(task, folder))
             return _pack(self._receive(task.limits, started), folder)
@@ -88,7 +88,10 @@ class Worker:
                 hint="free some space there, or set TMPDIR",
             ) from None
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            # Most passes write nothing, and making a folder costs as much as running one.
+            with suppress(OSError):
+                if os.listdir(folder):
+                    shutil.rmtree(folder)
 
     def printed(self) -> str:
         """The end of what the last task wrote to standard output and standard error."""

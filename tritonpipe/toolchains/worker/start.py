@@ -7,6 +7,7 @@ process does: its standard input closes however tritonpipe ends, `kill -9` inclu
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import importlib.util
 import os
@@ -21,6 +22,8 @@ _PACKAGE = "tritonpipe_worker"
 
 def _work(channel: socket.socket, import_path: list[str]) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    # Imports make many objects and no garbage.
+    gc.set_threshold(20_000)
     sys.path[:0] = import_path
     folder = os.path.dirname(os.path.abspath(__file__))
     spec = importlib.util.spec_from_file_location(_PACKAGE, os.path.join(folder, "__init__.py"))

@@ -122,14 +122,17 @@ class Bishengir:
 
     def _compile(self, source: str, flags: list[str], variables: dict[str, str]) -> Log:
         _SOURCE.write_text(source, "utf-8")
-        done = subprocess.run(
-            [self._compiler, _SOURCE, *flags, "-o", "kernel"],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            env=os.environ | variables | QUIET_CRASHES,
-            check=False,
-        )
-        printed = done.stderr.decode("utf-8", "replace")
+        # It prints IR a word at a time, and through a pipe each word would wake this process.
+        with open(os.memfd_create("stderr"), "w+b") as stderr:
+            done = subprocess.run(
+                [self._compiler, _SOURCE, *flags, "-o", "kernel"],
+                stdout=subprocess.DEVNULL,
+                stderr=stderr,
+                env=os.environ | variables | QUIET_CRASHES,
+                check=False,
+            )
+            stderr.seek(0)
+            printed = stderr.read().decode("utf-8", "replace")
         # A place in the scratch copy of the input means nothing to the user.
         scratch_place = rf'loc\("[^"]*{_SOURCE}":\d+:\d+\): |{re.escape(os.getcwd())}/'
         return Log(re.sub(scratch_place, "", printed), done.returncode)
