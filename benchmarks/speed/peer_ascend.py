@@ -13,12 +13,19 @@ from triton.backends.ascend.compiler import AscendAttrsDescriptor
 from triton.backends.compiler import GPUTarget
 from triton.compiler.compiler import ASTSource, make_backend
 
+# triton-ascend's own flags, and those without which there is no HIVM to read.
 FLAGS = [
     "--enable-auto-multi-buffer=true",
+    "--enable-auto-bind-sub-block=true",
+    "--enable-debug-info=true",
     "--enable-hfusion-compile=true",
     "--enable-hivm-compile=true",
     "--enable-triton-kernel-compile=true",
     "--save-temps=.",
+    "--enable-memory-display",
+    "--mlir-print-ir-before=convert-hivm-to-std",
+    "--mlir-print-ir-tree-dir=dump",
+    "--mlir-print-debuginfo",
 ]
 
 pipeline = json.loads(Path(sys.argv[1]).read_text())

@@ -17,6 +17,8 @@ import sweeps
 from tritonpipe.toolchains.find import find
 
 HERE = Path(__file__).parent
+# triton-ascend leaves lines out by default, where Triton keeps them.
+BOTH_SIDES = {"TRITON_DISABLE_LINE_INFO": "0", "PYTHONWARNINGS": "ignore"}
 # Each has the sweep that is timed, after any that fills both caches first.
 WORK = {
     "cold-softmax": [sweeps.softmax()],
@@ -40,7 +42,7 @@ def ours(file, _):
 
 def seconds_of_last(command_for, steps):
     with tempfile.TemporaryDirectory() as folder:
-        env = os.environ | {"TRITON_HOME": folder, "TRITONPIPE_CACHE_DIR": folder}
+        env = os.environ | BOTH_SIDES | {"TRITON_HOME": folder, "TRITONPIPE_CACHE_DIR": folder}
         file = Path(folder, "sweep.yaml")
         for sweep in steps:
             file.write_text(json.dumps(sweep))

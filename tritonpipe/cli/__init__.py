@@ -1,5 +1,7 @@
 """The `tritonpipe` command. Each subcommand is the `command` of the file that has its name."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -68,3 +70,6 @@ def wants_color(stream: Any) -> bool:
 @click.version_option(package_name="tritonpipe")
 def main() -> None:
     """Take Triton kernels through the real NVIDIA, AMD and Ascend compilers, with no device."""
+    # A run makes many objects and little garbage, and none is worth collecting at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -1,5 +1,7 @@
 """What each GPU allows a kernel, as its vendor documents it."""
 
+from functools import cache
+
 from tritonpipe.model.target import Target
 
 _SHARED_KIB = {
@@ -14,6 +16,7 @@ _SHARED_KIB = {
 }
 
 
+@cache
 def shared_memory_limit(target: Target) -> int | None:
     """The bytes of shared memory (LDS on AMD) that one program may use, if the chip is known."""
     return next((kib * 1024 for kib, chips in _SHARED_KIB.items() if target.matches(chips)), None)

@@ -27,7 +27,7 @@ def file_digest(path: Path) -> str:
 
 
 def files_digest(paths: Iterable[Path]) -> str:
-    return digest([(path.name, file_digest(path)) for path in sorted(paths)])
+    return digest([(path.name, file_digest(path)) for path in sorted(paths, key=str)])
 
 
 @cache
