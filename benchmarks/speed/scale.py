@@ -20,11 +20,13 @@ with tempfile.TemporaryDirectory() as folder:
         file.write_text(json.dumps(sweeps.softmax(stages)))
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
+        os.sync()  # Or the disk would still be busy with the first run.
         started = time.perf_counter()
         _, _, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
         rerun = time.perf_counter() - started
 
         with tritonpipe.Session(folder) as session:
+            session.plan(tritonpipe.load(file))  # The kernel's module is imported once.
             started = time.perf_counter()
             jobs = len(session.plan(tritonpipe.load(file)).jobs)
             planning = time.perf_counter() - started

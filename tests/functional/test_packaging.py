@@ -62,6 +62,12 @@ def test_an_installed_copy_is_whole_and_runs_the_tour(packed, tmp_path, cache_di
     assert rules == {"discrete-access", "scalarized-loop", "unaligned-access"}
 
 
+def test_python_started_in_a_checkout_finds_its_passes():
+    path = f"PYTHONPATH={sysconfig.get_path('purelib')}"
+    command = ["env", path, sys.executable, "-S", "-m", "tritonpipe", "explain"]
+    assert b"ub-overflow" in subprocess.check_output(command, cwd=ROOT)
+
+
 def test_installing_never_replaces_a_users_triton():
     required = [each for each in requires("tritonpipe") if "extra ==" not in each]
     assert required

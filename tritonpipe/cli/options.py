@@ -115,7 +115,7 @@ machine_options = group(
     "machine",
     Machine,
     cache_dir_option,
-    click.option("-j", "--jobs", type=click.IntRange(1), help="Stages to run at once [all cores]."),
+    click.option("-j", "--jobs", type=click.IntRange(1), help="Compiles at once [all cores]."),
     click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask cluster."),
 )
 

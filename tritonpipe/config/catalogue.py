@@ -1,14 +1,16 @@
 """The built-in pipelines and passes, found by their file names."""
 
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 from tritonpipe.model.rules import OWN_RULES
 from tritonpipe.model.target import Backend
 
-PASSES_FOLDER = Path(*import_module("tritonpipe.passes").__path__)
-PIPELINES_FOLDER = Path(*import_module("tritonpipe.pipelines").__path__)
+_PACKAGE = Path(__file__).parent.parent
+# A wheel has these two inside the package, and a checkout beside it.
+_HOME = _PACKAGE if (_PACKAGE / "passes").is_dir() else _PACKAGE.parent
+PASSES_FOLDER = _HOME / "passes"
+PIPELINES_FOLDER = _HOME / "pipelines"
 ENTRY_POINT_GROUP = "tritonpipe.passes"
 
 
