@@ -5,6 +5,7 @@ from pathlib import Path
 from tritonpipe.lit import configure
 
 configure(config, lit_config)
+config.environment["TRITONPIPE_PINNED"] = "1"
 
 tests = Path(__file__).with_name("tests")
 # The rest of tests/ belongs to pytest.

@@ -1,3 +1,4 @@
+import os
 from contextlib import nullcontext
 
 import hypothesis
@@ -9,6 +10,8 @@ from support.project import Project
 from tritonpipe.cli import main
 from tritonpipe.execution.session import Session
 
+# The tests expect the pinned compilers' output, and torch may have brought another Triton.
+os.environ["TRITONPIPE_PINNED"] = "1"
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,

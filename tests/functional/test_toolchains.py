@@ -61,13 +61,14 @@ def test_an_interpreter_can_be_named(older, tmp_path, session):
 def test_this_interpreters_triton_serves_gpus_and_is_left_alone_for_ascend(older, tmp_path, cli):
     project = Project(tmp_path)
     project.pipeline["targets"].append("Ascend910B3")
-    with_triton = {"PYTHONPATH": str(Path(older.folder).parent)}
+    with_triton = {"PYTHONPATH": str(Path(older.folder).parent), "TRITONPIPE_PINNED": ""}
     result = cli("run", project.save(), "--until", "ttir", "--format", "json", env=with_triton)
     assert [(job["status"], job["toolchain"].split(",")[0]) for job in result.jobs] == [
         ("ok", "triton 3.6.0"),
         ("ok", "triton-ascend 3.2.0"),
     ]
     assert "triton 3.6.0 (this interpreter)" in cli("doctor", env=with_triton).stdout
+    assert "3.6.0" not in cli("doctor", env=with_triton | {"TRITONPIPE_PINNED": "1"}).stdout
 
 
 @pytest.mark.parametrize(

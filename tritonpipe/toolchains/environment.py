@@ -75,6 +75,11 @@ def base_interpreter() -> str | None:
     return os.environ.get("TRITONPIPE_PYTHON")
 
 
+def pinned_only() -> bool:
+    """Whether to pass over this interpreter's compilers, such as the Triton that torch brings."""
+    return bool(os.environ.get("TRITONPIPE_PINNED"))
+
+
 def _folder(variable: str, name: str) -> Path:
     chosen = os.environ.get(variable)
     return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("tritonpipe") / name

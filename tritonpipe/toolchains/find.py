@@ -11,6 +11,7 @@ from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, ToolchainError, suggest
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Backend
+from tritonpipe.toolchains.environment import pinned_only
 from tritonpipe.toolchains.fingerprint import files_digest
 from tritonpipe.toolchains.install import installed_python, python_for
 from tritonpipe.toolchains.toolchain import Toolchain, ToolchainKind
@@ -83,6 +84,8 @@ def available(kind: ToolchainKind) -> Toolchain | None:
 
 
 def in_this_interpreter() -> dict[ToolchainKind, Toolchain]:
+    if pinned_only():
+        return {}
     specs = filter(None, map(importlib.util.find_spec, _PACKAGES))
     folders = [Path(spec.origin).parent for spec in specs if spec.origin]
     return _toolchains_in(folders, python=sys.executable, origin="this interpreter")
