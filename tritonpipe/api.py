@@ -17,6 +17,7 @@ from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.report.formats import render
 from tritonpipe.sources.live import kernel_of as kernel
+from tritonpipe.sources.live import listed
 from tritonpipe.sources.recording import record
 
 __all__ = [
@@ -45,7 +46,7 @@ StrPath = str | os.PathLike[str]
 
 def load(path: StrPath, targets: str | Sequence[str] = ()) -> Pipeline:
     """The pipeline in a file. `targets` are compiled for as well as the file's own."""
-    return load_pipeline(path, _listed(targets))
+    return load_pipeline(path, listed(targets))
 
 
 def pipeline(
@@ -61,11 +62,11 @@ def pipeline(
     """
     if not targets and extends is None:
         raise InputError("a pipeline needs targets", hint='such as ["cuda:90", "Ascend910B3"]')
-    base = build_pipeline(_listed(targets), ()) if extends is None else load(extends, targets)
+    base = build_pipeline(listed(targets), ()) if extends is None else load(extends, targets)
     return replace(
         base,
         kernels=tuple(x if isinstance(x, Kernel) else _entry(x) for x in kernels),
-        toolchains=dict.fromkeys(_listed(toolchains)) or base.toolchains,
+        toolchains=dict.fromkeys(listed(toolchains)) or base.toolchains,
     )
 
 
@@ -75,10 +76,6 @@ def run(
     """Runs a pipeline, or a pipeline file. For several runs, a `Session` keeps workers warm."""
     with Session(cache_dir, jobs) as session:
         return session.run(work if isinstance(work, Pipeline) else load(work))
-
-
-def _listed(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
 
 
 def _entry(path: StrPath) -> Entry:

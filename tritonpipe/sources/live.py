@@ -44,14 +44,14 @@ def kernel_of(
         constexprs=values,
         options=dict(options or {}),
         args=dict(args or {}),
-        grid=None if grid is None else _as_tuple(grid),
+        grid=None if grid is None else listed(grid),
         matrix=cells,
         exclude=excluded,
         env=dict(env or {}),
-        targets=_as_tuple(targets),
+        targets=listed(targets),
     )
 
 
-def _as_tuple(given: Any) -> tuple[Any, ...]:
+def listed(given: Any) -> tuple[Any, ...]:
     """As in a pipeline file, a single value may stand where a list goes."""
     return (given,) if isinstance(given, int | str) else tuple(given)
