@@ -8,6 +8,8 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+from tritonpipe.toolchains.find import find
+
 ROOT = Path(__file__).parents[2]
 CASES = ROOT / "tests/cases"
 TRITONPIPE = [sys.executable, "-m", "tritonpipe"]
@@ -43,6 +45,12 @@ def run_cli(*arguments, cwd, cache, env=None, input=None):
     )
     assert "tritonpipe/cli/__init__.py" not in done.stderr, done.stderr
     return Finished(done.returncode, done.stdout, done.stderr)
+
+
+def pinned(name):
+    """The default toolchain with this distribution's name."""
+    (toolchain,) = find(name)
+    return toolchain
 
 
 def write(path, *parts):
