@@ -15,11 +15,11 @@ from msgspec.structs import replace
 
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.execution.session import Session
-from tritonpipe.fixes.bench import Bench
+from tritonpipe.fixes.proof.trials import Bench
 from tritonpipe.fixes.repair import Repair
 from tritonpipe.graph.selection import Selection
 from tritonpipe.model.target import Target
-from tritonpipe.report.fixes import render
+from tritonpipe.report.terminal.fixes import render
 
 TARGET = "Ascend910B3"
 RULES = ("ub-overflow", "scalarized-loop")

@@ -15,7 +15,7 @@ from tritonpipe.model.errors import InputError, ToolchainError, TritonpipeError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.result import JobResult, Report, StageResult
-from tritonpipe.report.formats import render
+from tritonpipe.report.render import render
 from tritonpipe.sources.live import kernel_of as kernel
 from tritonpipe.sources.live import listed
 from tritonpipe.sources.recording import record

@@ -16,7 +16,7 @@ from tritonpipe.config.pipeline import Entry
 from tritonpipe.execution.session import Session
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.result import JobResult, Report
-from tritonpipe.report.formats import render
+from tritonpipe.report.render import render
 from tritonpipe.sources import captured
 
 TARGETS = ["cuda:90", "Ascend910B3"]

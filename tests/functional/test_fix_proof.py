@@ -4,13 +4,14 @@ import pytest
 from msgspec.structs import replace
 from support.fixing import bench_of, copied
 
-from tritonpipe.fixes import integers, interpreter
-from tritonpipe.fixes.draft import Draft
-from tritonpipe.fixes.independence import independent
+from tritonpipe.fixes.analysis.independence import independent
+from tritonpipe.fixes.analysis.sites import Proposal, Site
+from tritonpipe.fixes.edits.source import Edit, Unfixable
+from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.fixes.proof import interpreter
 from tritonpipe.fixes.repair import Repair
-from tritonpipe.fixes.sites import Proposal, Site
-from tritonpipe.fixes.source import Edit, Unfixable
-from tritonpipe.fixes.tiling import tile
+from tritonpipe.fixes.rewrites import integers
+from tritonpipe.fixes.rewrites.tiling import tile
 from tritonpipe.model.result import JobResult
 
 STYLES = """tutorial advanced_pointers with_helper in_place range_in_helper grid_stride clipped_end

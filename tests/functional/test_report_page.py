@@ -8,7 +8,7 @@ from support.sample_reports import MARKUP, failed_job, finding, job, stage, writ
 
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.model.result import Report
-from tritonpipe.report.formats import render
+from tritonpipe.report.render import render
 
 pytestmark = pytest.mark.browser
 

@@ -13,10 +13,10 @@ from support.sample_reports import write_source
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.ir.ascend.chip import MAX_PROGRAMS
 from tritonpipe.model.result import Report
-from tritonpipe.report import page_contents
-from tritonpipe.report.formats import render
+from tritonpipe.report.html import contents
 from tritonpipe.report.line_map import source_lines
 from tritonpipe.report.metrics import grid_limit
+from tritonpipe.report.render import render
 
 KERNELS = """\
 import triton
@@ -107,7 +107,7 @@ def test_the_page_holds_equal_ir_once_and_only_the_kernels_source(report):
 
 
 def test_the_page_names_the_ir_that_it_has_no_room_for(report, monkeypatch):
-    monkeypatch.setattr(page_contents, "MOST_IR_BYTES", 0)
+    monkeypatch.setattr(contents, "MOST_IR_BYTES", 0)
     stages = {stage["name"]: stage for stage in page_data(report)["jobs"][2]["stages"]}
     assert stages["hivm"]["leftOut"] == report.jobs[2].stage("hivm").artifact
     assert stages["hivm"]["memory"]

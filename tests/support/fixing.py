@@ -6,10 +6,10 @@ import textwrap
 
 from support import CASES
 from tritonpipe.cli.options import Inputs
-from tritonpipe.fixes.bench import Bench
-from tritonpipe.fixes.draft import Draft
+from tritonpipe.fixes.analysis.sites import Site
+from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.fixes.proof.trials import Bench
 from tritonpipe.fixes.repair import Repair
-from tritonpipe.fixes.sites import Site
 from tritonpipe.model.kernel import Bundle, Job, Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult

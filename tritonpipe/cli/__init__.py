@@ -57,7 +57,7 @@ class _Commands(click.Group):
 
 
 def show_error(error: TritonpipeError) -> None:
-    from tritonpipe.report.errors import describe_error
+    from tritonpipe.report.terminal.errors import describe_error
 
     click.echo(describe_error(error), err=True, color=wants_color(sys.stderr))
 

@@ -12,7 +12,7 @@ from tritonpipe.cli.options import (
 )
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import display_path
-from tritonpipe.report.words import count, printable
+from tritonpipe.report.humanize import count, printable
 from tritonpipe.sources import captured
 
 

@@ -33,9 +33,9 @@ def command(
     PATHS are scripts, which are executed with no device, or one pipeline file. The exit status is
     1 if an error is left after the changes.
     """
-    from tritonpipe.fixes.bench import Bench
+    from tritonpipe.fixes.proof.trials import Bench
     from tritonpipe.fixes.repair import Repair
-    from tritonpipe.report.fixes import render
+    from tritonpipe.report.terminal.fixes import render
 
     with machine.session() as session:
         bench = Bench(session, lambda overlay: inputs.pipeline(paths, overlay), inputs.selection())

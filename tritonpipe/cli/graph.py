@@ -11,7 +11,7 @@ from tritonpipe.cli.options import (
     machine_options,
     paths_argument,
 )
-from tritonpipe.report.graph_drawing import DRAWINGS, draw
+from tritonpipe.report.terminal.graph_drawing import DRAWINGS, draw
 
 
 @click.command(cls=TakesScriptArguments)

@@ -17,8 +17,8 @@ from tritonpipe.graph.plan import Plan
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.finding import Severity
 from tritonpipe.model.result import Report
-from tritonpipe.report.formats import FORMATS, render
-from tritonpipe.report.progress import Progress
+from tritonpipe.report.render import FORMATS, render
+from tritonpipe.report.terminal.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:
     with Progress(len(plan.jobs)) as progress:
         report = _against_baseline(session.run(plan, on_job=progress.advance), output)
     if output.out:
-        from tritonpipe.report.tree import export
+        from tritonpipe.report.artifact_tree import export
 
         report = export(report, output.out)
     _print(report, output, fail_on)

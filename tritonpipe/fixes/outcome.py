@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tritonpipe.fixes.draft import Draft
+from tritonpipe.fixes.edits.workspace import Draft
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report

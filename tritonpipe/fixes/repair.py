@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tritonpipe.config.pipeline import Entry
-from tritonpipe.fixes import casts, hints, integers, interpreter, libdevice, limits, proof, pruning
-from tritonpipe.fixes.bench import Bench
-from tritonpipe.fixes.draft import Draft, is_installed
-from tritonpipe.fixes.migration import port
+from tritonpipe.fixes.analysis.sites import Proposal, Site, sites_of
+from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.fixes.edits.workspace import Draft, is_installed
 from tritonpipe.fixes.outcome import Change, Fixes, Remaining
-from tritonpipe.fixes.sites import Proposal, Site, sites_of
-from tritonpipe.fixes.source import Unfixable
+from tritonpipe.fixes.proof import checks, interpreter
+from tritonpipe.fixes.proof.trials import Bench
+from tritonpipe.fixes.rewrites import alignment, casts, integers, libdevice, limits, pruning
+from tritonpipe.fixes.rewrites.migration import port
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Related
 from tritonpipe.model.result import Report
@@ -28,7 +29,7 @@ _FIXERS = (
     _Fixer(casts.CHAIN_RULES, lambda site, _: casts.propose_shorter_chains(site)),
     _Fixer(casts.FP64_RULES, lambda site, _: casts.propose_fp32(site)),
     _Fixer(integers.RULES, integers.propose),
-    _Fixer(hints.RULES, hints.propose),
+    _Fixer(alignment.RULES, alignment.propose),
     _Fixer(pruning.RULES, lambda site, _: pruning.propose(site)),
     _Fixer(limits.RULES, limits.propose),
 )
@@ -93,7 +94,7 @@ class Repair:
                     refusals += [] if proposal.original else [refusal]
         except Unfixable as refusal:
             refusals.append(refusal)
-        refusals.sort(key=lambda each: isinstance(each, proof.Ineffective))
+        refusals.sort(key=lambda each: isinstance(each, checks.Ineffective))
         self._tried[at, fixer] = next(iter(refusals), None)
 
     def _take(self, at: int, fixer: _Fixer, proposal: Proposal) -> None:
@@ -103,14 +104,14 @@ class Repair:
             self._tried[at, fixer] = change
             return
         draft = self._draft.edited(proposal.edits)
-        report, limit = self._reloaded(draft), proof.gravest(site.findings(change.rules))
-        proof.require_as_proposed(self._report, site, proposal, report, limit)
+        report, limit = self._reloaded(draft), checks.gravest(site.findings(change.rules))
+        checks.require_as_proposed(self._report, site, proposal, report, limit)
         self._accept(draft, report)
         self._changes.append(change)
 
     def _proved(self, site: Site, proposal: Proposal, fixer: _Fixer) -> Change:
         (after,) = self._bench.try_out(site, [proposal])
-        gone = proof.removed(site.results, after, fixer.rules)
+        gone = checks.removed(site.results, after, fixer.rules)
         evidence, unsafe = "the kernel's text is unchanged", proposal.unsafe
         if proposal.rewrites_body or proposal.original:
             try:
@@ -140,7 +141,7 @@ class Repair:
             report = self._bench.run(draft)
         except InputError as error:
             raise Unfixable(f"after the change, {error.message}", error.location) from None
-        proof.require_same_notes(self._report, report)
+        checks.require_same_notes(self._report, report)
         return report
 
     def _accept(self, draft: Draft, report: Report) -> None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tritonpipe.model.kernel import Job, Value
 from tritonpipe.model.result import JobResult
-from tritonpipe.report.words import count, one_line, some, spell
+from tritonpipe.report.humanize import count, one_line, some, spell
 
 Settings: TypeAlias = dict[str, str]
 

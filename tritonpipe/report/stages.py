@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import click
 
 from tritonpipe.model.result import NOTHING_FAILED, JobResult, StageResult
+from tritonpipe.report.humanize import count, one_line, some
 from tritonpipe.report.labels import Label
-from tritonpipe.report.words import count, one_line, some
 
 _VERBS = {
     "stale": "would run",

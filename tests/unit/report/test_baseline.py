@@ -6,7 +6,7 @@ from support.sample_reports import SOURCE, failed_job, finding, job, write_sourc
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.result import Report
 from tritonpipe.report.baseline import save, without_known
-from tritonpipe.report.formats import render
+from tritonpipe.report.render import render
 
 
 @pytest.fixture

@@ -1,0 +1,62 @@
+"""The two readings of a kernel's integers, against Python's own arithmetic."""
+
+import ast
+from types import SimpleNamespace
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.fixing import uncompiled_site
+
+from tritonpipe.fixes.analysis.polynomial import Polynomial
+from tritonpipe.fixes.analysis.ranges import Ranges
+
+
+def expressions(leaves, *forms):
+    def grow(inner):
+        return st.builds(str.format, st.sampled_from(forms), inner, inner)
+
+    return st.recursive(st.sampled_from(leaves), grow, max_leaves=6)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(expressions(["a", "b", "k"], "({} + {})", "({} - {})", "({} * {})"), st.integers(-9, 9))
+def test_polynomial_has_the_value_of_its_expression(text, k):
+    symbols = {"a": Polynomial.of("a"), "b": Polynomial.of("b"), "k": Polynomial.of(k)}
+    assert eval(text, symbols).evaluate({"a": 5, "b": -7}) == eval(text, {"a": 5, "b": -7, "k": k})
+
+
+FORMS = ("({} + {})", "({} - {})", "({} * {})", "({} & {})", "min({}, {})", "(abs({}) - {})")
+FORMS += ("(abs({}) // (abs({}) + 1))", "(abs({}) % (abs({}) + 1))")
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(text=expressions(["tl.program_id(0)", "tl.arange(0, BLOCK)", "n", "3", "-2"], *FORMS))
+def test_range_holds_every_value(tmp_path_factory, text):
+    kernel = f"@triton.jit\ndef kernel(x, out, n, BLOCK: tl.constexpr):\n    v = {text}"
+    site = uncompiled_site(tmp_path_factory.mktemp("range"), kernel, [{"BLOCK": 4}], n=11)
+    ranges = Ranges(site.draft, site.function, site.jobs[0], any_launch=False)
+    found = ranges.values[site.function.body[0].value]
+    code = compile(ast.parse(text, mode="eval"), "", "eval")
+    for program, lane in (divmod(each, 4) for each in range(12)):
+        tl = SimpleNamespace(program_id=lambda _, x=program: x, arange=lambda *_, x=lane: x)
+        assert found.low <= eval(code, {"tl": tl, "n": 11, "BLOCK": 4}) <= found.high
+
+
+def test_reused_variable_is_bounded_but_a_growing_one_is_not(tmp_path):
+    kernel = """
+        @triton.jit
+        def kernel(x, out, n, BLOCK: tl.constexpr):
+            reused, growing = 0, 0
+            for k in range(n):
+                reused = k
+                growing += 1
+            if BLOCK:
+                chosen = 1
+            else:
+                chosen = tl.load(x)
+            reused, growing, chosen
+    """
+    site = uncompiled_site(tmp_path, kernel, n=11)
+    ranges = Ranges(site.draft, site.function, site.jobs[0], any_launch=False)
+    found = [ranges.values[each] for each in site.function.body[-1].value.elts]
+    assert [each.fits_32_bits for each in found] == [True, False, True]

@@ -1,0 +1,120 @@
+"""Which kernels may have their block resized or split, as read from their text."""
+
+import textwrap
+
+import pytest
+from support.fixing import edited, uncompiled_site
+
+from tritonpipe.fixes.analysis.independence import independent, resizable
+from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.fixes.rewrites.tiling import tile
+
+INDEX = "i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)\n"
+LOAD = INDEX + "v = tl.load(x + i, i < n)\n"
+
+
+def site_of(folder, body):
+    head = "@triton.jit\ndef kernel(x, out, n, BLOCK: tl.constexpr):\n"
+    return uncompiled_site(folder, head + textwrap.indent(body, "    "))
+
+
+RESIZABLE = {
+    "plain": (LOAD + "tl.store(out + i, v, i < n)", 0),
+    "in place": (LOAD + "tl.store(x + i, v * 2, i < n)", 0),
+    "second axis": (LOAD.replace("id(0)", "id(axis=1)") + "tl.store(out + i, v, i < n)", 1),
+    "wide": (LOAD.replace("(0) *", "(0).to(tl.int64) *") + "tl.store(out + i, v, i < n)", 0),
+    "gather": (LOAD + "tl.store(out + i, tl.load(x + v.to(tl.int32), i < n), i < n)", 0),
+    "random": (INDEX + "tl.store(out + i, tl.rand(7, i), mask=i < n)", 0),
+    "pairs": (INDEX + "tl.store(out + 2 * i, 0, i < n)\ntl.store(out + 2 * i + 1, 1, i < n)", 0),
+    "rows summed": (
+        INDEX + "t = tl.load(x + i[:, None] * 8 + tl.arange(0, 8)[None, :], i[:, None] < n)\n"
+        "tl.store(out + i, tl.sum(t, axis=1), i < n)",
+        0,
+    ),
+    "clipped length": (
+        "first = tl.program_id(0) * BLOCK\nr = tl.arange(0, BLOCK)\n"
+        "tl.store(out + first + r, 0, r < min(BLOCK, n - first))",
+        0,
+    ),
+    "guarded": (
+        "first = tl.program_id(0) * BLOCK\nif first < n:\n"
+        "    i = first + tl.arange(0, BLOCK)\n    tl.store(out + i, 0, i < n)",
+        0,
+    ),
+    "block pointer": (
+        "p = tl.make_block_ptr(out, (n,), (1,), (tl.program_id(0) * BLOCK,), (BLOCK,), (0,))\n"
+        "tl.store(p, tl.zeros((BLOCK,), tl.float32), boundary_check=(0,))",
+        0,
+    ),
+    "already tiled": (
+        "SUB: tl.constexpr = 64 if BLOCK % 64 == 0 else BLOCK\nfor s in range(0, BLOCK, SUB):\n"
+        "    i = tl.program_id(0) * BLOCK + s + tl.arange(0, SUB)\n    tl.store(out + i, 0, i < n)",
+        0,
+    ),
+    "stepping loop": (
+        "for s in tl.range(0, n, BLOCK):\n"
+        "    i = s + tl.arange(0, BLOCK)\n    tl.store(out + i, 0, i < n)",
+        None,
+    ),
+    "counting loop": (
+        "for k in range(tl.cdiv(n, BLOCK)):\n"
+        "    i = k * BLOCK + tl.arange(0, BLOCK)\n    tl.store(out + i, 0, i < n)",
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "axis"), RESIZABLE.values(), ids=RESIZABLE)
+def test_block_can_have_any_size(tmp_path, body, axis):
+    assert resizable(site_of(tmp_path, body), "BLOCK").axis == axis
+
+
+TIED = {
+    "sum": (LOAD + "tl.store(out + i, v / tl.sum(v), i < n)", "`sum` is a reduction"),
+    "method": (LOAD + "tl.store(out + i, v - v.max(0), i < n)", "`max` is a reduction"),
+    "scan": (LOAD + "tl.store(out + i, tl.cumsum(v, 0), i < n)", "`cumsum` is a scan"),
+    "sort": (LOAD + "tl.store(out + i, tl.sort(v), i < n)", "`sort` is a permutation"),
+    "flip": (LOAD + "tl.store(out + i, tl.flip(v, 0), i < n)", "`flip` is a permutation"),
+    "softmax": (LOAD + "tl.store(out + i, tl.softmax(v), i < n)", "`softmax` is a reduction"),
+    "histogram": (LOAD + "h = tl.histogram(v, 8)", "`histogram` is not known"),
+    "gather": (LOAD + "tl.store(out + i, tl.gather(v, i % 4, 0), i < n)", "`gather` is not known"),
+    "reshape": (LOAD + "w = tl.reshape(v, (2, BLOCK // 2))", "`reshape` is not known"),
+    "outer product": (LOAD + "w = v[:, None] * v[None, :]", "two axes"),
+    "shift in place": (LOAD + "tl.store(x + i + 1, v, i < n)", "one element may write to `x`"),
+    "flag": (LOAD + "tl.store(out + tl.program_id(0), 1)", "one address for the whole block"),
+    "length": (LOAD + "tl.store(out + i, v / v.shape[0], i < n)", "`shape` is not known"),
+}
+
+
+@pytest.mark.parametrize(("body", "reason"), TIED.values(), ids=TIED)
+def test_tied_elements_are_refused_at_their_line(tmp_path, body, reason):
+    with pytest.raises(Unfixable, match=reason) as refusal:
+        independent(site_of(tmp_path, body), "BLOCK")
+    assert refusal.value.location.line == 9
+
+
+SIZE_SHOWS = {
+    "program's number": INDEX + "tl.store(out + i, tl.program_id(0), i < n)",
+    "lane's number": INDEX + "tl.store(out + i, tl.arange(0, BLOCK), i < n)",
+    "size": LOAD + "tl.store(out + i, v / BLOCK, i < n)",
+    "scale per block": LOAD + "tl.store(out + i, v * tl.load(x + tl.program_id(0)), i < n)",
+    "whole row": "r = tl.arange(0, BLOCK)\ntl.store(out + tl.program_id(0) * n + r, 0, r < n)",
+    "unmasked loop": "for s in range(0, n, BLOCK):\n    tl.store(out + s + tl.arange(0, BLOCK), 0)",
+    "unmasked guard": "if tl.program_id(0) * BLOCK >= n:\n    return\n"
+    + INDEX
+    + "tl.store(out + i, 0)",
+}
+
+
+@pytest.mark.parametrize("body", SIZE_SHOWS.values(), ids=SIZE_SHOWS)
+def test_block_that_shows_in_the_results_can_be_split_but_not_resized(tmp_path, body):
+    site = site_of(tmp_path, body)
+    assert independent(site, "BLOCK").starts
+    with pytest.raises(Unfixable, match=r"another BLOCK|no mask stops"):
+        resizable(site, "BLOCK")
+
+
+def test_tiling_again_changes_only_the_size(tmp_path):
+    site = site_of(tmp_path, RESIZABLE["already tiled"][0])
+    after = edited(site, tile(site.function, independent(site, "BLOCK"), "BLOCK", 32))
+    assert after == site.function.source.text.replace("64", "32")

@@ -1,0 +1,141 @@
+"""How a launch, its grid and an autotuner's configs are edited, however they are written."""
+
+import pytest
+from support.fixing import edited, uncompiled_site
+
+from tritonpipe.fixes.rewrites.pruning import setup_of
+from tritonpipe.fixes.rewrites.search_space import Knobs
+
+KERNEL = """@triton.jit
+def kernel(x, out, n, BLOCK: tl.constexpr = 1024):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + i, tl.load(x + i, i < n), i < n)
+"""
+META = "lambda meta: (triton.cdiv(n, meta['BLOCK']),)"
+
+
+def grown(folder, host):
+    """The host code with a block of 32768, what that assumes, and why it was refused."""
+    site = uncompiled_site(folder, KERNEL + host)
+    knobs = Knobs(site, site.jobs, setup_of(site))
+    if variant := knobs.variant({"BLOCK": 32768}):
+        return edited(site, variant.edits).partition(KERNEL)[2], variant.unsafe
+    return None, knobs.refusals[-1].message
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        "kernel[(triton.cdiv(n, 1024),)](x, out, n, 1024)",
+        f"kernel[{META}](x, out, n, BLOCK=1024)",
+        f"grid = {META}\nkernel[grid](x, out, n, BLOCK=1024, num_warps=4)",
+        "def grid(m):\n    return (triton.cdiv(n, m['BLOCK']),)\nkernel[grid](x, out, n, 1024)",
+        "SIZE = 1024\nkernel[triton.cdiv(n, SIZE), 1, 1](x, out, n, SIZE)",
+        "B: int = 1024\ndef run():\n    g = ((n + B - 1) // B,)\n    kernel[g](x, out, n, B)",
+        "BLOCK = 1024\nkernel[(triton.cdiv(n, BLOCK),)](x, out, n, BLOCK=BLOCK)",
+        "b, w = 1024, 4\nk = math.ceil(n / b)\nkernel[[k]](x, out, n, b, num_warps=w)",
+        "def run(size=1024):\n    kernel[(-(-n // size),)](x, out, n, size)\nrun()",
+        "kernel[((n + 1023) // 1024,)](x, out, n, 1024)",
+        "kernel[((n - 1) // 1024 + 1,)](x, out, n, 1024)",
+        "b = 1024\nkernel[lambda _: (max(1, triton.cdiv(n, b)),)](x, out, n, b)",
+        f"settings = {{'BLOCK': 1024}}\nkernel[{META}](x, out, n, **settings)",
+        "def up(a, b):\n    return (a + b - 1) // b\nkernel[(up(n, 1024),)](x, out, n, 1024)",
+        "def g(a, b):\n    return (triton.cdiv(a, b),)\nb = 1024\nkernel[g(n, b)](x, out, n, b)",
+        f"def cover(n):\n    return {META}\nkernel[cover(n)](x, out, n, 1024)",
+        "kernel[\n    (triton.cdiv(n, 1024),)\n](\n    x, out, n,\n    BLOCK=1024,  # größe\n)",
+    ],
+)
+def test_only_the_numbers_change(tmp_path, host):
+    assert grown(tmp_path, host) == (host.replace("1024", "32768").replace("1023", "32767"), "")
+
+
+@pytest.mark.parametrize(
+    ("host", "after"),
+    [
+        (f"kernel[{META}](x, out, (n))", f"kernel[{META}](x, out, (n), BLOCK=32768)"),
+        ("kernel[(1048576,)](x, out, n, 1 << 10)", "kernel[(32768,)](x, out, n, 32768)"),
+        (
+            "b = 1024\nkernel[(triton.cdiv(n, b),)](x, out, n, b)\nprint(b)",
+            "b = 1024\nkernel[(triton.cdiv(n, 32768),)](x, out, n, 32768)\nprint(b)",
+        ),
+        (
+            "g = (triton.cdiv(n, 1024),)\nkernel[g](x, out, n, 1024)\nother[g](x, 1024)",
+            "g = (triton.cdiv(n, 1024),)\nkernel[(triton.cdiv(n, 32768),)](x, out, n, 32768)\n"
+            "other[g](x, 1024)",
+        ),
+        (
+            "kernel[(triton.cdiv(n, self.size),)](x, out, n, self.size)",
+            "kernel[(triton.cdiv(n, 32768),)](x, out, n, 32768)",
+        ),
+    ],
+)
+def test_what_other_code_uses_is_left_alone(tmp_path, host, after):
+    assert grown(tmp_path, host) == (after, "")
+
+
+def test_grid_that_rounds_down_is_unsafe(tmp_path):
+    assert grown(tmp_path, "kernel[(n // 1024,)](x, out, n, 1024)") == (
+        "kernel[(n // 32768,)](x, out, n, 32768)",
+        "the grid rounds down, so sizes must be multiples of 32768",
+    )
+
+
+@pytest.mark.parametrize(
+    ("host", "reason"),
+    [
+        ("kernel[(programs(),)](x, out, n, 1024)", "is not a size divided by BLOCK"),
+        ("kernel[(triton.cdiv(n, other),)](x, out, n, 1024)", "does not divide by BLOCK"),
+        (f"kernel[{META}](x, out, n, **chosen())", "which other code sets"),
+    ],
+)
+def test_launch_that_cannot_be_followed_is_refused(tmp_path, host, reason):
+    after, why = grown(tmp_path, host)
+    assert after is None
+    assert reason in why
+
+
+def config(block):
+    return f"triton.Config({{'BLOCK': {block}}})"
+
+
+@pytest.mark.parametrize(
+    ("before", "configs", "gone"),
+    [
+        ("", f"[{config(64)}, {config(128)}, {config(256)}]", f", {config(256)}"),
+        (
+            "",
+            f"[\n  {config(64)},\n  {config(256)},  # big\n  {config(128)},\n]",
+            f"  {config(256)},  # big\n",
+        ),
+        ("", f"[{config('b')} for b in (64, 128, 256)]", ", 256"),
+        (f"ALL = [{config(256)}, {config(64)}, {config(128)}]\n", "ALL", f"{config(256)}, "),
+        (f"def every():\n    return [{config('b')} for b in [64, 128, 256]]\n", "every()", ", 256"),
+    ],
+)
+def test_config_is_taken_out_of_its_list(tmp_path, before, configs, gone):
+    text, after = pruned(tmp_path, before, configs)
+    assert after == text.replace(gone, "")
+
+
+def test_computed_configs_are_filtered(tmp_path):
+    configs = f"[{config('2**k')} for k in range(6, 9)]"
+    text, after = pruned(tmp_path, "", configs)
+    assert after == text.replace(
+        configs, f'[c for c in {configs} if c.kwargs["BLOCK"] not in [256]]'
+    )
+
+
+def pruned(folder, before, configs):
+    text = (
+        f"{before}@triton.autotune(configs={configs}, key=['n'])\n{KERNEL}kernel[{META}](x, out, n)"
+    )
+    site = uncompiled_site(folder, text, [{"BLOCK": each} for each in (64, 128, 256)])
+    return site.function.source.text, edited(site, setup_of(site).prune(["BLOCK"], [(256,)]))
+
+
+def test_configs_that_all_fail_give_way_to_one(tmp_path):
+    configs = f"[{config(64)}, {config(128)}]"
+    text = f"@triton.autotune({configs}, ['n'])\n{KERNEL}kernel[{META}](x, out, n)"
+    site = uncompiled_site(tmp_path, text, [{"BLOCK": 64, "num_stages": 2}])
+    variant = Knobs(site, site.jobs, setup_of(site)).variant({"BLOCK": 32768})
+    assert """([triton.Config({"BLOCK": 32768})], ['n'])""" in edited(site, variant.edits)

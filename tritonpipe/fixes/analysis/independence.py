@@ -1,0 +1,140 @@
+"""Proofs that a kernel's block can be split up, or given another size."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+from tritonpipe.fixes.analysis.lanes import Lanes
+from tritonpipe.fixes.analysis.sites import Site
+from tritonpipe.fixes.analysis.traces import INDEX, Access, Trace
+from tritonpipe.fixes.edits.bundles import functions_of
+from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.model.kernel import Job
+
+
+@dataclass(frozen=True)
+class Resizable:
+    """Each element's result is the same for any size of the block, if the element is reached."""
+
+    block: str
+    axis: int | None
+    """The grid's axis that must follow the block. None where a loop in the kernel does."""
+    accesses: tuple[Access, ...]
+    in_parts: bool = False
+    """Whether the kernel loops over sub-blocks, so that a smaller block saves no memory."""
+
+    def extent(self, known: Mapping[str, int], growing: bool) -> int | None:
+        """The element from which the masks stop everything that matters, if there is one.
+
+        A smaller block reaches no further than before, so only a larger one needs masked loads.
+        """
+        limits = []
+        for access in self.accesses:
+            if access.along_block and (access.writes or growing):
+                bounds = [bound.evaluate(known) for bound in access.bounds]
+                if not (evaluated := [each for each in bounds if each is not None]):
+                    return None
+                limits.append(min(evaluated))
+        return max(limits, default=None)
+
+
+def independent(site: Site, block: str, axis: int | None = None, part: str = "") -> Trace:
+    """Raises `Unfixable` unless the block's elements can be computed in any order."""
+    trace = Lanes(site.draft, site.function, block, axis, part).trace
+    if bool(trace.starts) == trace.in_parts:
+        raise Unfixable(f"{block} is not the length of one range", site.kernel.location)
+    signatures = (job.kernel.signature.items() for job in site.jobs)
+    pointers = {name for each in signatures for name, kind in each if "*" in str(kind)}
+    for first, second in combinations(trace.accesses.values(), 2):
+        shared = first.address.inputs & second.address.inputs & pointers
+        if shared and (first.writes or second.writes) and _may_cross(first, second):
+            raise Unfixable(
+                f"one element may write to `{min(shared)}` where another one uses it, "
+                f"here and on line {first.place.line}",
+                second.place,
+            )
+    return trace
+
+
+def _may_cross(first: Access, second: Access) -> bool:
+    """Whether two accesses to a buffer can take different elements to one address."""
+    distance = second.address - first.address
+    if not distance.terms:
+        # A scatter that reads what it writes may name an address twice.
+        symbols = (each for product, _ in first.address.terms for each in product)
+        return any(INDEX in each.inputs and each.name != INDEX for each in symbols)
+    stride, offset = first.address.coefficient(INDEX), distance.evaluate({})
+    interleaved = stride and offset is not None and offset % stride
+    halves = stride == 1 and distance in first.bounds & second.bounds
+    return not (interleaved or halves)
+
+
+def resizable(site: Site, block: str, part: str = "") -> Resizable:
+    """Raises `Unfixable` unless the kernel's results are the same for any size of the block."""
+    refusals = []
+    for axis in (0, 1, 2, None):
+        trace = independent(site, block, axis, part)
+        refusal = trace.dependence or _unmasked(site, trace, block)
+        if refusal is None:
+            return Resizable(block, axis, tuple(trace.accesses.values()), trace.in_parts)
+        refusals.append(refusal)
+    # The reading that got furthest is the one that the author meant.
+    raise max(refusals, key=lambda each: each.location.line if each.location else 0)
+
+
+def _unmasked(site: Site, trace: Trace, block: str) -> Unfixable | None:
+    """A loop needs no mask if its length is a constant number of blocks."""
+    ragged = {
+        bound
+        for bound in trace.loop_bounds
+        for job in site.jobs
+        if (bound.evaluate(job.constexprs) or 1) % job.constexprs[block]
+    }
+    for access in trace.accesses.values():
+        if access.along_block and not ragged <= access.bounds:
+            return Unfixable(f"no mask stops this where the loop over {block} ends", access.place)
+        if access.along_block and not trace.guards <= access.bounds:
+            return Unfixable("no mask stops this where the kernel skips blocks", access.place)
+    return None
+
+
+def loop_steps(draft: Draft, job: Job) -> list[str]:
+    """The blocks that a loop of the kernel's steps by, or counts."""
+    loops = [
+        node.iter
+        for function in functions_of(draft, job.kernel)
+        for node in ast.walk(function.node)
+        if isinstance(node, ast.For)
+    ]
+    used = {ast.unparse(x) for loop in loops for x in ast.walk(loop) if isinstance(x, ast.Name)}
+    return [name for name in block_names(draft, job) if name in used]
+
+
+def block_names(draft: Draft, job: Job) -> list[str]:
+    """What may be a block's size: the constexprs and literals at which ranges end."""
+    ends = {
+        ast.unparse(each)
+        for function in functions_of(draft, job.kernel)
+        for node in ast.walk(function.node)
+        for each in _sizes_in(function, node)
+    }
+    names = [name for name, value in job.constexprs.items() if type(value) is int]
+    # A helper or a local constexpr may know a block by another name.
+    renamed = any(not each.isdigit() and each not in names for each in ends)
+    return [name for name in names if renamed or name in ends] + sorted(filter(str.isdigit, ends))
+
+
+def _sizes_in(function: Function, node: ast.AST) -> list[ast.expr]:
+    if not isinstance(node, ast.Call):
+        return []
+    keywords = {each.arg: each.value for each in node.keywords}
+    match builtin(function.source, node.func):
+        case "arange":
+            return [keywords["end"]] if "end" in keywords else node.args[1:2]
+        case "make_block_ptr":
+            shape = [*node.args[4:5], keywords.get("block_shape")][0]
+            return list(getattr(shape, "elts", ()))
+    return []

@@ -1,0 +1,338 @@
+"""Follows the elements of one block through a kernel, to see whether any meets another.
+
+`tl.arange(0, BLOCK)` is read as `INDEX - TILE * BLOCK`, where TILE numbers the blocks and INDEX
+numbers the elements of all of them. A value from which TILE and BLOCK cancel is the same for
+every block size, however the kernel spells it. Where the kernel loops over sub-blocks of SUB
+elements, `tl.arange(0, SUB)` is that less `PART * SUB`, and PART has to cancel too.
+"""
+
+import ast
+import re
+from dataclasses import replace
+
+from tritonpipe.fixes.analysis import language
+from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbol
+from tritonpipe.fixes.analysis.traces import INDEX, TILE, Access, Lane, Shape, Trace, broadcast
+from tritonpipe.fixes.analysis.walker import Operation, Walker, literal
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.workspace import Draft
+
+_MAX_TERMS = 64
+_number = Polynomial.of
+_SUB = _number("<sub-block>")
+_PART = _number(Symbol("<part>", frozenset({TILE})))
+_SHAPED = (".zeros", ".full", ".broadcast_to")
+_ZERO, _ONE = _number(0), _number(1)
+
+
+class Lanes(Walker[Lane]):
+    """`axis` is the grid's axis that numbers the blocks. With None, only a loop can.
+
+    `part` names the parameter that is the size of sub-blocks, if there is one.
+    """
+
+    def __init__(
+        self, draft: Draft, kernel: Function, block: str, axis: int | None, part: str = ""
+    ) -> None:
+        super().__init__(draft, kernel)
+        self.trace = Trace()
+        self._block, self._axis = block, axis
+        self._size = _number(int(block) if block.isdigit() else block)
+        self._symbols: dict[object, Symbol] = {}
+        # What some of those stand for: a minimum, a test that all are positive, or a division.
+        self._least: dict[Polynomial, list[Polynomial]] = {}
+        self._rooms: dict[Polynomial, list[Polynomial]] = {}
+        self._quotients: dict[Polynomial, list[Polynomial]] = {}
+        self.run(kernel, {x: Lane(_SUB if x == part else _number(x)) for x in kernel.parameters})
+
+    def known(self, node: ast.expr) -> Lane | None:
+        """The size that `tiling` gives sub-blocks, which divides any block."""
+        chosen = rf"(\d+) if {self._block} % \1 == 0 else {self._block}"
+        if isinstance(node, ast.IfExp) and re.fullmatch(chosen, ast.unparse(node)):
+            self.trace.part_size = node
+            return Lane(_SUB)
+        return None
+
+    def leaf(self, node: ast.expr) -> Lane:
+        value = literal(node)
+        return Lane(_number(value if isinstance(value, int) else ast.unparse(node)))
+
+    def either(self, first: Lane, second: Lane) -> Lane:
+        causes = [second.value - first.value, *(each.value for each in self.conditions)]
+        shape = broadcast(first.shape, second.shape)
+        return Lane(first.value + self._opaque("either", *causes), shape)
+
+    def decides(self, node: ast.expr, test: Lane) -> None:
+        rooms = self._rooms.get(test.value, ())
+        start = _number(TILE) * self._size
+        match self.function.source.parents[node], rooms:
+            case ast.If(_, [ast.Return(None)], []), [room] if not self._depends(start - room):
+                self.trace.guards.add(start - room + _ONE)
+            case ast.If(_, body, []), [room] if not self._depends(start + room) and not _returns(
+                body
+            ):
+                self.trace.guards.add(start + room)
+            case _:
+                self._require_free(node, test.value, "this test")
+
+    def counter(self, loop: ast.For, start: Lane, stop: Lane, step: Lane) -> Lane:
+        first, last, stride = start.value, stop.value, step.value
+        by_program = self._opaque("program_id", _ZERO) * self._size
+        by_grid = self._opaque("num_programs", _ZERO) * self._size
+        if (first, stride) == (by_program, by_grid):
+            # Between them, the programs take every block.
+            first, stride = _ZERO, self._size
+        if (first, stride) == (_ZERO, _ONE) and last in self._quotients:
+            counter = self._step_number(_ZERO, *self._quotients[last])
+        else:
+            number = self._step_number(first, last, stride)
+            counter = number and first + number * stride
+        if counter is None:
+            counter = self._opaque(loop, first, last, stride)
+            self._require_free(loop.iter, counter, "this loop")
+        return Lane(counter)
+
+    def _step_number(
+        self, first: Polynomial, last: Polynomial, stride: Polynomial
+    ) -> Polynomial | None:
+        """What numbers the trips of a loop over blocks or over sub-blocks."""
+        if stride == _SUB and (first, last) == (_ZERO, self._size):
+            self.trace.in_parts = True
+            return _PART
+        if (
+            stride == self._size
+            and self._axis is None
+            and not any(map(self._depends, (first, last)))
+        ):
+            self.trace.loop_bounds.add(last - first)
+            return _number(TILE)
+        return None
+
+    def apply(self, operation: Operation[Lane]) -> Lane:
+        result = self._result(operation)
+        if sum(result.shape) > 1:
+            raise self.refuse(operation.node, f"two axes of this tensor are {self._block} long")
+        return result
+
+    def _result(self, operation: Operation[Lane]) -> Lane:
+        name, operands = operation.name, operation.operands
+        match name:
+            case "program_id" | "num_programs":
+                return Lane(self._program(operation))
+            case "arange":
+                return self._arange(operation)
+            case "make_block_ptr":
+                return self._block_pointer(operation)
+            case "Add" | "Sub" | "Mult":
+                return self._arithmetic(operation)
+            case "Lt" | "LtE" | "Gt" | "GtE":
+                return self._comparison(operation)
+            case "Or" if operands[0].value == _SUB:
+                return operands[0]
+            case "shape" if self._gives_shape(operation.node):
+                return Lane(_number(name), operands[0].shape)
+            case "BitAnd" | "And":
+                bounds = frozenset(bound for each in operands for bound in each.bounds)
+                return replace(self._elementwise(operation), bounds=bounds)
+            case "to" | "cast" if ast.unparse(operation.node).endswith(("int32)", "int64)")):
+                return operands[0]
+            case "constexpr" | "multiple_of" | "max_contiguous" | "max_constancy":
+                for hint in operation.nodes[1:]:
+                    self._note_size(hint)
+                return operands[0]
+            case "Subscript" | "expand_dims" | "trans" | "T" | "broadcast_to":
+                return replace(operands[0], shape=self._rearranged(operation))
+            case "zeros" | "full":
+                shape = operation.argument(0, "shape")
+                fill = operation.argument(1, "value") if name == "full" else None
+                value = self.values[fill].value if fill else _ZERO
+                return Lane(value, self._shape(shape or operation.node))
+            case "dot":
+                return self._dot(operation)
+        if name in language.ACCESSES:
+            return self._access(operation)
+        if name in language.ALONG_AN_AXIS:
+            return self._along_axis(operation)
+        if name in language.INERT:
+            return Lane(_number(name))
+        if name in language.ELEMENTWISE:
+            return self._elementwise(operation)
+        reason = f"`{name}` is not known to keep a block's elements apart"
+        raise self.refuse(operation.node, reason)
+
+    def _opaque(self, what: object, *parts: Polynomial) -> Polynomial:
+        """A symbol for an expression, which is the same symbol wherever it is computed again."""
+        inputs = frozenset(name for part in parts for name in part.inputs)
+        fresh = Symbol(f"<{len(self._symbols)}>", inputs)
+        return _number(self._symbols.setdefault((what, parts), fresh))
+
+    def _depends(self, value: Polynomial) -> bool:
+        return not value.inputs.isdisjoint({TILE, self._block})
+
+    def _require_free(self, node: ast.expr, value: Polynomial, what: str) -> None:
+        if self._depends(value) and self.trace.dependence is None:
+            reason = f"{what} would not be the same with another {self._block}"
+            self.trace.dependence = self.refuse(node, reason)
+
+    def _elementwise(self, operation: Operation[Lane]) -> Lane:
+        operands = operation.operands
+        what = ast.unparse(operation.node.func) if isinstance(operation.node, ast.Call) else ""
+        value = self._opaque((operation.name, what), *(each.value for each in operands))
+        if operation.name == "minimum":
+            self._least[value] = [each.value for each in operands[:2]]
+        if operation.name in ("cdiv", "FloorDiv") and len(operands) == 2:
+            self._quotients[value] = [each.value for each in operands]
+        return Lane(value, broadcast(*(each.shape for each in operands)))
+
+    def _program(self, operation: Operation[Lane]) -> Polynomial:
+        axis = operation.operands[0].value
+        if axis.inputs:
+            raise self.refuse(operation.node, "this axis of the grid is not a literal")
+        if self._axis is None or axis != _number(self._axis):
+            return self._opaque(operation.name, axis)
+        return _number(TILE) if operation.name == "program_id" else self._opaque("", self._size)
+
+    def _arithmetic(self, operation: Operation[Lane]) -> Lane:
+        left, right = (each.value for each in operation.operands)
+        result = self._elementwise(operation)
+        if len(left.terms) * len(right.terms) > _MAX_TERMS:
+            return result
+        exact = {"Add": left + right, "Sub": left - right, "Mult": left * right}
+        return replace(result, value=exact[operation.name])
+
+    def _comparison(self, operation: Operation[Lane]) -> Lane:
+        low, high = (each.value for each in operation.operands)
+        if operation.name.startswith("G"):
+            low, high = high, low
+        strictness = _number(operation.name.endswith("E"))
+        rooms = [each - low + strictness for each in self._least.get(high, [high])]
+        # No element lies past the end of its own block.
+        to_end = (_number(TILE) + _ONE) * self._size - _number(INDEX)
+        rooms = [each for each in rooms if each != to_end]
+        bounds = (each + _number(INDEX) for each in rooms)
+        value = self._opaque("positive", *rooms)
+        self._rooms[value] = rooms
+        return Lane(
+            value,
+            self._elementwise(operation).shape,
+            frozenset(each for each in bounds if INDEX not in each.inputs),
+        )
+
+    def _note_size(self, node: ast.expr) -> bool:
+        if is_block := self.values[node].value == self._size:
+            self.trace.sizes[node] = self.function
+            self.trace.calls |= self.calls
+        return is_block
+
+    def _is_block(self, extent: ast.expr) -> bool:
+        if self._note_size(extent) or self.values[extent].value == _SUB:
+            return True
+        if self._block in self.values[extent].value.inputs:
+            raise self.refuse(extent, f"this size is computed from {self._block}")
+        return False
+
+    def _gives_shape(self, node: ast.expr) -> bool:
+        """Whether `x.shape` only shapes another tensor. Its lengths would change with the block."""
+        user = self.function.source.parents[node]
+        call = self.function.source.parents[user] if isinstance(user, ast.keyword) else user
+        return isinstance(call, ast.Call) and ast.unparse(call.func).endswith(_SHAPED)
+
+    def _shape(self, node: ast.expr) -> Shape:
+        if isinstance(node, ast.Attribute) and node.attr == "shape":
+            return self.values[node].shape
+        if not isinstance(node, ast.Tuple | ast.List):
+            raise self.refuse(node, "this shape is not written out as a tuple")
+        return tuple(map(self._is_block, node.elts))
+
+    def _range(self, start: ast.expr, extent: ast.expr) -> Lane:
+        if not self._is_block(extent):
+            return Lane(self._opaque(start, self.values[extent].value), (False,))
+        within_block = _number(INDEX) - _number(TILE) * self._size
+        if self.values[extent].value == _SUB:
+            return Lane(within_block - _PART * _SUB, (True,))
+        self.trace.starts[start] = self.function
+        return Lane(within_block, (True,))
+
+    def _arange(self, operation: Operation[Lane]) -> Lane:
+        start, end = operation.argument(0, "start"), operation.argument(1, "end")
+        if start is None or end is None or literal(start) != 0:
+            raise self.refuse(operation.node, "this range does not start at 0")
+        return self._range(operation.node, end)
+
+    def _block_pointer(self, operation: Operation[Lane]) -> Lane:
+        names = ("base", "shape", "strides", "offsets", "block_shape")
+        base, *tuples = (operation.argument(at, name) for at, name in enumerate(names))
+        members = [each.elts for each in tuples if isinstance(each, ast.Tuple | ast.List)]
+        if base is None or len(members) < len(tuples):
+            raise self.refuse(operation.node, "this block pointer's tuples are not written out")
+        pointer = self.values[base]
+        for limit, stride, offset, extent in zip(*members, strict=False):
+            within = self._range(offset, extent)
+            index = self.values[offset].value + within.value
+            bound = self.values[limit].value - index + _number(INDEX)
+            self._require_free(limit, self.values[limit].value, "this shape")
+            pointer = Lane(
+                pointer.value + index * self.values[stride].value,
+                pointer.shape + within.shape,
+                pointer.bounds | ({bound} if any(within.shape) else set()),
+            )
+        return pointer
+
+    def _rearranged(self, operation: Operation[Lane]) -> Shape:
+        shape, others = operation.operands[0].shape, operation.nodes[1:]
+        axis = literal(operation.argument(1, "axis"))
+        match operation.node:
+            case ast.Subscript(slice=index):
+                items = index.elts if isinstance(index, ast.Tuple) else [index]
+                if {ast.unparse(each) for each in items} <= {":", "None"}:
+                    axes = iter(shape)
+                    named = [isinstance(each, ast.Slice) and next(axes, False) for each in items]
+                    return (*named, *axes)
+            case _ if operation.name == "broadcast_to" and others:
+                return self._shape(others[0] if len(others) == 1 else ast.Tuple(others))
+            case _ if operation.name == "expand_dims" and isinstance(axis, int):
+                at = axis % (len(shape) + 1)
+                return (*shape[:at], False, *shape[at:])
+            case _ if len(shape) == 2 and len(operation.operands) == 1:
+                return shape[::-1]
+        raise self.refuse(operation.node, "fix cannot follow this change of shape")
+
+    def _dot(self, operation: Operation[Lane]) -> Lane:
+        left, right = (each.shape for each in operation.operands[:2])
+        if any(left[-1:] + right[-2:-1]):
+            raise self.refuse(operation.node, f"`dot` sums over the {self._block} elements")
+        return replace(self._elementwise(operation), shape=left[:-1] + right[-1:])
+
+    def _along_axis(self, operation: Operation[Lane]) -> Lane:
+        name, shape = operation.name, operation.operands[0].shape
+        axis = literal(operation.argument(1, "axis") or operation.keywords.get("dim"))
+        known = isinstance(axis, int) and -len(shape) <= axis < len(shape)
+        if shape[axis] if known else any(shape):
+            kind = language.ALONG_AN_AXIS[name]
+            reason = f"`{name}` is a {kind}, which ties a block's {self._block} elements together"
+            raise self.refuse(operation.node, reason)
+        if name in language.REDUCTIONS and not literal(operation.keywords.get("keep_dims")):
+            shape = shape[:axis] + shape[axis:][1:] if known else ()
+        return replace(self._elementwise(operation), shape=shape)
+
+    def _access(self, operation: Operation[Lane]) -> Lane:
+        node, writes = operation.node, operation.name != "load"
+        pointer = self.values[operation.argument(0, "pointer") or node]
+        mask = operation.argument(1 + writes, "mask")
+        bounds = self.values[mask].bounds if mask else frozenset()
+        checked = literal(operation.keywords.get("boundary_check")) or ()
+        if any(pointer.shape) and pointer.shape.index(True) in checked:
+            bounds = pointer.bounds
+        result = self._elementwise(operation)
+        if writes and not (any(pointer.shape) and INDEX in pointer.value.inputs):
+            raise self.refuse(node, "this writes to one address for the whole block")
+        self._require_free(node, result.value, "what this writes" if writes else "what this reads")
+        place = self.function.source.place(node)
+        self.trace.accesses[node] = Access(place, pointer.value, bounds, writes, any(result.shape))
+        # What was read is data: an address made from it does not lead back into this buffer.
+        origins = result.value.inputs & {INDEX, TILE, self._block}
+        return replace(result, value=self._opaque(result.value, *map(_number, sorted(origins))))
+
+
+def _returns(body: list[ast.stmt]) -> bool:
+    return any(isinstance(node, ast.Return) for each in body for node in ast.walk(each))

@@ -1,0 +1,163 @@
+"""Follows the variables of host code to the assignments that give them their values."""
+
+import ast
+from collections.abc import Iterator
+
+from tritonpipe.fixes.analysis.walker import literal
+from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.source import Source
+from tritonpipe.graph.grid import evaluate
+from tritonpipe.model.errors import InputError
+
+_SCOPES = (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+Binding = ast.Name | ast.arg | ast.FunctionDef
+
+
+def definition(source: Source, use: ast.Name) -> ast.expr | ast.FunctionDef | None:
+    """What a variable holds where it is used, if only one assignment can have set it."""
+    match _reaching(source, use):
+        case [ast.FunctionDef() as function]:
+            return function
+        case [ast.arg() as parameter]:
+            return _default(source, parameter)
+        case [ast.Name() as target]:
+            return _assigned_to(source, target)
+    return None
+
+
+def follow(source: Source, node: ast.expr) -> tuple[ast.expr | ast.FunctionDef, list[ast.Name]]:
+    """What an expression stands for, and the variables on the way there."""
+    if not isinstance(node, ast.Name) or (found := definition(source, node)) is None:
+        return node, []
+    end, way = (found, []) if isinstance(found, ast.FunctionDef) else follow(source, found)
+    return end, [node, *way]
+
+
+def other_uses(source: Source, use: ast.Name) -> list[ast.Name]:
+    """Where else the value that reaches this use may be read."""
+    own = set(_reaching(source, use))
+    return [
+        node
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.Name) and node.id == use.id and node is not use
+        if isinstance(node.ctx, ast.Load) or isinstance(source.parents[node], ast.AugAssign)
+        if not own.isdisjoint(_reaching(source, node))
+    ]
+
+
+def is_private(source: Source, way: list[ast.Name]) -> bool:
+    """Whether a value can be changed at the end of this way with nothing else noticing."""
+    return not any(other_uses(source, name) for name in way)
+
+
+def constant(node: ast.AST) -> int | None:
+    """The value of `4096`, `1 << 12` and the like."""
+    try:
+        return evaluate(ast.unparse(node), {})
+    except InputError:
+        return None
+
+
+def global_value(source: Source, node: ast.expr) -> object:
+    """The value of a literal, or of a module's constant such as `EPS = tl.constexpr(1e-6)`."""
+    found, way = follow(source, node)
+    if way and not isinstance(next(_scopes(source, found)), ast.Module):
+        return None
+    match found:
+        case ast.Call(function, [given]) if builtin(source, function) == "constexpr":
+            return literal(given)
+    return literal(found) if isinstance(found, ast.expr) else None
+
+
+def returned(function: ast.FunctionDef | ast.Lambda) -> ast.expr | None:
+    """What a function with one `return` returns."""
+    if isinstance(function, ast.Lambda):
+        return function.body
+    returns = [node for node in ast.walk(function) if isinstance(node, ast.Return)]
+    return returns[0].value if len(returns) == 1 else None
+
+
+def _ancestors(source: Source, node: ast.AST) -> Iterator[ast.AST]:
+    while node in source.parents:
+        node = source.parents[node]
+        yield node
+
+
+def _scopes(source: Source, node: ast.AST) -> Iterator[ast.AST]:
+    """Innermost first. Decorators and defaults belong to the scope around their function."""
+    inner = node
+    for outer in _ancestors(source, node):
+        beside = inner in getattr(outer, "decorator_list", ()) or (
+            isinstance(inner, ast.arguments) and not isinstance(node, ast.arg)
+        )
+        if isinstance(outer, _SCOPES) and not beside:
+            yield outer
+        inner = outer
+
+
+def _reaching(source: Source, use: ast.Name) -> list[Binding]:
+    """The bindings whose value a use may see."""
+    bindings = source.bindings.get(use.id, [])
+    named: list[Binding] = [each for each in bindings if isinstance(each, Binding)]
+    if len(named) < len(bindings):
+        return named * 2
+    deferred = False
+    for scope in _scopes(source, use):
+        if own := [each for each in named if next(_scopes(source, each)) is scope]:
+            return own if deferred else _latest(source, use, own)
+        deferred |= not isinstance(scope, ast.Lambda)
+    return []
+
+
+def _latest(source: Source, use: ast.Name, bindings: list[Binding]) -> list[Binding]:
+    """The last binding that always runs before the use, and those that may run in between."""
+    around = list(_ancestors(source, use))
+    loops = {each for each in around if isinstance(each, ast.For | ast.While)}
+    earlier = [x for x in bindings if source.start(x) < source.start(use)]
+    earlier = [x for x in earlier if source.parents[x] not in around or not isinstance(x, ast.Name)]
+    certain = [each for each in earlier if _dominates(source, each, around)]
+    if not certain:
+        return bindings
+    last = max(certain, key=source.start)
+    loops.difference_update(_ancestors(source, last))
+    return [
+        each
+        for each in bindings
+        if (each in earlier and source.start(each) >= source.start(last))
+        or not loops.isdisjoint(_ancestors(source, each))
+    ]
+
+
+def _dominates(source: Source, binding: Binding, around: list[ast.AST]) -> bool:
+    if isinstance(binding, ast.arg):
+        return True
+    statement = next(x for x in (binding, *_ancestors(source, binding)) if isinstance(x, ast.stmt))
+    fields = (value for _, value in ast.iter_fields(source.parents[statement]))
+    block = next(each for each in fields if isinstance(each, list) and statement in each)
+    return any(each in block for each in around)
+
+
+def _assigned_to(source: Source, target: ast.expr) -> ast.expr | None:
+    match source.parents[target]:
+        case ast.Assign([_], value) | ast.AnnAssign(value=ast.expr() as value):
+            return value
+        case ast.Tuple(targets) as together:
+            values = _assigned_to(source, together)
+            if isinstance(values, ast.Tuple) and len(values.elts) == len(targets):
+                return values.elts[targets.index(target)]
+    return None
+
+
+def _default(source: Source, parameter: ast.arg) -> ast.expr | None:
+    """A parameter's default, if the function is called in this file and never given another."""
+    owner = next(_scopes(source, parameter))
+    if not isinstance(owner, ast.FunctionDef):
+        return None
+    function = Function(source, owner)
+    calls = [
+        node
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == owner.name
+    ]
+    passed = any(parameter.arg in function.arguments_of(call) for call in calls)
+    return function.defaults.get(parameter.arg) if calls and not passed else None

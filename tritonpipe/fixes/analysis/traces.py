@@ -1,0 +1,64 @@
+"""What following one block's elements through a kernel gives."""
+
+import ast
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import zip_longest
+
+from tritonpipe.fixes.analysis.polynomial import Polynomial
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.model.location import Location
+
+INDEX, TILE = "<index>", "<tile>"
+"""The symbols that number the elements of all the blocks, and the blocks."""
+
+Shape = tuple[bool, ...]
+"""For each axis of a tensor, whether it runs along the block."""
+
+
+@dataclass(frozen=True)
+class Lane:
+    """What a value is for one element."""
+
+    value: Polynomial
+    shape: Shape = ()
+    bounds: frozenset[Polynomial] = frozenset()
+    """Where this mask is true, or this block pointer is checked, INDEX is below each of these."""
+
+
+@dataclass(frozen=True)
+class Access:
+    place: Location
+    address: Polynomial
+    bounds: frozenset[Polynomial]
+    writes: bool
+    along_block: bool
+
+
+@dataclass
+class Trace:
+    accesses: dict[ast.expr, Access] = field(default_factory=dict)
+    sizes: dict[ast.expr, Function] = field(default_factory=dict)
+    """Where the block's size is that of a tensor."""
+    starts: dict[ast.expr, Function] = field(default_factory=dict)
+    """The ranges and block pointers' offsets that count from the block's first element."""
+    calls: dict[ast.Call, tuple[Function, Function]] = field(default_factory=dict)
+    """The calls that lead to those, each with its caller and its callee."""
+    loop_bounds: set[Polynomial] = field(default_factory=set)
+    """How many elements each loop over blocks covers."""
+    guards: set[Polynomial] = field(default_factory=set)
+    """Each element from which a test such as `if start >= n: return` skips whole blocks."""
+    in_parts: bool = False
+    """Whether the kernel already loops over sub-blocks."""
+    part_size: ast.expr | None = None
+    """Where it chooses their size, if an earlier fix wrote that loop."""
+    dependence: Unfixable | None = None
+    """The first place where the block's size shows in what the kernel does."""
+
+
+def broadcast(*shapes: Shape) -> Shape:
+    def pair(first: Shape, second: Shape) -> Shape:
+        return tuple(map(any, zip_longest(first[::-1], second[::-1])))[::-1]
+
+    return reduce(pair, shapes, ())

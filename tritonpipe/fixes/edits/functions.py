@@ -1,0 +1,166 @@
+"""A kernel's functions, and what the global names in them stand for."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from tritonpipe.fixes.edits.source import Edit, Node, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.model.location import Location
+
+_MAX_REEXPORTS = 4
+
+
+@dataclass(frozen=True)
+class Function:
+    source: Source
+    node: ast.FunctionDef
+
+    @property
+    def parameters(self) -> list[str]:
+        return [each.arg for each in (*self.node.args.args, *self.node.args.kwonlyargs)]
+
+    @property
+    def defaults(self) -> dict[str, ast.expr]:
+        arguments = self.node.args
+        positional = zip(reversed(arguments.args), reversed(arguments.defaults), strict=False)
+        by_keyword = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+        return {each.arg: value for each, value in (*positional, *by_keyword) if value}
+
+    @property
+    def body(self) -> list[ast.stmt]:
+        """Without the docstring."""
+        return self.node.body[ast.get_docstring(self.node) is not None :]
+
+    def arguments_of(self, call: ast.Call) -> dict[str, ast.expr]:
+        """What a call passes, by name. Positions after a `*args` are unknown and left out."""
+        passed = {}
+        for name, argument in zip(self.parameters, call.args, strict=False):
+            if isinstance(argument, ast.Starred):
+                break
+            passed[name] = argument
+        return passed | {each.arg: each.value for each in call.keywords if each.arg}
+
+    def fresh_name(self, wanted: str) -> str:
+        taken = {each.id for each in ast.walk(self.node) if isinstance(each, ast.Name)}
+        while wanted in taken or wanted in self.parameters:
+            wanted += "_"
+        return wanted
+
+    def spell(self, member: str) -> str:
+        """A member of `triton`, by names that this function has: its bundle holds no others."""
+        used = (node for node in ast.walk(self.node) if isinstance(node, ast.Name))
+        names = {imports(self.source).get(node.id, ""): node.id for node in used}
+        owner = max((x for x in names if f"triton.{member}.".startswith(f"{x}.")), default="triton")
+        return names.get(owner, owner) + f"triton.{member}".removeprefix(owner)
+
+    def prepend(self, *lines: str) -> Edit:
+        first = self.body[0]
+        return self.source.insert_lines(self.opening_line(first), self.source.indent(first), *lines)
+
+    def cast_first(self, parameter: str, dtype: str) -> Edit:
+        """With a function, since an argument that equals 1 becomes a constant, with no `.to`."""
+        cast, dtype = self.spell("language.cast"), self.spell(f"language.{dtype}")
+        return self.prepend(f"{parameter} = {cast}({parameter}, {dtype})")
+
+    def parameters_added(self, text: str) -> Edit:
+        arguments = self.node.args
+        written: list[Node] = [*arguments.args, *arguments.kwonlyargs, *self.defaults.values()]
+        if not written:
+            raise Unfixable("this helper takes no arguments", self.source.place(self.node))
+        return self.source.insert(max(map(self.source.end, written)), f", {text}")
+
+    def opening_line(self, statement: ast.stmt) -> int:
+        """The first line of the comment above a statement, or else its own."""
+        line = statement.lineno
+        while self.source.lines[line - 2].lstrip().startswith("#"):
+            line -= 1
+        return line
+
+
+def keyword_added(source: Source, call: ast.Call, name: str, value: str) -> Edit:
+    end = max([*map(source.end, call.args), *map(source.end, call.keywords)])
+    # An argument's span leaves out any brackets around it.
+    while source.text[end] == ")" and end < source.end(call) - 1:
+        end += 1
+    return source.insert(end, f", {name}={value}")
+
+
+def function_at(draft: Draft, place: Location) -> Function:
+    return function_around(draft.source(place.file), place.line)
+
+
+def function_around(source: Source, line: int) -> Function:
+    """The innermost one."""
+    around = [
+        node
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.FunctionDef) and node.lineno <= line <= last_line(node)
+    ]
+    if not around:
+        reason = "the kernel is generated, or its source has changed"
+        raise Unfixable(reason, Location(source.path, line))
+    return Function(source, max(around, key=lambda node: node.lineno))
+
+
+def qualified(source: Source, node: ast.expr) -> str:
+    """`triton.language.load` for `tl.load`. Empty unless the name leads to an import."""
+    match node:
+        case ast.Name(name):
+            return imports(source).get(name, "")
+        case ast.Attribute(owner, name) if prefix := qualified(source, owner):
+            return f"{prefix}.{name}"
+    return ""
+
+
+def builtin(source: Source, node: ast.expr) -> str:
+    """`load` for `tl.load`, however it was imported. Empty for what is not Triton's."""
+    name = qualified(source, node)
+    return name.rpartition(".")[2] if name.startswith("triton.") else ""
+
+
+@lru_cache(maxsize=64)
+def imports(source: Source) -> dict[str, str]:
+    """Each imported name's full name, and that of aliases such as `exp = tl.exp`."""
+    names: dict[str, str] = {}
+    for node in ast.walk(source.tree):
+        match node:
+            case ast.Import(aliases):
+                for each in aliases:
+                    top = each.name.partition(".")[0]
+                    names[each.asname or top] = each.name if each.asname else top
+            case ast.ImportFrom(module, aliases, level):
+                prefix = "." * level + (f"{module}." if module else "")
+                names |= {each.asname or each.name: prefix + each.name for each in aliases}
+    for node in source.tree.body:
+        match node:
+            case ast.Assign([ast.Name(name)], ast.Attribute() as value):
+                head, _, rest = ast.unparse(value).partition(".")
+                if head in names and "(" not in rest:
+                    names[name] = f"{names[head]}.{rest}"
+    return names
+
+
+def callee(draft: Draft, source: Source, node: ast.expr, hops: int = 0) -> Function | None:
+    """The user's own function that a name stands for, in this file or one that it imports."""
+    if isinstance(node, ast.Name):
+        found = [x for x in source.bindings.get(node.id, ()) if isinstance(x, ast.FunctionDef)]
+        if found:
+            return Function(source, found[0]) if len(found) == 1 else None
+    full_name = qualified(source, node)
+    if not full_name or hops == _MAX_REEXPORTS:
+        return None
+    module = next(filter(Path.is_file, _module_files(Path(source.path), full_name)), None)
+    name = ast.Name(full_name.rpartition(".")[2])
+    return callee(draft, draft.source(str(module)), name, hops + 1) if module else None
+
+
+def _module_files(importer: Path, member: str) -> Iterator[Path]:
+    level = len(member) - len(member.lstrip("."))
+    *module, _ = member.lstrip(".").split(".")
+    for root in importer.parents[level - 1 : level] if level else importer.parents:
+        yield root.joinpath(*module, "__init__.py")
+        if module:
+            yield root.joinpath(*module).with_suffix(".py")

@@ -1,0 +1,1 @@
+"""The checks that a proposed fix must pass before it is offered."""

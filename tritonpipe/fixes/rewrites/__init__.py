@@ -1,0 +1,1 @@
+"""Each kind of fix. A module proposes edits, and `proof` judges them."""

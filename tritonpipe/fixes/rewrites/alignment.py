@@ -1,0 +1,42 @@
+"""Tells the compiler that an argument is a multiple of something, where every launch agrees."""
+
+import math
+from collections.abc import Iterator
+
+from tritonpipe.fixes.analysis.sites import Proposal, Site
+from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.fixes.proof.trials import Bench
+from tritonpipe.fixes.rewrites.launch_sizes import every_job
+from tritonpipe.model.kernel import Job
+
+RULES = ("unaligned-access",)
+_WIDEST_USEFUL = 16
+
+
+def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
+    function = site.function
+    blamed = {name for each in site.findings(RULES) for name in each.data.get("arguments", ())}
+    names = [name for name in function.parameters if name in blamed]
+    promising = any(_multiple(site.jobs, name) > 1 for name in names)
+    jobs = every_job(site, bench) if promising else site.jobs
+    multiples = {name: _multiple(jobs, name) for name in names}
+    if supported := {name: each for name, each in multiples.items() if each > 1}:
+        # `tl.multiple_of` has no effect on an argument itself.
+        lines = [f"{x} = {x} // {k} * {k}  # a multiple of {k}" for x, k in supported.items()]
+        facts = " and ".join(f"{name} is a multiple of {k}" for name, k in supported.items())
+        yield Proposal(
+            f"tell the compiler that {facts}",
+            [function.prepend(*lines)],
+            site.jobs,
+            unsafe=f"results are wrong unless {facts}, as in the recorded launches",
+            multiple=max(supported.values()),
+        )
+    if multiples:
+        raise Unfixable(
+            f"the launches do not show that {' and '.join(multiples)} is better aligned"
+        )
+
+
+def _multiple(jobs: list[Job], name: str) -> int:
+    values = [job.kernel.args.get(name) for job in jobs]
+    return math.gcd(_WIDEST_USEFUL, *(each if type(each) is int else 1 for each in values))

@@ -1,0 +1,108 @@
+"""Removes the middle of a chain of casts, and keeps fp32 code out of fp64."""
+
+import ast
+import math
+import re
+from collections.abc import Iterator
+
+from tritonpipe.fixes.analysis.scopes import follow, global_value, is_private
+from tritonpipe.fixes.analysis.sites import Proposal, Site, nodes_at
+from tritonpipe.fixes.edits.bundles import functions_of
+from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.source import Edit, Node, Source, Unfixable, last_line
+
+CHAIN_RULES = ("cast-chain",)
+FP64_RULES = ("unintended-fp64",)
+_FP32_TOLERANCE = 1e-4
+_FP32_LEAST, _FP32_MOST = 2.0**-126, (2 - 2.0**-23) * 2.0**127
+
+
+def propose_shorter_chains(site: Site) -> Iterator[Proposal]:
+    inexact = {(x.file, x.line) for x in site.findings(CHAIN_RULES) if not x.data["exact"]}
+    edits: dict[Edit, None] = {}
+    for function, node in nodes_at(site, CHAIN_RULES):
+        source = function.source
+        if (source.path, node.lineno) not in inexact and (operand := _operand(source, node)):
+            edits |= dict.fromkeys(_skipping_cast(function, operand))
+    if edits:
+        yield Proposal("cast once, straight to the last type", _outermost(list(edits)), site.jobs)
+    if inexact:
+        raise Unfixable("the first cast rounds, so removing it would change results")
+    raise Unfixable("other code uses the first cast's result, or it is in another function")
+
+
+def _operand(source: Source, node: Node | ast.AST) -> ast.expr | None:
+    """What a plain cast converts. One with a rounding mode or a bitcast is not plain."""
+    if not isinstance(node, ast.Call) or any(each.arg != "dtype" for each in node.keywords):
+        return None
+    count = len(node.args) + len(node.keywords)
+    if builtin(source, node.func) == "cast":
+        return node.args[0] if node.args and count == 2 else None
+    if isinstance(node.func, ast.Attribute) and node.func.attr in ("to", "cast") and count == 1:
+        return node.func.value
+    return None
+
+
+def _skipping_cast(function: Function, middle: ast.expr) -> Iterator[Edit]:
+    source = function.source
+    first, way = follow(source, middle)
+    if (origin := _operand(source, first)) is None:
+        return
+    statement = source.parents[first]
+    casts_itself = ast.unparse(statement) == f"{ast.unparse(origin)} = {ast.unparse(first)}"
+    is_line = isinstance(statement, ast.Assign) and source.stands_alone(statement)
+    if is_private(source, way) and casts_itself and is_line:
+        yield source.remove_lines(first.lineno, last_line(first))
+    elif is_private(source, way):
+        yield source.replace(first, _as_operand(source, origin, bare=bool(way)))
+    elif isinstance(origin, ast.Name) and _assignments(function, origin.id) <= 1:
+        yield source.replace(middle, origin.id)
+
+
+def _as_operand(source: Source, node: ast.expr, bare: bool) -> str:
+    text = source.spelling(node)
+    tight = isinstance(node, ast.Name | ast.Call | ast.Attribute | ast.Subscript)
+    return text if tight or (bare and "\n" not in text) else f"({text})"
+
+
+def _assignments(function: Function, name: str) -> int:
+    names = (node for node in ast.walk(function.node) if isinstance(node, ast.Name))
+    stores = sum(node.id == name and isinstance(node.ctx, ast.Store) for node in names)
+    return stores + (name in function.parameters)
+
+
+def _outermost(edits: list[Edit]) -> list[Edit]:
+    """A longer chain loses one cast at a time."""
+
+    def is_inside(inner: Edit, outer: Edit) -> bool:
+        return inner.path == outer.path and outer.start <= inner.start <= inner.end <= outer.end
+
+    return [x for x in edits if not any(x != other and is_inside(x, other) for other in edits)]
+
+
+def propose_fp32(site: Site) -> Iterator[Proposal]:
+    kernel = site.function
+    signatures = [job.kernel.signature for job in site.jobs]
+    scalars = [x for x in kernel.parameters if any(each.get(x) == "fp64" for each in signatures)]
+    edits = [kernel.cast_first(name, "float32") for name in scalars]
+    for function in functions_of(site.draft, site.kernel):
+        source = function.source
+        for node in (node for statement in function.body for node in ast.walk(statement)):
+            if isinstance(node, ast.expr) and (narrower := _in_fp32(source, node)):
+                edits.append(source.replace(node, narrower))
+    if not edits:
+        raise Unfixable("the fp64 comes from a constexpr: give it a value that fp32 can hold")
+    summary = "compute in fp32" + (f", casting {', '.join(scalars)} first" if scalars else "")
+    unsafe = "fp32 rounds sooner than fp64"
+    yield Proposal(summary, edits, site.jobs, unsafe, tolerance=_FP32_TOLERANCE)
+
+
+def _in_fp32(source: Source, node: ast.expr) -> str:
+    """The nearest that fp32 has to `tl.float64` or to a constant. Empty for anything else."""
+    if isinstance(node, ast.Attribute) and builtin(source, node) == "float64":
+        return re.sub("64$", "32", source.spelling(node))
+    value = global_value(source, node) if isinstance(node, ast.Constant | ast.Name) else None
+    if type(value) is not float or value == 0 or _FP32_LEAST <= abs(value) <= _FP32_MOST:
+        return ""
+    nearest = 1.2e-38 if abs(value) < 1 else 3.4e38
+    return str(math.copysign(nearest, value)) if math.isfinite(value) else ""

@@ -1,0 +1,112 @@
+"""Changes a kernel's entry in a pipeline file, or its `# tritonpipe: kernel` comment."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from tritonpipe.fixes.analysis.sites import Site
+from tritonpipe.fixes.edits.source import Edit, Unfixable
+from tritonpipe.fixes.rewrites.configs.editor import Assignment, Setting
+from tritonpipe.graph.grid import evaluate
+from tritonpipe.model.kernel import Job, Value
+
+_KEY = r"""["']?\w+["']?\s*:[ \t]*"""
+_NUMBER = r"""["']?\d\w*["']?"""
+_FLOW_LIST = r"\s*\[[^\]\[]*\]"
+_BLOCK_LIST = r"(?:[ \t]*(?:#.*)?\r?\n(?:[ \t]*(?:#.*)?\r?\n)*[ \t]*- +[\w.]+(?![\w.]*:))+"
+
+
+class PipelineEntry:
+    def __init__(self, site: Site) -> None:
+        self._kernel = site.kernel
+        self._source = site.draft.source(site.kernel.place_of("constexprs").file)
+        self.tuned = list(site.kernel.matrix)
+
+    def assign(self, settings: list[Setting], before: Job, after: Job) -> Assignment:
+        if self.tuned and self._kernel.exclude:
+            raise Unfixable(
+                "new values would not agree with `exclude`", self._kernel.keys["exclude"]
+            )
+        edits = [self._list(name, [after.config[name]]) for name in self.tuned]
+        new: dict[str, dict[str, int]] = {}
+        for each in settings:
+            if each.name not in self.tuned:
+                section = "constexprs" if each.name in before.constexprs else "options"
+                new.setdefault(section, {})[each.name] = each.value
+            edits += self._regrid(each, before, after)
+        return Assignment([*edits, *(x for each in new.items() for x in self._set(*each))])
+
+    def _set(self, section: str, values: dict[str, int]) -> Iterator[Edit]:
+        keys, start = self._kernel.keys, self._kernel.declared or self._kernel.location
+        if keys.get(section, start) < start:
+            # It is merged in from an earlier entry, so this one gets its own.
+            own = min((x for x in keys if keys[x] >= start), key=keys.__getitem__)
+            merged = getattr(self._kernel, section) | values
+            yield self._insert_before(own, f"{section}: {_flow(merged)}")
+            return
+        for name in filter(lambda name: f"{section}.{name}" in keys, values):
+            yield self._rewrite(f"{section}.{name}", f"{_KEY}({_NUMBER})", str(values[name]))
+        if added := {name: x for name, x in values.items() if f"{section}.{name}" not in keys}:
+            yield self._add(section, added)
+
+    def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
+        if len(names) == 1:
+            kept = [each for each in self._kernel.matrix[names[0]] if (each,) not in unwanted]
+            return [self._list(names[0], kept)]
+        if self._kernel.exclude:
+            reason = f"add {_flow(dict(zip(names, unwanted[0], strict=True)))} and its like here"
+            raise Unfixable(reason, self._kernel.keys["exclude"])
+        cells = [_flow(dict(zip(names, each, strict=True))) for each in unwanted]
+        return [self._insert_before("matrix", f"exclude: [{', '.join(cells)}]")]
+
+    def _regrid(self, setting: Setting, before: Job, after: Job) -> list[Edit]:
+        written, axis = self._kernel.grid, setting.axis
+        if axis is None or written is None or after.grid is None:
+            return []
+        values, key = after.kernel.args | after.constexprs, f"grid.{axis}"
+        if evaluate(written[axis], values) == after.grid[axis]:
+            return []
+        if isinstance(written[axis], int):
+            return [self._rewrite(key, f"({_NUMBER})", str(after.grid[axis]))]
+        old, expression = before.config[setting.name], str(written[axis])
+        named = re.sub(rf"\b{old}\b", setting.name, expression)
+        named = re.sub(rf"\b{old - 1}\b", f"{setting.name} - 1", named)
+        if evaluate(named, values) != after.grid[axis]:
+            raise Unfixable(f"the grid does not follow {setting.name}", self._kernel.keys[key])
+        return [self._rewrite(key, f"[\"']?({re.escape(expression)})", named)]
+
+    def _list(self, name: str, values: list[Value]) -> Edit:
+        pattern = rf"""["']?\w+["']?\s*:({_FLOW_LIST}|{_BLOCK_LIST})"""
+        return self._rewrite(f"matrix.{name}", pattern, f" {json.dumps(values)}")
+
+    def _add(self, section: str, values: dict[str, int]) -> Edit:
+        first = next((key for key in self._kernel.keys if key.startswith(f"{section}.")), None)
+        if first:
+            return self._insert_before(first, *(f"{name}: {x}" for name, x in values.items()))
+        if section in self._kernel.keys:
+            return self._rewrite(section, _KEY + r"(\{\s*\})", _flow(values))
+        return self._insert_before("signature", f"{section}: {_flow(values)}")
+
+    def _offset(self, key: str) -> int:
+        place = self._kernel.keys.get(key)
+        if place is None or place.file != self._source.path:
+            raise Unfixable(f"`{key}` is not written in this entry", self._kernel.declared)
+        return self._source.line_start(place.line) + place.column - 1
+
+    def _rewrite(self, key: str, pattern: str, text: str) -> Edit:
+        """Replaces the pattern's group, where the pattern starts at the key."""
+        found = re.compile(pattern).match(self._source.text, self._offset(key))
+        if found is None:
+            reason = f"`{key}` is an alias or an anchor, which other entries may share"
+            raise Unfixable(reason, self._kernel.keys[key])
+        return Edit(self._source.path, *found.span(1), text)
+
+    def _insert_before(self, key: str, *members: str) -> Edit:
+        offset = self._offset(key)
+        in_braces = self._source.text[:offset].rstrip(" \t\r\n#").endswith(("{", ","))
+        separator = ", " if in_braces else "\n" + " " * (self._kernel.keys[key].column - 1)
+        return self._source.insert(offset, "".join(each + separator for each in members))
+
+
+def _flow(values: dict[str, Value]) -> str:
+    return "{" + ", ".join(f"{name}: {json.dumps(x)}" for name, x in values.items()) + "}"

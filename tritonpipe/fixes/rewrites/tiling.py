@@ -1,0 +1,121 @@
+"""Rewrites a kernel to work through its block in a loop over smaller ones."""
+
+import ast
+from collections.abc import Iterator
+
+from tritonpipe.fixes.analysis.traces import Trace
+from tritonpipe.fixes.edits.functions import Function, keyword_added
+from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
+
+
+def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
+    """The result suits every launch: a block that `size` does not divide stays in one piece."""
+    source = function.source
+    chosen = str(size) if block.isdigit() else f"{size} if {block} % {size} == 0 else {block}"
+    if trace.part_size:
+        return [source.replace(trace.part_size, chosen)]
+    outside, inside = _split(function, trace)
+    helpers = {callee.node: callee for _, callee in trace.calls.values()}.values()
+    sub_block = _fresh("SUB_BLOCK" if block.isdigit() else f"SUB_{block}", function, *helpers)
+    start = _fresh("sub_start", function, *helpers)
+    indent, first = source.indent(inside[0]), function.opening_line(inside[0])
+    step = indent.removeprefix(source.indent(function.node))
+    header = (
+        f"{sub_block}: {function.spell('language.constexpr')} = {chosen}",
+        f"for {start} in range(0, {block}, {sub_block}):",
+    )
+    edits = [
+        source.insert_lines(first, indent, *header),
+        *_indented(source, first, last_line(inside[-1]), step),
+        *_renamed(function, outside, inside, step),
+    ]
+    for node, owner in trace.starts.items():
+        edits += _shifted(owner.source, node, start)
+    for node, owner in trace.sizes.items():
+        # A helper's other callers give it no sub-block.
+        fallback = "" if owner.node is function.node else f" or {owner.source.spelling(node)}"
+        edits.append(owner.source.replace(node, sub_block + fallback))
+    for call, (caller, _) in trace.calls.items():
+        edits += [keyword_added(caller.source, call, name, name) for name in (start, sub_block)]
+    for helper in helpers:
+        constexpr = helper.spell("language.constexpr")
+        edits.append(helper.parameters_added(f"{start}=0, {sub_block}: {constexpr} = 0"))
+    return edits
+
+
+def _fresh(name: str, *functions: Function) -> str:
+    return max((each.fresh_name(name) for each in functions), key=len)
+
+
+def _split(function: Function, trace: Trace) -> tuple[list[ast.stmt], list[ast.stmt]]:
+    """The statements that run once, and from the first that has a block in it, the others."""
+    body, source = function.body, function.source
+    marked = {*trace.starts, *trace.sizes, *trace.calls}
+    at = next(at for at, each in enumerate(body) if not marked.isdisjoint(ast.walk(each)))
+    inside = body[at:]
+    if isinstance(inside[-1], ast.Return):
+        inside.pop()
+    if not source.stands_alone(inside[0]):
+        raise Unfixable("this statement shares its line with another", source.place(inside[0]))
+    for node in (node for statement in inside for node in ast.walk(statement)):
+        if isinstance(node, ast.Return):
+            raise Unfixable("Triton allows no `return` inside a loop", source.place(node))
+    return body[:at], inside
+
+
+def _indented(source: Source, first: int, last: int, step: str) -> Iterator[Edit]:
+    for line in range(first, last + 1):
+        if source.lines[line - 1].strip():
+            yield source.insert(source.line_start(line), step)
+
+
+def _shifted(source: Source, node: ast.expr, start: str) -> list[Edit]:
+    parent = source.parents[node]
+    added = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add)
+    if added or isinstance(parent, ast.Assign | ast.Tuple | ast.List):
+        if isinstance(node, ast.Call | ast.Name | ast.Constant) or _is_sum_or_product(node):
+            return [source.insert(source.start(node), f"{start} + ")]
+        return source.wrap(node, f"{start} + (", ")")
+    return source.wrap(node, f"({start} + ", ")")
+
+
+def _is_sum_or_product(node: ast.expr) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Mult)
+
+
+def _renamed(
+    function: Function, outside: list[ast.stmt], inside: list[ast.stmt], step: str
+) -> Iterator[Edit]:
+    """Gives a new name to each outer variable that the loop would carry into its next trip."""
+    source = function.source
+    outer = {*function.parameters, *(node.id for each in outside for node in _assigned(each))}
+    new_names: dict[str, str] = {}
+    for statement in inside:
+        first_writes = [node for node in _assigned(statement) if node.id in outer - set(new_names)]
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Name) and node.id in new_names:
+                yield source.replace(node, new_names[node.id])
+        for name in dict.fromkeys(node.id for node in first_writes):
+            new_names[name] = function.fresh_name(f"sub_{name}")
+            yield from _first_write(source, statement, name, new_names[name], step)
+
+
+def _first_write(
+    source: Source, statement: ast.stmt, old: str, new: str, step: str
+) -> Iterator[Edit]:
+    """A plain assignment reads the old name. Anything else starts from a copy."""
+    if isinstance(statement, ast.Assign):
+        uses = [node for node in _assigned(statement) if node.id == old]
+    else:
+        indent = source.indent(statement) + step
+        yield source.insert(source.start(statement), f"{new} = {old}\n{indent}")
+        uses = [x for x in ast.walk(statement) if isinstance(x, ast.Name) and x.id == old]
+    yield from (source.replace(node, new) for node in uses)
+
+
+def _assigned(statement: ast.stmt) -> list[ast.Name]:
+    return [
+        node
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    ]

@@ -1,0 +1,128 @@
+"""Copies a report's artifacts into a tree that people can browse, for `--out`."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tritonpipe.model.digest import digest, digest_bytes
+from tritonpipe.model.errors import InputError
+from tritonpipe.model.files import write_atomically
+from tritonpipe.model.location import Location
+from tritonpipe.model.result import JobResult, Report, StageResult
+from tritonpipe.report.formats import json
+from tritonpipe.report.labels import Label, label_jobs, spell_settings
+
+MANIFEST = ".tritonpipe-out.json"
+_LONGEST_NAME = 100
+
+
+class Manifest(Struct):
+    """What earlier exports wrote. A file whose digest has changed since is the user's."""
+
+    version: int = 1
+    digests: dict[str, str] = {}
+
+
+def export(results: Report | Iterable[JobResult], folder: Path) -> Report:
+    """Writes each job's IR and `report.json`. The report that it returns points at the copies."""
+    report = results if isinstance(results, Report) else Report(tuple(results))
+    try:
+        with _Tree(folder) as tree:
+            jobs = map(tree.copy_job, report.jobs, label_jobs(report.jobs))
+            report = replace(report, jobs=tuple(jobs))
+            tree.write(Path("report.json"), json.render(report).encode())
+    except OSError as error:
+        place = Location(error.filename or str(folder))
+        raise InputError(f"cannot write the output folder: {error.strerror}", place) from None
+    return report
+
+
+class _Tree:
+    def __init__(self, folder: Path) -> None:
+        self._root = Path(os.path.abspath(folder))
+        self._earlier: dict[str, str] = {}
+        self._written: dict[str, str] = {}
+        self._claimed: set[str] = set()
+        self._copies: dict[Path, int] = {}
+
+    def __enter__(self) -> "_Tree":
+        self._root.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            stored = (self._root / MANIFEST).read_bytes()
+            self._earlier = msgspec.json.decode(stored, type=Manifest).digests
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        manifest = Manifest(digests=self._earlier | self._written)
+        write_atomically(self._root / MANIFEST, msgspec.json.encode(manifest))
+
+    def copy_job(self, job: JobResult, label: Label) -> JobResult:
+        parts = (label.kernel, label.target, label.toolchain, spell_settings(label.settings, ","))
+        folder = self._claim(Path(*map(_file_name, filter(None, parts))))
+        stages = tuple(self._copy_stage(stage, folder, label.kernel) for stage in job.stages)
+        self._remove_leftovers(folder)
+        return replace(job, stages=stages)
+
+    def write(self, path: Path, content: bytes) -> str:
+        """Writes to `path`, or beside it if a file that is not ours is there."""
+        for number in count(1):
+            chosen = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
+            if str(chosen) not in self._written and self._is_free(chosen):
+                break
+        target = self._root / chosen
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(target, content)
+        self._written[str(chosen)] = digest_bytes(content)
+        return str(target)
+
+    def _copy_stage(self, stage: StageResult, folder: Path, kernel: str) -> StageResult:
+        files = {}
+        for role, stored in stage.files.items():
+            # Where there is a form for people, the generic one stays in the cache.
+            if role == "ir" and "text" in stage.files:
+                files[role] = stored
+                continue
+            extra = "" if role in ("ir", "text") else f".{role}{Path(stored).suffix}"
+            name = f"{_file_name(kernel)}.{_file_name(stage.name + extra)}"
+            files[role] = self.write(folder / name, Path(stored).read_bytes())
+        return replace(stage, files=files)
+
+    def _claim(self, folder: Path) -> Path:
+        """A folder of the job's own, even on a file system that ignores case."""
+        chosen = folder
+        while str(chosen).casefold() in self._claimed:
+            self._copies[folder] = self._copies.get(folder, 1) + 1
+            chosen = folder.with_name(f"{folder.name}-{self._copies[folder]}")
+        self._claimed.add(str(chosen).casefold())
+        return chosen
+
+    def _remove_leftovers(self, folder: Path) -> None:
+        """An earlier run's PTX would mislead beside the IR of a job that now fails before it."""
+        for file in (self._root / folder).glob("*"):
+            path = folder / file.name
+            if str(path) not in self._written and self._is_free(path):
+                file.unlink()
+                del self._earlier[str(path)]
+
+    def _is_free(self, path: Path) -> bool:
+        """Whether nothing is there, or only what an export wrote."""
+        file = self._root / path
+        if not os.path.lexists(file):
+            return True
+        ours = str(path) in self._earlier and file.is_file() and not file.is_symlink()
+        return ours and digest_bytes(file.read_bytes()) == self._earlier[str(path)]
+
+
+def _file_name(text: str) -> str:
+    """One component of a path, which is not hidden, not a flag, and needs no quotes in a shell."""
+    name = re.sub(r"[^\w.,=+-]+", "-", text).strip(".-") or "unnamed"
+    if len(name.encode()) <= _LONGEST_NAME:
+        return name
+    return f"{name.encode()[: _LONGEST_NAME - 9].decode(errors='ignore')}-{digest(text)[:8]}"

@@ -1,0 +1,84 @@
+"""JUnit XML: a suite for each target, and a case for each job."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from tritonpipe.model.finding import Severity
+from tritonpipe.model.location import Location
+from tritonpipe.model.result import JobResult, Report
+from tritonpipe.report.formats.plain import describe
+from tritonpipe.report.humanize import one_line
+from tritonpipe.report.labels import label_jobs
+from tritonpipe.report.problems import Sighting, file_and_line, job_sightings
+
+
+def render(report: Report, fail_on: Severity | None) -> str:
+    suites = defaultdict(list)
+    for case in _cases(report, fail_on):
+        suites[case.attrib["classname"]].append(case)
+    root = Element("testsuites", _totals([case for cases in suites.values() for case in cases]))
+    root.set("name", "tritonpipe")
+    del root.attrib["skipped"]  # Only a suite may have it.
+    for name, cases in suites.items():
+        SubElement(root, "testsuite", {"name": name, **_totals(cases)}).extend(cases)
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'
+
+
+def _cases(report: Report, fail_on: Severity | None) -> Iterator[Element]:
+    seen: Counter[str] = Counter()
+
+    def case(suite: str, name: str, seconds: float = 0) -> Element:
+        # CI systems merge cases that have one name.
+        seen[name] += 1
+        unique = name if seen[name] == 1 else f"{name} #{seen[name]}"
+        return Element("testcase", classname=suite, name=unique, time=f"{seconds:.3f}")
+
+    for index, (job, label) in enumerate(zip(report.jobs, label_jobs(report.jobs), strict=True)):
+        element = case(label.target, str(label), _seconds(job))
+        if job.known_failure:
+            SubElement(element, "skipped", message="it fails to compile, as the baseline records")
+        yield _with_findings(element, job_sightings(job, index), fail_on)
+    for note in report.notes:
+        element = case("sources", one_line(f"{note.rule} {Location(note.file)}").strip())
+        yield _with_findings(element, [Sighting(note, None)], fail_on)
+
+
+def _seconds(job: JobResult) -> float:
+    return sum(stage.seconds for stage in job.stages if stage.status != "cached")
+
+
+def _with_findings(case: Element, sightings: list[Sighting], fail_on: Severity | None) -> Element:
+    """A job that does not compile is an error, and one with a grave finding is a failure."""
+    grave = [
+        each for each in sightings if each.failure or (fail_on and each.finding.reaches(fail_on))
+    ]
+    if grave:
+        first = grave[0]
+        rule, message = one_line(first.finding.rule), one_line(first.finding.message)
+        tag = "error" if first.failure else "failure"
+        SubElement(case, tag, type=rule, message=message).text = _text(grave)
+    if mild := [each for each in sightings if each not in grave]:
+        SubElement(case, "system-out").text = _text(mild)
+    return case
+
+
+def _text(sightings: list[Sighting]) -> str:
+    def heading(each: Sighting) -> str:
+        finding = each.finding
+        place = file_and_line(finding.location)
+        return one_line(f"{place}: {finding.severity}[{finding.rule}]").removeprefix(": ")
+
+    return "\n\n".join(f"{heading(each)}: {describe(each)}" for each in sightings)
+
+
+def _totals(cases: list[Element]) -> dict[str, str]:
+    tags = Counter(child.tag for case in cases for child in case)
+    return {
+        "tests": str(len(cases)),
+        "failures": str(tags["failure"]),
+        "errors": str(tags["error"]),
+        "skipped": str(tags["skipped"]),
+        "time": f"{sum(float(case.attrib['time']) for case in cases):.3f}",
+    }

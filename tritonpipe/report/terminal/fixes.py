@@ -1,0 +1,123 @@
+"""What `fix` prints: the changes with the compiler's figures, what is left, and the diff."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+import click
+
+from tritonpipe.fixes.outcome import Change, Fixes, Remaining
+from tritonpipe.model.location import Location
+from tritonpipe.model.result import JobResult
+from tritonpipe.report.humanize import count, one_line, printable, some, spell
+from tritonpipe.report.metrics import METRICS
+from tritonpipe.report.terminal.diagnostics import COLORS
+
+_DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
+_MOST_VALUES = 6
+Results = Sequence[JobResult]
+
+
+def render(fixes: Fixes, written: bool) -> Iterator[str]:
+    """Lines with colours in them. `patch` skips all but the diff."""
+    for change in fixes.changes:
+        yield from _change(change, click.style("fix", "green", bold=True))
+    for path in fixes.ported:
+        yield f"{click.style('ported', 'green', bold=True)}: {_place(Location(path))}\n"
+    if fixes.diff:
+        for line in fixes.diff.removesuffix("\n").split("\n"):
+            text = printable(line.removesuffix("\r")) + "\r" * line.endswith("\r")
+            yield click.style(text, _DIFF_COLORS.get(line[:1]))
+        yield ""
+    for change in fixes.withheld:
+        yield from _change(change, click.style("needs --unsafe", "yellow", bold=True))
+    for each in fixes.remaining:
+        yield from _remaining(each)
+    for left in fixes.unported:
+        label = click.style("not ported", "yellow", bold=True)
+        yield f"{label}: {_place(left.location)}: {one_line(left.message)}"
+    for note in fixes.after.notes:
+        label = click.style(f"{note.severity}[{note.rule}]", COLORS[note.severity], bold=True)
+        yield f"{label}: {_place(note.location)}: {one_line(note.message)}"
+    yield _verdict(fixes, written)
+
+
+def _place(location: Location) -> str:
+    return one_line(str(Location(location.file, location.line)))
+
+
+def _change(change: Change, label: str) -> Iterator[str]:
+    yield f"{label}[{', '.join(change.rules)}]: {one_line(change.summary)}"
+    yield f"  --> {_place(change.location)}   {one_line(change.kernel)}"
+    yield f"   = {one_line(change.evidence)}"
+    if change.unsafe:
+        yield f"   = {click.style('unsafe', 'yellow', bold=True)}: {one_line(change.unsafe)}"
+    for target in dict.fromkeys(result.target for result in change.before):
+        before, after = (
+            [x for x in each if x.target == target] for each in (change.before, change.after)
+        )
+        rows = [(str(target), "before", "after"), *_rows(before, after)]
+        widths = [max(len(row[column]) for row in rows) for column in range(2)]
+        yield ""
+        for name, old, new in rows:
+            yield f"     {name:{widths[0]}}  {old:{widths[1]}}  {new}"
+    yield ""
+
+
+def _rows(before: Results, after: Results) -> Iterator[tuple[str, str, str]]:
+    for name in dict.fromkeys(name for each in (*before, *after) for name in each.config):
+        old, new = _values(before, name), _values(after, name)
+        if old != new:
+            yield one_line(name), old, new
+    figures: list[tuple[str, Callable[[Results], str]]] = [("programs", _programs)]
+    figures += [(METRICS[x][0], lambda results, x=x: _largest(results, x)) for x in METRICS]
+    for heading, figure in (*figures, ("findings", _findings)):
+        if {figure(before), figure(after)} - {"-", "0 B"}:
+            yield heading, figure(before), figure(after)
+
+
+def _values(results: Results, name: str) -> str:
+    values = dict.fromkeys(spell(each.config.get(name, "default")) for each in results)
+    return some(list(values), _MOST_VALUES)
+
+
+def _programs(results: Results) -> str:
+    return str(max((math.prod(x.job.grid) for x in results if x.job.grid), default="-"))
+
+
+def _largest(results: Results, metric: str) -> str:
+    values = [each.metrics[metric] for each in results if metric in each.metrics]
+    return METRICS[metric][1](max(values)) if values else "-"
+
+
+def _findings(results: Results) -> str:
+    rules = Counter(x.rule for each in results for x in each.findings if x.reaches("warning"))
+    return ", ".join(f"{rule} x{n}" if n > 1 else rule for rule, n in rules.items()) or "none"
+
+
+def _remaining(remaining: Remaining) -> Iterator[str]:
+    finding = remaining.finding
+    label = click.style(f"not fixed[{finding.rule}]", COLORS[finding.severity], bold=True)
+    yield f"{label}: {one_line(finding.message)}"
+    yield f"  --> {_place(finding.location)}   {one_line(remaining.kernel)}"
+    if remaining.reason:
+        cause = f" ({_place(remaining.cause)})" if remaining.cause else ""
+        yield f"   = why: {one_line(remaining.reason)}{cause}"
+    if finding.help:
+        yield f"   = help: {one_line(finding.help)}"
+    yield ""
+
+
+def _verdict(fixes: Fixes, written: bool) -> str:
+    sentences = ["No changes."]
+    if fixes.files:
+        made = count(len(fixes.changes) + len(fixes.ported), "change")
+        files = count(len(fixes.files), "file")
+        sentences = [
+            f"Wrote {made} to {files}." if written else f"{made} to {files}: apply with --write."
+        ]
+    if fixes.withheld:
+        sentences.append(f"{count(len(fixes.withheld), 'change')} withheld: allow with --unsafe.")
+    if fixes.remaining:
+        sentences.append(f"{count(len(fixes.remaining), 'finding')} left.")
+    return " ".join(sentences)

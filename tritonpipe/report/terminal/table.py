@@ -1,0 +1,126 @@
+"""The table that compares jobs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import click
+
+from tritonpipe.model.finding import SEVERITIES
+from tritonpipe.model.result import JobResult
+from tritonpipe.report.humanize import cell_width, count, one_line
+from tritonpipe.report.labels import Label, spell_settings
+from tritonpipe.report.metrics import METRICS, limit_of
+from tritonpipe.report.stages import job_status
+
+MOST_ROWS = 100
+_MOST_SETTING_COLUMNS = 8
+
+
+class Cell(NamedTuple):
+    text: str
+    color: str | None = None
+    figure: bool = False
+
+
+Row: TypeAlias = list[tuple[JobResult, Label]]
+"""One job, or in a large report all the jobs of a kernel and target."""
+Column: TypeAlias = tuple[str, list[Cell]]
+
+
+def table(
+    jobs: Sequence[JobResult], labels: Sequence[Label], width: int, verbose: bool
+) -> Iterator[str]:
+    pairs = list(zip(jobs, labels, strict=True))
+    if verbose or len(pairs) <= MOST_ROWS:
+        yield from _fitted([[pair] for pair in pairs], width)
+        return
+    families = defaultdict(list)
+    for job, label in pairs:
+        families[label.kernel, label.target, label.toolchain].append((job, label))
+    rows = list(families.values())
+    if hidden := max(len(rows) - MOST_ROWS, 0):
+        rows = sorted(rows, key=_trouble, reverse=True)[:MOST_ROWS]
+    yield from _fitted(rows, width)
+    rest = f"and {count(hidden, 'more row')} with no more trouble than these; " if hidden else ""
+    yield click.style(f"{rest}--verbose lists all {len(jobs):,} jobs", dim=True)
+
+
+def _fitted(rows: list[Row], width: int) -> list[str]:
+    """Ascend and GPUs have no figure in common, so two tables are narrower than one."""
+    lines = _draw(rows)
+    ascend = [row for row in rows if row[0][0].target.backend == "ascend"]
+    gpus = [row for row in rows if row[0][0].target.backend != "ascend"]
+    if ascend and gpus and max(cell_width(click.unstyle(line)) for line in lines) > width:
+        return [*_draw(gpus), "", *_draw(ascend)]
+    return lines
+
+
+def _trouble(row: Row) -> tuple[int, int]:
+    return sum(job.status == "failed" for job, _ in row), sum(len(job.findings) for job, _ in row)
+
+
+def _names(rows: list[Row]) -> Iterator[Column]:
+    for field in ("kernel", "target", "toolchain"):
+        yield field, [Cell(getattr(row[0][1], field)) for row in rows]
+
+
+def _settings(rows: list[Row]) -> Iterator[Column]:
+    """A sweep gets a column for each setting. Kernels with settings of their own share one."""
+    settings = [row[0][1].settings if len(row) == 1 else {} for row in rows]
+    shapes = set(map(tuple, filter(None, settings)))
+    if len(shapes) == 1 and len(keys := shapes.pop()) <= _MOST_SETTING_COLUMNS:
+        for key in keys:
+            yield one_line(key), [Cell(each.get(key, ""), figure=True) for each in settings]
+    else:
+        yield "config", [Cell(spell_settings(each)) for each in settings]
+
+
+def _results(rows: list[Row]) -> Iterator[Column]:
+    groups = [[job for job, _ in row] for row in rows]
+    yield "status", [_status(jobs) for jobs in groups]
+    for metric, (heading, _) in METRICS.items():
+        yield heading, [_metric(jobs, metric) for jobs in groups]
+    yield "findings", [_findings(jobs) for jobs in groups]
+
+
+def _status(jobs: list[JobResult]) -> Cell:
+    statuses = Counter(map(job_status, jobs))
+    color = "red" if "failed" in statuses else "green" if set(statuses) == {"ok"} else "yellow"
+    if len(jobs) == 1:
+        return Cell(next(iter(statuses)), color)
+    return Cell(", ".join(f"{number:,} {status}" for status, number in statuses.items()), color)
+
+
+def _metric(jobs: list[JobResult], metric: str) -> Cell:
+    values = [job.metrics[metric] for job in jobs if metric in job.metrics]
+    if not values:
+        return Cell("", figure=True)
+    spell = METRICS[metric][1]
+    least, most = min(values), max(values)
+    limit = limit_of(jobs[0], metric) or most
+    text = spell(most) if least == most else f"{spell(least)} to {spell(most)}"
+    return Cell(text, "red" if most > limit else None, figure=True)
+
+
+def _findings(jobs: list[JobResult]) -> Cell:
+    distinct = {(f.severity, f.rule, f.file, f.line) for job in jobs for f in job.findings}
+    tally = Counter(severity for severity, *_ in distinct)
+    return Cell(", ".join(count(tally[each], each) for each in SEVERITIES[::-1] if tally[each]))
+
+
+def _draw(rows: list[Row]) -> list[str]:
+    columns = [*_names(rows), *_settings(rows), *_results(rows)]
+    drawn = [_column(*column) for column in columns if any(cell.text for cell in column[1])]
+    return ["  ".join(row).rstrip() for row in zip(*drawn, strict=True)]
+
+
+def _column(heading: str, cells: list[Cell]) -> list[str]:
+    width = max(cell_width(heading), *(cell_width(cell.text) for cell in cells))
+
+    def padded(text: str, painted: str) -> str:
+        padding = " " * (width - cell_width(text))
+        return padding + painted if cells[0].figure else painted + padding
+
+    body = (padded(text, click.style(text, color) if color else text) for text, color, _ in cells)
+    return [padded(heading, click.style(heading, bold=True)), *body]

@@ -1,0 +1,52 @@
+"""The report for the terminal: problems, a table of jobs, and what became of the stages."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import click
+
+from tritonpipe.model.finding import SEVERITIES
+from tritonpipe.model.result import Report
+from tritonpipe.report import stages
+from tritonpipe.report.humanize import count
+from tritonpipe.report.labels import label_jobs
+from tritonpipe.report.problems import Problem, gather
+from tritonpipe.report.spans import Sources
+from tritonpipe.report.terminal.diagnostics import COLORS, Diagnostic
+from tritonpipe.report.terminal.table import table
+
+
+def render(report: Report, color: bool, width: int, verbose: bool) -> str:
+    lines = _lines(report, width, verbose)
+    return "".join(f"{line if color else click.unstyle(line).rstrip()}\n" for line in lines)
+
+
+def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
+    labels, problems, sources = label_jobs(report.jobs), gather(report), Sources()
+    for problem in problems:
+        yield from Diagnostic(problem, report, labels, sources, width, verbose).lines()
+        yield ""
+    if report.jobs:
+        if verbose:
+            yield from stages.each_stage(report.jobs, labels)
+        yield from table(report.jobs, labels, width, verbose)
+        yield ""
+        yield from stages.reasons(report.jobs)
+    yield verdict(report, problems)
+
+
+def verdict(report: Report, problems: Sequence[Problem]) -> str:
+    """The closing line, such as `2 jobs, 1 warning. 12 stages: 2 ran, 10 cached.`"""
+    parts = [count(len(report.jobs), "job")]
+    if failed := sum(job.status == "failed" for job in report.jobs):
+        parts.append(click.style(f"{failed:,} failed", "red", bold=True))
+    found = Counter(problem.finding.severity for problem in problems)
+    for severity in filter(found.get, reversed(SEVERITIES)):
+        parts.append(click.style(count(found[severity], severity), COLORS[severity], bold=True))
+    planned = any(stage.status == "stale" for job in report.jobs for stage in job.stages)
+    if not problems and not planned:
+        words = "no new findings" if report.known else "no findings"
+        parts.append(click.style(words, "green", bold=True))
+    if report.known:
+        parts.append(f"{report.known:,} in the baseline")
+    return f"{', '.join(parts)}. {stages.tally(report.jobs)}."
