@@ -59,6 +59,21 @@ def test_a_pass_in_a_file_reports_at_the_users_line_with_its_options(session, tm
     assert (finding.file, finding.line) == ("kernel.py", 9)
 
 
+def test_a_pass_may_be_a_package_and_runs_again_when_a_helper_changes(session, tmp_path):
+    def outcome(noun):
+        write(tmp_path / "loads/words.py", f"NOUN = {noun!r}")
+        job = run(session, tmp_path, "", "mine: {uses: ./loads/__init__.py, needs: ttir}")
+        return job.stage("mine").status, job.findings[0].message
+
+    code = LOADS.replace('"elements"', "NOUN")
+    write(tmp_path / "loads/__init__.py", f"from .words import NOUN\n{code}")
+    assert [outcome("cats"), outcome("cats"), outcome("dogs")] == [
+        ("ran", "64 cats"),
+        ("cached", "64 cats"),
+        ("ran", "64 dogs"),
+    ]
+
+
 def test_a_copy_of_a_built_in_pass_works_as_the_built_in_does(session, tmp_path):
     code = (ROOT / "passes/common/cast_chain.py").read_text().replace("cast-chain", "copy")
     source = f"{ROOT}/pipelines/examples/casts.py, function: ramp"

@@ -114,9 +114,14 @@ def _import_entry_point(reference: str) -> Any:
 
 
 def _import_file(path: str) -> Any:
+    """An `__init__.py` becomes a package, so it can import its helpers relatively."""
     spec = importlib.util.spec_from_file_location(f"pass_{digest(path)}", path)
     if spec is None or spec.loader is None:
-        raise InputError("a pass is a Python file whose name ends in .py", Location(path))
+        hint = "for a pass that is a package, name its __init__.py" if Path(path).is_dir() else ""
+        raise InputError("a pass is a Python file whose name ends in .py", Location(path), hint)
+    # The helpers of an earlier version may have been edited since.
+    for name in [name for name in sys.modules if _package(name) == spec.name]:
+        del sys.modules[name]
     # Dataclasses look their module up by name.
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
