@@ -15,6 +15,9 @@ from tritonpipe.model.location import Location
 BLOCK_BYTES = 32
 """The unit in which the vector core and its transfers address UB."""
 
+ON_CHIP = {"ub": "UB", "cbuf": "L1", "cc": "L0C", "ca": "L0A", "cb": "L0B"}
+"""The on-chip memories: each address space, and its name in Ascend's manuals."""
+
 LOAD = "hivm.hir.load"
 STORE = "hivm.hir.store"
 

@@ -9,13 +9,11 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from tritonpipe.ir.ascend.hivm import lies_in, memref
+from tritonpipe.ir.ascend.hivm import ON_CHIP, MemRef, memref
 from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.value_types import element_bits
 from tritonpipe.model.location import Location
-
-_ADDRESS_SPACES = {"UB": "ub", "L1": "cbuf", "L0C": "cc"}
 
 
 class Buffer(Struct, frozen=True, kw_only=True):
@@ -86,17 +84,19 @@ def storage_owners(buffers: Sequence[Buffer]) -> list[Buffer]:
     return list({each.storage: each for each in reversed(buffers)}.values())
 
 
+def allocated_bytes(type: MemRef) -> int:
+    """Unlike `MemRef.bytes`, this counts an i1 as one bit, as the memory planner does."""
+    return math.ceil(type.elements * element_bits(type.element) / 8)
+
+
 def allocations(hivm: Module, space: str) -> list[Buffer]:
     """The buffers of known size in one memory, largest first. For HIVM that has no plan."""
     buffers = []
     for op in hivm.walk("memref.alloc"):
-        if not lies_in(op.result, _ADDRESS_SPACES[space]):
-            continue
         type = memref(op.result)
-        if None in type.shape or type.element == "index":
+        if ON_CHIP.get(type.space) != space or None in type.shape or type.element == "index":
             continue
-        # An i1 takes one bit here.
-        count = math.ceil(type.elements * element_bits(type.element) / 8)
+        count = allocated_bytes(type)
         place = msgspec.structs.asdict(user_location(op) or Location(""))
         buffers.append(Buffer(bytes=count, used_bytes=count, type=str(type), **place))
     return sorted(buffers, key=lambda each: (-each.bytes, each.line))
