@@ -7,7 +7,7 @@ from tritonpipe.analysis import Finding, Pass, Unit
 from tritonpipe.ir import Value, attribute, constant, producer, users
 from tritonpipe.ir.ascend.chip import MAX_PROGRAMS, loops_over_programs
 from tritonpipe.ir.integers import next_power_of_two
-from tritonpipe.ir.wording import size
+from tritonpipe.model.sizes import size
 
 _CASTS = ("arith.extsi", "arith.extui")
 _ALL_BLOCKS = "set TRITON_ALL_BLOCKS_PARALLEL=1"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from tritonpipe.analysis import Finding, Pass, Unit
 from tritonpipe.ir.ascend.memory import memory_spaces
 from tritonpipe.ir.ascend.overflow import buffer_notes
-from tritonpipe.ir.wording import size
+from tritonpipe.model.sizes import size
 
 
 @dataclass(frozen=True)

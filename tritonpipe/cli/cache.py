@@ -5,7 +5,8 @@ import click
 
 from tritonpipe.cli.options import cache_dir_option
 from tritonpipe.model.errors import InputError, TritonpipeError
-from tritonpipe.report.humanize import count, size
+from tritonpipe.model.sizes import size
+from tritonpipe.report.humanize import count
 from tritonpipe.store import upkeep
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.environment import default_cache_folder

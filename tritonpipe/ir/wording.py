@@ -3,11 +3,6 @@
 from collections.abc import Sequence
 
 
-def size(count: int) -> str:
-    """A number of bytes, to a tenth of a KiB."""
-    return f"{round(count / 1024, 1):g} KiB" if count >= 1024 else f"{count} B"
-
-
 def precise_size(count: int) -> str:
     """To four figures, for two sizes that are compared and may be only a few bytes apart."""
     return f"{count / 1024:.4g} KiB" if count >= 1024 else f"{count} B"

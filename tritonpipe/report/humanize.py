@@ -39,13 +39,6 @@ def some(items: Sequence[str], limit: int, separator: str = ", ") -> str:
     return separator.join(items[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def size(number: int) -> str:
-    for unit, scale in (("MiB", 1 << 20), ("KiB", 1 << 10)):
-        if number >= scale:
-            return f"{number / scale:.1f}".removesuffix(".0") + f" {unit}"
-    return f"{number} B"
-
-
 def spell(value: Value) -> str:
     """A config's value, with no spaces of ours in it."""
     if isinstance(value, list | tuple):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tritonpipe.model.gpu_limits import shared_memory_limit
 from tritonpipe.model.result import JobResult
-from tritonpipe.report.humanize import size
+from tritonpipe.model.sizes import size
 
 METRICS: dict[str, tuple[str, Callable[[int], str]]] = {
     "ub_bytes": ("UB", size),

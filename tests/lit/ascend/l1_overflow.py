@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 
 
-# CHECK: error[l1-overflow]: this kernel needs 8388608 bits of L1 (1024 KiB), and 4194304 (512 KiB)
+# CHECK: error[l1-overflow]: this kernel needs 8388608 bits of L1 (1 MiB), and 4194304 (512 KiB)
 # CHECK: | a = tl.load
 # CHECK-NEXT: 512 KiB for 128x8x16x16xf16
 # CHECK-NEXT: | b = tl.load

@@ -12,9 +12,9 @@ import msgspec
 from tritonpipe.ir.ascend.memory import Buffer, Space, allocations, memory_spaces, storage_owners
 from tritonpipe.ir.integers import next_power_of_two
 from tritonpipe.ir.module import Module
-from tritonpipe.ir.wording import size
 from tritonpipe.model.finding import Related
 from tritonpipe.model.location import Location
+from tritonpipe.model.sizes import size
 
 _MAX_RELATED = 8
 _LEAST_GAP_BYTES = 1024
