@@ -80,11 +80,13 @@ def analyse(job):
     start = time.process_time()
     findings = [
         finding
-        for each, needs in passes
-        for finding in each.run(Unit([inputs[name] for name in needs], job.target, facts))
+        for analysis, needs in passes
+        for finding in analysis.run(Unit([inputs[name] for name in needs], job.target, facts))
     ]
     seconds = time.process_time() - start
-    operations = sum(len(each.module.walk()) for each in inputs.values() if "module" in vars(each))
+    operations = sum(
+        len(given.module.walk()) for given in inputs.values() if "module" in vars(given)
+    )
     return seconds, operations, len(findings)
 
 
@@ -105,7 +107,7 @@ def main():
             jobs = [compiled(session, target, copies) for copies in sizes]
             # The sizes take turns, so that a busy spell on the machine slows them alike.
             rounds = [[analyse(job) for job in jobs] for _ in range(ROUNDS)]
-            best = [min(each) for each in zip(*rounds, strict=True)]
+            best = [min(times) for times in zip(*rounds, strict=True)]
             for copies, job, (seconds, operations, findings) in zip(sizes, jobs, best, strict=True):
                 print(
                     f"| {target} | {copies} | {operations} | {findings} | {seconds * 1e3:.0f} | "

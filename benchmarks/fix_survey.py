@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.execution.session import Session
-from tritonpipe.fixes.proof.trials import Bench
+from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.repair import Repair
 from tritonpipe.graph.selection import Selection
 from tritonpipe.model.target import Target
@@ -40,7 +40,8 @@ def loader(session, path, position):
 
 def outcome(fixes, rule):
     before, after = (
-        sum(each.rule == rule for each in report.findings) for report in (fixes.before, fixes.after)
+        sum(finding.rule == rule for finding in report.findings)
+        for report in (fixes.before, fixes.after)
     )
     if after:
         return OUTCOMES[2] if after < before else OUTCOMES[3]
@@ -50,12 +51,14 @@ def outcome(fixes, rule):
 def outcomes(session, path):
     jobs = json.loads(path.with_name("report.json").read_text("utf-8"))["jobs"]
     own = (job for job in jobs if job["target"] == TARGET)
-    names = {job["name"] for job in own if any(x["rule"] in RULES for x in job["findings"])}
+    names = {
+        job["name"] for job in own if any(finding["rule"] in RULES for finding in job["findings"])
+    }
     for position in range(len(load_pipeline(str(path)).kernels)):
         load = loader(session, path, position)
         if any(kernel.name in names for kernel in load({}).kernels):
-            bench = Bench(session, load, Selection(targets=(TARGET,)))
-            fixes = Repair(bench, unsafe=True).run(migrate=False)
+            runner = TrialRunner(session, load, Selection(targets=(TARGET,)))
+            fixes = Repair(runner, unsafe=True).run(migrate=False)
             click.echo("\n".join(render(fixes, written=False)), err=True)
             found = {finding.rule for finding in fixes.before.findings}
             yield from ((rule, outcome(fixes, rule)) for rule in RULES if rule in found)
@@ -68,8 +71,8 @@ def outcomes(session, path):
 def main(folder, cache_dir, jobs):
     with Session(cache_dir or folder / "cache", jobs) as session:
         pipelines = sorted(folder.absolute().glob("*/pipeline.yaml"))
-        counts = Counter(each for path in pipelines for each in outcomes(session, path))
-    rows = [[counts[rule, each] for each in OUTCOMES] for rule in RULES]
+        counts = Counter(outcome for path in pipelines for outcome in outcomes(session, path))
+    rows = [[counts[rule, outcome] for outcome in OUTCOMES] for rule in RULES]
     table = [[f"`{rule}`", sum(row), *row] for rule, row in zip(RULES, rows, strict=True)]
     heading = ["kernels with", "all", *OUTCOMES]
     for row in (heading, ["---"] * len(heading), *table):

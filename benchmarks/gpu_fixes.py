@@ -47,7 +47,7 @@ def largest_difference(kernels, blocks, inputs_for, extra=()):
         for kernel, block in zip(kernels, blocks, strict=True):
             outputs.append(torch.full_like(inputs[0], 85))
             kernel[(triton.cdiv(size, block),)](*inputs, outputs[-1], size, *extra, block)
-        before, after = (each.double() for each in outputs)
+        before, after = (output.double() for output in outputs)
         assert (before[:size] != 85).any()
         assert (after[size:] == 85).all()
         distances = torch.where(before == after, 0, (before - after).abs())

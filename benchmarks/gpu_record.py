@@ -78,8 +78,8 @@ def train(folder):
     with tritonpipe.record(folder) as recording:
         recorded = list(losses(scale))
     plain = list(losses(scale))
-    functions = [each for each in gc.get_objects() if type(each) is triton.JITFunction]
-    caches = [cache[0] for each in functions for cache in each.device_caches.values()]
+    functions = [value for value in gc.get_objects() if type(value) is triton.JITFunction]
+    caches = [cache[0] for function in functions for cache in function.device_caches.values()]
     made = [kernel.asm["ptx"] for cache in caches for kernel in cache.values()]
     (folder / "jit.json").write_text(json.dumps({"triton": triton.__version__, "ptx": made}))
 

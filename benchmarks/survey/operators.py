@@ -17,6 +17,6 @@ def indices(limit, *shape):
 
 
 def forward_and_backward(call):
-    outputs = [each for each in tree_leaves(call()) if getattr(each, "requires_grad", False)]
+    outputs = [leaf for leaf in tree_leaves(call()) if getattr(leaf, "requires_grad", False)]
     if outputs:
-        torch.autograd.backward(outputs, [torch.rand_like(each) for each in outputs])
+        torch.autograd.backward(outputs, [torch.rand_like(output) for output in outputs])

@@ -61,7 +61,7 @@ def print_outcomes(reports: dict[str, Report]) -> None:
         for library, report in reports.items():
             counts = Counter(outcome(job) for job in report.jobs if str(job.target) == target)
             name = f"{library} {version(library)}"
-            rows.append([target, name, counts.total(), *(counts[each] for each in OUTCOMES)])
+            rows.append([target, name, counts.total(), *(counts[outcome] for outcome in OUTCOMES)])
     print_table(["target", "library", "kernels", *OUTCOMES], rows)
 
 

@@ -22,13 +22,15 @@ def test_autotuner_loses_the_config_that_cannot_compile(script):
 
 def test_block_that_is_a_whole_row_is_split(script):
     path, fixes = script
-    (change,) = (each for each in fixes.changes if each.kernel == "scale_rows")
+    (change,) = (change for change in fixes.changes if change.kernel == "scale_rows")
     assert (rules(change.before), rules(change.after)) == ({"ub-overflow"}, set())
     assert "triton.next_power_of_2(50000))" in path.read_text()
 
 
 def test_launch_that_was_merged_into_another_is_fixed_too(script):
-    assert [x.job.grid for x in script[1].after.jobs if x.name == "fill"] == [(32768,)]
+    assert [result.job.grid for result in script[1].after.jobs if result.name == "fill"] == [
+        (32768,)
+    ]
 
 
 def test_smaller_block_for_a_loop_that_sums_is_unsafe(script):
@@ -47,7 +49,9 @@ def test_smaller_block_for_a_loop_that_sums_is_unsafe(script):
 )
 def test_tied_elements_are_refused(script, kernel, reason):
     path, fixes = script
-    (left,) = (x for x in fixes.remaining if x.kernel == kernel and x.finding.reaches("error"))
+    (left,) = (
+        left for left in fixes.remaining if left.kernel == kernel and left.finding.reaches("error")
+    )
     assert left.reason.startswith(reason)
     assert "sum(" in path.read_text().splitlines()[left.cause.line - 1]
 
@@ -60,9 +64,9 @@ def test_helper_is_tiled_but_a_kernel_with_sub_blocks_is_only_resized(session, t
     pipeline = copied("fix/tiled.yaml", tmp_path)
     kernels = ("all_in_helper", "own_sub_blocks")
     fixes = fix(session, pipeline, kernels=kernels)
-    assert [each.config["BLOCK"] for each in fixes.after.jobs] == [32768] * 2
-    assert not any(each.reaches("warning") for each in fixes.after.findings)
-    assert ["sub-blocks" in each.summary for each in fixes.changes] == [True, False]
+    assert [result.config["BLOCK"] for result in fixes.after.jobs] == [32768] * 2
+    assert not any(finding.reaches("warning") for finding in fixes.after.findings)
+    assert ["sub-blocks" in change.summary for change in fixes.changes] == [True, False]
 
 
 def test_shared_memory_and_spills_are_fixed_in_the_pipeline(session, tmp_path):
@@ -70,7 +74,7 @@ def test_shared_memory_and_spills_are_fixed_in_the_pipeline(session, tmp_path):
     before = pipeline.read_text()
     fixes = fix(session, pipeline)
     fixes.write()
-    assert [each.rules for each in fixes.changes] == [
+    assert [change.rules for change in fixes.changes] == [
         ("shared-memory-overflow",),
         ("register-spill",),
     ]

@@ -2,13 +2,14 @@
 
 import pytest
 from msgspec.structs import replace
-from support.fixing import bench_of, copied
+from support.fixing import copied, runner_of
 
 from tritonpipe.fixes.analysis.independence import independent
-from tritonpipe.fixes.analysis.sites import Proposal, Site
+from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.source import Edit, Unfixable
-from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.proof import interpreter
+from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.repair import Repair
 from tritonpipe.fixes.rewrites import integers
 from tritonpipe.fixes.rewrites.tiling import tile
@@ -21,11 +22,11 @@ STYLES = """tutorial advanced_pointers with_helper in_place range_in_helper grid
 @pytest.fixture(scope="module")
 def sites(session, tmp_path_factory):
     """The element-wise kernels with blocks of 64, loaded but not compiled."""
-    pipeline, draft = copied("fix/tiled.yaml", tmp_path_factory.mktemp("proof")), Draft()
-    jobs = (each.job for each in bench_of(session, pipeline).plan(draft).jobs)
+    pipeline, workspace = copied("fix/tiled.yaml", tmp_path_factory.mktemp("proof")), Workspace()
+    jobs = (planned.job for planned in runner_of(session, pipeline).plan(workspace).jobs)
     small = (replace(job, constexprs=job.constexprs | {"BLOCK": 64}) for job in jobs)
     return {
-        job.name: Site(draft, (JobResult(job=job, stages=(), findings=(), metrics={}),))
+        job.name: Site(workspace, (JobResult(job=job, stages=(), findings=(), metrics={}),))
         for job in small
     }
 
@@ -38,7 +39,7 @@ def tiled(site):
 def test_tiling_passes_and_fails_without_its_offset(session, sites, style):
     site = sites[style]
     interpreter.compare(session, site, Proposal("", tiled(site), site.jobs))
-    wrong = [each._replace(text=each.text.replace("sub_start + ", "")) for each in tiled(site)]
+    wrong = [edit._replace(text=edit.text.replace("sub_start + ", "")) for edit in tiled(site)]
     with pytest.raises(Unfixable, match=r"differs in Triton's interpreter: out\["):
         interpreter.compare(session, site, Proposal("", wrong, site.jobs))
 
@@ -69,8 +70,10 @@ def test_stray_access_is_seen(session, sites, right, wrong, reason):
 )
 def test_wrong_rewrite_is_never_offered(session, tmp_path, monkeypatch, operator, operand, reason):
     edits = integers._Division._edits
-    monkeypatch.setattr(integers._Division, "_edits", lambda x, *_: edits(x, operator, operand))
-    bench = bench_of(session, copied("fix/rewrites.yaml", tmp_path), kernels=("lane_parity",))
-    fixes = Repair(bench, unsafe=True).run(migrate=False)
+    monkeypatch.setattr(
+        integers._Division, "_edits", lambda division, *_: edits(division, operator, operand)
+    )
+    runner = runner_of(session, copied("fix/rewrites.yaml", tmp_path), kernels=("lane_parity",))
+    fixes = Repair(runner, unsafe=True).run(migrate=False)
     assert fixes.diff == ""
     assert fixes.remaining[0].reason.startswith(reason)

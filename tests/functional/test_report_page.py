@@ -58,7 +58,9 @@ def visit(browser, tmp_path):
     page, complaints = browser.new_page(offline=True), []
     for event in ("pageerror", "console", "dialog"):
         page.on(event, lambda complaint: complaints.append(complaint))
-    page.on("request", lambda each: each.is_navigation_request() or complaints.append(each))
+    page.on(
+        "request", lambda request: request.is_navigation_request() or complaints.append(request)
+    )
 
     def open_report(report, address=""):
         (tmp_path / "report.html").write_text(render(report, "html"), "utf-8")
@@ -120,7 +122,9 @@ def test_the_memory_map_shows_padding_crossing_the_limit(visit, sweep):
     page = visit(sweep, "#job=2")
     memory = card(page, "On-chip memory")
     padded = memory.locator("g.owner:has(.padding)")
-    padding, limit = (memory.locator(each).bounding_box() for each in (".padding", ".limit path"))
+    padding, limit = (
+        memory.locator(selector).bounding_box() for selector in (".padding", ".limit path")
+    )
     assert padding["y"] < limit["y"] < padding["y"] + padding["height"]
     assert "224 KiB of it is padding" in padded.text_content()
     memory.locator(".padding").click()
@@ -131,7 +135,11 @@ def test_the_sweep_marks_each_limit_that_a_config_passes(visit, sweep):
     page = visit(sweep)
     chart = card(page, "Sweep")
     assert chart.locator(".limit").all_text_contents() == ["limit 192 KiB", "limit 65,535"]
-    assert [each.locator(".over").count() for each in chart.locator(".config").all()] == [1, 0, 1]
+    assert [config.locator(".over").count() for config in chart.locator(".config").all()] == [
+        1,
+        0,
+        1,
+    ]
     chart.locator(".config.ok").click()
     assert "BLOCK=2048" in page.locator(".job").inner_text()
 

@@ -128,7 +128,7 @@ def test_a_baseline_passes_moved_lines_and_fails_a_new_finding(cli, tmp_path):
     write_source(tmp_path, moved + "    tl.store(out + i * 8, a)\n")
     result = run("--format", "json")
     assert (result.status, result.report["known"]) == (1, 1)
-    assert [each["line"] for each in result.jobs[0]["findings"]] == [STORE + 3]
+    assert [finding["line"] for finding in result.jobs[0]["findings"]] == [STORE + 3]
 
 
 def test_budgets_pass_todays_figures_and_fail_any_more(report, folder, session):
@@ -142,9 +142,9 @@ def test_budgets_pass_todays_figures_and_fail_any_more(report, folder, session):
 
     assert run(0).passes()
     over = run(-1)
-    errors = [each for each in over.findings if each.severity == "error"]
+    errors = [finding for finding in over.findings if finding.severity == "error"]
     assert not over.passes()
-    assert {name: x["used"] for each in errors for name, x in each.data.items()} == used
+    assert {name: value["used"] for error in errors for name, value in error.data.items()} == used
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_a_kernels_name_cannot_leave_the_output_folder(cli, report, folder, tmp_
     artifacts = {stage["name"]: stage["artifact"] for stage in job["stages"]}
     assert job["name"] == name
     assert artifacts["ptx"] == str(tmp_path / "a/b/touch-x-y/cuda-90/touch-x-y.ptx")
-    assert all(tmp_path / "a/b" in each.parents for each in tmp_path.rglob("*") if each.is_file())
+    assert all(tmp_path / "a/b" in path.parents for path in tmp_path.rglob("*") if path.is_file())
 
 
 def test_the_hooks_name_real_commands(cli):

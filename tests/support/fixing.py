@@ -7,8 +7,8 @@ import textwrap
 from support import CASES
 from tritonpipe.cli.options import Inputs
 from tritonpipe.fixes.analysis.sites import Site
-from tritonpipe.fixes.edits.workspace import Draft
-from tritonpipe.fixes.proof.trials import Bench
+from tritonpipe.fixes.edits.workspace import Workspace
+from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.repair import Repair
 from tritonpipe.model.kernel import Bundle, Job, Kernel
 from tritonpipe.model.location import Location
@@ -25,14 +25,16 @@ def copied(case, folder):
     return folder / (CASES / case).name
 
 
-def bench_of(session, path, *targets, kernels=()):
+def runner_of(session, path, *targets, kernels=()):
     inputs = Inputs(target=targets, kernel=kernels)
-    return Bench(session, lambda overlay: inputs.pipeline([str(path)], overlay), inputs.selection())
+    return TrialRunner(
+        session, lambda overlay: inputs.pipeline([str(path)], overlay), inputs.selection()
+    )
 
 
 def fix(session, path, *targets, kernels=(), unsafe=False, migrate=False):
     """What the command does, on warm workers."""
-    return Repair(bench_of(session, path, *targets, kernels=kernels), unsafe).run(migrate)
+    return Repair(runner_of(session, path, *targets, kernels=kernels), unsafe).run(migrate)
 
 
 def rules(results):
@@ -60,7 +62,7 @@ def uncompiled_site(folder, text, configs=({"BLOCK": 1024},), n=2**30, grid=None
     )
 
     def result(config):
-        constexprs = {name: x for name, x in config.items() if name.isupper()}
+        constexprs = {name: value for name, value in config.items() if name.isupper()}
         kernel = Kernel(
             name="kernel",
             location=Location(path, line),
@@ -77,13 +79,13 @@ def uncompiled_site(folder, text, configs=({"BLOCK": 1024},), n=2**30, grid=None
             toolchain="",
             cell={},
             constexprs=constexprs,
-            options={name: x for name, x in config.items() if name.islower()},
+            options={name: value for name, value in config.items() if name.islower()},
             grid=grid or (-(-n // config["BLOCK"]),),
         )
         return JobResult(job=job, stages=(), findings=(), metrics={})
 
-    return Site(Draft(), tuple(map(result, configs)))
+    return Site(Workspace(), tuple(map(result, configs)))
 
 
 def edited(site, edits):
-    return site.draft.edited(edits).source(site.kernel.location.file).text
+    return site.workspace.edited(edits).source(site.kernel.location.file).text

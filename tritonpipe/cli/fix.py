@@ -33,13 +33,15 @@ def command(
     PATHS are scripts, which are executed with no device, or one pipeline file. The exit status is
     1 if an error is left after the changes.
     """
-    from tritonpipe.fixes.proof.trials import Bench
+    from tritonpipe.fixes.proof.trials import TrialRunner
     from tritonpipe.fixes.repair import Repair
     from tritonpipe.report.terminal.fixes import render
 
     with machine.session() as session:
-        bench = Bench(session, lambda overlay: inputs.pipeline(paths, overlay), inputs.selection())
-        fixes = Repair(bench, unsafe).run(migrate)
+        runner = TrialRunner(
+            session, lambda overlay: inputs.pipeline(paths, overlay), inputs.selection()
+        )
+        fixes = Repair(runner, unsafe).run(migrate)
     written = False
     try:
         if write:

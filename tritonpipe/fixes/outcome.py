@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
@@ -15,7 +15,7 @@ class Change:
     kernel: str
     location: Location
     rules: tuple[str, ...]
-    """Those whose findings it removes."""
+    """The rules whose findings it removes."""
     summary: str
     evidence: str
     """Why the results are taken to be the same."""
@@ -48,16 +48,16 @@ class Fixes:
     """The files that migration changed."""
     unported: tuple[Related, ...]
     """What migration had to leave to the user."""
-    _draft: Draft
+    _workspace: Workspace
 
     @property
     def files(self) -> list[str]:
-        return sorted(self._draft.changed)
+        return sorted(self._workspace.changed)
 
     @property
     def diff(self) -> str:
-        return self._draft.diff()
+        return self._workspace.diff()
 
     def write(self) -> None:
         """Raises `InputError`, with nothing written, if a file is installed or has changed."""
-        self._draft.write()
+        self._workspace.write()

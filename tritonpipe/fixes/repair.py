@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tritonpipe.config.pipeline import Entry
-from tritonpipe.fixes.analysis.sites import Proposal, Site, sites_of
+from tritonpipe.fixes.analysis.sites import Site, sites_of
 from tritonpipe.fixes.edits.source import Unfixable
-from tritonpipe.fixes.edits.workspace import Draft, is_installed
+from tritonpipe.fixes.edits.workspace import Workspace, is_installed
 from tritonpipe.fixes.outcome import Change, Fixes, Remaining
 from tritonpipe.fixes.proof import checks, interpreter
-from tritonpipe.fixes.proof.trials import Bench
+from tritonpipe.fixes.proof.proposal import Proposal
+from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.rewrites import alignment, casts, integers, libdevice, limits, pruning
 from tritonpipe.fixes.rewrites.migration import port
 from tritonpipe.model.errors import InputError
@@ -19,7 +20,7 @@ from tritonpipe.model.result import Report
 
 class _Fixer(NamedTuple):
     rules: tuple[str, ...]
-    propose: Callable[[Site, Bench], Iterator[Proposal]]
+    propose: Callable[[Site, TrialRunner], Iterator[Proposal]]
     """Yields its best proposal first. It raises `Unfixable` to say why it has no more."""
 
 
@@ -36,25 +37,25 @@ _FIXERS = (
 
 
 class Repair:
-    def __init__(self, bench: Bench, unsafe: bool) -> None:
-        self._bench, self._unsafe = bench, unsafe
-        self._draft = Draft()
-        self._before = self._report = bench.run(self._draft)
+    def __init__(self, runner: TrialRunner, unsafe: bool) -> None:
+        self._runner, self._unsafe = runner, unsafe
+        self._workspace = Workspace()
+        self._before = self._report = runner.run(self._workspace)
         self._report.require_readable_sources()
-        self._sites = sites_of(self._report, self._draft)
+        self._sites = sites_of(self._report, self._workspace)
         self._changes: list[Change] = []
         self._tried: dict[tuple[int, _Fixer], Change | Unfixable | None] = {}
-        """By the site's position: the change that was withheld, or why there is none."""
+        """For each site's index and fixer: the change that was withheld, or why there is none."""
         self._outdated = False
 
     def run(self, migrate: bool) -> Fixes:
         unported = self._migrate() if migrate else []
-        ported = tuple(self._draft.changed)
+        ported = tuple(self._workspace.changed)
         self._round()
-        # A change may have cleared the way for one that was refused before it.
+        # Try again, since a change may make an earlier refusal fixable.
         while self._outdated:
             self._round()
-        withheld = tuple(each for each in self._tried.values() if isinstance(each, Change))
+        withheld = tuple(attempt for attempt in self._tried.values() if isinstance(attempt, Change))
         changes, remaining = tuple(self._changes), tuple(self._remaining())
         return Fixes(
             self._before,
@@ -64,7 +65,7 @@ class Repair:
             remaining,
             ported,
             tuple(unported),
-            self._draft,
+            self._workspace,
         )
 
     def _round(self) -> None:
@@ -82,19 +83,19 @@ class Repair:
         return next(attempts, None)
 
     def _attempt(self, at: int, fixer: _Fixer) -> None:
-        """Makes the first proposal that holds. Failing that, it keeps the first reason."""
+        """Applies the first proposal that passes the checks, or else records the first refusal."""
         site, refusals = self._sites[at], []
         try:
-            for proposal in fixer.propose(site, self._bench):
+            for proposal in fixer.propose(site, self._runner):
                 try:
                     self._take(at, fixer, proposal)
                     return
                 except Unfixable as refusal:
-                    # Why the block could not be proved free says more than a failed comparison.
+                    # For an unproved block, the analysis gives a more useful reason than this.
                     refusals += [] if proposal.original else [refusal]
         except Unfixable as refusal:
             refusals.append(refusal)
-        refusals.sort(key=lambda each: isinstance(each, checks.Ineffective))
+        refusals.sort(key=lambda refusal: isinstance(refusal, checks.Ineffective))
         self._tried[at, fixer] = next(iter(refusals), None)
 
     def _take(self, at: int, fixer: _Fixer, proposal: Proposal) -> None:
@@ -103,19 +104,22 @@ class Repair:
         if change.unsafe and not self._unsafe:
             self._tried[at, fixer] = change
             return
-        draft = self._draft.edited(proposal.edits)
-        report, limit = self._reloaded(draft), checks.gravest(site.findings(change.rules))
+        workspace = self._workspace.edited(proposal.edits)
+        report, limit = (
+            self._reloaded(workspace),
+            checks.highest_severity(site.findings(change.rules)),
+        )
         checks.require_as_proposed(self._report, site, proposal, report, limit)
-        self._accept(draft, report)
+        self._accept(workspace, report)
         self._changes.append(change)
 
     def _proved(self, site: Site, proposal: Proposal, fixer: _Fixer) -> Change:
-        (after,) = self._bench.try_out(site, [proposal])
+        (after,) = self._runner.try_out(site, [proposal])
         gone = checks.removed(site.results, after, fixer.rules)
         evidence, unsafe = "the kernel's text is unchanged", proposal.unsafe
         if proposal.rewrites_body or proposal.original:
             try:
-                interpreter.compare(self._bench.session, site, proposal)
+                interpreter.compare(self._runner.session, site, proposal)
                 close = "close to" if proposal.tolerance else "equal to"
                 evidence = f"outputs are {close} the original's in Triton's interpreter"
             except interpreter.NotChecked as why:
@@ -134,41 +138,52 @@ class Repair:
             after=tuple(after),
         )
 
-    def _reloaded(self, draft: Draft) -> Report:
-        if draft.changed == self._draft.changed:
+    def _reloaded(self, workspace: Workspace) -> Report:
+        if workspace.changed == self._workspace.changed:
             raise Unfixable("the text already says what was tried")
         try:
-            report = self._bench.run(draft)
+            report = self._runner.run(workspace)
         except InputError as error:
             raise Unfixable(f"after the change, {error.message}", error.location) from None
         checks.require_same_notes(self._report, report)
         return report
 
-    def _accept(self, draft: Draft, report: Report) -> None:
-        self._draft, self._report, self._sites = draft, report, sites_of(report, draft)
+    def _accept(self, workspace: Workspace, report: Report) -> None:
+        self._workspace, self._report, self._sites = workspace, report, sites_of(report, workspace)
         self._outdated = bool(self._tried)
 
     def _migrate(self) -> list[Related]:
-        pipeline = self._bench.pipeline
+        pipeline = self._runner.pipeline
         if not any(target.backend == "ascend" for target in pipeline.targets):
             raise InputError("--migrate needs an Ascend target", hint="add --target Ascend910B3")
-        paths = [each.source for each in pipeline.kernels if isinstance(each, Entry)]
-        paths += [x.kernel.place_of("grid").file for x in self._sites if x.is_launched]
-        scripts = [x for x in dict.fromkeys(paths) if x.endswith(".py") and not is_installed(x)]
-        ports = [port(self._draft.source(path)) for path in scripts]
-        draft = self._draft.edited(edit for each in ports for edit in each.edits)
-        if draft.changed:
-            self._accept(draft, self._reloaded(draft))
-        return [left for path in scripts for left in port(draft.source(path)).unported]
+        paths = [entry.source for entry in pipeline.kernels if isinstance(entry, Entry)]
+        paths += [site.kernel.place_of("grid").file for site in self._sites if site.is_launched]
+        scripts = [
+            path for path in dict.fromkeys(paths) if path.endswith(".py") and not is_installed(path)
+        ]
+        ports = [port(self._workspace.source(path)) for path in scripts]
+        workspace = self._workspace.edited(edit for ported in ports for edit in ported.edits)
+        if workspace.changed:
+            self._accept(workspace, self._reloaded(workspace))
+        return [left for path in scripts for left in port(workspace.source(path)).unported]
 
     def _remaining(self) -> Iterator[Remaining]:
         for at, site in enumerate(self._sites):
-            findings = (x for result in site.results for x in result.findings)
-            for finding in {(x.location, x.rule): x for x in findings}.values():
-                tried = [self._tried.get((at, x)) for x in _FIXERS if finding.rule in x.rules]
-                if any(isinstance(x, Change) and finding.rule in x.rules for x in tried):
+            findings = (finding for result in site.results for finding in result.findings)
+            for finding in {
+                (finding.location, finding.rule): finding for finding in findings
+            }.values():
+                tried = [
+                    self._tried.get((at, fixer)) for fixer in _FIXERS if finding.rule in fixer.rules
+                ]
+                if any(
+                    isinstance(attempt, Change) and finding.rule in attempt.rules
+                    for attempt in tried
+                ):
                     continue
-                if why := next((x for x in tried if isinstance(x, Unfixable)), None):
+                if why := next(
+                    (attempt for attempt in tried if isinstance(attempt, Unfixable)), None
+                ):
                     yield Remaining(site.kernel.name, finding, why.message, why.location)
                 elif finding.reaches("warning"):
                     yield Remaining(site.kernel.name, finding)

@@ -17,7 +17,7 @@ from tritonpipe.model.files import write_atomically
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.report.formats import json
-from tritonpipe.report.labels import Label, label_jobs, spell_settings
+from tritonpipe.report.labels import Label, format_config, label_jobs
 
 MANIFEST = ".tritonpipe-out.json"
 _LONGEST_NAME = 100
@@ -64,7 +64,7 @@ class _Tree:
         write_atomically(self._root / MANIFEST, msgspec.json.encode(manifest))
 
     def copy_job(self, job: JobResult, label: Label) -> JobResult:
-        parts = (label.kernel, label.target, label.toolchain, spell_settings(label.settings, ","))
+        parts = (label.kernel, label.target, label.toolchain, format_config(label.varying, ","))
         folder = self._claim(Path(*map(_file_name, filter(None, parts))))
         stages = tuple(self._copy_stage(stage, folder, label.kernel) for stage in job.stages)
         self._remove_leftovers(folder)
@@ -85,7 +85,7 @@ class _Tree:
     def _copy_stage(self, stage: StageResult, folder: Path, kernel: str) -> StageResult:
         files = {}
         for role, stored in stage.files.items():
-            # Where there is a form for people, the generic one stays in the cache.
+            # If there is a readable form, do not copy the generic form.
             if role == "ir" and "text" in stage.files:
                 files[role] = stored
                 continue
@@ -104,7 +104,7 @@ class _Tree:
         return chosen
 
     def _remove_leftovers(self, folder: Path) -> None:
-        """An earlier run's PTX would mislead beside the IR of a job that now fails before it."""
+        """Removes an earlier export's files, such as the PTX of a job that now fails sooner."""
         for file in (self._root / folder).glob("*"):
             path = folder / file.name
             if str(path) not in self._written and self._is_free(path):

@@ -16,13 +16,13 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.model.rules import BUDGET_EXCEEDED
-from tritonpipe.report.labels import spell_settings
-from tritonpipe.report.problems import failures, sightings, wording
+from tritonpipe.report.labels import format_config
+from tritonpipe.report.problems import failures, occurrences, wording
 from tritonpipe.report.spans import Sources
 
 
 class Entry(Struct, frozen=True, order=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A finding, less its line number and figures. It is listed once for each line it is on."""
+    """A finding without its line number and figures. It is listed once for each line it is on."""
 
     file: str
     """Relative to the baseline, or for an installed library to `site-packages`."""
@@ -31,7 +31,7 @@ class Entry(Struct, frozen=True, order=True, omit_defaults=True, forbid_unknown_
     kernel: str = ""
     target: str = ""
     config: str = ""
-    """Only of an error, which must be reported again when it spreads to another config."""
+    """Set only for an error, which must be reported again when it spreads to another config."""
     wording: str = ""
 
 
@@ -42,7 +42,7 @@ class Baseline(Struct, forbid_unknown_fields=True):
 
 def save(report: Report, path: Path) -> None:
     """Accepts the report's findings. Entries for kernels that it did not compile are kept."""
-    namer = _Namer(path)
+    maker = _EntryMaker(path)
     # A note has neither kernel nor target, and every run makes its notes anew.
     compiled = {("", ""), *((job.name, str(job.target)) for job in report.jobs)}
     earlier = _load(path) if path.is_file() and path.stat().st_size else []
@@ -51,7 +51,7 @@ def save(report: Report, path: Path) -> None:
         for entry in earlier
         if (entry.kernel, entry.target) not in compiled and (path.parent / entry.file).exists()
     ]
-    entries += (entry for entry, lines in namer.lines(report).items() for _ in lines)
+    entries += (entry for entry, lines in maker.lines(report).items() for _ in lines)
     content = msgspec.json.format(msgspec.json.encode(Baseline(1, sorted(entries)))) + b"\n"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,16 +62,16 @@ def save(report: Report, path: Path) -> None:
 
 
 def without_known(report: Report, path: Path) -> Report:
-    """The report less the accepted findings. Of equal ones, the first in the file are accepted."""
+    """The report without accepted findings. Equal ones are accepted in order of their lines."""
     if not path.exists():
         hint = "create it with --update-baseline"
         raise InputError("the baseline does not exist", Location(str(path)), hint)
-    namer = _Namer(path)
-    unclaimed = namer.lines(report)
+    maker = _EntryMaker(path)
+    unclaimed = maker.lines(report)
     known = {(entry, unclaimed[entry].pop(0)) for entry in _load(path) if unclaimed.get(entry)}
 
     def is_new(finding: Finding, job: JobResult | None) -> bool:
-        return (namer.entry(finding, job), finding.line) not in known
+        return (maker.entry(finding, job), finding.line) not in known
 
     jobs = tuple(
         replace(
@@ -97,7 +97,7 @@ def _load(path: Path) -> list[Entry]:
         ) from None
 
 
-class _Namer:
+class _EntryMaker:
     """Turns findings into the entries of one baseline."""
 
     def __init__(self, baseline: Path) -> None:
@@ -108,9 +108,9 @@ class _Namer:
     def lines(self, report: Report) -> dict[Entry, list[int]]:
         """The lines on which each entry occurs, in order."""
         lines = defaultdict(set)
-        for sighting in sightings(report):
-            job = None if sighting.job is None else report.jobs[sighting.job]
-            lines[self.entry(sighting.finding, job)].add(sighting.finding.line)
+        for occurrence in occurrences(report):
+            job = None if occurrence.job is None else report.jobs[occurrence.job]
+            lines[self.entry(occurrence.finding, job)].add(occurrence.finding.line)
         return {entry: sorted(numbers) for entry, numbers in lines.items()}
 
     def entry(self, finding: Finding, job: JobResult | None) -> Entry:
@@ -121,7 +121,7 @@ class _Namer:
             code=self._sources.file(finding.file).code(finding.line),
             kernel=job.name if job else "",
             target=str(job.target) if job else "",
-            config=spell_settings(dict(sorted(job.config.items()))) if job and is_error else "",
+            config=format_config(dict(sorted(job.config.items()))) if job and is_error else "",
             # A figure that is over its budget must not be free to grow.
             wording=finding.message if finding.rule == BUDGET_EXCEEDED else wording(finding),
         )

@@ -48,17 +48,17 @@ def verify(report: Report) -> list[str]:
 def mismatches(
     findings: Sequence[Finding], files: Iterable[Path], only_expected: bool = False
 ) -> list[str]:
-    expected = [each for file in files for each in _expectations(file.resolve())]
+    expected = [expectation for file in files for expectation in _expectations(file.resolve())]
     wrong = {
-        (_line_of(each), f"unexpected {each.severity}[{each.rule}]: {each.message}")
-        for each in findings
-        if not only_expected and not any(expectation.is_met_by(each) for expectation in expected)
+        (_line_of(finding), f"unexpected {finding.severity}[{finding.rule}]: {finding.message}")
+        for finding in findings
+        if not only_expected and not any(expectation.is_met_by(finding) for expectation in expected)
     } | {
-        (each.place, f"no finding matches {each.written}")
-        for each in expected
-        if not any(map(each.is_met_by, findings))
+        (expectation.place, f"no finding matches {expectation.written}")
+        for expectation in expected
+        if not any(map(expectation.is_met_by, findings))
     }
-    return [f"{place}: {words}" for place, words in sorted(wrong)]
+    return [f"{place}: {message}" for place, message in sorted(wrong)]
 
 
 def _line_of(finding: Finding) -> Location:

@@ -7,14 +7,14 @@ from unicodedata import combining, east_asian_width
 
 from tritonpipe.model.kernel import Value
 
-# What would steer a terminal, reorder a line or spoil XML. Tabs and newlines are left to callers.
+# Characters that control a terminal, reorder text or break XML. Callers handle tabs and newlines.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 
 
 def printable(text: str) -> str:
-    """Of the same length, with a replacement mark for each control character."""
+    """Replaces each control character with U+FFFD, which keeps the text's length."""
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
@@ -33,16 +33,16 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def some(items: Sequence[str], limit: int, separator: str = ", ") -> str:
+def first_few(items: Sequence[str], limit: int, separator: str = ", ") -> str:
     """The first few, and how many more there are."""
     rest = len(items) - limit
     return separator.join(items[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def spell(value: Value) -> str:
-    """A config's value, with no spaces of ours in it."""
+def format_value(value: Value) -> str:
+    """A config's value, with no spaces added."""
     if isinstance(value, list | tuple):
-        return f"({','.join(map(spell, value))})"
+        return f"({','.join(map(format_value, value))})"
     return one_line(str(value))
 
 

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from tritonpipe.model.kernel import Job, Value
 from tritonpipe.model.result import JobResult
-from tritonpipe.report.humanize import count, one_line, some, spell
+from tritonpipe.report.humanize import count, first_few, format_value, one_line
 
-Settings: TypeAlias = dict[str, str]
+ConfigText: TypeAlias = dict[str, str]
 
 
 class Label(Struct, frozen=True):
@@ -18,16 +18,16 @@ class Label(Struct, frozen=True):
     target: str
     toolchain: str
     """Empty unless the report has several for this target."""
-    settings: Settings
-    """Those in which the job differs from others of its kernel and target."""
+    varying: ConfigText
+    """The config values in which the job differs from others of its kernel and target."""
 
     def __str__(self) -> str:
-        parts = (self.kernel, self.target, self.toolchain, spell_settings(self.settings))
+        parts = (self.kernel, self.target, self.toolchain, format_config(self.varying))
         return ", ".join(filter(None, parts))
 
 
-def spell_settings(settings: Mapping[str, Value], separator: str = " ") -> str:
-    return separator.join(f"{one_line(key)}={spell(value)}" for key, value in settings.items())
+def format_config(config: Mapping[str, Value], separator: str = " ") -> str:
+    return separator.join(f"{one_line(key)}={format_value(value)}" for key, value in config.items())
 
 
 def label_jobs(results: Sequence[JobResult]) -> list[Label]:
@@ -42,31 +42,31 @@ def labels_of(jobs: Sequence[Job]) -> list[Label]:
     for job in jobs:
         toolchains[job.target].add(job.toolchain)
         families[job.name, job.target, job.toolchain].append(job)
-    settings = {family: iter(_differences(members)) for family, members in families.items()}
+    differences = {family: iter(_differences(members)) for family, members in families.items()}
     return [
         Label(
             one_line(job.name),
             str(job.target),
             one_line(job.toolchain) if len(toolchains[job.target]) > 1 else "",
-            next(settings[job.name, job.target, job.toolchain]),
+            next(differences[job.name, job.target, job.toolchain]),
         )
         for job in jobs
     ]
 
 
 def also_in(labels: Sequence[Label], first: Label) -> str:
-    """Sums up the jobs beside `first`, however many, by the values that occur among them."""
+    """Summarises any number of jobs other than `first`, by the values that occur among them."""
     values: dict[str, dict[str, None]] = {}
     for label in labels:
-        for key, value in label.settings.items():
+        for key, value in label.varying.items():
             values.setdefault(one_line(key), {})[value] = None
     kernels = list(dict.fromkeys(label.kernel for label in labels))
     targets = list(dict.fromkeys(label.target for label in labels))
     parts = (
-        some(kernels, 3) if kernels != [first.kernel] else "",
-        some(targets, 4) if targets != [first.target] else "",
-        some(list(dict.fromkeys(label.toolchain for label in labels if label.toolchain)), 3),
-        some([f"{key}={_choices(list(seen))}" for key, seen in values.items()], 6, " "),
+        first_few(kernels, 3) if kernels != [first.kernel] else "",
+        first_few(targets, 4) if targets != [first.target] else "",
+        first_few(list(dict.fromkeys(label.toolchain for label in labels if label.toolchain)), 3),
+        first_few([f"{key}={_choices(list(seen))}" for key, seen in values.items()], 6, " "),
     )
     heading = f"also in {count(len(labels), 'other job')}"
     return f"{heading}: {', '.join(filter(None, parts))}" if any(parts) else heading
@@ -77,16 +77,16 @@ def _choices(values: list[str]) -> str:
     return "|".join(values if len(values) <= 4 else [*values[:2], "...", values[-1]])
 
 
-def _differences(jobs: list[Job]) -> list[Settings]:
+def _differences(jobs: list[Job]) -> list[ConfigText]:
     """Configs tell a sweep's jobs apart. Recorded launches may differ in nothing but arguments."""
     configs = _varying([job.config for job in jobs])
-    if len({spell_settings(config) for config in configs}) == len(jobs):
+    if len({format_config(config) for config in configs}) == len(jobs):
         return configs
     return _varying([job.config | job.kernel.signature | {"grid": job.grid} for job in jobs])
 
 
-def _varying(configs: list[dict[str, Value]]) -> list[Settings]:
-    spelled = [{key: spell(value) for key, value in config.items()} for config in configs]
+def _varying(configs: list[dict[str, Value]]) -> list[ConfigText]:
+    spelled = [{key: format_value(value) for key, value in config.items()} for config in configs]
     keys = dict.fromkeys(key for config in spelled for key in config)
     varying = [key for key in keys if len({config.get(key) for config in spelled}) > 1]
     return [{key: config[key] for key in varying if key in config} for config in spelled]

@@ -33,11 +33,11 @@ def source_lines(text: str, kind: str) -> list[Origin]:
 
 
 def _user_frame(frames: Iterable[Origin]) -> Origin:
-    return next((each for each in frames if each and each.line and not each.in_library), None)
+    return next((frame for frame in frames if frame and frame.line and not frame.in_library), None)
 
 
-def _once(resolve: Callable[[str], Origin]) -> Callable[[str], Origin]:
-    """Remembers each answer. IR that was edited by hand may refer in a circle, which has none."""
+def _memoized(resolve: Callable[[str], Origin]) -> Callable[[str], Origin]:
+    """Caches each result. A cycle of references, as in IR edited by hand, gives None."""
     answers: dict[str, Origin] = {}
 
     def remembering(name: str) -> Origin:
@@ -52,7 +52,7 @@ def _once(resolve: Callable[[str], Origin]) -> Callable[[str], Origin]:
 def _mlir(text: str) -> list[Origin]:
     aliases = dict(_MLIR_ALIAS.findall(text))
 
-    @_once
+    @_memoized
     def resolve(location: str) -> Origin:
         return _user_frame(
             Location(_unescape(file, 16), int(line), int(column))
@@ -86,7 +86,7 @@ def _llvm(text: str) -> list[Origin]:
         for name, fields in _LLVM_NODE.findall(text)
     }
 
-    @_once
+    @_memoized
     def resolve(name: str) -> Origin:
         if not (node := nodes.get(name)):
             return None
@@ -94,7 +94,7 @@ def _llvm(text: str) -> list[Origin]:
         file = nodes.get(scope.get("file", ""), {})
         path = _unescape(os.path.join(file.get("directory", ""), file.get("filename", "")), 16)
         line, column = (node.get(key, "") for key in ("line", "column"))
-        place = Location(path, *(int(each) if each.isdecimal() else 0 for each in (line, column)))
+        place = Location(path, *(int(text) if text.isdecimal() else 0 for text in (line, column)))
         return _user_frame([place]) or resolve(node.get("inlinedAt", ""))
 
     marks = (re.search(r"!dbg (!\d+)", line) for line in text.split("\n"))
@@ -134,5 +134,5 @@ def _unescape(path: str, base: int) -> str:
     """MLIR and LLVM print a byte that is not ASCII in hexadecimal, and assembly in octal."""
     digits = rb"[0-9A-F]{2}" if base == 16 else rb"[0-3][0-7]{2}"
     escape = rb"\\(?:(" + digits + rb")|(.))"
-    raw = re.sub(escape, lambda each: each[2] or bytes([int(each[1], base)]), path.encode())
+    raw = re.sub(escape, lambda match: match[2] or bytes([int(match[1], base)]), path.encode())
     return os.fsdecode(raw)

@@ -12,7 +12,7 @@ from tritonpipe.model.result import Failure, JobResult, Report
 from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
 
 
-class Sighting(Struct, frozen=True, gc=False):
+class Occurrence(Struct, frozen=True, gc=False):
     """A finding, and the job in which it came up."""
 
     finding: Finding
@@ -31,56 +31,66 @@ class Sighting(Struct, frozen=True, gc=False):
 class Problem(Struct, frozen=True):
     """Findings of one rule with one cause, from any number of jobs."""
 
-    sightings: list[Sighting]
-    """First the one to show: the gravest, on the cause's own line if any is, and the costliest."""
+    occurrences: list[Occurrence]
+    """The first is shown. They are sorted by severity, then the cause's own line, then cost."""
 
     @property
     def finding(self) -> Finding:
-        return self.sightings[0].finding
+        return self.occurrences[0].finding
 
     @property
     def jobs(self) -> list[int]:
-        return list(dict.fromkeys(each.job for each in self.sightings if each.job is not None))
+        return list(
+            dict.fromkeys(
+                occurrence.job for occurrence in self.occurrences if occurrence.job is not None
+            )
+        )
 
     @property
     def other_lines(self) -> list[Finding]:
         """A finding for each further line that the same cause affects."""
         lines: dict[tuple[str, int], Finding] = {}
-        for sighting in self.sightings:
-            lines.setdefault((sighting.finding.file, sighting.finding.line), sighting.finding)
+        for occurrence in self.occurrences:
+            lines.setdefault((occurrence.finding.file, occurrence.finding.line), occurrence.finding)
         return sorted(list(lines.values())[1:], key=lambda finding: finding.location)
 
 
-def gather(report: Report, *, by_cause: bool = True) -> list[Problem]:
+def group_problems(report: Report, *, by_cause: bool = True) -> list[Problem]:
     """Errors first, then the costliest. Without `by_cause`, each line is a problem of its own."""
-    groups: dict[Hashable, dict[bool, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
-    for each in sightings(report):
-        on_ascend = each.job is not None and report.jobs[each.job].target.backend == "ascend"
-        groups[_identity(each.finding, by_cause)][on_ascend].append(each)
+    groups: dict[Hashable, dict[bool, list[Occurrence]]] = defaultdict(lambda: defaultdict(list))
+    for occurrence in occurrences(report):
+        on_ascend = (
+            occurrence.job is not None and report.jobs[occurrence.job].target.backend == "ascend"
+        )
+        groups[_identity(occurrence.finding, by_cause)][on_ascend].append(occurrence)
     problems = [
-        Problem(sorted(part, key=_prominence))
+        Problem(sorted(part, key=_display_order))
         for group in groups.values()
-        for part in _joined_if_alike(list(group.values()))
+        for part in _merged_if_same_advice(list(group.values()))
     ]
-    return sorted(problems, key=_urgency)
+    return sorted(problems, key=_report_order)
 
 
 def failures(job: JobResult) -> Iterator[tuple[Finding, Failure]]:
     """Each failure of the job with the finding that accounts for it.
 
     That is a `compile-error`, or the error of a pass that read the failed stage. Where the user
-    has switched those off, it is made up here, so that no job fails without a word.
+    has switched those off, one is created here, so that every failure is reported.
     """
     for stage in job.stages:
         if stage.status != "failed":
             continue
         failure = stage.failure or Failure(f"stage '{stage.name}' failed")
-        readers = {each.name for each in job.stages if stage.name in each.needs}
-        compile_errors = [each for each in job.findings if each.rule == COMPILE_ERROR]
+        readers = {reader.name for reader in job.stages if stage.name in reader.needs}
+        compile_errors = [finding for finding in job.findings if finding.rule == COMPILE_ERROR]
         likeliest_first = [
-            *(each for each in compile_errors if failure.message in each.message),
-            *(each for each in job.findings if each.rule == stage.outcome),
-            *(each for each in job.findings if each.rule in readers and each.severity == "error"),
+            *(finding for finding in compile_errors if failure.message in finding.message),
+            *(finding for finding in job.findings if finding.rule == stage.outcome),
+            *(
+                finding
+                for finding in job.findings
+                if finding.rule in readers and finding.severity == "error"
+            ),
             *compile_errors,
         ]
         location = failure.location or job.job.kernel.location
@@ -97,17 +107,19 @@ def _compile_error(failure: Failure, location: Location) -> Finding:
     )
 
 
-def job_sightings(job: JobResult, index: int) -> list[Sighting]:
+def job_occurrences(job: JobResult, index: int) -> list[Occurrence]:
     new_failures = () if job.known_failure else failures(job)
-    explained = [Sighting(finding, index, failure) for finding, failure in new_failures]
-    taken = {id(each.finding) for each in explained}
-    return explained + [Sighting(each, index) for each in job.findings if id(each) not in taken]
+    explained = [Occurrence(finding, index, failure) for finding, failure in new_failures]
+    taken = {id(occurrence.finding) for occurrence in explained}
+    return explained + [
+        Occurrence(finding, index) for finding in job.findings if id(finding) not in taken
+    ]
 
 
-def sightings(report: Report) -> Iterator[Sighting]:
-    yield from (Sighting(note, None) for note in report.notes)
+def occurrences(report: Report) -> Iterator[Occurrence]:
+    yield from (Occurrence(note, None) for note in report.notes)
     for index, job in enumerate(report.jobs):
-        yield from job_sightings(job, index)
+        yield from job_occurrences(job, index)
 
 
 def other_places(finding: Finding) -> list[Related]:
@@ -115,9 +127,10 @@ def other_places(finding: Finding) -> list[Related]:
 
 
 def places_by_line(finding: Finding) -> list[Related]:
-    """For lists that show no columns, where equal remarks on one line would look like a fault."""
+    """Counts equal remarks on one line, which would look like duplicates without a column."""
     remarks = Counter(
-        (each.location.file, each.location.line, each.message) for each in other_places(finding)
+        (related.location.file, related.location.line, related.message)
+        for related in other_places(finding)
     )
     return [
         Related(Location(file, line), f"{message} ({times} times)" if times > 1 else message)
@@ -131,7 +144,7 @@ def file_and_line(location: Location) -> str:
 
 
 def wording(finding: Finding) -> str:
-    """The message less its figures and paths, where the rule and line do not say what is wrong."""
+    """The message without figures and paths. Empty if the rule and line identify the problem."""
     if finding.line and finding.rule not in (COMPILE_ERROR, BUDGET_EXCEEDED):
         return ""
     return _without_figures(finding.message)
@@ -143,22 +156,22 @@ def _identity(finding: Finding, by_cause: bool) -> Hashable:
     return finding.rule, place.file, place.line, wording(finding)
 
 
-def _joined_if_alike(parts: list[list[Sighting]]) -> list[list[Sighting]]:
+def _merged_if_same_advice(parts: list[list[Occurrence]]) -> list[list[Occurrence]]:
     """A rule may have other advice for Ascend than for GPUs, and neither may hide the other."""
     advice = {_without_figures(part[0].finding.message + part[0].finding.help) for part in parts}
-    return parts if len(advice) > 1 else [[each for part in parts for each in part]]
+    return parts if len(advice) > 1 else [[occurrence for part in parts for occurrence in part]]
 
 
 def _without_figures(text: str) -> str:
     return re.sub(r"\S*/\S*|\b\d[\d.,]*( [KM]i?B)?", "_", text)
 
 
-def _prominence(sighting: Sighting) -> tuple[int, bool, float]:
-    finding = sighting.finding
+def _display_order(occurrence: Occurrence) -> tuple[int, bool, float]:
+    finding = occurrence.finding
     is_effect = finding.cause is not None and finding.cause.location.line != finding.line
     return -SEVERITIES.index(finding.severity), is_effect, -finding.cost
 
 
-def _urgency(problem: Problem) -> tuple[int, float, Location]:
-    cost = max(each.finding.cost for each in problem.sightings)
+def _report_order(problem: Problem) -> tuple[int, float, Location]:
+    cost = max(occurrence.finding.cost for occurrence in problem.occurrences)
     return -SEVERITIES.index(problem.finding.severity), -cost, problem.finding.location

@@ -51,7 +51,7 @@ class SourceFile:
             return self._extent(_head(node))
         text = self.lines[location.line - 1]
         if self.is_python:
-            # A function's name, or else the line less its indent and its comment.
+            # A function's name, or else the line without its indent and its comment.
             found = re.match(r"\s*def\s+(\w+)", text) or re.match(r"\s*(.*?)\s*(\s#.*)?$", text)
         else:
             word_or_line = re.compile(r"(\S+)" if location.column else r"(\S.*)")
@@ -59,7 +59,7 @@ class SourceFile:
         return Span(location.line, *(found.span(1) if found else (0, len(text))))
 
     def code(self, line: int) -> str:
-        """A line less its comment, with single spaces."""
+        """A line without its comment, with single spaces."""
         text = self.lines[line - 1] if 0 < line <= len(self.lines) else ""
         return " ".join((text.partition("#")[0] if self.is_python else text).split())
 
@@ -71,7 +71,7 @@ class SourceFile:
 
     @cached_property
     def _functions(self) -> dict[int, range]:
-        """By each of their lines. Decorators above `@triton.jit` can be long, and are left out."""
+        """For each line, its function's lines. Decorators above `@triton.jit` are left out."""
         blocks: dict[int, range] = {}
         for node in (node for statement in self._statements for node in ast.walk(statement)):
             if isinstance(node, ast.FunctionDef):
@@ -81,7 +81,7 @@ class SourceFile:
         return blocks
 
     def _expressions(self, line: int) -> list[ast.expr]:
-        """Those that touch the line, outermost first."""
+        """The expressions that touch the line, outermost first."""
         first = bisect_left(self._statements, line, key=_last_line)
         end = bisect_right(self._statements, line, key=lambda statement: statement.lineno)
         nodes: list[ast.AST] = [*self._statements[first:end]]
@@ -96,7 +96,9 @@ class SourceFile:
     @cached_property
     def _statements(self) -> list[ast.stmt]:
         written = _parse("\n".join(self.lines)) if self.is_python else []
-        return [each for statement in written for each in self._unquoted(statement) or [statement]]
+        return [
+            inner for statement in written for inner in self._unquoted(statement) or [statement]
+        ]
 
     def _unquoted(self, statement: ast.stmt) -> list[ast.stmt]:
         """The statements of a kernel that is handed to a call as a string, as Inductor's are."""
@@ -104,7 +106,7 @@ class SourceFile:
             for text in statement.value.args:
                 if isinstance(text, ast.Constant) and "\n@triton.jit" in str(text.value):
                     quoted = _parse("\n".join(self.lines[text.lineno : _last_line(text) - 1]))
-                    return [ast.increment_lineno(each, text.lineno) for each in quoted]
+                    return [ast.increment_lineno(inner, text.lineno) for inner in quoted]
         return []
 
     def _call(self, location: Location, callee: str) -> ast.expr | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from tritonpipe.model.result import NOTHING_FAILED, JobResult, StageResult
-from tritonpipe.report.humanize import count, one_line, some
+from tritonpipe.report.humanize import count, first_few, one_line
 from tritonpipe.report.labels import Label
 
 _VERBS = {
@@ -31,7 +31,7 @@ def job_status(job: JobResult) -> str:
     return "stale" if any(stage.status == "stale" for stage in job.stages) else job.status
 
 
-def each_stage(jobs: Sequence[JobResult], labels: Sequence[Label]) -> Iterator[str]:
+def stage_details(jobs: Sequence[JobResult], labels: Sequence[Label]) -> Iterator[str]:
     """Every job's stages, with their times and reasons."""
     for job, label in zip(jobs, labels, strict=True):
         yield click.style(str(label), bold=True)
@@ -57,7 +57,7 @@ def reasons(jobs: Sequence[JobResult]) -> Iterator[str]:
         # The plan is all that a dry run has to show.
         shown = ranked if status == "stale" else ranked[:_MOST_REASONS]
         for reason, stages in shown:
-            which = some(list(dict.fromkeys(stages)), 3)
+            which = first_few(list(dict.fromkeys(stages)), 3)
             line = f"{len(stages):>6,} {_VERBS[status]} ({which}): {reason}"
             yield click.style(one_line(line), dim=status != "stale")
         if rest := sum(len(stages) for _, stages in ranked[len(shown) :]):

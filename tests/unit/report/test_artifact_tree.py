@@ -29,7 +29,7 @@ def out(tmp_path):
 
 
 def listing(folder):
-    return sorted(str(each.relative_to(folder)) for each in folder.rglob("[!.]*") if each.is_file())
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("[!.]*") if path.is_file())
 
 
 def test_each_job_gets_a_readable_folder_of_writable_copies(made, out):
@@ -49,7 +49,7 @@ def test_any_names_stay_inside_and_distinct(made, out):
     names = ["../../x", "/etc/x", "..", "", "-rf", "a;$(b) `c`", "x", "X", "x", "x-2", "a\0\nb"]
     names += ["漢" * 300, "漢" * 301, "report.json"]
     jobs = [job(name=name, stages=[made("ttir", str(n))]) for n, name in enumerate(names)]
-    paths = [Path(each.stages[0].artifact) for each in export(jobs, out).jobs]
+    paths = [Path(result.stages[0].artifact) for result in export(jobs, out).jobs]
     assert [path.read_text() for path in paths] == [str(n) for n in range(len(names))]
     for path in paths:
         assert re.fullmatch(r"(\w[\w.,=+-]*/?){3}", str(path.resolve().relative_to(out)))

@@ -22,12 +22,12 @@ def file(baseline):
 
 
 def new_lines(baseline, *jobs):
-    return [each.line for each in without_known(Report(jobs), baseline).findings]
+    return [finding.line for finding in without_known(Report(jobs), baseline).findings]
 
 
 def test_only_new_findings_are_left(baseline, file):
     report = without_known(Report((job(finding(file, 4), finding(file, 5)),)), baseline)
-    assert [each.line for each in report.findings] == [5]
+    assert [finding.line for finding in report.findings] == [5]
     assert "1 warning, 1 in the baseline" in render(report, "text")
 
 
@@ -85,7 +85,9 @@ def test_an_update_drops_what_was_fixed_and_keeps_what_it_did_not_compile(baseli
     save(Report((job(finding(file, 5), target="cuda:90"),)), baseline)
     assert new_lines(baseline, job(finding(file, 4))) == []
     save(Report((job(),)), baseline)
-    assert [each["target"] for each in json.loads(baseline.read_text())["findings"]] == ["cuda:90"]
+    assert [entry["target"] for entry in json.loads(baseline.read_text())["findings"]] == [
+        "cuda:90"
+    ]
 
 
 @pytest.mark.parametrize("text", [SOURCE, '{"version": 2, "findings": []}', '{"jobs": []}'])

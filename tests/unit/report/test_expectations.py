@@ -13,11 +13,13 @@ def check(tmp_path_factory):
     """The mismatches between a file and one warning on one of its lines."""
     path = tmp_path_factory.mktemp("expectations") / "kernel.py"
 
-    def check(text, line, message="4 bytes, not 16", **settings):
+    def check(text, line, message="4 bytes, not 16", **options):
         path.write_text(text, "utf-8")
         place = Location(str(path), line)
         finding = Finding(rule="narrow", severity="warning", location=place, message=message)
-        return [each.partition(".py:")[2] for each in mismatches([finding], [path], **settings)]
+        return [
+            mismatch.partition(".py:")[2] for mismatch in mismatches([finding], [path], **options)
+        ]
 
     return check
 
@@ -49,7 +51,7 @@ def test_met(check, text, line):
     ],
 )
 def test_unmet(check, expectation):
-    assert {each.partition(": ")[2] for each in check(f"x  # {expectation}\ny", 1)} == {
+    assert {mismatch.partition(": ")[2] for mismatch in check(f"x  # {expectation}\ny", 1)} == {
         f"no finding matches {expectation}",
         "unexpected warning[narrow]: 4 bytes, not 16",
     }

@@ -20,7 +20,11 @@ call_stacks = st.lists(frames, min_size=1, max_size=5)
 
 def quoted(path, escape):
     plain = set(range(32, 127)) - set(b'"\\')
-    return '"' + "".join(chr(x) if x in plain else escape % x for x in os.fsencode(path)) + '"'
+    return (
+        '"'
+        + "".join(chr(byte) if byte in plain else escape % byte for byte in os.fsencode(path))
+        + '"'
+    )
 
 
 def mlir(stack):
@@ -49,8 +53,8 @@ def llir(stack):
 def ptx(stack):
     """Each caller has had a `.loc` of its own by the time that its callee names it."""
     files = list(dict.fromkeys(frame.file for frame in stack))
-    places = [f"{files.index(each.file)} {each.line} {each.column}" for each in stack]
-    callers = [*(f", function_name $L__f, inlined_at {each}" for each in places[1:]), ""]
+    places = [f"{files.index(frame.file)} {frame.line} {frame.column}" for frame in stack]
+    callers = [*(f", function_name $L__f, inlined_at {place}" for place in places[1:]), ""]
     return [
         *reversed([f"\t.loc\t{place}{at}" for place, at in zip(places, callers, strict=True)]),
         "\tld.global.b32 %r1, [%rd1];",
@@ -66,7 +70,7 @@ PRINTERS = {"ttir": mlir, "llir": llir, "ptx": ptx}
 @given(call_stacks)
 def test_an_instruction_leads_to_the_innermost_frame_of_the_users(kind, stack):
     origins = source_lines("\n".join(PRINTERS[kind](stack)), kind)
-    assert list(filter(None, origins)) == [each for each in stack if each.file != LIBRARY][:1]
+    assert list(filter(None, origins)) == [frame for frame in stack if frame.file != LIBRARY][:1]
 
 
 @pytest.mark.parametrize("kind", PRINTERS)

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
-from tritonpipe.fixes.analysis.lanes import Lanes
+from tritonpipe.fixes.analysis.lanes import LaneAnalysis
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.analysis.traces import INDEX, Access, Trace
 from tritonpipe.fixes.edits.bundles import functions_of
 from tritonpipe.fixes.edits.functions import Function, builtin
 from tritonpipe.fixes.edits.source import Unfixable
-from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.model.kernel import Job
 
 
@@ -23,11 +23,11 @@ class Resizable:
     axis: int | None
     """The grid's axis that must follow the block. None where a loop in the kernel does."""
     accesses: tuple[Access, ...]
-    in_parts: bool = False
+    has_sub_blocks: bool = False
     """Whether the kernel loops over sub-blocks, so that a smaller block saves no memory."""
 
     def extent(self, known: Mapping[str, int], growing: bool) -> int | None:
-        """The element from which the masks stop everything that matters, if there is one.
+        """The first index at which masks turn off every relevant access, if it is known.
 
         A smaller block reaches no further than before, so only a larger one needs masked loads.
         """
@@ -35,19 +35,19 @@ class Resizable:
         for access in self.accesses:
             if access.along_block and (access.writes or growing):
                 bounds = [bound.evaluate(known) for bound in access.bounds]
-                if not (evaluated := [each for each in bounds if each is not None]):
+                if not (evaluated := [limit for limit in bounds if limit is not None]):
                     return None
                 limits.append(min(evaluated))
         return max(limits, default=None)
 
 
-def independent(site: Site, block: str, axis: int | None = None, part: str = "") -> Trace:
+def independent(site: Site, block: str, axis: int | None = None, sub_block: str = "") -> Trace:
     """Raises `Unfixable` unless the block's elements can be computed in any order."""
-    trace = Lanes(site.draft, site.function, block, axis, part).trace
-    if bool(trace.starts) == trace.in_parts:
+    trace = LaneAnalysis(site.workspace, site.function, block, axis, sub_block).trace
+    if bool(trace.starts) == trace.has_sub_blocks:
         raise Unfixable(f"{block} is not the length of one range", site.kernel.location)
     signatures = (job.kernel.signature.items() for job in site.jobs)
-    pointers = {name for each in signatures for name, kind in each if "*" in str(kind)}
+    pointers = {name for signature in signatures for name, kind in signature if "*" in str(kind)}
     for first, second in combinations(trace.accesses.values(), 2):
         shared = first.address.inputs & second.address.inputs & pointers
         if shared and (first.writes or second.writes) and _may_cross(first, second):
@@ -64,25 +64,25 @@ def _may_cross(first: Access, second: Access) -> bool:
     distance = second.address - first.address
     if not distance.terms:
         # A scatter that reads what it writes may name an address twice.
-        symbols = (each for product, _ in first.address.terms for each in product)
-        return any(INDEX in each.inputs and each.name != INDEX for each in symbols)
+        symbols = (symbol for product, _ in first.address.terms for symbol in product)
+        return any(INDEX in symbol.inputs and symbol.name != INDEX for symbol in symbols)
     stride, offset = first.address.coefficient(INDEX), distance.evaluate({})
     interleaved = stride and offset is not None and offset % stride
     halves = stride == 1 and distance in first.bounds & second.bounds
     return not (interleaved or halves)
 
 
-def resizable(site: Site, block: str, part: str = "") -> Resizable:
+def resizable(site: Site, block: str, sub_block: str = "") -> Resizable:
     """Raises `Unfixable` unless the kernel's results are the same for any size of the block."""
     refusals = []
     for axis in (0, 1, 2, None):
-        trace = independent(site, block, axis, part)
+        trace = independent(site, block, axis, sub_block)
         refusal = trace.dependence or _unmasked(site, trace, block)
         if refusal is None:
-            return Resizable(block, axis, tuple(trace.accesses.values()), trace.in_parts)
+            return Resizable(block, axis, tuple(trace.accesses.values()), trace.has_sub_blocks)
         refusals.append(refusal)
-    # The reading that got furthest is the one that the author meant.
-    raise max(refusals, key=lambda each: each.location.line if each.location else 0)
+    # The axis whose analysis got furthest is most likely the one that the author meant.
+    raise max(refusals, key=lambda refusal: refusal.location.line if refusal.location else 0)
 
 
 def _unmasked(site: Site, trace: Trace, block: str) -> Unfixable | None:
@@ -101,36 +101,38 @@ def _unmasked(site: Site, trace: Trace, block: str) -> Unfixable | None:
     return None
 
 
-def loop_steps(draft: Draft, job: Job) -> list[str]:
-    """The blocks that a loop of the kernel's steps by, or counts."""
+def loop_steps(workspace: Workspace, job: Job) -> list[str]:
+    """The block sizes that appear in the range of one of the kernel's loops."""
     loops = [
         node.iter
-        for function in functions_of(draft, job.kernel)
+        for function in functions_of(workspace, job.kernel)
         for node in ast.walk(function.node)
         if isinstance(node, ast.For)
     ]
-    used = {ast.unparse(x) for loop in loops for x in ast.walk(loop) if isinstance(x, ast.Name)}
-    return [name for name in block_names(draft, job) if name in used]
+    used = {
+        ast.unparse(node) for loop in loops for node in ast.walk(loop) if isinstance(node, ast.Name)
+    }
+    return [name for name in block_names(workspace, job) if name in used]
 
 
-def block_names(draft: Draft, job: Job) -> list[str]:
+def block_names(workspace: Workspace, job: Job) -> list[str]:
     """What may be a block's size: the constexprs and literals at which ranges end."""
     ends = {
-        ast.unparse(each)
-        for function in functions_of(draft, job.kernel)
+        ast.unparse(size)
+        for function in functions_of(workspace, job.kernel)
         for node in ast.walk(function.node)
-        for each in _sizes_in(function, node)
+        for size in _sizes_in(function, node)
     }
     names = [name for name, value in job.constexprs.items() if type(value) is int]
     # A helper or a local constexpr may know a block by another name.
-    renamed = any(not each.isdigit() and each not in names for each in ends)
+    renamed = any(not end.isdigit() and end not in names for end in ends)
     return [name for name in names if renamed or name in ends] + sorted(filter(str.isdigit, ends))
 
 
 def _sizes_in(function: Function, node: ast.AST) -> list[ast.expr]:
     if not isinstance(node, ast.Call):
         return []
-    keywords = {each.arg: each.value for each in node.keywords}
+    keywords = {keyword.arg: keyword.value for keyword in node.keywords}
     match builtin(function.source, node.func):
         case "arange":
             return [keywords["end"]] if "end" in keywords else node.args[1:2]

@@ -1,9 +1,11 @@
-"""Follows the elements of one block through a kernel, to see whether any meets another.
+"""Follows the lanes of one block through a kernel, to see whether any depends on another.
+
+A lane is one element's position in the block.
 
 `tl.arange(0, BLOCK)` is read as `INDEX - TILE * BLOCK`, where TILE numbers the blocks and INDEX
 numbers the elements of all of them. A value from which TILE and BLOCK cancel is the same for
 every block size, however the kernel spells it. Where the kernel loops over sub-blocks of SUB
-elements, `tl.arange(0, SUB)` is that less `PART * SUB`, and PART has to cancel too.
+elements, `tl.arange(0, SUB)` is that minus `SUB_INDEX * SUB`, and SUB_INDEX must cancel too.
 """
 
 import ast
@@ -12,70 +14,84 @@ from dataclasses import replace
 
 from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbol
-from tritonpipe.fixes.analysis.traces import INDEX, TILE, Access, Lane, Shape, Trace, broadcast
+from tritonpipe.fixes.analysis.traces import INDEX, TILE, Access, LaneValue, Shape, Trace, broadcast
 from tritonpipe.fixes.analysis.walker import Operation, Walker, literal
 from tritonpipe.fixes.edits.functions import Function
-from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.fixes.edits.workspace import Workspace
 
 _MAX_TERMS = 64
 _number = Polynomial.of
 _SUB = _number("<sub-block>")
-_PART = _number(Symbol("<part>", frozenset({TILE})))
+_SUB_INDEX = _number(Symbol("<part>", frozenset({TILE})))
 _SHAPED = (".zeros", ".full", ".broadcast_to")
 _ZERO, _ONE = _number(0), _number(1)
 
 
-class Lanes(Walker[Lane]):
+class LaneAnalysis(Walker[LaneValue]):
     """`axis` is the grid's axis that numbers the blocks. With None, only a loop can.
 
-    `part` names the parameter that is the size of sub-blocks, if there is one.
+    `sub_block` names the parameter that is the size of sub-blocks, if there is one.
     """
 
     def __init__(
-        self, draft: Draft, kernel: Function, block: str, axis: int | None, part: str = ""
+        self,
+        workspace: Workspace,
+        kernel: Function,
+        block: str,
+        axis: int | None,
+        sub_block: str = "",
     ) -> None:
-        super().__init__(draft, kernel)
+        super().__init__(workspace, kernel)
         self.trace = Trace()
         self._block, self._axis = block, axis
         self._size = _number(int(block) if block.isdigit() else block)
         self._symbols: dict[object, Symbol] = {}
-        # What some of those stand for: a minimum, a test that all are positive, or a division.
+        # The operands behind some symbols: of a minimum, of a comparison, and of a division.
+        # A comparison is true where all its margins are positive.
         self._least: dict[Polynomial, list[Polynomial]] = {}
-        self._rooms: dict[Polynomial, list[Polynomial]] = {}
+        self._margins: dict[Polynomial, list[Polynomial]] = {}
         self._quotients: dict[Polynomial, list[Polynomial]] = {}
-        self.run(kernel, {x: Lane(_SUB if x == part else _number(x)) for x in kernel.parameters})
+        self.run(
+            kernel,
+            {
+                name: LaneValue(_SUB if name == sub_block else _number(name))
+                for name in kernel.parameters
+            },
+        )
 
-    def known(self, node: ast.expr) -> Lane | None:
+    def known(self, node: ast.expr) -> LaneValue | None:
         """The size that `tiling` gives sub-blocks, which divides any block."""
         chosen = rf"(\d+) if {self._block} % \1 == 0 else {self._block}"
         if isinstance(node, ast.IfExp) and re.fullmatch(chosen, ast.unparse(node)):
-            self.trace.part_size = node
-            return Lane(_SUB)
+            self.trace.sub_block_size = node
+            return LaneValue(_SUB)
         return None
 
-    def leaf(self, node: ast.expr) -> Lane:
+    def leaf(self, node: ast.expr) -> LaneValue:
         value = literal(node)
-        return Lane(_number(value if isinstance(value, int) else ast.unparse(node)))
+        return LaneValue(_number(value if isinstance(value, int) else ast.unparse(node)))
 
-    def either(self, first: Lane, second: Lane) -> Lane:
-        causes = [second.value - first.value, *(each.value for each in self.conditions)]
+    def either(self, first: LaneValue, second: LaneValue) -> LaneValue:
+        causes = [second.value - first.value, *(condition.value for condition in self.conditions)]
         shape = broadcast(first.shape, second.shape)
-        return Lane(first.value + self._opaque("either", *causes), shape)
+        return LaneValue(first.value + self._opaque("either", *causes), shape)
 
-    def decides(self, node: ast.expr, test: Lane) -> None:
-        rooms = self._rooms.get(test.value, ())
+    def decides(self, node: ast.expr, test: LaneValue) -> None:
+        margins = self._margins.get(test.value, ())
         start = _number(TILE) * self._size
-        match self.function.source.parents[node], rooms:
-            case ast.If(_, [ast.Return(None)], []), [room] if not self._depends(start - room):
-                self.trace.guards.add(start - room + _ONE)
-            case ast.If(_, body, []), [room] if not self._depends(start + room) and not _returns(
-                body
-            ):
-                self.trace.guards.add(start + room)
+        match self.function.source.parents[node], margins:
+            case ast.If(_, [ast.Return(None)], []), [margin] if not self._depends(start - margin):
+                self.trace.guards.add(start - margin + _ONE)
+            case ast.If(_, body, []), [margin] if not self._depends(
+                start + margin
+            ) and not _returns(body):
+                self.trace.guards.add(start + margin)
             case _:
                 self._require_free(node, test.value, "this test")
 
-    def counter(self, loop: ast.For, start: Lane, stop: Lane, step: Lane) -> Lane:
+    def counter(
+        self, loop: ast.For, start: LaneValue, stop: LaneValue, step: LaneValue
+    ) -> LaneValue:
         first, last, stride = start.value, stop.value, step.value
         by_program = self._opaque("program_id", _ZERO) * self._size
         by_grid = self._opaque("num_programs", _ZERO) * self._size
@@ -90,15 +106,15 @@ class Lanes(Walker[Lane]):
         if counter is None:
             counter = self._opaque(loop, first, last, stride)
             self._require_free(loop.iter, counter, "this loop")
-        return Lane(counter)
+        return LaneValue(counter)
 
     def _step_number(
         self, first: Polynomial, last: Polynomial, stride: Polynomial
     ) -> Polynomial | None:
-        """What numbers the trips of a loop over blocks or over sub-blocks."""
+        """The symbol for the iteration number, if this is a loop over blocks or sub-blocks."""
         if stride == _SUB and (first, last) == (_ZERO, self._size):
-            self.trace.in_parts = True
-            return _PART
+            self.trace.has_sub_blocks = True
+            return _SUB_INDEX
         if (
             stride == self._size
             and self._axis is None
@@ -108,17 +124,17 @@ class Lanes(Walker[Lane]):
             return _number(TILE)
         return None
 
-    def apply(self, operation: Operation[Lane]) -> Lane:
+    def apply(self, operation: Operation[LaneValue]) -> LaneValue:
         result = self._result(operation)
         if sum(result.shape) > 1:
             raise self.refuse(operation.node, f"two axes of this tensor are {self._block} long")
         return result
 
-    def _result(self, operation: Operation[Lane]) -> Lane:
+    def _result(self, operation: Operation[LaneValue]) -> LaneValue:
         name, operands = operation.name, operation.operands
         match name:
             case "program_id" | "num_programs":
-                return Lane(self._program(operation))
+                return LaneValue(self._program(operation))
             case "arange":
                 return self._arange(operation)
             case "make_block_ptr":
@@ -130,9 +146,9 @@ class Lanes(Walker[Lane]):
             case "Or" if operands[0].value == _SUB:
                 return operands[0]
             case "shape" if self._gives_shape(operation.node):
-                return Lane(_number(name), operands[0].shape)
+                return LaneValue(_number(name), operands[0].shape)
             case "BitAnd" | "And":
-                bounds = frozenset(bound for each in operands for bound in each.bounds)
+                bounds = frozenset(bound for operand in operands for bound in operand.bounds)
                 return replace(self._elementwise(operation), bounds=bounds)
             case "to" | "cast" if ast.unparse(operation.node).endswith(("int32)", "int64)")):
                 return operands[0]
@@ -146,7 +162,7 @@ class Lanes(Walker[Lane]):
                 shape = operation.argument(0, "shape")
                 fill = operation.argument(1, "value") if name == "full" else None
                 value = self.values[fill].value if fill else _ZERO
-                return Lane(value, self._shape(shape or operation.node))
+                return LaneValue(value, self._shape(shape or operation.node))
             case "dot":
                 return self._dot(operation)
         if name in language.ACCESSES:
@@ -154,7 +170,7 @@ class Lanes(Walker[Lane]):
         if name in language.ALONG_AN_AXIS:
             return self._along_axis(operation)
         if name in language.INERT:
-            return Lane(_number(name))
+            return LaneValue(_number(name))
         if name in language.ELEMENTWISE:
             return self._elementwise(operation)
         reason = f"`{name}` is not known to keep a block's elements apart"
@@ -162,7 +178,7 @@ class Lanes(Walker[Lane]):
 
     def _opaque(self, what: object, *parts: Polynomial) -> Polynomial:
         """A symbol for an expression, which is the same symbol wherever it is computed again."""
-        inputs = frozenset(name for part in parts for name in part.inputs)
+        inputs = frozenset(name for sub_block in parts for name in sub_block.inputs)
         fresh = Symbol(f"<{len(self._symbols)}>", inputs)
         return _number(self._symbols.setdefault((what, parts), fresh))
 
@@ -174,17 +190,17 @@ class Lanes(Walker[Lane]):
             reason = f"{what} would not be the same with another {self._block}"
             self.trace.dependence = self.refuse(node, reason)
 
-    def _elementwise(self, operation: Operation[Lane]) -> Lane:
+    def _elementwise(self, operation: Operation[LaneValue]) -> LaneValue:
         operands = operation.operands
         what = ast.unparse(operation.node.func) if isinstance(operation.node, ast.Call) else ""
-        value = self._opaque((operation.name, what), *(each.value for each in operands))
+        value = self._opaque((operation.name, what), *(operand.value for operand in operands))
         if operation.name == "minimum":
-            self._least[value] = [each.value for each in operands[:2]]
+            self._least[value] = [operand.value for operand in operands[:2]]
         if operation.name in ("cdiv", "FloorDiv") and len(operands) == 2:
-            self._quotients[value] = [each.value for each in operands]
-        return Lane(value, broadcast(*(each.shape for each in operands)))
+            self._quotients[value] = [operand.value for operand in operands]
+        return LaneValue(value, broadcast(*(operand.shape for operand in operands)))
 
-    def _program(self, operation: Operation[Lane]) -> Polynomial:
+    def _program(self, operation: Operation[LaneValue]) -> Polynomial:
         axis = operation.operands[0].value
         if axis.inputs:
             raise self.refuse(operation.node, "this axis of the grid is not a literal")
@@ -192,30 +208,30 @@ class Lanes(Walker[Lane]):
             return self._opaque(operation.name, axis)
         return _number(TILE) if operation.name == "program_id" else self._opaque("", self._size)
 
-    def _arithmetic(self, operation: Operation[Lane]) -> Lane:
-        left, right = (each.value for each in operation.operands)
+    def _arithmetic(self, operation: Operation[LaneValue]) -> LaneValue:
+        left, right = (operand.value for operand in operation.operands)
         result = self._elementwise(operation)
         if len(left.terms) * len(right.terms) > _MAX_TERMS:
             return result
         exact = {"Add": left + right, "Sub": left - right, "Mult": left * right}
         return replace(result, value=exact[operation.name])
 
-    def _comparison(self, operation: Operation[Lane]) -> Lane:
-        low, high = (each.value for each in operation.operands)
+    def _comparison(self, operation: Operation[LaneValue]) -> LaneValue:
+        low, high = (operand.value for operand in operation.operands)
         if operation.name.startswith("G"):
             low, high = high, low
         strictness = _number(operation.name.endswith("E"))
-        rooms = [each - low + strictness for each in self._least.get(high, [high])]
+        margins = [limit - low + strictness for limit in self._least.get(high, [high])]
         # No element lies past the end of its own block.
         to_end = (_number(TILE) + _ONE) * self._size - _number(INDEX)
-        rooms = [each for each in rooms if each != to_end]
-        bounds = (each + _number(INDEX) for each in rooms)
-        value = self._opaque("positive", *rooms)
-        self._rooms[value] = rooms
-        return Lane(
+        margins = [margin for margin in margins if margin != to_end]
+        bounds = (margin + _number(INDEX) for margin in margins)
+        value = self._opaque("positive", *margins)
+        self._margins[value] = margins
+        return LaneValue(
             value,
             self._elementwise(operation).shape,
-            frozenset(each for each in bounds if INDEX not in each.inputs),
+            frozenset(bound for bound in bounds if INDEX not in bound.inputs),
         )
 
     def _note_size(self, node: ast.expr) -> bool:
@@ -244,25 +260,25 @@ class Lanes(Walker[Lane]):
             raise self.refuse(node, "this shape is not written out as a tuple")
         return tuple(map(self._is_block, node.elts))
 
-    def _range(self, start: ast.expr, extent: ast.expr) -> Lane:
+    def _range(self, start: ast.expr, extent: ast.expr) -> LaneValue:
         if not self._is_block(extent):
-            return Lane(self._opaque(start, self.values[extent].value), (False,))
+            return LaneValue(self._opaque(start, self.values[extent].value), (False,))
         within_block = _number(INDEX) - _number(TILE) * self._size
         if self.values[extent].value == _SUB:
-            return Lane(within_block - _PART * _SUB, (True,))
+            return LaneValue(within_block - _SUB_INDEX * _SUB, (True,))
         self.trace.starts[start] = self.function
-        return Lane(within_block, (True,))
+        return LaneValue(within_block, (True,))
 
-    def _arange(self, operation: Operation[Lane]) -> Lane:
+    def _arange(self, operation: Operation[LaneValue]) -> LaneValue:
         start, end = operation.argument(0, "start"), operation.argument(1, "end")
         if start is None or end is None or literal(start) != 0:
             raise self.refuse(operation.node, "this range does not start at 0")
         return self._range(operation.node, end)
 
-    def _block_pointer(self, operation: Operation[Lane]) -> Lane:
+    def _block_pointer(self, operation: Operation[LaneValue]) -> LaneValue:
         names = ("base", "shape", "strides", "offsets", "block_shape")
         base, *tuples = (operation.argument(at, name) for at, name in enumerate(names))
-        members = [each.elts for each in tuples if isinstance(each, ast.Tuple | ast.List)]
+        members = [node.elts for node in tuples if isinstance(node, ast.Tuple | ast.List)]
         if base is None or len(members) < len(tuples):
             raise self.refuse(operation.node, "this block pointer's tuples are not written out")
         pointer = self.values[base]
@@ -271,22 +287,22 @@ class Lanes(Walker[Lane]):
             index = self.values[offset].value + within.value
             bound = self.values[limit].value - index + _number(INDEX)
             self._require_free(limit, self.values[limit].value, "this shape")
-            pointer = Lane(
+            pointer = LaneValue(
                 pointer.value + index * self.values[stride].value,
                 pointer.shape + within.shape,
                 pointer.bounds | ({bound} if any(within.shape) else set()),
             )
         return pointer
 
-    def _rearranged(self, operation: Operation[Lane]) -> Shape:
+    def _rearranged(self, operation: Operation[LaneValue]) -> Shape:
         shape, others = operation.operands[0].shape, operation.nodes[1:]
         axis = literal(operation.argument(1, "axis"))
         match operation.node:
             case ast.Subscript(slice=index):
                 items = index.elts if isinstance(index, ast.Tuple) else [index]
-                if {ast.unparse(each) for each in items} <= {":", "None"}:
+                if {ast.unparse(item) for item in items} <= {":", "None"}:
                     axes = iter(shape)
-                    named = [isinstance(each, ast.Slice) and next(axes, False) for each in items]
+                    named = [isinstance(item, ast.Slice) and next(axes, False) for item in items]
                     return (*named, *axes)
             case _ if operation.name == "broadcast_to" and others:
                 return self._shape(others[0] if len(others) == 1 else ast.Tuple(others))
@@ -297,13 +313,13 @@ class Lanes(Walker[Lane]):
                 return shape[::-1]
         raise self.refuse(operation.node, "fix cannot follow this change of shape")
 
-    def _dot(self, operation: Operation[Lane]) -> Lane:
-        left, right = (each.shape for each in operation.operands[:2])
+    def _dot(self, operation: Operation[LaneValue]) -> LaneValue:
+        left, right = (operand.shape for operand in operation.operands[:2])
         if any(left[-1:] + right[-2:-1]):
             raise self.refuse(operation.node, f"`dot` sums over the {self._block} elements")
         return replace(self._elementwise(operation), shape=left[:-1] + right[-1:])
 
-    def _along_axis(self, operation: Operation[Lane]) -> Lane:
+    def _along_axis(self, operation: Operation[LaneValue]) -> LaneValue:
         name, shape = operation.name, operation.operands[0].shape
         axis = literal(operation.argument(1, "axis") or operation.keywords.get("dim"))
         known = isinstance(axis, int) and -len(shape) <= axis < len(shape)
@@ -315,7 +331,7 @@ class Lanes(Walker[Lane]):
             shape = shape[:axis] + shape[axis:][1:] if known else ()
         return replace(self._elementwise(operation), shape=shape)
 
-    def _access(self, operation: Operation[Lane]) -> Lane:
+    def _access(self, operation: Operation[LaneValue]) -> LaneValue:
         node, writes = operation.node, operation.name != "load"
         pointer = self.values[operation.argument(0, "pointer") or node]
         mask = operation.argument(1 + writes, "mask")
@@ -335,4 +351,4 @@ class Lanes(Walker[Lane]):
 
 
 def _returns(body: list[ast.stmt]) -> bool:
-    return any(isinstance(node, ast.Return) for each in body for node in ast.walk(each))
+    return any(isinstance(node, ast.Return) for statement in body for node in ast.walk(statement))

@@ -1,4 +1,4 @@
-"""What Triton's functions do to the elements of a tensor. What is not listed is not trusted."""
+"""What Triton's functions do to the elements of a tensor. The analyses refuse any others."""
 
 
 def names(text: str) -> frozenset[str]:

@@ -42,16 +42,20 @@ class Polynomial:
 
     @property
     def inputs(self) -> frozenset[str]:
-        return frozenset(x for product, _ in self.terms for each in product for x in each.inputs)
+        return frozenset(
+            name for product, _ in self.terms for symbol in product for name in symbol.inputs
+        )
 
     def evaluate(self, known: Mapping[str, int]) -> int | None:
         """None unless every symbol is known."""
-        if any(each.name not in known for product, _ in self.terms for each in product):
+        if any(symbol.name not in known for product, _ in self.terms for symbol in product):
             return None
-        return sum(k * math.prod(known[each.name] for each in product) for product, k in self.terms)
+        return sum(
+            k * math.prod(known[symbol.name] for symbol in product) for product, k in self.terms
+        )
 
     def coefficient(self, name: str) -> int:
-        """That of the symbol on its own."""
+        """The coefficient of the term that is this symbol alone."""
         return dict(self.terms).get((Symbol(name),), 0)
 
 

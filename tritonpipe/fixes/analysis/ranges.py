@@ -9,7 +9,7 @@ from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.scopes import global_value
 from tritonpipe.fixes.analysis.walker import Operation, Walker
 from tritonpipe.fixes.edits.functions import Function, builtin
-from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.model.kernel import Job
 
 Origin = ast.expr | str
@@ -32,16 +32,24 @@ class Range:
 
 _LOADED: frozenset[Origin] = frozenset({"<memory>"})
 _MAX_PROGRAMS = 2**31 - 1
-_PASSED_ON = {"Subscript", "T", "trans", "broadcast_to", "expand_dims", "constexpr", "multiple_of"}
-_PASSED_ON |= {"max_contiguous", "max_constancy", "reshape", "UAdd"}
+_PASS_THROUGH = {
+    "Subscript",
+    "T",
+    "trans",
+    "broadcast_to",
+    "expand_dims",
+    "constexpr",
+    "multiple_of",
+}
+_PASS_THROUGH |= {"max_contiguous", "max_constancy", "reshape", "UAdd"}
 _TESTS = {"Lt", "LtE", "Gt", "GtE", "Eq", "NotEq", "Compare", "Is", "IsNot"}
 
 
-class Ranges(Walker[Range]):
+class RangeAnalysis(Walker[Range]):
     """Those in one job or, with `any_launch`, in all that have its types."""
 
-    def __init__(self, draft: Draft, kernel: Function, job: Job, any_launch: bool) -> None:
-        super().__init__(draft, kernel)
+    def __init__(self, workspace: Workspace, kernel: Function, job: Job, any_launch: bool) -> None:
+        super().__init__(workspace, kernel)
         self.widenings: dict[ast.expr, Function] = {}
         self.needed: set[Origin] = set()
         """The origins of values that may not fit 32 bits."""
@@ -72,38 +80,40 @@ class Ranges(Walker[Range]):
     def carried(self, before: Range, after: Range) -> Range:
         low = before.low if after.low >= before.low else -math.inf
         high = before.high if after.high <= before.high else math.inf
-        return self._noted(replace(self.either(before, after), low=low, high=high))
+        return self._recorded(replace(self.either(before, after), low=low, high=high))
 
     def counter(self, loop: ast.For, start: Range, stop: Range, step: Range) -> Range:
         span = self.either(start, stop)
         low = start.low if step.low >= 0 else span.low + step.low
-        return self._noted(Range(low, span.high + max(step.high, 0), span.origins | step.origins))
+        return self._recorded(
+            Range(low, span.high + max(step.high, 0), span.origins | step.origins)
+        )
 
     def outcome(self, test: Range) -> bool | None:
         return bool(test.low) if test.low == test.high else None
 
     def apply(self, operation: Operation[Range]) -> Range:
-        return self._noted(self._result(operation))
+        return self._recorded(self._result(operation))
 
-    def _noted(self, value: Range) -> Range:
+    def _recorded(self, value: Range) -> Range:
         if not value.fits_32_bits:
             self.needed |= value.origins
         return value
 
     def _result(self, operation: Operation[Range]) -> Range:
         name, operands = operation.name, operation.operands
-        pointers = [each for each in operands if each.pointer]
+        pointers = [operand for operand in operands if operand.pointer]
         if name in _TESTS:
             return Range(0, 1)
         if name in ("make_block_ptr", "advance"):
             return (pointers or [Range()])[0]
         if name in language.ACCESSES or name in language.INERT:
             return replace(pointers[0], pointer=False) if name == "load" and pointers else Range()
-        if name in _PASSED_ON or (pointers and name in ("Add", "Sub")):
+        if name in _PASS_THROUGH or (pointers and name in ("Add", "Sub")):
             return (pointers or operands)[0]
         if name in ("to", "cast"):
             return self._cast(operands[0], operation.argument(1, "dtype"))
-        origins = frozenset(origin for each in operands for origin in each.origins)
+        origins = frozenset(origin for operand in operands for origin in operand.origins)
         # An operand that stays wide makes the result wide, whatever becomes of the others.
         return Range(*self._bounds(operation), _LOADED if origins >= _LOADED else origins)
 
@@ -175,7 +185,7 @@ def _remainder(top: Range, bottom: Range) -> tuple[float, float]:
 
 
 def _masked(first: Range, second: Range) -> tuple[float, float]:
-    highs = [each.high for each in (first, second) if each.low >= 0]
+    highs = [operand.high for operand in (first, second) if operand.low >= 0]
     return (0, min(highs)) if highs else (-math.inf, math.inf)
 
 

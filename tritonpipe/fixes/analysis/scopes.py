@@ -26,11 +26,11 @@ def definition(source: Source, use: ast.Name) -> ast.expr | ast.FunctionDef | No
 
 
 def follow(source: Source, node: ast.expr) -> tuple[ast.expr | ast.FunctionDef, list[ast.Name]]:
-    """What an expression stands for, and the variables on the way there."""
+    """What an expression stands for, and the chain of variables that leads to it."""
     if not isinstance(node, ast.Name) or (found := definition(source, node)) is None:
         return node, []
-    end, way = (found, []) if isinstance(found, ast.FunctionDef) else follow(source, found)
-    return end, [node, *way]
+    end, chain = (found, []) if isinstance(found, ast.FunctionDef) else follow(source, found)
+    return end, [node, *chain]
 
 
 def other_uses(source: Source, use: ast.Name) -> list[ast.Name]:
@@ -45,9 +45,9 @@ def other_uses(source: Source, use: ast.Name) -> list[ast.Name]:
     ]
 
 
-def is_private(source: Source, way: list[ast.Name]) -> bool:
-    """Whether a value can be changed at the end of this way with nothing else noticing."""
-    return not any(other_uses(source, name) for name in way)
+def is_private(source: Source, chain: list[ast.Name]) -> bool:
+    """Whether no other code reads these variables, so that their value is safe to edit."""
+    return not any(other_uses(source, name) for name in chain)
 
 
 def constant(node: ast.AST) -> int | None:
@@ -60,8 +60,8 @@ def constant(node: ast.AST) -> int | None:
 
 def global_value(source: Source, node: ast.expr) -> object:
     """The value of a literal, or of a module's constant such as `EPS = tl.constexpr(1e-6)`."""
-    found, way = follow(source, node)
-    if way and not isinstance(next(_scopes(source, found)), ast.Module):
+    found, chain = follow(source, node)
+    if chain and not isinstance(next(_scopes(source, found)), ast.Module):
         return None
     match found:
         case ast.Call(function, [given]) if builtin(source, function) == "constexpr":
@@ -98,12 +98,12 @@ def _scopes(source: Source, node: ast.AST) -> Iterator[ast.AST]:
 def _reaching(source: Source, use: ast.Name) -> list[Binding]:
     """The bindings whose value a use may see."""
     bindings = source.bindings.get(use.id, [])
-    named: list[Binding] = [each for each in bindings if isinstance(each, Binding)]
+    named: list[Binding] = [binding for binding in bindings if isinstance(binding, Binding)]
     if len(named) < len(bindings):
         return named * 2
     deferred = False
     for scope in _scopes(source, use):
-        if own := [each for each in named if next(_scopes(source, each)) is scope]:
+        if own := [binding for binding in named if next(_scopes(source, binding)) is scope]:
             return own if deferred else _latest(source, use, own)
         deferred |= not isinstance(scope, ast.Lambda)
     return []
@@ -112,29 +112,35 @@ def _reaching(source: Source, use: ast.Name) -> list[Binding]:
 def _latest(source: Source, use: ast.Name, bindings: list[Binding]) -> list[Binding]:
     """The last binding that always runs before the use, and those that may run in between."""
     around = list(_ancestors(source, use))
-    loops = {each for each in around if isinstance(each, ast.For | ast.While)}
-    earlier = [x for x in bindings if source.start(x) < source.start(use)]
-    earlier = [x for x in earlier if source.parents[x] not in around or not isinstance(x, ast.Name)]
-    certain = [each for each in earlier if _dominates(source, each, around)]
+    loops = {node for node in around if isinstance(node, ast.For | ast.While)}
+    earlier = [binding for binding in bindings if source.start(binding) < source.start(use)]
+    earlier = [
+        binding
+        for binding in earlier
+        if source.parents[binding] not in around or not isinstance(binding, ast.Name)
+    ]
+    certain = [binding for binding in earlier if _dominates(source, binding, around)]
     if not certain:
         return bindings
     last = max(certain, key=source.start)
     loops.difference_update(_ancestors(source, last))
     return [
-        each
-        for each in bindings
-        if (each in earlier and source.start(each) >= source.start(last))
-        or not loops.isdisjoint(_ancestors(source, each))
+        binding
+        for binding in bindings
+        if (binding in earlier and source.start(binding) >= source.start(last))
+        or not loops.isdisjoint(_ancestors(source, binding))
     ]
 
 
 def _dominates(source: Source, binding: Binding, around: list[ast.AST]) -> bool:
     if isinstance(binding, ast.arg):
         return True
-    statement = next(x for x in (binding, *_ancestors(source, binding)) if isinstance(x, ast.stmt))
+    statement = next(
+        node for node in (binding, *_ancestors(source, binding)) if isinstance(node, ast.stmt)
+    )
     fields = (value for _, value in ast.iter_fields(source.parents[statement]))
-    block = next(each for each in fields if isinstance(each, list) and statement in each)
-    return any(each in block for each in around)
+    block = next(field for field in fields if isinstance(field, list) and statement in field)
+    return any(node in block for node in around)
 
 
 def _assigned_to(source: Source, target: ast.expr) -> ast.expr | None:

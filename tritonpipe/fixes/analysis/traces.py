@@ -1,4 +1,4 @@
-"""What following one block's elements through a kernel gives."""
+"""The results of the lane analysis."""
 
 import ast
 from dataclasses import dataclass, field
@@ -18,8 +18,8 @@ Shape = tuple[bool, ...]
 
 
 @dataclass(frozen=True)
-class Lane:
-    """What a value is for one element."""
+class LaneValue:
+    """A tensor's value in one lane."""
 
     value: Polynomial
     shape: Shape = ()
@@ -40,21 +40,21 @@ class Access:
 class Trace:
     accesses: dict[ast.expr, Access] = field(default_factory=dict)
     sizes: dict[ast.expr, Function] = field(default_factory=dict)
-    """Where the block's size is that of a tensor."""
+    """The expressions that use the block size as the length of a tensor."""
     starts: dict[ast.expr, Function] = field(default_factory=dict)
     """The ranges and block pointers' offsets that count from the block's first element."""
     calls: dict[ast.Call, tuple[Function, Function]] = field(default_factory=dict)
-    """The calls that lead to those, each with its caller and its callee."""
+    """The calls that lead to `sizes` and `starts`, each with its caller and its callee."""
     loop_bounds: set[Polynomial] = field(default_factory=set)
     """How many elements each loop over blocks covers."""
     guards: set[Polynomial] = field(default_factory=set)
-    """Each element from which a test such as `if start >= n: return` skips whole blocks."""
-    in_parts: bool = False
+    """The indices from which a test such as `if start >= n: return` skips whole blocks."""
+    has_sub_blocks: bool = False
     """Whether the kernel already loops over sub-blocks."""
-    part_size: ast.expr | None = None
+    sub_block_size: ast.expr | None = None
     """Where it chooses their size, if an earlier fix wrote that loop."""
     dependence: Unfixable | None = None
-    """The first place where the block's size shows in what the kernel does."""
+    """The first place where the kernel's behaviour depends on the block size."""
 
 
 def broadcast(*shapes: Shape) -> Shape:

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from tritonpipe.fixes.edits.functions import Function, builtin, callee, qualified
 from tritonpipe.fixes.edits.source import Node, Unfixable
-from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.fixes.edits.workspace import Workspace
 
 V = TypeVar("V")
 
@@ -29,7 +29,7 @@ class Operation(Generic[V]):
     """What is passed by position, with a method's receiver first."""
     keywords: dict[str, ast.expr]
     operands: list[V]
-    """The values of both."""
+    """The values of `nodes`, then those of `keywords`."""
 
     def argument(self, position: int, keyword: str) -> ast.expr | None:
         return self.nodes[position] if position < len(self.nodes) else self.keywords.get(keyword)
@@ -38,16 +38,16 @@ class Operation(Generic[V]):
 class Walker(ABC, Generic[V]):
     """Both arms of a branch are taken, unless `outcome` knows which one runs."""
 
-    def __init__(self, draft: Draft, kernel: Function) -> None:
-        self.draft = draft
+    def __init__(self, workspace: Workspace, kernel: Function) -> None:
+        self.workspace = workspace
         self.kernel = kernel
         self.function = kernel
         self.values: dict[ast.expr, V] = {}
-        """What each expression last came to."""
+        """The latest value of each expression."""
         self.conditions: list[V] = []
         """The tests and loop counters that decide whether the current statement runs."""
         self.calls: dict[ast.Call, tuple[Function, Function]] = {}
-        """Those that lead to the current function, each with its caller and its callee."""
+        """The calls that lead to the current function, each with its caller and its callee."""
         self._variables: dict[str, Any] = {}
         self._returned: list[Any] = []
 
@@ -65,17 +65,17 @@ class Walker(ABC, Generic[V]):
     def counter(self, loop: ast.For, start: V, stop: V, step: V) -> V: ...
 
     def carried(self, before: V, after: V) -> V:
-        """A variable that one trip round a loop takes from `before` to `after`."""
+        """A loop-carried variable that one iteration takes from `before` to `after`."""
         return self.either(before, after)
 
     def decides(self, node: ast.expr, test: V) -> None:
-        """Told of each test that control flow follows."""
+        """A hook that is called with the condition of each branch and `while` loop."""
 
     def outcome(self, test: V) -> bool | None:
         return None
 
     def known(self, node: ast.expr) -> V | None:
-        """The value of an expression that need not be looked into."""
+        """A hook that gives an expression's value directly, so that it is not evaluated."""
         return None
 
     def refuse(self, node: Node, reason: str) -> Unfixable:
@@ -116,9 +116,9 @@ class Walker(ABC, Generic[V]):
             case ast.For(target, ast.Call(function, bounds)) if self._is_range(function):
                 self._run_loop(statement, target, bounds)
             case ast.While(test, body):
-                for trip in range(_PASSES_TO_SETTLE):
+                for iteration in range(_PASSES_TO_SETTLE):
                     with self._under(test):
-                        self._run_trip(body, trip)
+                        self._run_iteration(body, iteration)
             case ast.Pass() | ast.Assert() | ast.Return() | ast.AnnAssign():
                 pass
             case _:
@@ -143,18 +143,18 @@ class Walker(ABC, Generic[V]):
             self._variables[name] = self._merge(self._variables.get(name, value), value)
 
     def _run_loop(self, loop: ast.For, target: ast.expr, bounds: list[ast.expr]) -> None:
-        given = [self.value(each) for each in bounds[:3]]
+        given = [self.value(bound) for bound in bounds[:3]]
         zero, one = self.leaf(ast.Constant(0)), self.leaf(ast.Constant(1))
         start, stop, step = [zero, *given, one] if len(given) == 1 else [*given, one][:3]
         self.conditions.append(self.counter(loop, start, stop, step))
-        for trip in range(_PASSES_TO_SETTLE):
+        for iteration in range(_PASSES_TO_SETTLE):
             self._assign(target, self.conditions[-1])
-            self._run_trip(loop.body, trip)
+            self._run_iteration(loop.body, iteration)
         self.conditions.pop()
 
-    def _run_trip(self, body: list[ast.stmt], trip: int) -> None:
-        """A variable that only the first trip changes is reused, and not carried."""
-        before, join = dict(self._variables), self.carried if trip else self.either
+    def _run_iteration(self, body: list[ast.stmt], iteration: int) -> None:
+        """Runs one iteration. A variable that only the first one changes is not loop-carried."""
+        before, join = dict(self._variables), self.carried if iteration else self.either
         self._run_all(body)
         for name, value in before.items():
             if self._variables[name] != value:
@@ -168,7 +168,7 @@ class Walker(ABC, Generic[V]):
 
     def _single(self, value: Any) -> V:
         if isinstance(value, tuple):
-            members = [self._single(each) for each in value] or [self.leaf(ast.Constant(None))]
+            members = [self._single(member) for member in value] or [self.leaf(ast.Constant(None))]
             return reduce(self.either, members)
         single: V = value
         return single
@@ -179,8 +179,8 @@ class Walker(ABC, Generic[V]):
                 self._variables[name] = value
             case ast.Tuple(targets) | ast.List(targets):
                 members = value if isinstance(value, tuple) else [value] * len(targets)
-                for each, member in zip(targets, members, strict=False):
-                    self._assign(each, member)
+                for element, member in zip(targets, members, strict=False):
+                    self._assign(element, member)
             case _:
                 raise self.refuse(target, "fix cannot follow this kind of assignment")
 
@@ -229,14 +229,14 @@ class Walker(ABC, Generic[V]):
 
     def _call(self, node: ast.Call) -> Any:
         source, function = self.function.source, node.func
-        keywords = {each.arg or "**": each.value for each in node.keywords}
+        keywords = {keyword.arg or "**": keyword.value for keyword in node.keywords}
         if isinstance(function, ast.Attribute) and not self._is_global(function):
             return self._operate(node, function.attr, [function.value, *node.args], keywords)
         if ".libdevice." in qualified(source, function):
             return self._operate(node, "libdevice", node.args, keywords)
         name = builtin(source, function)
         if not name and self._is_global(function):
-            if helper := callee(self.draft, source, function):
+            if helper := callee(self.workspace, source, function):
                 return self._enter(node, helper)
             name = _PYTHON_BUILTINS.get(ast.unparse(function), "")
         return self._operate(node, name or f"{ast.unparse(function)}()", node.args, keywords)
@@ -244,7 +244,9 @@ class Walker(ABC, Generic[V]):
     def _enter(self, call: ast.Call, helper: Function) -> Any:
         if call in self.calls:
             raise self.refuse(call, "fix cannot follow a function that calls itself")
-        passed = {name: self._evaluate(each) for name, each in helper.arguments_of(call).items()}
+        passed = {
+            name: self._evaluate(argument) for name, argument in helper.arguments_of(call).items()
+        }
         self.calls[call] = self.function, helper
         result = self.run(helper, passed)
         del self.calls[call]
@@ -257,7 +259,7 @@ class Walker(ABC, Generic[V]):
         nodes: list[ast.expr],
         keywords: dict[str, ast.expr] | None = None,
     ) -> V:
-        operands = [self.value(each) for each in (*nodes, *(keywords or {}).values())]
+        operands = [self.value(operand) for operand in (*nodes, *(keywords or {}).values())]
         return self.apply(Operation(node, name, nodes, keywords or {}, operands))
 
 

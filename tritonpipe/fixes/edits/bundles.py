@@ -1,4 +1,4 @@
-"""Carries edits of a kernel's text into its bundle, which saves importing its module again."""
+"""Carries edits of a kernel's text into its bundle, so that its module is not imported again."""
 
 import ast
 from collections.abc import Iterator
@@ -8,23 +8,25 @@ from msgspec.structs import replace
 
 from tritonpipe.fixes.edits.functions import Function, function_at
 from tritonpipe.fixes.edits.source import Source, last_line
-from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.model.kernel import Bundle, Kernel
 from tritonpipe.model.location import Location
 
 
-def functions_of(draft: Draft, kernel: Kernel) -> Iterator[Function]:
+def functions_of(workspace: Workspace, kernel: Kernel) -> Iterator[Function]:
     """The kernel's function and its helpers."""
     for definition in _function_definitions(kernel.bundle).values():
-        yield function_at(draft, Location(definition["file"], definition["line"]))
+        yield function_at(workspace, Location(definition["file"], definition["line"]))
 
 
 def text_of(kernel: Kernel) -> str:
-    return "".join(each["source"] for each in _function_definitions(kernel.bundle).values())
+    return "".join(
+        definition["source"] for definition in _function_definitions(kernel.bundle).values()
+    )
 
 
-def rebuilt(kernel: Kernel, old: Draft, new: Draft) -> Kernel:
-    """A kernel that was lifted from `old`, as it is in `new`, which has the same functions."""
+def rebuilt(kernel: Kernel, old: Workspace, new: Workspace) -> Kernel:
+    """Updates a kernel bundled from `old` to the text of `new`. Both have the same functions."""
     if kernel.bundle is None:
         return kernel
     definitions = dict(kernel.bundle.definitions)
@@ -41,7 +43,11 @@ def rebuilt(kernel: Kernel, old: Draft, new: Draft) -> Kernel:
 
 def _function_definitions(bundle: Bundle | None) -> dict[str, Any]:
     definitions = bundle.definitions if bundle else {}
-    return {key: each for key, each in definitions.items() if each["kind"] == "function"}
+    return {
+        key: definition
+        for key, definition in definitions.items()
+        if definition["kind"] == "function"
+    }
 
 
 def _functions(source: Source) -> list[ast.FunctionDef]:

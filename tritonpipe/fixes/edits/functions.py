@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tritonpipe.fixes.edits.source import Edit, Node, Source, Unfixable, last_line
-from tritonpipe.fixes.edits.workspace import Draft
+from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.model.location import Location
 
 _MAX_REEXPORTS = 4
@@ -20,14 +20,14 @@ class Function:
 
     @property
     def parameters(self) -> list[str]:
-        return [each.arg for each in (*self.node.args.args, *self.node.args.kwonlyargs)]
+        return [argument.arg for argument in (*self.node.args.args, *self.node.args.kwonlyargs)]
 
     @property
     def defaults(self) -> dict[str, ast.expr]:
         arguments = self.node.args
         positional = zip(reversed(arguments.args), reversed(arguments.defaults), strict=False)
         by_keyword = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
-        return {each.arg: value for each, value in (*positional, *by_keyword) if value}
+        return {argument.arg: value for argument, value in (*positional, *by_keyword) if value}
 
     @property
     def body(self) -> list[ast.stmt]:
@@ -41,19 +41,21 @@ class Function:
             if isinstance(argument, ast.Starred):
                 break
             passed[name] = argument
-        return passed | {each.arg: each.value for each in call.keywords if each.arg}
+        return passed | {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
 
     def fresh_name(self, wanted: str) -> str:
-        taken = {each.id for each in ast.walk(self.node) if isinstance(each, ast.Name)}
+        taken = {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
         while wanted in taken or wanted in self.parameters:
             wanted += "_"
         return wanted
 
     def spell(self, member: str) -> str:
-        """A member of `triton`, by names that this function has: its bundle holds no others."""
+        """Names a member of `triton` by an import that this function, and so its bundle, has."""
         used = (node for node in ast.walk(self.node) if isinstance(node, ast.Name))
         names = {imports(self.source).get(node.id, ""): node.id for node in used}
-        owner = max((x for x in names if f"triton.{member}.".startswith(f"{x}.")), default="triton")
+        owner = max(
+            (name for name in names if f"triton.{member}.".startswith(f"{name}.")), default="triton"
+        )
         return names.get(owner, owner) + f"triton.{member}".removeprefix(owner)
 
     def prepend(self, *lines: str) -> Edit:
@@ -61,7 +63,7 @@ class Function:
         return self.source.insert_lines(self.opening_line(first), self.source.indent(first), *lines)
 
     def cast_first(self, parameter: str, dtype: str) -> Edit:
-        """With a function, since an argument that equals 1 becomes a constant, with no `.to`."""
+        """Uses `tl.cast`, since an argument that equals 1 becomes a constant, with no `.to`."""
         cast, dtype = self.spell("language.cast"), self.spell(f"language.{dtype}")
         return self.prepend(f"{parameter} = {cast}({parameter}, {dtype})")
 
@@ -88,12 +90,12 @@ def keyword_added(source: Source, call: ast.Call, name: str, value: str) -> Edit
     return source.insert(end, f", {name}={value}")
 
 
-def function_at(draft: Draft, place: Location) -> Function:
-    return function_around(draft.source(place.file), place.line)
+def function_at(workspace: Workspace, place: Location) -> Function:
+    return function_around(workspace.source(place.file), place.line)
 
 
 def function_around(source: Source, line: int) -> Function:
-    """The innermost one."""
+    """The innermost function that contains the line."""
     around = [
         node
         for node in ast.walk(source.tree)
@@ -128,12 +130,12 @@ def imports(source: Source) -> dict[str, str]:
     for node in ast.walk(source.tree):
         match node:
             case ast.Import(aliases):
-                for each in aliases:
-                    top = each.name.partition(".")[0]
-                    names[each.asname or top] = each.name if each.asname else top
+                for alias in aliases:
+                    top = alias.name.partition(".")[0]
+                    names[alias.asname or top] = alias.name if alias.asname else top
             case ast.ImportFrom(module, aliases, level):
                 prefix = "." * level + (f"{module}." if module else "")
-                names |= {each.asname or each.name: prefix + each.name for each in aliases}
+                names |= {alias.asname or alias.name: prefix + alias.name for alias in aliases}
     for node in source.tree.body:
         match node:
             case ast.Assign([ast.Name(name)], ast.Attribute() as value):
@@ -143,10 +145,14 @@ def imports(source: Source) -> dict[str, str]:
     return names
 
 
-def callee(draft: Draft, source: Source, node: ast.expr, hops: int = 0) -> Function | None:
+def callee(workspace: Workspace, source: Source, node: ast.expr, hops: int = 0) -> Function | None:
     """The user's own function that a name stands for, in this file or one that it imports."""
     if isinstance(node, ast.Name):
-        found = [x for x in source.bindings.get(node.id, ()) if isinstance(x, ast.FunctionDef)]
+        found = [
+            binding
+            for binding in source.bindings.get(node.id, ())
+            if isinstance(binding, ast.FunctionDef)
+        ]
         if found:
             return Function(source, found[0]) if len(found) == 1 else None
     full_name = qualified(source, node)
@@ -154,7 +160,7 @@ def callee(draft: Draft, source: Source, node: ast.expr, hops: int = 0) -> Funct
         return None
     module = next(filter(Path.is_file, _module_files(Path(source.path), full_name)), None)
     name = ast.Name(full_name.rpartition(".")[2])
-    return callee(draft, draft.source(str(module)), name, hops + 1) if module else None
+    return callee(workspace, workspace.source(str(module)), name, hops + 1) if module else None
 
 
 def _module_files(importer: Path, member: str) -> Iterator[Path]:

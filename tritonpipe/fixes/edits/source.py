@@ -108,7 +108,7 @@ class Source:
         return [self.insert(self.start(node), before), self.insert(self.end(node), after)]
 
     def insert_lines(self, before: int, indent: str, *lines: str) -> Edit:
-        return self.insert(self.line_start(before), "".join(f"{indent}{x}\n" for x in lines))
+        return self.insert(self.line_start(before), "".join(f"{indent}{line}\n" for line in lines))
 
     def remove_lines(self, first: int, last: int) -> Edit:
         return Edit(self.path, self.line_start(first), self.line_start(last + 1), "")

@@ -16,8 +16,8 @@ _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
 
 @dataclass(frozen=True)
-class Draft:
-    """`edited` gives a new draft. All of them share what was read, so a file is read once."""
+class Workspace:
+    """`edited` gives a new workspace. All share `originals`, so a file is read once."""
 
     originals: dict[str, Source] = field(default_factory=dict)
     changed: dict[str, Source] = field(default_factory=dict)
@@ -31,16 +31,16 @@ class Draft:
                 raise Unfixable(f"cannot read the source: {cause}", Location(path)) from None
         return self.changed.get(path, self.originals[path])
 
-    def edited(self, edits: Iterable[Edit]) -> "Draft":
+    def edited(self, edits: Iterable[Edit]) -> "Workspace":
         by_path: dict[str, list[Edit]] = {}
         for edit in edits:
             by_path.setdefault(edit.path, []).append(edit)
         sources = {path: self.source(path).edited(own) for path, own in by_path.items()}
-        return Draft(self.originals, self.changed | sources)
+        return Workspace(self.originals, self.changed | sources)
 
     @property
     def overlay(self) -> dict[str, str]:
-        return {path: each.text.replace("\r\n", "\n") for path, each in self.changed.items()}
+        return {path: source.text.replace("\r\n", "\n") for path, source in self.changed.items()}
 
     def diff(self) -> str:
         return "".join(line for path in sorted(self.changed) for line in self._diff_of(path))
@@ -49,8 +49,8 @@ class Draft:
         name = display_path(path)
         # Only a plain codec keeps the BOM, which `patch` takes as part of the first line.
         before, after = (
-            Source(path, each.content.decode(each.encoding.removesuffix("-sig"))).lines
-            for each in (self.originals[path], self.changed[path])
+            Source(path, source.content.decode(source.encoding.removesuffix("-sig"))).lines
+            for source in (self.originals[path], self.changed[path])
         )
         for line in difflib.unified_diff(before, after, name, name):
             yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"

@@ -8,16 +8,17 @@ import msgspec
 from msgspec.structs import replace
 
 from tritonpipe.execution.session import Session
-from tritonpipe.fixes.analysis.sites import Proposal, Site
+from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.bundles import rebuilt, text_of
 from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import ToolchainError
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.task import Limits, Task
 from tritonpipe.toolchains.find import find
 
-_BEYOND_IT = {
+_UNSUPPORTED = {
     r"bf16|bfloat16": "its bf16 arithmetic is wrong",
     r"fp8|float8": "it has no fp8 data",
     r"libdevice": "it has no libdevice",
@@ -36,8 +37,8 @@ def compare(session: Session, site: Site, proposal: Proposal) -> None:
     """Raises `Unfixable` if the outputs differ, and `NotChecked` if that cannot be told."""
     variants = {digest(job.kernel.signature, job.constexprs): job for job in proposal.jobs}
     for job in variants.values():
-        words = f"{job.kernel.signature} {job.constexprs} {text_of(job.kernel)}"
-        if why := [why for pattern, why in _BEYOND_IT.items() if re.search(pattern, words)]:
+        text = f"{job.kernel.signature} {job.constexprs} {text_of(job.kernel)}"
+        if why := [why for pattern, why in _UNSUPPORTED.items() if re.search(pattern, text)]:
             raise NotChecked(why[0])
     try:
         interpreter = find("triton")[0].interpreter({"TRITON_INTERPRET": "1"})
@@ -60,7 +61,7 @@ def _task(site: Site, proposal: Proposal, job: Job) -> Task:
     if any(isinstance(kind, list) or "desc" in kind for kind in kinds.values()):
         raise NotChecked("fix makes no data for tuples or tensor descriptors")
     ones = {name: 1 for name, kind in kinds.items() if "1" in kind.split(":")}
-    rewritten = rebuilt(job.kernel, site.draft, site.draft.edited(proposal.edits))
+    rewritten = rebuilt(job.kernel, site.workspace, site.workspace.edited(proposal.edits))
     original = replace(job, constexprs=job.constexprs | proposal.original)
     arguments = {
         "before": msgspec.to_builtins(job.kernel.bundle),
@@ -78,7 +79,7 @@ def _task(site: Site, proposal: Proposal, job: Job) -> Task:
 
 
 def _block(job: Job) -> int:
-    return max((each for each in job.constexprs.values() if isinstance(each, int)), default=1024)
+    return max((value for value in job.constexprs.values() if isinstance(value, int)), default=1024)
 
 
 def _case(job: Job, blocks: float, multiple: int) -> dict[str, Any]:

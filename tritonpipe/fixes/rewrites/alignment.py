@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from tritonpipe.fixes.analysis.sites import Proposal, Site
+from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.source import Unfixable
-from tritonpipe.fixes.proof.trials import Bench
+from tritonpipe.fixes.proof.proposal import Proposal
+from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.rewrites.launch_sizes import every_job
 from tritonpipe.model.kernel import Job
 
@@ -13,16 +14,20 @@ RULES = ("unaligned-access",)
 _WIDEST_USEFUL = 16
 
 
-def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
+def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
     function = site.function
-    blamed = {name for each in site.findings(RULES) for name in each.data.get("arguments", ())}
+    blamed = {
+        name for finding in site.findings(RULES) for name in finding.data.get("arguments", ())
+    }
     names = [name for name in function.parameters if name in blamed]
     promising = any(_multiple(site.jobs, name) > 1 for name in names)
-    jobs = every_job(site, bench) if promising else site.jobs
+    jobs = every_job(site, runner) if promising else site.jobs
     multiples = {name: _multiple(jobs, name) for name in names}
-    if supported := {name: each for name, each in multiples.items() if each > 1}:
+    if supported := {name: multiple for name, multiple in multiples.items() if multiple > 1}:
         # `tl.multiple_of` has no effect on an argument itself.
-        lines = [f"{x} = {x} // {k} * {k}  # a multiple of {k}" for x, k in supported.items()]
+        lines = [
+            f"{name} = {name} // {k} * {k}  # a multiple of {k}" for name, k in supported.items()
+        ]
         facts = " and ".join(f"{name} is a multiple of {k}" for name, k in supported.items())
         yield Proposal(
             f"tell the compiler that {facts}",
@@ -39,4 +44,4 @@ def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
 
 def _multiple(jobs: list[Job], name: str) -> int:
     values = [job.kernel.args.get(name) for job in jobs]
-    return math.gcd(_WIDEST_USEFUL, *(each if type(each) is int else 1 for each in values))
+    return math.gcd(_WIDEST_USEFUL, *(value if type(value) is int else 1 for value in values))

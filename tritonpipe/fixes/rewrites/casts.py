@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 
 from tritonpipe.fixes.analysis.scopes import follow, global_value, is_private
-from tritonpipe.fixes.analysis.sites import Proposal, Site, nodes_at
+from tritonpipe.fixes.analysis.sites import Site, nodes_at
 from tritonpipe.fixes.edits.bundles import functions_of
 from tritonpipe.fixes.edits.functions import Function, builtin
 from tritonpipe.fixes.edits.source import Edit, Node, Source, Unfixable, last_line
+from tritonpipe.fixes.proof.proposal import Proposal
 
 CHAIN_RULES = ("cast-chain",)
 FP64_RULES = ("unintended-fp64",)
@@ -18,7 +19,11 @@ _FP32_LEAST, _FP32_MOST = 2.0**-126, (2 - 2.0**-23) * 2.0**127
 
 
 def propose_shorter_chains(site: Site) -> Iterator[Proposal]:
-    inexact = {(x.file, x.line) for x in site.findings(CHAIN_RULES) if not x.data["exact"]}
+    inexact = {
+        (finding.file, finding.line)
+        for finding in site.findings(CHAIN_RULES)
+        if not finding.data["exact"]
+    }
     edits: dict[Edit, None] = {}
     for function, node in nodes_at(site, CHAIN_RULES):
         source = function.source
@@ -33,7 +38,7 @@ def propose_shorter_chains(site: Site) -> Iterator[Proposal]:
 
 def _operand(source: Source, node: Node | ast.AST) -> ast.expr | None:
     """What a plain cast converts. One with a rounding mode or a bitcast is not plain."""
-    if not isinstance(node, ast.Call) or any(each.arg != "dtype" for each in node.keywords):
+    if not isinstance(node, ast.Call) or any(keyword.arg != "dtype" for keyword in node.keywords):
         return None
     count = len(node.args) + len(node.keywords)
     if builtin(source, node.func) == "cast":
@@ -45,16 +50,16 @@ def _operand(source: Source, node: Node | ast.AST) -> ast.expr | None:
 
 def _skipping_cast(function: Function, middle: ast.expr) -> Iterator[Edit]:
     source = function.source
-    first, way = follow(source, middle)
+    first, chain = follow(source, middle)
     if (origin := _operand(source, first)) is None:
         return
     statement = source.parents[first]
     casts_itself = ast.unparse(statement) == f"{ast.unparse(origin)} = {ast.unparse(first)}"
     is_line = isinstance(statement, ast.Assign) and source.stands_alone(statement)
-    if is_private(source, way) and casts_itself and is_line:
+    if is_private(source, chain) and casts_itself and is_line:
         yield source.remove_lines(first.lineno, last_line(first))
-    elif is_private(source, way):
-        yield source.replace(first, _as_operand(source, origin, bare=bool(way)))
+    elif is_private(source, chain):
+        yield source.replace(first, _as_operand(source, origin, bare=bool(chain)))
     elif isinstance(origin, ast.Name) and _assignments(function, origin.id) <= 1:
         yield source.replace(middle, origin.id)
 
@@ -72,20 +77,28 @@ def _assignments(function: Function, name: str) -> int:
 
 
 def _outermost(edits: list[Edit]) -> list[Edit]:
-    """A longer chain loses one cast at a time."""
+    """Drops nested edits, which would overlap. A later round shortens the chain further."""
 
     def is_inside(inner: Edit, outer: Edit) -> bool:
         return inner.path == outer.path and outer.start <= inner.start <= inner.end <= outer.end
 
-    return [x for x in edits if not any(x != other and is_inside(x, other) for other in edits)]
+    return [
+        edit
+        for edit in edits
+        if not any(edit != other and is_inside(edit, other) for other in edits)
+    ]
 
 
 def propose_fp32(site: Site) -> Iterator[Proposal]:
     kernel = site.function
     signatures = [job.kernel.signature for job in site.jobs]
-    scalars = [x for x in kernel.parameters if any(each.get(x) == "fp64" for each in signatures)]
+    scalars = [
+        name
+        for name in kernel.parameters
+        if any(signature.get(name) == "fp64" for signature in signatures)
+    ]
     edits = [kernel.cast_first(name, "float32") for name in scalars]
-    for function in functions_of(site.draft, site.kernel):
+    for function in functions_of(site.workspace, site.kernel):
         source = function.source
         for node in (node for statement in function.body for node in ast.walk(statement)):
             if isinstance(node, ast.expr) and (narrower := _in_fp32(source, node)):
@@ -98,7 +111,7 @@ def propose_fp32(site: Site) -> Iterator[Proposal]:
 
 
 def _in_fp32(source: Source, node: ast.expr) -> str:
-    """The nearest that fp32 has to `tl.float64` or to a constant. Empty for anything else."""
+    """The fp32 replacement for `tl.float64` or for a constant out of range. Otherwise empty."""
     if isinstance(node, ast.Attribute) and builtin(source, node) == "float64":
         return re.sub("64$", "32", source.spelling(node))
     value = global_value(source, node) if isinstance(node, ast.Constant | ast.Name) else None

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tritonpipe.fixes.analysis.ranges import Origin, Ranges
-from tritonpipe.fixes.analysis.sites import Proposal, Site, nodes_at
+from tritonpipe.fixes.analysis.ranges import Origin, RangeAnalysis
+from tritonpipe.fixes.analysis.sites import Site, nodes_at
 from tritonpipe.fixes.edits.bundles import functions_of
 from tritonpipe.fixes.edits.functions import Function, function_around
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable
-from tritonpipe.fixes.proof.trials import Bench
+from tritonpipe.fixes.proof.proposal import Proposal
+from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.rewrites.launch_sizes import every_job
 
 RULES = ("scalarized-loop", "wide-index-division", "discrete-access", "inexact-division")
@@ -23,38 +24,42 @@ class _Rewrite(NamedTuple):
     assumption: str = ""
 
 
-def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
-    """What is exact comes first. A line may need several rewrites to lose its finding."""
-    general = [Ranges(site.draft, site.function, job, any_launch=True) for job in site.jobs]
+def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
+    """Proposes exact rewrites first. It may take several together to remove one finding."""
+    general = [
+        RangeAnalysis(site.workspace, site.function, job, any_launch=True) for job in site.jobs
+    ]
     divisions = list(_divisions(site))
-    exact = [x for each in divisions if (x := each.rewrite(site, general, general))]
+    exact = _rewrites(site, divisions, general, general)
     if exact:
         yield _proposal(site, exact)
     if not divisions and not _wide_origins(site, general):
         return
-    jobs = every_job(site, bench)
-    recorded = [Ranges(site.draft, site.function, job, any_launch=False) for job in jobs]
-    by_launch = [x for each in divisions if (x := each.rewrite(site, recorded, general))]
+    jobs = every_job(site, runner)
+    recorded = [RangeAnalysis(site.workspace, site.function, job, any_launch=False) for job in jobs]
+    by_launch = _rewrites(site, divisions, recorded, general)
     narrowing = list(_narrowings(site, recorded))
     tried = [[], exact]
     for rewrites in (by_launch, narrowing, narrowing + by_launch):
         if rewrites not in tried:
             tried.append(rewrites)
             yield _proposal(site, rewrites)
-    for each in divisions:
-        if each.powers_of_two(recorded) and not each.is_non_negative(recorded):
-            reason = f"`{ast.unparse(each.left)}` may be negative, and then `&` and `>>` differ"
-            raise Unfixable(reason, each.source.place(each.node))
-    if any(_wide_origins(site, recorded) & each.needed for each in recorded):
+    for division in divisions:
+        if division.powers_of_two(recorded) and not division.is_non_negative(recorded):
+            reason = f"`{ast.unparse(division.left)}` may be negative, and then `&` and `>>` differ"
+            raise Unfixable(reason, division.source.place(division.node))
+    if any(_wide_origins(site, recorded) & ranges.needed for ranges in recorded):
         raise Unfixable("its 64-bit values are not known to fit 32 bits at the launches' sizes")
 
 
 def _proposal(site: Site, rewrites: list[_Rewrite]) -> Proposal:
     return Proposal(
-        summary="; ".join(dict.fromkeys(each.summary for each in rewrites)),
-        edits=[edit for each in rewrites for edit in each.edits],
+        summary="; ".join(dict.fromkeys(rewrite.summary for rewrite in rewrites)),
+        edits=[edit for rewrite in rewrites for edit in rewrite.edits],
         jobs=site.jobs,
-        unsafe="; ".join(dict.fromkeys(each.assumption for each in rewrites if each.assumption)),
+        unsafe="; ".join(
+            dict.fromkeys(rewrite.assumption for rewrite in rewrites if rewrite.assumption)
+        ),
     )
 
 
@@ -65,13 +70,15 @@ class _Division:
     left: ast.expr
     right: ast.expr
 
-    def rewrite(self, site: Site, recorded: list[Ranges], general: list[Ranges]) -> _Rewrite | None:
+    def rewrite(
+        self, site: Site, recorded: list[RangeAnalysis], general: list[RangeAnalysis]
+    ) -> _Rewrite | None:
         divisors = self.powers_of_two(recorded)
         if not divisors or not self.is_non_negative(recorded):
             return None
         divisor, dividend = ast.unparse(self.right), ast.unparse(self.left)
         assumptions = []
-        is_literal = all(_exactly(each, self.right) for each in general)
+        is_literal = all(_exactly(ranges, self.right) for ranges in general)
         if not is_literal:
             if divisor not in site.jobs[0].constexprs:
                 return None
@@ -93,16 +100,20 @@ class _Division:
             "; ".join(assumptions),
         )
 
-    def powers_of_two(self, analyses: list[Ranges]) -> set[int]:
-        """The divisor's values, if all of them are such."""
-        divisors = {_exactly(each, self.right) for each in self._reaching(analyses)}
-        return divisors if all(x > 0 and x.bit_count() == 1 for x in divisors) else set()
+    def powers_of_two(self, analyses: list[RangeAnalysis]) -> set[int]:
+        """The divisor's values if all are powers of two, and otherwise nothing."""
+        divisors = {_exactly(ranges, self.right) for ranges in self._reaching(analyses)}
+        return (
+            divisors
+            if all(divisor > 0 and divisor.bit_count() == 1 for divisor in divisors)
+            else set()
+        )
 
-    def is_non_negative(self, analyses: list[Ranges]) -> bool:
-        return all(each.lowest[self.left] >= 0 for each in self._reaching(analyses))
+    def is_non_negative(self, analyses: list[RangeAnalysis]) -> bool:
+        return all(ranges.lowest[self.left] >= 0 for ranges in self._reaching(analyses))
 
-    def _reaching(self, analyses: list[Ranges]) -> list[Ranges]:
-        return [each for each in analyses if self.left in each.lowest]
+    def _reaching(self, analyses: list[RangeAnalysis]) -> list[RangeAnalysis]:
+        return [ranges for ranges in analyses if self.left in ranges.lowest]
 
     def _edits(self, operator: str, operand: str) -> list[Edit]:
         source = self.source
@@ -118,22 +129,31 @@ class _Division:
         return edits
 
 
-def _exactly(analysis: Ranges, node: ast.expr) -> int:
-    """An expression's one value, or 0."""
+def _rewrites(
+    site: Site,
+    divisions: list[_Division],
+    recorded: list[RangeAnalysis],
+    general: list[RangeAnalysis],
+) -> list[_Rewrite]:
+    return list(filter(None, (division.rewrite(site, recorded, general) for division in divisions)))
+
+
+def _exactly(analysis: RangeAnalysis, node: ast.expr) -> int:
+    """An expression's value if it is a known constant, and otherwise 0."""
     found = analysis.values.get(node)
     return int(found.low) if found and found.low == found.high == analysis.lowest[node] else 0
 
 
 def _divisions(site: Site) -> Iterator[_Division]:
-    """Those on the findings' lines, and those that these lines get their indices from."""
+    """The divisions on the findings' lines, and on the lines that compute their indices."""
     flagged: set[ast.AST] = {node for _, node in nodes_at(site, RULES)}
     feeding = {node.id for node in flagged if isinstance(node, ast.Name)}
-    for function in functions_of(site.draft, site.kernel):
+    for function in functions_of(site.workspace, site.kernel):
         for statement in reversed(_assignments(function)):
             nodes = list(ast.walk(statement))
             names = [node for node in nodes if isinstance(node, ast.Name)]
-            if any(x.id in feeding and isinstance(x.ctx, ast.Store) for x in names):
-                feeding |= {each.id for each in names}
+            if any(name.id in feeding and isinstance(name.ctx, ast.Store) for name in names):
+                feeding |= {name.id for name in names}
                 flagged.update(nodes)
         for node in filter(flagged.__contains__, ast.walk(function.node)):
             match node:
@@ -144,22 +164,26 @@ def _divisions(site: Site) -> Iterator[_Division]:
 
 
 def _assignments(function: Function) -> list[ast.stmt]:
-    found = (x for x in ast.walk(function.node) if isinstance(x, ast.Assign | ast.AugAssign))
+    found = (
+        node for node in ast.walk(function.node) if isinstance(node, ast.Assign | ast.AugAssign)
+    )
     return sorted(found, key=lambda statement: statement.lineno)
 
 
-def _wide_origins(site: Site, analyses: list[Ranges]) -> set[Origin]:
+def _wide_origins(site: Site, analyses: list[RangeAnalysis]) -> set[Origin]:
     """What makes the values on the findings' lines 64 bits wide."""
     flagged = [node for _, node in nodes_at(site, RULES) if isinstance(node, ast.expr)]
-    reached = (each.values[node] for each in analyses for node in flagged if node in each.values)
+    reached = (
+        ranges.values[node] for ranges in analyses for node in flagged if node in ranges.values
+    )
     return {origin for value in reached for origin in value.origins}
 
 
-def _narrowings(site: Site, analyses: list[Ranges]) -> Iterator[_Rewrite]:
+def _narrowings(site: Site, analyses: list[RangeAnalysis]) -> Iterator[_Rewrite]:
     origins = _wide_origins(site, analyses)
-    origins.difference_update(*(each.needed for each in analyses))
+    origins.difference_update(*(ranges.needed for ranges in analyses))
     kernel, edits = site.function, []
-    widenings = {x: owner for each in analyses for x, owner in each.widenings.items()}
+    widenings = {dtype: owner for ranges in analyses for dtype, owner in ranges.widenings.items()}
     helpers = set()
     for dtype, function in widenings.items():
         if dtype in origins:
@@ -169,5 +193,5 @@ def _narrowings(site: Site, analyses: list[Ranges]) -> Iterator[_Rewrite]:
         edits.append(kernel.cast_first(name, "int32"))
     if edits:
         assumption = "the indices must stay below 2**31, as they do at the recorded sizes"
-        assumption += "".join(f", also for other callers of `{x}`" for x in sorted(helpers))
+        assumption += "".join(f", also for other callers of `{name}`" for name in sorted(helpers))
         yield _Rewrite("compute indices in 32 bits", edits, assumption)

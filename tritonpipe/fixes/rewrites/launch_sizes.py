@@ -7,22 +7,22 @@ from tritonpipe.config.pipeline import Entry
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.functions import keyword_added
 from tritonpipe.fixes.edits.source import Edit, Source
-from tritonpipe.fixes.proof.trials import Bench
+from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.rewrites.configs.launch import launches_in
 from tritonpipe.model.kernel import Job
 
 
-def every_job(site: Site, bench: Bench) -> list[Job]:
+def every_job(site: Site, runner: TrialRunner) -> list[Job]:
     """The jobs of the site's kernel, from any site.
 
     A capture keeps only the largest of the launches that compile alike. So the script is run
     again with its integers repeated as an option, which sets them apart.
     """
-    paths = [each.source for each in bench.pipeline.kernels if isinstance(each, Entry)]
+    paths = [entry.source for entry in runner.pipeline.kernels if isinstance(entry, Entry)]
     paths += [job.kernel.declared.file for job in site.jobs if job.kernel.declared]
     scripts = [path for path in dict.fromkeys(paths) if path.endswith(".py")]
-    edits = [x for path in scripts for x in _set_apart(site, site.draft.source(path))]
-    jobs = [each.job for each in bench.plan(site.draft.edited(edits)).jobs]
+    edits = [edit for path in scripts for edit in _set_apart(site, site.workspace.source(path))]
+    jobs = [planned.job for planned in runner.plan(site.workspace.edited(edits)).jobs]
     return [*site.jobs, *(job for job in jobs if _is_same_function(job, site))]
 
 

@@ -3,30 +3,35 @@
 import ast
 from collections.abc import Iterator
 
-from tritonpipe.fixes.analysis.sites import Proposal, Site, nodes_at
+from tritonpipe.fixes.analysis.sites import Site, nodes_at
 from tritonpipe.fixes.edits.functions import Function, qualified
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
-from tritonpipe.fixes.proof.trials import Bench
+from tritonpipe.fixes.proof.proposal import Proposal
+from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.model.finding import Finding
 
 RULES = ("remapped-libdevice",)
 
 
-def propose(site: Site, bench: Bench) -> Iterator[Proposal]:
-    """A line's finding names one of its functions, so the compiler is asked until none is left."""
-    calls = {x.func: owner for owner, x in nodes_at(site, RULES) if isinstance(x, ast.Call)}
+def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
+    """A finding names only one function on its line, so recompile until no new one appears."""
+    calls = {
+        node.func: owner for owner, node in nodes_at(site, RULES) if isinstance(node, ast.Call)
+    }
     spellings: dict[str, str] = {}
     findings = site.findings(RULES)
     while _spellings(findings).keys() - spellings.keys():
         spellings |= _spellings(findings)
         proposal = _proposal(site, calls, spellings)
-        (results,) = bench.try_out(site, [proposal])
-        findings = [x for each in results for x in each.findings if x.rule in RULES]
+        (results,) = runner.try_out(site, [proposal])
+        findings = [
+            finding for result in results for finding in result.findings if finding.rule in RULES
+        ]
     yield proposal
 
 
 def _spellings(findings: list[Finding]) -> dict[str, str]:
-    return {each.data["function"]: each.data["replacement"] for each in findings}
+    return {finding.data["function"]: finding.data["replacement"] for finding in findings}
 
 
 def _proposal(site: Site, calls: dict[ast.expr, Function], spellings: dict[str, str]) -> Proposal:
@@ -41,17 +46,21 @@ def _proposal(site: Site, calls: dict[ast.expr, Function], spellings: dict[str, 
     if not edits:
         raise Unfixable("the function is reached through an alias that fix cannot follow")
     for source in {function.source for function in calls.values()}:
-        edits += _without_idle_imports(source, replaced)
+        edits += _without_unused_imports(source, replaced)
     summary = f"call {', '.join(spellings.values())} in place of the generic libdevice"
     unsafe = "these functions may round differently, and may not exist on a GPU"
     return Proposal(summary, edits, site.jobs, unsafe)
 
 
-def _without_idle_imports(source: Source, replaced: set[ast.AST]) -> Iterator[Edit]:
-    """The GPUs' modules cannot even be imported under triton-ascend."""
-    used = {x.id for x in ast.walk(source.tree) if isinstance(x, ast.Name) and x not in replaced}
+def _without_unused_imports(source: Source, replaced: set[ast.AST]) -> Iterator[Edit]:
+    """Removes imports that are now unused, since triton-ascend cannot import the GPUs' modules."""
+    used = {
+        node.id
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.Name) and node not in replaced
+    }
     for node in source.tree.body:
         if isinstance(node, ast.Import | ast.ImportFrom) and "libdevice" in ast.unparse(node):
-            bound = {each.asname or each.name.partition(".")[0] for each in node.names}
+            bound = {alias.asname or alias.name.partition(".")[0] for alias in node.names}
             if bound.isdisjoint(used) and source.stands_alone(node):
                 yield source.remove_lines(node.lineno, last_line(node))

@@ -41,7 +41,7 @@ def port(source: Source) -> Port:
                 case str(reason):
                     result.unported.append(Related(source.place(node), reason))
     result.edits[:0] = _import_torch_npu(source)
-    result.unported.sort(key=lambda each: each.location)
+    result.unported.sort(key=lambda related: related.location)
     return result
 
 
@@ -97,43 +97,48 @@ def _is_device(source: Source, node: ast.AST, followed: bool = False) -> bool:
         case ast.Attribute(attr="format"):
             return _is_device(source, source.parents[parent], followed)
         case ast.Return():
-            return _says_device(function_around(source, parent.lineno).node.name)
+            return _mentions_device(function_around(source, parent.lineno).node.name)
         case ast.keyword(name):
-            return _says_device(name or "")
+            return _mentions_device(name or "")
         case ast.Call(args=[_, *_]):
             return _takes_device(source, parent, node)
         case ast.Compare(left, _, others):
-            return any(_says_device(ast.unparse(each)) for each in (left, *others))
+            return any(_mentions_device(ast.unparse(side)) for side in (left, *others))
         case ast.Assign([target]) | ast.AnnAssign(target) | ast.For(target):
             name = ast.unparse(target)
             uses = [] if followed else _reads(source, name)
-            return _says_device(name) or (
-                bool(uses) and all(_is_device(source, x, True) for x in uses)
+            return _mentions_device(name) or (
+                bool(uses) and all(_is_device(source, use, True) for use in uses)
             )
         case ast.arguments():
             taken = [*parent.posonlyargs, *parent.args, *parent.kwonlyargs]
             defaults = zip(taken[::-1], [*parent.defaults, *parent.kw_defaults][::-1], strict=False)
-            return any(value is node and _says_device(name.arg) for name, value in defaults)
+            return any(value is node and _mentions_device(name.arg) for name, value in defaults)
         case ast.Dict(keys, values):
             pairs = zip(keys, values, strict=True)
-            return any(x is node and key and _says_device(ast.unparse(key)) for key, x in pairs)
+            return any(
+                value is node and key and _mentions_device(ast.unparse(key)) for key, value in pairs
+            )
     return False
 
 
 def _takes_device(source: Source, call: ast.Call, argument: ast.AST) -> bool:
     name = ast.unparse(call.func).rpartition(".")[2]
     if name in ("add_argument", "parametrize", "getenv", "get"):
-        return _says_device(ast.unparse(call.args[0]))
+        return _mentions_device(ast.unparse(call.args[0]))
     if name == "startswith":
-        return _says_device(ast.unparse(call.func))
+        return _mentions_device(ast.unparse(call.func))
     if isinstance(own := follow(source, call.func)[0], ast.FunctionDef):
         passed = Function(source, own).arguments_of(call).items()
-        return any(each is argument and _says_device(parameter) for parameter, each in passed)
+        return any(
+            passed_value is argument and _mentions_device(parameter)
+            for parameter, passed_value in passed
+        )
     return name in _TAKE_A_DEVICE
 
 
-def _says_device(words: str) -> bool:
-    return _DEVICE_WORD.search(words) is not None
+def _mentions_device(text: str) -> bool:
+    return _DEVICE_WORD.search(text) is not None
 
 
 def _reads(source: Source, name: str) -> list[ast.Name]:
@@ -145,14 +150,18 @@ def _import_torch_npu(source: Source) -> Iterator[Edit]:
     modules = {full.partition(".")[0] for full in imports(source).values()}
     if "torch_npu" in modules or "torch" not in modules:
         return
-    found = (x for x in ast.walk(source.tree) if isinstance(x, ast.Import | ast.ImportFrom))
-    torch = next(x for x in found if re.match(r"from torch\b|import .*\btorch\b", ast.unparse(x)))
+    found = (
+        node for node in ast.walk(source.tree) if isinstance(node, ast.Import | ast.ImportFrom)
+    )
+    torch = next(
+        node for node in found if re.match(r"from torch\b|import .*\btorch\b", ast.unparse(node))
+    )
     line = "import torch_npu  # noqa: F401"
     yield source.insert_lines(last_line(torch) + 1, source.indent(torch), line)
 
 
 def _drop_device_lookup(source: Source) -> Iterator[Edit]:
-    """The look-up goes with the asserts on it. If other code uses its result, that is the NPU."""
+    """Removes the device look-up and the asserts on it. Other uses get the NPU device instead."""
     for call in ast.walk(source.tree):
         if isinstance(call, ast.Call) and ast.unparse(call).endswith(".get_active_torch_device()"):
             yield from _without_lookup(source, call)
@@ -175,7 +184,7 @@ def _check_of(source: Source, node: ast.AST) -> ast.expr | None:
     while isinstance(statement, ast.expr):
         statement = source.parents[statement]
     conditions = _conditions(statement) if isinstance(statement, ast.Assert) else []
-    return next((each for each in conditions if node in ast.walk(each)), None)
+    return next((condition for condition in conditions if node in ast.walk(condition)), None)
 
 
 def _conditions(statement: ast.Assert) -> list[ast.expr]:
@@ -187,7 +196,7 @@ def _drop_checks(source: Source, checks: set[ast.expr]) -> Iterator[Edit]:
     for node in ast.walk(source.tree):
         if isinstance(node, ast.Assert):
             parts = _conditions(node)
-            kept = [each for each in parts if each not in checks]
+            kept = [part for part in parts if part not in checks]
             if not kept:
                 yield _removal(source, node)
             elif kept != parts:
@@ -195,10 +204,14 @@ def _drop_checks(source: Source, checks: set[ast.expr]) -> Iterator[Edit]:
 
 
 def _removal(source: Source, statement: ast.stmt) -> Edit:
-    """Takes out a statement's lines, and a blank one above if more follow. No block is emptied."""
+    """Removes a statement, leaving no doubled blank line. An emptied block gets `pass`."""
     parent = source.parents[statement]
-    block = next(x for _, x in ast.iter_fields(parent) if isinstance(x, list) and statement in x)
-    only_asserts = all(isinstance(each, ast.Assert) or each is statement for each in block)
+    block = next(
+        value
+        for _, value in ast.iter_fields(parent)
+        if isinstance(value, list) and statement in value
+    )
+    only_asserts = all(isinstance(other, ast.Assert) or other is statement for other in block)
     if not source.stands_alone(statement) or (only_asserts and statement is block[-1]):
         return source.replace(statement, "pass")
     first, last = statement.lineno, last_line(statement)

@@ -1,4 +1,4 @@
-"""The settings of a site that can be changed with no change to its results."""
+"""The block sizes and options of a site that can change without changing its results."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tritonpipe.fixes.analysis.independence import Resizable, block_names, loop_steps, resizable
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.source import Edit, Unfixable
-from tritonpipe.fixes.rewrites.configs.editor import Setting, Setup
+from tritonpipe.fixes.rewrites.configs.editor import ConfigEditor, Override
 from tritonpipe.model.kernel import Job
 
 Values = dict[str, int]
@@ -20,8 +20,8 @@ _MOST_WARPS = 16
 
 
 @dataclass(frozen=True)
-class Variant:
-    """A site's jobs with some settings changed."""
+class Candidate:
+    """A site's jobs with some constexprs or options changed."""
 
     values: Values
     jobs: list[Job]
@@ -29,28 +29,30 @@ class Variant:
     unsafe: str = ""
 
 
-class Knobs:
-    """`refusals` gathers why each block that was wanted could not be changed."""
+class SearchSpace:
+    """`refusals` collects the reason for each block that could not be changed."""
 
-    def __init__(self, site: Site, jobs: list[Job], setup: Setup | Unfixable) -> None:
-        self._site, self._jobs, self._setup = site, jobs, setup
+    def __init__(self, site: Site, jobs: list[Job], editor: ConfigEditor | Unfixable) -> None:
+        self._site, self._jobs, self._editor = site, jobs, editor
         self.refusals: list[Unfixable] = []
         self.blocks: dict[str, Resizable] = {}
         self.unproved: list[str] = []
-        names = list(filter(str.isidentifier, block_names(site.draft, jobs[0])))
+        names = list(filter(str.isidentifier, block_names(site.workspace, jobs[0])))
         for name in names:
             try:
                 self.blocks[name] = resizable(site, name)
             except Unfixable as refusal:
                 self.refusals.append(refusal)
-        for whole, part in product(jobs[0].constexprs, names):
-            if whole not in self.blocks and all(_splits_into(job, whole, part) for job in jobs):
+        for whole, sub_block in product(jobs[0].constexprs, names):
+            if whole not in self.blocks and all(
+                _splits_into(job, whole, sub_block) for job in jobs
+            ):
                 with suppress(Unfixable):
-                    self.blocks[whole] = resizable(site, whole, part)
+                    self.blocks[whole] = resizable(site, whole, sub_block)
 
-    def loosen(self) -> bool:
-        """Also frees the blocks that a loop steps by, as in a sum. Says whether there are any."""
-        steps = loop_steps(self._site.draft, self._jobs[0])
+    def allow_unproved(self) -> bool:
+        """Adds the unproved blocks that a loop steps by, as in a sum. True if there are any."""
+        steps = loop_steps(self._site.workspace, self._jobs[0])
         self.unproved = [name for name in steps if name not in self.blocks]
         self.blocks |= {name: Resizable(name, None, ()) for name in self.unproved}
         return bool(self.unproved)
@@ -58,16 +60,18 @@ class Knobs:
     def value(self, name: str, values: Values) -> int:
         job = self._jobs[0]
         default = _DEFAULTS.get(job.target.backend, {}).get(name, 0)
-        return values.get(name) or max(each.config.get(name) or default for each in self._jobs)
+        return values.get(name) or max(other.config.get(name) or default for other in self._jobs)
 
     def smaller(self, values: Values, spilling: bool) -> list[Values]:
         """Each single step that may ease a limit, the least costly first."""
         sizes = {
-            name: self.value(name, values) for name, x in self.blocks.items() if not x.in_parts
+            name: self.value(name, values)
+            for name, proof in self.blocks.items()
+            if not proof.has_sub_blocks
         }
         steps = [
             {name: size // 2}
-            for name, size in sorted(sizes.items(), key=lambda each: -each[1])
+            for name, size in sorted(sizes.items(), key=lambda item: -item[1])
             if size % 2 == 0 and size > _LEAST_BLOCK
         ]
         stages, warps = self.value("num_stages", values), self.value("num_warps", values)
@@ -90,22 +94,22 @@ class Knobs:
         names = sorted(lengths, key=lambda name: -lengths[name])
         return [values | {name: self.value(name, values) * 2} for name in names]
 
-    def variant(self, values: Values) -> Variant | None:
+    def candidate(self, values: Values) -> Candidate | None:
         """None if these values cannot be proved harmless, or cannot be written."""
         if not values:
-            return Variant({}, self._jobs, [])
+            return Candidate({}, self._jobs, [])
         try:
-            if isinstance(self._setup, Unfixable):
-                raise self._setup
+            if isinstance(self._editor, Unfixable):
+                raise self._editor
             changed = [self._changed(job, values) for job in self._jobs]
             axes = {name: proof.axis for name, proof in self.blocks.items()}
-            settings = [Setting(name, value, axes.get(name)) for name, value in values.items()]
-            edits, assumed = self._setup.assign(settings, self._jobs[0], changed[0][0])
+            overrides = [Override(name, value, axes.get(name)) for name, value in values.items()]
+            edits, assumed = self._editor.assign(overrides, self._jobs[0], changed[0][0])
         except Unfixable as refusal:
             self.refusals.append(refusal)
             return None
-        unsafe = max(doubt for _, doubt in changed) or assumed
-        return Variant(values, [job for job, _ in changed], edits, unsafe)
+        unsafe = max(assumption for _, assumption in changed) or assumed
+        return Candidate(values, [job for job, _ in changed], edits, unsafe)
 
     def require_harmless(self, values: Values, jobs: list[Job]) -> None:
         for job in jobs:
@@ -115,29 +119,36 @@ class Knobs:
         unsafe = ""
         for name, value in values.items():
             if name in self.blocks:
-                grid, doubt = _regridded(job, self.blocks[name], value)
+                grid, assumption = _regridded(job, self.blocks[name], value)
                 job = replace(job, constexprs=job.constexprs | {name: value}, grid=grid)
-                unsafe = unsafe or doubt
+                unsafe = unsafe or assumption
             else:
                 job = replace(job, options=job.options | {name: value})
         return job, unsafe
 
 
-def _splits_into(job: Job, whole: str, part: str) -> bool:
+def _splits_into(job: Job, whole: str, sub_block: str) -> bool:
     size = job.constexprs[whole]
-    return whole != part and type(size) is int and size > 0 and size % job.constexprs[part] == 0
+    return (
+        whole != sub_block
+        and type(size) is int
+        and size > 0
+        and size % job.constexprs[sub_block] == 0
+    )
 
 
 def _regridded(job: Job, proof: Resizable, new: int) -> tuple[tuple[int, ...] | None, str]:
-    """The grid that reaches the same elements with a new block, and any doubt about it."""
+    """The grid that reaches the same elements with a new block, and what it assumes."""
     if job.grid is None or proof.axis is None:
         return job.grid, ""
     old, grid = job.constexprs[proof.block], [*job.grid, 1, 1][: max(len(job.grid), proof.axis + 1)]
     reach = grid[proof.axis] * old
     known = job.kernel.args | job.constexprs
     known |= {name: 1 for name, kind in job.kernel.signature.items() if str(kind).endswith(":1")}
-    extent = proof.extent({name: x for name, x in known.items() if isinstance(x, int)}, new > old)
-    doubt = ""
+    extent = proof.extent(
+        {name: value for name, value in known.items() if isinstance(value, int)}, new > old
+    )
+    assumption = ""
     if extent is None or not reach - old < extent <= reach:
         if reach % new:
             reason = (
@@ -145,6 +156,8 @@ def _regridded(job: Job, proof: Resizable, new: int) -> tuple[tuple[int, ...] | 
             )
             raise Unfixable(reason, job.kernel.declared)
         extent = reach
-        doubt = f"no mask ends the data, so sizes must be multiples of {new}" if old % new else ""
+        assumption = (
+            f"no mask ends the data, so sizes must be multiples of {new}" if old % new else ""
+        )
     grid[proof.axis] = -(-extent // new)
-    return tuple(grid), doubt
+    return tuple(grid), assumption

@@ -12,8 +12,8 @@ def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
     """The result suits every launch: a block that `size` does not divide stays in one piece."""
     source = function.source
     chosen = str(size) if block.isdigit() else f"{size} if {block} % {size} == 0 else {block}"
-    if trace.part_size:
-        return [source.replace(trace.part_size, chosen)]
+    if trace.sub_block_size:
+        return [source.replace(trace.sub_block_size, chosen)]
     outside, inside = _split(function, trace)
     helpers = {callee.node: callee for _, callee in trace.calls.values()}.values()
     sub_block = _fresh("SUB_BLOCK" if block.isdigit() else f"SUB_{block}", function, *helpers)
@@ -44,14 +44,14 @@ def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
 
 
 def _fresh(name: str, *functions: Function) -> str:
-    return max((each.fresh_name(name) for each in functions), key=len)
+    return max((function.fresh_name(name) for function in functions), key=len)
 
 
 def _split(function: Function, trace: Trace) -> tuple[list[ast.stmt], list[ast.stmt]]:
-    """The statements that run once, and from the first that has a block in it, the others."""
+    """The statements before the loop and those in it. It starts at the block's first use."""
     body, source = function.body, function.source
     marked = {*trace.starts, *trace.sizes, *trace.calls}
-    at = next(at for at, each in enumerate(body) if not marked.isdisjoint(ast.walk(each)))
+    at = next(at for at, statement in enumerate(body) if not marked.isdisjoint(ast.walk(statement)))
     inside = body[at:]
     if isinstance(inside[-1], ast.Return):
         inside.pop()
@@ -86,9 +86,12 @@ def _is_sum_or_product(node: ast.expr) -> bool:
 def _renamed(
     function: Function, outside: list[ast.stmt], inside: list[ast.stmt], step: str
 ) -> Iterator[Edit]:
-    """Gives a new name to each outer variable that the loop would carry into its next trip."""
+    """Gives a new name to each outer variable that the loop would carry into its next iteration."""
     source = function.source
-    outer = {*function.parameters, *(node.id for each in outside for node in _assigned(each))}
+    outer = {
+        *function.parameters,
+        *(node.id for statement in outside for node in _assigned(statement)),
+    }
     new_names: dict[str, str] = {}
     for statement in inside:
         first_writes = [node for node in _assigned(statement) if node.id in outer - set(new_names)]
@@ -109,7 +112,9 @@ def _first_write(
     else:
         indent = source.indent(statement) + step
         yield source.insert(source.start(statement), f"{new} = {old}\n{indent}")
-        uses = [x for x in ast.walk(statement) if isinstance(x, ast.Name) and x.id == old]
+        uses = [
+            node for node in ast.walk(statement) if isinstance(node, ast.Name) and node.id == old
+        ]
     yield from (source.replace(node, new) for node in uses)
 
 

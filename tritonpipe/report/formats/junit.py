@@ -10,7 +10,7 @@ from tritonpipe.model.result import JobResult, Report
 from tritonpipe.report.formats.plain import describe
 from tritonpipe.report.humanize import one_line
 from tritonpipe.report.labels import label_jobs
-from tritonpipe.report.problems import Sighting, file_and_line, job_sightings
+from tritonpipe.report.problems import Occurrence, file_and_line, job_occurrences
 
 
 def render(report: Report, fail_on: Severity | None) -> str:
@@ -39,38 +39,44 @@ def _cases(report: Report, fail_on: Severity | None) -> Iterator[Element]:
         element = case(label.target, str(label), _seconds(job))
         if job.known_failure:
             SubElement(element, "skipped", message="it fails to compile, as the baseline records")
-        yield _with_findings(element, job_sightings(job, index), fail_on)
+        yield _with_findings(element, job_occurrences(job, index), fail_on)
     for note in report.notes:
         element = case("sources", one_line(f"{note.rule} {Location(note.file)}").strip())
-        yield _with_findings(element, [Sighting(note, None)], fail_on)
+        yield _with_findings(element, [Occurrence(note, None)], fail_on)
 
 
 def _seconds(job: JobResult) -> float:
     return sum(stage.seconds for stage in job.stages if stage.status != "cached")
 
 
-def _with_findings(case: Element, sightings: list[Sighting], fail_on: Severity | None) -> Element:
-    """A job that does not compile is an error, and one with a grave finding is a failure."""
-    grave = [
-        each for each in sightings if each.failure or (fail_on and each.finding.reaches(fail_on))
+def _with_findings(
+    case: Element, occurrences: list[Occurrence], fail_on: Severity | None
+) -> Element:
+    """A compile error becomes an `error`, and a finding that reaches `fail_on` a `failure`."""
+    failing = [
+        occurrence
+        for occurrence in occurrences
+        if occurrence.failure or (fail_on and occurrence.finding.reaches(fail_on))
     ]
-    if grave:
-        first = grave[0]
+    if failing:
+        first = failing[0]
         rule, message = one_line(first.finding.rule), one_line(first.finding.message)
         tag = "error" if first.failure else "failure"
-        SubElement(case, tag, type=rule, message=message).text = _text(grave)
-    if mild := [each for each in sightings if each not in grave]:
-        SubElement(case, "system-out").text = _text(mild)
+        SubElement(case, tag, type=rule, message=message).text = _text(failing)
+    if others := [occurrence for occurrence in occurrences if occurrence not in failing]:
+        SubElement(case, "system-out").text = _text(others)
     return case
 
 
-def _text(sightings: list[Sighting]) -> str:
-    def heading(each: Sighting) -> str:
-        finding = each.finding
+def _text(occurrences: list[Occurrence]) -> str:
+    def heading(occurrence: Occurrence) -> str:
+        finding = occurrence.finding
         place = file_and_line(finding.location)
         return one_line(f"{place}: {finding.severity}[{finding.rule}]").removeprefix(": ")
 
-    return "\n\n".join(f"{heading(each)}: {describe(each)}" for each in sightings)
+    return "\n\n".join(
+        f"{heading(occurrence)}: {describe(occurrence)}" for occurrence in occurrences
+    )
 
 
 def _totals(cases: list[Element]) -> dict[str, str]:

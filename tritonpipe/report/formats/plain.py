@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from tritonpipe.report.humanize import printable, trim_log
 from tritonpipe.report.labels import Label, also_in
-from tritonpipe.report.problems import Problem, Sighting, places_by_line
+from tritonpipe.report.problems import Occurrence, Problem, places_by_line
 
 
-def describe(sighting: Sighting) -> str:
-    finding = sighting.finding
+def describe(occurrence: Occurrence) -> str:
+    finding = occurrence.finding
     lines = [finding.message, *finding.details]
-    lines += (f"{each.location}: {each.message}" for each in places_by_line(finding))
-    if log := sighting.log:
+    lines += (f"{related.location}: {related.message}" for related in places_by_line(finding))
+    if log := occurrence.log:
         lines += ["the compiler said:", *(f"  {line}" for line in trim_log(log))]
     if finding.help:
         lines.append(f"help: {finding.help}")
@@ -19,7 +19,7 @@ def describe(sighting: Sighting) -> str:
 
 
 def describe_with_jobs(problem: Problem, labels: Sequence[Label]) -> str:
-    text = describe(problem.sightings[0])
+    text = describe(problem.occurrences[0])
     if not problem.jobs:
         return text
     first, *others = (labels[job] for job in problem.jobs)

@@ -13,7 +13,7 @@ from tritonpipe.report.formats.json import finite, indented
 from tritonpipe.report.formats.plain import describe_with_jobs
 from tritonpipe.report.labels import Label, label_jobs
 from tritonpipe.report.manual import rule_page, summary
-from tritonpipe.report.problems import Problem, gather, other_places
+from tritonpipe.report.problems import Problem, group_problems, other_places
 from tritonpipe.report.spans import Sources
 
 SCHEMA = (
@@ -23,7 +23,11 @@ _ROOT = "SRCROOT"
 
 
 def render(report: Report) -> str:
-    problems, labels, sources = gather(report, by_cause=False), label_jobs(report.jobs), Sources()
+    problems, labels, sources = (
+        group_problems(report, by_cause=False),
+        label_jobs(report.jobs),
+        Sources(),
+    )
     rules, docs = sorted({problem.finding.rule for problem in problems}), rule_docs()
     driver = {
         "name": "tritonpipe",
@@ -54,7 +58,7 @@ def _result(
     problem: Problem, rules: list[str], labels: list[Label], sources: Sources
 ) -> dict[str, Any]:
     finding = problem.finding
-    related = [each for each in other_places(finding) if each.location.file]
+    related = [place for place in other_places(finding) if place.location.file]
     return {
         "ruleId": finding.rule,
         "ruleIndex": rules.index(finding.rule),
@@ -62,8 +66,8 @@ def _result(
         "message": _message(describe_with_jobs(problem, labels)),
         "locations": [_location(finding.location, sources, finding.caret)] if finding.file else [],
         "relatedLocations": [
-            {"id": number, "message": _message(each.message), **_location(each.location, sources)}
-            for number, each in enumerate(related, 1)
+            {"id": number, "message": _message(place.message), **_location(place.location, sources)}
+            for number, place in enumerate(related, 1)
         ],
         "properties": {"data": finite(finding.data), "jobs": len(problem.jobs)},
     }
@@ -83,7 +87,7 @@ def _location(location: Location, sources: Sources, callee: str = "") -> dict[st
 
 
 def _message(text: str) -> dict[str, str]:
-    """Even plain text has links, `[words](target)`, which a launch such as `k[grid](x)` is not."""
+    """SARIF reads `[text](target)` as a link, so a launch like `k[grid](x)` gets a space."""
     return {"text": _without_placeholders(text).replace("](", "] (")}
 
 

@@ -38,7 +38,7 @@ class Contents:
         self.listings: dict[str, str] = {}
         """IR and memory maps by digest, packed."""
         self.excerpts: list[dict[str, Any]] = []
-        """Functions of the user's, as tokens. The rest of their files stays out of the page."""
+        """The user's functions, as tokens. The rest of their files stays out of the page."""
         self._sources = sources
         self._room = MOST_IR_BYTES
         self._keys: dict[str, str | None] = {}
@@ -61,7 +61,7 @@ class Contents:
         keys = (self._keys.get(path) for stage in job.stages for path in stage.files.values())
         origins = set().union(*(self._places.get(key, ()) for key in keys))
         # IR from elsewhere may name any file on this machine.
-        in_python = sorted(each for each in origins if each.file.endswith(".py"))
+        in_python = sorted(origin for origin in origins if origin.file.endswith(".py"))
         numbers = (self._excerpt(place) for place in (*places, *in_python))
         return [number for number in dict.fromkeys(numbers) if number is not None]
 
@@ -100,19 +100,21 @@ class Contents:
 
 
 def _listing(text: str, kind: str) -> tuple[dict[str, Any], set[Location]]:
-    lines = [each and Location(each.file, each.line) for each in source_lines(text, kind)]
+    lines = [origin and Location(origin.file, origin.line) for origin in source_lines(text, kind)]
     places = list(dict.fromkeys(filter(None, lines)))
     numbers = {place: number for number, place in enumerate(places)}
     return {
         "text": text,
         "places": list(map(place_fields, places)),
-        "origins": [numbers[each] if each else -1 for each in lines],
+        "origins": [numbers[place] if place else -1 for place in lines],
     }, set(places)
 
 
 def _memory_map(content: bytes) -> tuple[dict[str, Any], set[Location]]:
     memory = msgspec.json.decode(content)
-    buffers = [each for space in memory["spaces"] for each in space["buffers"] if each["file"]]
+    buffers = [
+        buffer for space in memory["spaces"] for buffer in space["buffers"] if buffer["file"]
+    ]
     places = {Location(buffer["file"], buffer["line"]) for buffer in buffers}
     for buffer in buffers:
         buffer["file"] = display_path(buffer["file"])

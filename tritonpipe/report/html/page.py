@@ -14,10 +14,16 @@ from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.report.formats.json import place_fields
 from tritonpipe.report.html.contents import Contents
 from tritonpipe.report.humanize import printable, trim_log
-from tritonpipe.report.labels import Label, label_jobs, spell_settings
+from tritonpipe.report.labels import Label, format_config, label_jobs
 from tritonpipe.report.manual import rule_page
 from tritonpipe.report.metrics import METRICS, grid_limit, limit_of
-from tritonpipe.report.problems import Problem, Sighting, gather, job_sightings, places_by_line
+from tritonpipe.report.problems import (
+    Occurrence,
+    Problem,
+    group_problems,
+    job_occurrences,
+    places_by_line,
+)
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.stages import job_status, notable_stages
 from tritonpipe.report.terminal.text import verdict
@@ -27,7 +33,7 @@ _STYLES = ("theme", "tables", "views", "charts")
 
 
 def render(report: Report) -> str:
-    problems = gather(report)
+    problems = group_problems(report)
     rules = {problem.finding.rule for problem in problems}
     markdown = MarkdownIt("js-default")
     environment = jinja2.Environment(autoescape=True, keep_trailing_newline=True)
@@ -59,14 +65,14 @@ class _Page:
 
     def data(self, problems: list[Problem]) -> dict[str, Any]:
         jobs, labels = self.report.jobs, label_jobs(self.report.jobs)
-        # Room for IR goes first to the jobs that the list of findings leads to.
+        # The page has a size limit for IR, so jobs that the findings link to are stored first.
         leading = (problem.jobs[0] for problem in problems if problem.jobs)
         order = dict.fromkeys([*leading, *range(len(jobs))])
         drawn = {index: self._job(index, jobs[index], labels[index]) for index in order}
         return {
             "jobs": [drawn[index] for index in range(len(jobs))],
             "problems": [
-                {**self._finding(problem.sightings[0]), "jobs": problem.jobs}
+                {**self._finding(problem.occurrences[0]), "jobs": problem.jobs}
                 for problem in problems
             ],
             "metrics": {metric: heading for metric, (heading, _) in METRICS.items()},
@@ -75,18 +81,18 @@ class _Page:
         }
 
     def _job(self, index: int, job: JobResult, label: Label) -> dict[str, Any]:
-        sightings = job_sightings(job, index)
+        occurrences = job_occurrences(job, index)
         stages = [self._stage(stage) for stage in notable_stages(job)]
         places = [job.job.kernel.location]
-        for finding in (each.finding for each in sightings):
-            places += [finding.location, *(each.location for each in places_by_line(finding))]
+        for finding in (occurrence.finding for occurrence in occurrences):
+            places += [finding.location, *(related.location for related in places_by_line(finding))]
         return {
             "kernel": label.kernel,
             "target": label.target,
             "toolchain": job.job.toolchain,
             "namesToolchain": bool(label.toolchain),
-            "settings": label.settings,
-            "config": spell_settings(job.config),
+            "varying": label.varying,
+            "config": format_config(job.config),
             "status": job_status(job),
             "grid": job.job.grid,
             "gridLimit": grid_limit(job),
@@ -95,7 +101,7 @@ class _Page:
                 metric: limit_of(job, metric) for metric in METRICS if metric in job.metrics
             },
             "stages": stages,
-            "findings": [self._finding(each) for each in sightings],
+            "findings": [self._finding(occurrence) for occurrence in occurrences],
             "excerpts": self.contents.excerpts_for(job, places),
         }
 
@@ -110,8 +116,8 @@ class _Page:
             **self.contents.add_stage(stage),
         }
 
-    def _finding(self, sighting: Sighting) -> dict[str, Any]:
-        finding = sighting.finding
+    def _finding(self, occurrence: Occurrence) -> dict[str, Any]:
+        finding = occurrence.finding
         return {
             "rule": finding.rule,
             "severity": finding.severity,
@@ -121,8 +127,8 @@ class _Page:
             "details": finding.details,
             "help": finding.help,
             "related": [
-                {**place_fields(each.location), "message": each.message}
-                for each in places_by_line(finding)
+                {**place_fields(related.location), "message": related.message}
+                for related in places_by_line(finding)
             ],
-            "log": "\n".join(trim_log(sighting.log, most_lines=30)),
+            "log": "\n".join(trim_log(occurrence.log, most_lines=30)),
         }

@@ -17,17 +17,17 @@ from tritonpipe.report.spans import Sources, Span
 
 COLORS = {"error": "red", "warning": "yellow", "note": "cyan"}
 _MOST_PLACES = 6
-_MOST_SETTINGS = 6
+_MOST_CONFIG_VALUES = 6
 
 _frame = partial(click.style, fg="blue", bold=True)
 
 
 @dataclass
 class Mark:
-    """An underline, with words beside it."""
+    """An underline, with a message beside it."""
 
     span: Span
-    words: str = ""
+    message: str = ""
     primary: bool = False
 
 
@@ -74,13 +74,13 @@ class Diagnostic:
             yield from self._remark(finding.help, "help: ")
 
     def _mark_places(self) -> None:
-        """Marks the finding, its cause, and as many other places as are pleasant to read."""
+        """Marks the finding, its cause, and a limited number of other places."""
         finding = self.finding
         if span := self.sources.span(finding.location, finding.caret):
             self.marks[finding.file] = [Mark(span, primary=True)]
         places = [
             *((related, "") for related in other_places(finding)),
-            *((_echo(other, finding), other.caret) for other in self.problem.other_lines),
+            *((_repeat_note(other, finding), other.caret) for other in self.problem.other_lines),
         ]
         for index, (related, callee) in enumerate(dict.fromkeys(places)):
             span = self.sources.span(related.location, callee)
@@ -90,14 +90,14 @@ class Diagnostic:
                 self.unseen.append(related)
 
     def _origin(self) -> str:
-        finding, job = self.finding, self.problem.sightings[0].job
+        finding, job = self.finding, self.problem.occurrences[0].job
         columns = self.sources.columns(finding.location, finding.caret)
         place = one_line(str(Location(finding.file, finding.line, columns[0] if columns else 0)))
         if job is None:
             return place
         label, config = self.labels[job], self.report.jobs[job].config
-        if not label.settings and len(config) <= _MOST_SETTINGS:
-            label = replace(label, settings=config)
+        if not label.varying and len(config) <= _MOST_CONFIG_VALUES:
+            label = replace(label, varying=config)
         return f"{place}   {click.style(str(label), dim=True)}".lstrip()
 
     def _excerpt(self, file: str, marks: list[Mark]) -> Iterator[str]:
@@ -130,8 +130,8 @@ class Diagnostic:
             stroke = " " if mark.span in underlined else "^" if mark.primary else "-"
             underlined.add(mark.span)
             underline = stroke * max(end - start, 1)
-            words = f"{underline} {one_line(mark.words)}".rstrip()
-            painted = click.style(words, self.color, bold=True) if mark.primary else _frame(words)
+            marked = f"{underline} {one_line(mark.message)}".rstrip()
+            painted = click.style(marked, self.color, bold=True) if mark.primary else _frame(marked)
             yield f"{_frame(f'{self.margin} |')} {' ' * start}{painted}"
 
     def _remark(self, text: str, title: str = "") -> Iterator[str]:
@@ -143,7 +143,7 @@ class Diagnostic:
                 yield f"{self.margin} {_frame('=')} {heading}{line[len(title) :]}"
 
     def _log(self) -> Iterator[str]:
-        if not (log := self.problem.sightings[0].log):
+        if not (log := self.problem.occurrences[0].log):
             return
         yield from self._remark("the compiler said:")
         shown = log if self.verbose else "\n".join(trim_log(log))
@@ -151,17 +151,17 @@ class Diagnostic:
             yield f"{self.margin}     {click.style(line, dim=True)}"
 
 
-def _echo(other: Finding, first: Finding) -> Related:
-    """What to write at another line with the same cause, which need not be given again."""
-    words = other.message.removesuffix(f": {first.cause.message}" if first.cause else "")
-    return Related(other.location, "here too" if other.message == first.message else words)
+def _repeat_note(other: Finding, first: Finding) -> Related:
+    """The note for another line with the same cause. It does not repeat the cause."""
+    message = other.message.removesuffix(f": {first.cause.message}" if first.cause else "")
+    return Related(other.location, "here too" if other.message == first.message else message)
 
 
 def _merged(marks: list[Mark]) -> list[Mark]:
-    """The finding's own underline takes the words of another mark on the same span."""
+    """The finding's own underline takes the message of another mark on the same span."""
     if marks and marks[0].primary:
         for mark in marks[1:]:
             if mark.span == marks[0].span:
-                rest = [each for each in marks[1:] if each is not mark]
-                return [Mark(mark.span, mark.words, primary=True), *rest]
+                rest = [other for other in marks[1:] if other is not mark]
+                return [Mark(mark.span, mark.message, primary=True), *rest]
     return marks

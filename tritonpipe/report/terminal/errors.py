@@ -11,8 +11,8 @@ _MAX_QUOTED_LENGTH = 200
 
 def describe_error(error: TritonpipeError) -> str:
     place = error.location
-    words = f"{place}: {error.message}" if place else error.message
-    lines = [click.style("error: ", fg="red", bold=True) + words]
+    message = f"{place}: {error.message}" if place else error.message
+    lines = [click.style("error: ", fg="red", bold=True) + message]
     if place and place.line:
         linecache.checkcache(place.file)
         source = linecache.getline(place.file, place.line).rstrip().replace("\t", " ")

@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import click
 
 from tritonpipe.fixes.outcome import Change, Fixes, Remaining
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult
-from tritonpipe.report.humanize import count, one_line, printable, some, spell
+from tritonpipe.report.humanize import count, first_few, format_value, one_line, printable
 from tritonpipe.report.metrics import METRICS
 from tritonpipe.report.terminal.diagnostics import COLORS
 
@@ -31,8 +32,8 @@ def render(fixes: Fixes, written: bool) -> Iterator[str]:
         yield ""
     for change in fixes.withheld:
         yield from _change(change, click.style("needs --unsafe", "yellow", bold=True))
-    for each in fixes.remaining:
-        yield from _remaining(each)
+    for remaining in fixes.remaining:
+        yield from _remaining(remaining)
     for left in fixes.unported:
         label = click.style("not ported", "yellow", bold=True)
         yield f"{label}: {_place(left.location)}: {one_line(left.message)}"
@@ -54,7 +55,8 @@ def _change(change: Change, label: str) -> Iterator[str]:
         yield f"   = {click.style('unsafe', 'yellow', bold=True)}: {one_line(change.unsafe)}"
     for target in dict.fromkeys(result.target for result in change.before):
         before, after = (
-            [x for x in each if x.target == target] for each in (change.before, change.after)
+            [result for result in results if result.target == target]
+            for results in (change.before, change.after)
         )
         rows = [(str(target), "before", "after"), *_rows(before, after)]
         widths = [max(len(row[column]) for row in rows) for column in range(2)]
@@ -65,33 +67,40 @@ def _change(change: Change, label: str) -> Iterator[str]:
 
 
 def _rows(before: Results, after: Results) -> Iterator[tuple[str, str, str]]:
-    for name in dict.fromkeys(name for each in (*before, *after) for name in each.config):
+    for name in dict.fromkeys(name for result in (*before, *after) for name in result.config):
         old, new = _values(before, name), _values(after, name)
         if old != new:
             yield one_line(name), old, new
     figures: list[tuple[str, Callable[[Results], str]]] = [("programs", _programs)]
-    figures += [(METRICS[x][0], lambda results, x=x: _largest(results, x)) for x in METRICS]
+    figures += [(METRICS[metric][0], partial(_largest, metric=metric)) for metric in METRICS]
     for heading, figure in (*figures, ("findings", _findings)):
         if {figure(before), figure(after)} - {"-", "0 B"}:
             yield heading, figure(before), figure(after)
 
 
 def _values(results: Results, name: str) -> str:
-    values = dict.fromkeys(spell(each.config.get(name, "default")) for each in results)
-    return some(list(values), _MOST_VALUES)
+    values = dict.fromkeys(format_value(result.config.get(name, "default")) for result in results)
+    return first_few(list(values), _MOST_VALUES)
 
 
 def _programs(results: Results) -> str:
-    return str(max((math.prod(x.job.grid) for x in results if x.job.grid), default="-"))
+    return str(
+        max((math.prod(result.job.grid) for result in results if result.job.grid), default="-")
+    )
 
 
 def _largest(results: Results, metric: str) -> str:
-    values = [each.metrics[metric] for each in results if metric in each.metrics]
+    values = [result.metrics[metric] for result in results if metric in result.metrics]
     return METRICS[metric][1](max(values)) if values else "-"
 
 
 def _findings(results: Results) -> str:
-    rules = Counter(x.rule for each in results for x in each.findings if x.reaches("warning"))
+    rules = Counter(
+        finding.rule
+        for result in results
+        for finding in result.findings
+        if finding.reaches("warning")
+    )
     return ", ".join(f"{rule} x{n}" if n > 1 else rule for rule, n in rules.items()) or "none"
 
 

@@ -26,7 +26,7 @@ class _Node:
 
 
 Graphs = dict[str, list[_Node]]
-_MOST_TELLING_FIRST = ("stale", "failed", "cached", "skipped")
+_STATUS_PRIORITY = ("stale", "failed", "cached", "skipped")
 _TERMINAL_COLORS = {
     "stale": "yellow",
     "cached": "green",
@@ -41,17 +41,17 @@ def draw(report: Report, format: str) -> str:
     for job in report.jobs:
         for stage in job.stages:
             by_target[str(job.target)][stage.name].append(stage)
-    graphs = {target: list(map(_node, each.values())) for target, each in by_target.items()}
+    graphs = {target: list(map(_node, stages.values())) for target, stages in by_target.items()}
     return "\n".join(DRAWINGS[format](graphs))
 
 
 def _node(results: list[StageResult]) -> _Node:
-    state = min((each.status for each in results), key=_MOST_TELLING_FIRST.index)
-    those = [each for each in results if each.status == state]
+    state = min((result.status for result in results), key=_STATUS_PRIORITY.index)
+    those = [result for result in results if result.status == state]
     share = f" in {len(those)} of {count(len(results), 'job')}" if len(those) < len(results) else ""
-    ((reason, _),) = Counter(each.reason for each in those).most_common(1)
+    ((reason, _),) = Counter(result.reason for result in those).most_common(1)
     note = share + (f": {one_line(reason)}" if reason and state in ("stale", "skipped") else "")
-    return _Node(results[0].name, max(each.needs for each in results), state, note)
+    return _Node(results[0].name, max(result.needs for result in results), state, note)
 
 
 def _text(graphs: Graphs) -> Iterator[str]:
@@ -77,7 +77,7 @@ def _branches(nodes: list[_Node], parent: str | None, indent: str) -> Iterator[t
 
 
 def _numbered(graphs: Graphs) -> Iterator[tuple[int, str, list[_Node], dict[str, str]]]:
-    """Nodes get identifiers of ours, so that no name of a user's is read as syntax."""
+    """Nodes get generated identifiers, so that a user's name for one is never read as syntax."""
     for number, (target, nodes) in enumerate(graphs.items()):
         ids = {node.name: f"n{number}_{at}" for at, node in enumerate(nodes)}
         yield number, target, nodes, ids

@@ -9,12 +9,12 @@ import click
 from tritonpipe.model.finding import SEVERITIES
 from tritonpipe.model.result import JobResult
 from tritonpipe.report.humanize import cell_width, count, one_line
-from tritonpipe.report.labels import Label, spell_settings
+from tritonpipe.report.labels import Label, format_config
 from tritonpipe.report.metrics import METRICS, limit_of
 from tritonpipe.report.stages import job_status
 
 MOST_ROWS = 100
-_MOST_SETTING_COLUMNS = 8
+_MOST_CONFIG_COLUMNS = 8
 
 
 class Cell(NamedTuple):
@@ -40,7 +40,7 @@ def table(
         families[label.kernel, label.target, label.toolchain].append((job, label))
     rows = list(families.values())
     if hidden := max(len(rows) - MOST_ROWS, 0):
-        rows = sorted(rows, key=_trouble, reverse=True)[:MOST_ROWS]
+        rows = sorted(rows, key=_problem_counts, reverse=True)[:MOST_ROWS]
     yield from _fitted(rows, width)
     rest = f"and {count(hidden, 'more row')} with no more trouble than these; " if hidden else ""
     yield click.style(f"{rest}--verbose lists all {len(jobs):,} jobs", dim=True)
@@ -56,7 +56,7 @@ def _fitted(rows: list[Row], width: int) -> list[str]:
     return lines
 
 
-def _trouble(row: Row) -> tuple[int, int]:
+def _problem_counts(row: Row) -> tuple[int, int]:
     return sum(job.status == "failed" for job, _ in row), sum(len(job.findings) for job, _ in row)
 
 
@@ -65,15 +65,15 @@ def _names(rows: list[Row]) -> Iterator[Column]:
         yield field, [Cell(getattr(row[0][1], field)) for row in rows]
 
 
-def _settings(rows: list[Row]) -> Iterator[Column]:
-    """A sweep gets a column for each setting. Kernels with settings of their own share one."""
-    settings = [row[0][1].settings if len(row) == 1 else {} for row in rows]
-    shapes = set(map(tuple, filter(None, settings)))
-    if len(shapes) == 1 and len(keys := shapes.pop()) <= _MOST_SETTING_COLUMNS:
+def _configs(rows: list[Row]) -> Iterator[Column]:
+    """A column for each config key if all rows have the same keys, and otherwise one column."""
+    configs = [row[0][1].varying if len(row) == 1 else {} for row in rows]
+    shapes = set(map(tuple, filter(None, configs)))
+    if len(shapes) == 1 and len(keys := shapes.pop()) <= _MOST_CONFIG_COLUMNS:
         for key in keys:
-            yield one_line(key), [Cell(each.get(key, ""), figure=True) for each in settings]
+            yield one_line(key), [Cell(config.get(key, ""), figure=True) for config in configs]
     else:
-        yield "config", [Cell(spell_settings(each)) for each in settings]
+        yield "config", [Cell(format_config(config)) for config in configs]
 
 
 def _results(rows: list[Row]) -> Iterator[Column]:
@@ -96,21 +96,27 @@ def _metric(jobs: list[JobResult], metric: str) -> Cell:
     values = [job.metrics[metric] for job in jobs if metric in job.metrics]
     if not values:
         return Cell("", figure=True)
-    spell = METRICS[metric][1]
+    format_figure = METRICS[metric][1]
     least, most = min(values), max(values)
     limit = limit_of(jobs[0], metric) or most
-    text = spell(most) if least == most else f"{spell(least)} to {spell(most)}"
+    text = (
+        format_figure(most) if least == most else f"{format_figure(least)} to {format_figure(most)}"
+    )
     return Cell(text, "red" if most > limit else None, figure=True)
 
 
 def _findings(jobs: list[JobResult]) -> Cell:
     distinct = {(f.severity, f.rule, f.file, f.line) for job in jobs for f in job.findings}
     tally = Counter(severity for severity, *_ in distinct)
-    return Cell(", ".join(count(tally[each], each) for each in SEVERITIES[::-1] if tally[each]))
+    return Cell(
+        ", ".join(
+            count(tally[severity], severity) for severity in SEVERITIES[::-1] if tally[severity]
+        )
+    )
 
 
 def _draw(rows: list[Row]) -> list[str]:
-    columns = [*_names(rows), *_settings(rows), *_results(rows)]
+    columns = [*_names(rows), *_configs(rows), *_results(rows)]
     drawn = [_column(*column) for column in columns if any(cell.text for cell in column[1])]
     return ["  ".join(row).rstrip() for row in zip(*drawn, strict=True)]
 

@@ -10,7 +10,7 @@ from tritonpipe.model.result import Report
 from tritonpipe.report import stages
 from tritonpipe.report.humanize import count
 from tritonpipe.report.labels import label_jobs
-from tritonpipe.report.problems import Problem, gather
+from tritonpipe.report.problems import Problem, group_problems
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.terminal.diagnostics import COLORS, Diagnostic
 from tritonpipe.report.terminal.table import table
@@ -22,13 +22,13 @@ def render(report: Report, color: bool, width: int, verbose: bool) -> str:
 
 
 def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
-    labels, problems, sources = label_jobs(report.jobs), gather(report), Sources()
+    labels, problems, sources = label_jobs(report.jobs), group_problems(report), Sources()
     for problem in problems:
         yield from Diagnostic(problem, report, labels, sources, width, verbose).lines()
         yield ""
     if report.jobs:
         if verbose:
-            yield from stages.each_stage(report.jobs, labels)
+            yield from stages.stage_details(report.jobs, labels)
         yield from table(report.jobs, labels, width, verbose)
         yield ""
         yield from stages.reasons(report.jobs)
@@ -45,8 +45,8 @@ def verdict(report: Report, problems: Sequence[Problem]) -> str:
         parts.append(click.style(count(found[severity], severity), COLORS[severity], bold=True))
     planned = any(stage.status == "stale" for job in report.jobs for stage in job.stages)
     if not problems and not planned:
-        words = "no new findings" if report.known else "no findings"
-        parts.append(click.style(words, "green", bold=True))
+        message = "no new findings" if report.known else "no findings"
+        parts.append(click.style(message, "green", bold=True))
     if report.known:
         parts.append(f"{report.known:,} in the baseline")
     return f"{', '.join(parts)}. {stages.tally(report.jobs)}."

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.fixing import uncompiled_site
 
 from tritonpipe.fixes.analysis.polynomial import Polynomial
-from tritonpipe.fixes.analysis.ranges import Ranges
+from tritonpipe.fixes.analysis.ranges import RangeAnalysis
 
 
 def expressions(leaves, *forms):
@@ -34,11 +34,13 @@ FORMS += ("(abs({}) // (abs({}) + 1))", "(abs({}) % (abs({}) + 1))")
 def test_range_holds_every_value(tmp_path_factory, text):
     kernel = f"@triton.jit\ndef kernel(x, out, n, BLOCK: tl.constexpr):\n    v = {text}"
     site = uncompiled_site(tmp_path_factory.mktemp("range"), kernel, [{"BLOCK": 4}], n=11)
-    ranges = Ranges(site.draft, site.function, site.jobs[0], any_launch=False)
+    ranges = RangeAnalysis(site.workspace, site.function, site.jobs[0], any_launch=False)
     found = ranges.values[site.function.body[0].value]
     code = compile(ast.parse(text, mode="eval"), "", "eval")
-    for program, lane in (divmod(each, 4) for each in range(12)):
-        tl = SimpleNamespace(program_id=lambda _, x=program: x, arange=lambda *_, x=lane: x)
+    for program, lane in (divmod(index, 4) for index in range(12)):
+        tl = SimpleNamespace(
+            program_id=lambda _, value=program: value, arange=lambda *_, value=lane: value
+        )
         assert found.low <= eval(code, {"tl": tl, "n": 11, "BLOCK": 4}) <= found.high
 
 
@@ -57,6 +59,6 @@ def test_reused_variable_is_bounded_but_a_growing_one_is_not(tmp_path):
             reused, growing, chosen
     """
     site = uncompiled_site(tmp_path, kernel, n=11)
-    ranges = Ranges(site.draft, site.function, site.jobs[0], any_launch=False)
-    found = [ranges.values[each] for each in site.function.body[-1].value.elts]
-    assert [each.fits_32_bits for each in found] == [True, False, True]
+    ranges = RangeAnalysis(site.workspace, site.function, site.jobs[0], any_launch=False)
+    found = [ranges.values[node] for node in site.function.body[-1].value.elts]
+    assert [value.fits_32_bits for value in found] == [True, False, True]

@@ -11,7 +11,7 @@ def ported(text):
     source = Source("script.py", text)
     once = source.edited(port(source).edits)
     assert port(once).edits == []
-    return once.text, [each.location.line for each in port(once).unported]
+    return once.text, [left.location.line for left in port(once).unported]
 
 
 @pytest.mark.parametrize(

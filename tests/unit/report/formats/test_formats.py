@@ -115,8 +115,8 @@ def test_sarif_has_only_and_all_the_properties_that_its_schema_asks(report):
     (run,) = log["runs"]
     rules = run["tool"]["driver"]["rules"]
     assert log["version"] == "2.1.0"
-    assert [each["level"] for each in run["results"]] == ["error", "error", "warning", "note"]
-    assert all(rules[each["ruleIndex"]]["id"] == each["ruleId"] for each in run["results"])
+    assert [result["level"] for result in run["results"]] == ["error", "error", "warning", "note"]
+    assert all(rules[result["ruleIndex"]]["id"] == result["ruleId"] for result in run["results"])
     assert rules[0]["shortDescription"] == {"text": "A stage failed."}
 
 
@@ -145,7 +145,7 @@ def junit(report, **options):
 def test_junit_has_a_case_for_each_job_and_totals_that_agree(report):
     suites = junit(report)
     cases = {case.name: case for suite in suites for case in suite}
-    assert {name: [type(each) for each in case.result] for name, case in cases.items()} == {
+    assert {name: [type(result) for result in case.result] for name, case in cases.items()} == {
         "tile, Ascend910B3, M=64": [],
         "tile, Ascend910B3, M=128": [],
         f"{MARKUP}, cuda:90": [junitparser.Failure],
@@ -178,7 +178,7 @@ def annotations(report):
     assert not closing.startswith("::")
     for command in commands:
         level, properties, message = re.fullmatch(r"::(\w+) (.*?)::(.*)", command).groups()
-        pairs = (each.split("=", 1) for each in properties.split(","))
+        pairs = (pair.split("=", 1) for pair in properties.split(","))
         yield level, {key: unquote(value) for key, value in pairs}, unquote(message)
 
 

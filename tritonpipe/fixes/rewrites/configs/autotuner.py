@@ -7,14 +7,14 @@ from tritonpipe.fixes.analysis.scopes import constant, follow, is_private, other
 from tritonpipe.fixes.analysis.sites import Site, heuristics
 from tritonpipe.fixes.edits.functions import imports
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
-from tritonpipe.fixes.rewrites.configs.editor import Assignment, Setting
+from tritonpipe.fixes.rewrites.configs.editor import Assignment, Override
 from tritonpipe.fixes.rewrites.configs.launch import launch_of
 from tritonpipe.model.kernel import Job, Value
 
 _CONFIG_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 
 
-class Autotuner:
+class AutotunerEditor:
     def __init__(self, site: Site, configs: ast.expr) -> None:
         self._source, self._configs = site.function.source, configs
         self._constructor = "Config" if "Config" in imports(self._source) else "triton.Config"
@@ -26,11 +26,15 @@ class Autotuner:
             if any(name in job.config for job in site.jobs) and name not in given
         ]
 
-    def assign(self, settings: list[Setting], before: Job, after: Job) -> Assignment:
+    def assign(self, overrides: list[Override], before: Job, after: Job) -> Assignment:
         place = self._source.place(self._configs)
         if "pre_hook" in self._source.text:
             raise Unfixable("a new config would lose the `pre_hook` of the old ones", place)
-        if unknown := [x.name for x in settings if x.name not in (*self.tuned, *_CONFIG_OPTIONS)]:
+        if unknown := [
+            override.name
+            for override in overrides
+            if override.name not in (*self.tuned, *_CONFIG_OPTIONS)
+        ]:
             raise Unfixable(f"the configs do not set {unknown[0]}", place)
         kwargs = {name: after.config[name] for name in self._kwargs}
         if not all(isinstance(value, int) for value in kwargs.values()):
@@ -38,64 +42,74 @@ class Autotuner:
         members = ", ".join(f'"{name}": {value}' for name, value in kwargs.items())
         own = self._own_list()
         # An option that no config names is left to its default.
-        named = [x for x in _CONFIG_OPTIONS if own is None or x in self._source.text]
-        wanted = dict.fromkeys([*named, *(x.name for x in settings if x.name in _CONFIG_OPTIONS)])
-        options = [f", {x}={after.options[x]}" for x in wanted if after.options.get(x)]
+        named = [option for option in _CONFIG_OPTIONS if own is None or option in self._source.text]
+        wanted = dict.fromkeys(
+            [*named, *(override.name for override in overrides if override.name in _CONFIG_OPTIONS)]
+        )
+        options = [
+            f", {option}={after.options[option]}" for option in wanted if after.options.get(option)
+        ]
         config = f"[{self._constructor}({{{members}}}{''.join(options)})]"
         return Assignment([self._source.replace(own or self._configs, config)])
 
     def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
         match self._own_list():
             case ast.List(members) | ast.Tuple(members):
-                values = [tuple(_setting(each, name) for name in names) for each in members]
-                found = [tuple(x and constant(x) for x in each) for each in values]
-                if not any(None in each for each in found):
-                    return _without(self._source, members, [each in unwanted for each in found])
+                values = [
+                    tuple(_config_value(member, name) for name in names) for member in members
+                ]
+                found = [tuple(node and constant(node) for node in nodes) for nodes in values]
+                if not any(None in row for row in found):
+                    return _without(self._source, members, [row in unwanted for row in found])
             case ast.ListComp(config, loops) if len(names) == 1:
-                if members := _looped_over(_setting(config, names[0]), loops):
-                    doomed = [(constant(each),) in unwanted for each in members]
-                    return _without(self._source, members, doomed)
+                if members := _looped_over(_config_value(config, names[0]), loops):
+                    dropped = [(constant(member),) in unwanted for member in members]
+                    return _without(self._source, members, dropped)
         return self._filter(names, unwanted)
 
     def _own_list(self) -> ast.expr | None:
-        """Where the configs are written out, unless other code has them from there too."""
+        """The expression that lists the configs, or None if other code also uses that list."""
         source = self._source
-        found, way = follow(source, self._configs)
+        found, chain = follow(source, self._configs)
         if isinstance(found, ast.Call) and isinstance(name := found.func, ast.Name):
             maker = follow(source, name)[0]
             if isinstance(maker, ast.FunctionDef) and not other_uses(source, name):
                 found, further = follow(source, returned(maker) or found)
-                way += further
-        if isinstance(found, ast.List | ast.Tuple | ast.ListComp) and is_private(source, way):
+                chain += further
+        if isinstance(found, ast.List | ast.Tuple | ast.ListComp) and is_private(source, chain):
             return found
         return None
 
     def _filter(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
-        read = [f"c.{x}" if x not in self._kwargs else f"c.kwargs[{json.dumps(x)}]" for x in names]
+        read = [
+            f"c.{name}" if name not in self._kwargs else f"c.kwargs[{json.dumps(name)}]"
+            for name in names
+        ]
         key = read[0] if len(read) == 1 else f"({', '.join(read)})"
-        values = [each[0] if len(each) == 1 else each for each in unwanted]
+        values = [row[0] if len(row) == 1 else row for row in unwanted]
         brackets = "()" if isinstance(self._configs, ast.IfExp) else ("", "")
         test = f"{brackets[1]} if {key} not in {values}]"
         return self._source.wrap(self._configs, f"[c for c in {brackets[0]}", test)
 
 
 def _given_elsewhere(site: Site, job: Job) -> set[object]:
-    """The settings that come from the launch, from `@triton.heuristics` or from a default."""
+    """The config keys that come from the launch, from `@triton.heuristics` or from a default."""
     function = site.function
     given = {*function.arguments_of(launch_of(site, job)[1]), *heuristics(function)}
     parameters = job.kernel.bundle.parameters if job.kernel.bundle else ()
     return given | {
-        each.name
-        for each in parameters
-        if each.has_default and all(x.config.get(each.name) == each.default for x in site.jobs)
+        parameter.name
+        for parameter in parameters
+        if parameter.has_default
+        and all(other.config.get(parameter.name) == parameter.default for other in site.jobs)
     }
 
 
-def _setting(config: ast.expr, name: str) -> ast.expr | None:
+def _config_value(config: ast.expr, name: str) -> ast.expr | None:
     """What `triton.Config({...}, ...)` gives a constexpr or an option."""
     if not isinstance(config, ast.Call):
         return None
-    written = {each.arg: each.value for each in config.keywords}
+    written = {keyword.arg: keyword.value for keyword in config.keywords}
     kwargs = config.args[0] if config.args else written.get("kwargs")
     if isinstance(kwargs, ast.Dict):
         keys = (getattr(key, "value", None) for key in kwargs.keys)
@@ -107,18 +121,20 @@ def _looped_over(variable: ast.expr | None, loops: list[ast.comprehension]) -> l
     for loop in loops:
         match variable, loop.target, loop.iter:
             case ast.Name(name), ast.Name(target), ast.List(members) | ast.Tuple(members):
-                numbers = all(constant(each) is not None for each in members)
+                numbers = all(constant(member) is not None for member in members)
                 if name == target and numbers:
                     return members
     return []
 
 
-def _without(source: Source, members: list[ast.expr], doomed: list[bool]) -> list[Edit]:
-    """Removes members of a list, each with its line if it has one to itself."""
+def _without(source: Source, members: list[ast.expr], dropped: list[bool]) -> list[Edit]:
+    """Removes members of a list, and their lines if each is on a line of its own."""
     if all(map(source.stands_alone, members)):
-        gone = (each for each, dropped in zip(members, doomed, strict=True) if dropped)
-        return [source.remove_lines(each.lineno, last_line(each)) for each in gone]
-    kept = [source.spelling(x) for x, dropped in zip(members, doomed, strict=True) if not dropped]
+        gone = (member for member, drop in zip(members, dropped, strict=True) if drop)
+        return [source.remove_lines(member.lineno, last_line(member)) for member in gone]
+    kept = [
+        source.spelling(member) for member, drop in zip(members, dropped, strict=True) if not drop
+    ]
     start, end = source.start(members[0]), source.end(members[-1])
     separator = source.text[source.end(members[0]) : source.start(members[1])]
     lone = len(kept) == 1 and isinstance(source.parents[members[0]], ast.Tuple)

@@ -1,4 +1,4 @@
-"""What the text that sets up a site's jobs can be asked to do."""
+"""The interface for editing a config, wherever it is written."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -8,7 +8,7 @@ from tritonpipe.model.kernel import Job, Value
 
 
 @dataclass(frozen=True)
-class Setting:
+class Override:
     """A new value for a constexpr or an option."""
 
     name: str
@@ -23,14 +23,14 @@ class Assignment(NamedTuple):
     """What the edited text assumes."""
 
 
-class Setup(Protocol):
-    """A launch, an autotuner or a pipeline's entry. Its methods raise `Unfixable`."""
+class ConfigEditor(Protocol):
+    """Edits a launch, an autotuner or a pipeline entry. Its methods raise `Unfixable`."""
 
     tuned: list[str]
-    """The settings that it gives a choice of values."""
+    """The constexprs and options that have several values to choose from."""
 
-    def assign(self, settings: list[Setting], before: Job, after: Job) -> Assignment:
-        """Makes `after` of `before`. Where there was a choice of configs, no other is left."""
+    def assign(self, overrides: list[Override], before: Job, after: Job) -> Assignment:
+        """Edits the text so that job `before` becomes `after`. Any other configs are removed."""
 
     def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
-        """Drops the configs in which these settings have any of these values."""
+        """Drops the configs in which these keys have any of these values."""

@@ -13,15 +13,15 @@ class Division:
     """An axis of a grid: some total divided by the block's size, or else a plain number."""
 
     grid: ast.expr
-    """What stands in the launch's brackets."""
+    """The expression in `kernel[...]`."""
     axes: list[ast.expr]
     axis: int
     size: ast.expr
     """The division itself, or the call that leads to it."""
-    way: list[ast.Name]
+    chain: list[ast.Name]
     """The variables between the launch and the divisors."""
     divisors: list[ast.expr]
-    """Each place where the block's size stands. There is none where the grid asks Triton."""
+    """Each expression for the block size. Empty where the grid reads it from `meta`."""
     padding: ast.expr | None = None
     """The 4095 of `(n + 4095) // 4096`."""
     rounds_up: bool = True
@@ -36,14 +36,14 @@ class _Reader:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self.way: list[ast.Name] = []
+        self.chain: list[ast.Name] = []
         self.callees: list[ast.Name] = []
         self.passed: dict[str, ast.expr] = {}
-        """What the calls give for their functions' parameters."""
+        """The arguments of those calls, by parameter."""
 
     def value(self, node: ast.expr) -> ast.expr:
-        found, way = follow(self._source, node)
-        self.way += way
+        found, chain = follow(self._source, node)
+        self.chain += chain
         if isinstance(found, ast.Lambda | ast.FunctionDef):
             result = returned(found)
             return self.value(result) if result else node
@@ -55,7 +55,7 @@ class _Reader:
                 function = follow(self._source, name)[0]
                 if isinstance(function, ast.FunctionDef) and (result := returned(function)):
                     given = Function(self._source, function).arguments_of(node)
-                    self.passed = {key: self.outside(each) for key, each in given.items()}
+                    self.passed = {key: self.outside(argument) for key, argument in given.items()}
                     self.callees.append(name)
                     return self.result(self.value(result))
         return node
@@ -72,13 +72,13 @@ def division(source: Source, grid: ast.expr, axis: int, block: str) -> Division:
         size = reader.value(reader.outside(found.elts[axis]))
         if parts := _parts(reader.result(size)):
             inner, padding, rounds_up = parts
-            own = [each for each in inner if not _asks_triton(source, each, block)]
+            own = [divisor for divisor in inner if not _reads_meta(source, divisor, block)]
             divisors = list(dict.fromkeys(map(reader.outside, own)))
-            # What stands inside a function is shared with its other callers.
-            way = reader.way + (reader.callees if set(divisors) & set(own) else [])
-            return Division(grid, axes, axis, size, way, divisors, padding, rounds_up)
+            # An edit inside a function would also affect its other callers.
+            chain = reader.chain + (reader.callees if set(divisors) & set(own) else [])
+            return Division(grid, axes, axis, size, chain, divisors, padding, rounds_up)
         if constant(size) is not None:
-            return Division(grid, axes, axis, size, reader.way + reader.callees, [])
+            return Division(grid, axes, axis, size, reader.chain + reader.callees, [])
     reason = f"axis {axis} of this grid is not a size divided by {block}"
     raise Unfixable(reason, source.place(grid))
 
@@ -123,7 +123,7 @@ def _is_named(function: ast.expr, *names: str) -> bool:
     return ast.unparse(function).rpartition(".")[2].lstrip("_") in names
 
 
-def _asks_triton(source: Source, size: ast.expr, block: str) -> bool:
+def _reads_meta(source: Source, size: ast.expr, block: str) -> bool:
     match follow(source, size)[0]:
         case ast.Subscript(ast.Name() as meta, ast.Constant(key)) if key == block:
             return not follow(source, meta)[1]
@@ -131,14 +131,14 @@ def _asks_triton(source: Source, size: ast.expr, block: str) -> bool:
 
 
 def regrid(source: Source, found: Division, numbers: dict[ast.expr, int]) -> list[Edit]:
-    """Puts numbers in place of parts of a division, in a copy if others use the same grid."""
+    """Replaces parts of a division by numbers. A grid that other code uses is copied first."""
     edits = [source.replace(node, str(number)) for node, number in numbers.items()]
-    if not edits or is_private(source, found.way):
+    if not edits or is_private(source, found.chain):
         return edits
     start, end = source.start(found.size), source.end(found.size)
-    if not found.axes or not all(start <= each.start < end for each in edits):
+    if not found.axes or not all(start <= edit.start < end for edit in edits):
         raise Unfixable("other code uses this grid", source.place(found.grid))
     text = source.edited(edits).text
-    axes = [source.spelling(each) for each in found.axes]
+    axes = [source.spelling(axis) for axis in found.axes]
     axes[found.axis] = text[start : end + len(text) - len(source.text)]
     return [source.replace(found.grid, f"({', '.join(axes)}{',' * (len(axes) == 1)})")]

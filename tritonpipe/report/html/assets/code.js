@@ -1,4 +1,4 @@
-// The source beside a stage's IR. Choosing a line on either side lights its counterparts.
+// The source beside a stage's IR. Choosing a line on either side highlights the other's.
 
 const ROW_HEIGHT = 20;
 const PANE_ROWS = 60;
@@ -44,7 +44,7 @@ function sourcePane(job, selection) {
     });
     return [html("div", { class: "file" }, file), drawn];
   });
-  const elsewhere = [...unplaced.values()].flat().map((each) => findingBox(each, selection));
+  const elsewhere = [...unplaced.values()].flat().map((finding) => findingBox(finding, selection));
   const pane = html("div", { class: "pane source" }, elsewhere, excerpts);
   selection.watch((place, from) => {
     pane.querySelector(".lit")?.classList.remove("lit");
@@ -97,7 +97,7 @@ function findingBox(finding, selection) {
   );
 }
 
-// Only the rows in sight exist, since PTX can run to a hundred thousand lines.
+// Only the visible rows are built, since PTX can run to a hundred thousand lines.
 function listingPane(selection) {
   let [rows, shown] = [[], null];
   const sheet = html("div", { class: "sheet" });
@@ -144,7 +144,7 @@ function listingPane(selection) {
   return { element, show };
 }
 
-// Debug information is hidden, as the lighting shows the same. Lines keep their numbers.
+// Debug information is hidden, since the highlighting shows it. Lines keep their numbers.
 function listingRows({ text, places, origins }) {
   const names = places.map(placeName);
   return text

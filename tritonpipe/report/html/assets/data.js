@@ -1,11 +1,11 @@
-// The report, as html.py wrote it.
+// The report, as page.py wrote it.
 
 const report = JSON.parse(document.getElementById("data").textContent);
 const SEVERITIES = ["error", "warning", "note"];
 
 report.jobs.forEach((job, index) => {
   job.index = index;
-  job.variant = Object.entries(job.settings)
+  job.variant = Object.entries(job.varying)
     .map((pair) => pair.join("="))
     .join(" ");
   job.programs = job.grid?.reduce((product, axis) => product * axis, 1);
@@ -19,7 +19,7 @@ async function unpack(key) {
   return new Response(stream).json();
 }
 
-const gravity = (finding) => -SEVERITIES.indexOf(finding.severity);
+const severityOrder = (finding) => -SEVERITIES.indexOf(finding.severity);
 const placeName = ({ file, line }) => (line ? `${file}:${line}` : file);
 const shortPlace = ({ file, line }) => placeName({ file: file.split("/").pop(), line });
 const metricText = (metric, value) => (metric.endsWith("_bytes") ? size(value) : String(value));
@@ -36,7 +36,9 @@ function jobLink(index, place) {
 const excerptsOf = (job) => job.excerpts.map((number) => report.excerpts[number]);
 
 function sourceText(job, { file, line }) {
-  const found = excerptsOf(job).find((each) => each.file === file && each.lines[line - each.start]);
+  const found = excerptsOf(job).find(
+    (excerpt) => excerpt.file === file && excerpt.lines[line - excerpt.start],
+  );
   const tokens = found?.lines[line - found.start] ?? [];
   return tokens
     .map(([, text]) => text)

@@ -1,5 +1,5 @@
 // Building elements. Strings only ever become text nodes, so markup in users' text stays text.
-// The scripts in this folder are joined into one module, in the order that html.py gives.
+// The scripts in this folder are joined into one module, in the order that page.py gives.
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -57,7 +57,7 @@ function duration(seconds) {
 // A row of buttons of which one is pressed.
 function tabs(names, chosen, choose) {
   const press = (index) => {
-    buttons.forEach((button, each) => button.setAttribute("aria-pressed", each === index));
+    buttons.forEach((button, at) => button.setAttribute("aria-pressed", at === index));
   };
   const buttons = names.map((name, index) =>
     html("button", { onclick: () => (press(index), choose(index)) }, name),

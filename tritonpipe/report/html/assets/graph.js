@@ -25,11 +25,11 @@ function summed(jobs) {
     const having = Map.groupBy(alike, (stage) => stage.status);
     const statuses = STATUSES.filter((status) => having.has(status));
     const [first] = having.get(statuses[0]);
-    const words =
+    const summary =
       jobs.length > 1
         ? statuses.map((status) => `${having.get(status).length} ${status}`).join(", ")
         : [first.status, first.reason].filter(Boolean).join(": ");
-    return { ...first, words, seconds: sum(alike, (stage) => stage.seconds) };
+    return { ...first, summary, seconds: sum(alike, (stage) => stage.seconds) };
   });
 }
 
@@ -87,7 +87,7 @@ function edge(from, to) {
   return svg("path", { class: "edge", d: `${curve} m-4,-4 l4,4 l-4,4` });
 }
 
-const stageTitle = (stage) => svg("title", {}, `${stage.name}\n${stage.words}`);
+const stageTitle = (stage) => svg("title", {}, `${stage.name}\n${stage.summary}`);
 const stageTime = ({ seconds }, x, y) =>
   seconds > 0 && svg("text", { class: "figure", x, y }, duration(seconds));
 
@@ -102,7 +102,7 @@ function stageBox({ stage, width }, slowest, showListing) {
     svg("rect", { class: "box", width, height: NODE.height, rx: 7 }),
     svg("text", { class: "name", x, y: 20 }, clip(stage.name, (room - 48) / 8)),
     stageTime(stage, x + room, 20),
-    svg("text", { class: "status", x, y: 36 }, clip(stage.words, room / 5.6)),
+    svg("text", { class: "status", x, y: 36 }, clip(stage.summary, room / 5.6)),
     svg("rect", { class: "time", x, y: 43, width: length, height: 3, rx: 1.5 }),
   );
 }

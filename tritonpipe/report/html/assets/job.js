@@ -20,7 +20,7 @@ function jobView(job, selection) {
   const mapped = job.stages.findLast((stage) => stage.memory);
   const memory = mapped && memoryCard(job, mapped.memory, selection);
   const overflows = Object.keys(job.limits).some((metric) => overLimit(job, metric));
-  const family = report.jobs.filter((each) => familyName(each) === familyName(job));
+  const family = report.jobs.filter((other) => familyName(other) === familyName(job));
   const open = (name) => (showListing(name), code.scrollIntoView({ block: "nearest" }));
   return html(
     "div",
@@ -33,8 +33,8 @@ function jobView(job, selection) {
 }
 
 function jobHeading(job) {
-  const step = (index, words) =>
-    html("a", { class: "button", href: report.jobs[index] && jobLink(index) }, words);
+  const step = (index, label) =>
+    html("a", { class: "button", href: report.jobs[index] && jobLink(index) }, label);
   const fact = (name, value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
   const figures = Object.entries(report.metrics).filter(([metric]) => metric in job.metrics);
   return html(

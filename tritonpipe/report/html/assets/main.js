@@ -10,8 +10,8 @@ function route() {
   if (job) {
     const selection = new Selection();
     main.replaceChildren(jobView(job, selection));
-    const [gravest] = job.findings.toSorted((a, b) => gravity(b) - gravity(a));
-    selection.choose(address.get("at") ?? (gravest && placeName(gravest)));
+    const [mostSevere] = job.findings.toSorted((a, b) => severityOrder(b) - severityOrder(a));
+    selection.choose(address.get("at") ?? (mostSevere && placeName(mostSevere)));
   } else {
     // Kept, so that its filters and sorting are as the reader left them.
     main.replaceChildren((home.view ??= overview()));

@@ -12,8 +12,8 @@ function memoryCard(job, key, selection) {
     const fullest = spaces.toSorted((a, b) => fullness(b) - fullness(a))[0];
     const body = html("div", { class: "body memory" });
     const light = () => {
-      for (const each of body.querySelectorAll("[data-place]")) {
-        each.classList.toggle("lit", each.dataset.place === selection.place);
+      for (const owner of body.querySelectorAll("[data-place]")) {
+        owner.classList.toggle("lit", owner.dataset.place === selection.place);
       }
     };
     const show = (space) => (setChildren(body, memoryView(job, space, selection)), light());
@@ -27,9 +27,9 @@ function memoryCard(job, key, selection) {
 }
 
 const bufferPlace = (buffer) => (buffer.file ? placeName(buffer) : "the compiler's own");
-const totalBytes = (buffers) => sum(buffers, (each) => each.bytes * each.offsets.length);
+const totalBytes = (buffers) => sum(buffers, (buffer) => buffer.bytes * buffer.offsets.length);
 const paddingBytes = (buffers) =>
-  sum(buffers, (each) => (each.bytes - each.used_bytes) * each.offsets.length);
+  sum(buffers, (buffer) => (buffer.bytes - buffer.used_bytes) * buffer.offsets.length);
 
 // A value that is computed in place is listed with the addresses and lifetime of its operand.
 function distinct(buffers) {
@@ -142,10 +142,10 @@ function bufferShapes(job, buffer, { x, y }) {
   ];
   const padding = height * (1 - used / bytes);
   const room = Math.floor((box.width - 12) / 6.7);
-  const write = (words, top, band) =>
+  const write = (label, top, band) =>
     band >= 13 &&
     room > 2 &&
-    svg("text", { x: box.x + 6, y: top + Math.min(band / 2, 14) + 4 }, clip(words, room));
+    svg("text", { x: box.x + 6, y: top + Math.min(band / 2, 14) + 4 }, clip(label, room));
   return buffer.offsets.map((offset) => {
     const top = y(offset + bytes);
     return svg(

@@ -90,7 +90,7 @@ function jobMatches(job, filter, findings = job.findings) {
   );
 }
 
-// Each keeps only the jobs that match. One that never had a job matches by its own words.
+// A problem keeps only the jobs that match. One with no job is matched on its own text.
 function matchingProblems(filter) {
   return report.problems.flatMap((problem) => {
     const jobs = problem.jobs.filter((index) => jobMatches(report.jobs[index], filter, [problem]));
@@ -108,24 +108,28 @@ function problemColumns() {
     const href = problem.jobs.length > 0 && jobLink(problem.jobs[0], problem);
     return html("a", { href, title: placeName(problem) }, shortPlace(problem));
   };
-  // One that has no job has no view of its own, so it says everything here.
-  const words = (problem) => [
+  // A problem with no job has no view of its own, so its details are shown here.
+  const description = (problem) => [
     prose(problem.message),
     problem.jobs.length === 0 &&
-      [...problem.details, problem.help].map((each) => html("p", { class: "aside" }, prose(each))),
+      [...problem.details, problem.help].map((text) => html("p", { class: "aside" }, prose(text))),
   ];
   return [
-    { title: "Severity", value: (each) => -gravity(each), cell: (each) => badge(each.severity) },
-    { title: "Rule", value: (each) => each.rule, cell: (each) => ruleName(each.rule) },
-    { title: "Finding", kind: "wide", value: (each) => each.message, cell: words },
+    {
+      title: "Severity",
+      value: (problem) => -severityOrder(problem),
+      cell: (problem) => badge(problem.severity),
+    },
+    { title: "Rule", value: (problem) => problem.rule, cell: (problem) => ruleName(problem.rule) },
+    { title: "Finding", kind: "wide", value: (problem) => problem.message, cell: description },
     { title: "Kernel", kind: "name", value: kernel, cell: kernel },
     { title: "Target", kind: "name", value: target, cell: target },
     { title: "Place", kind: "name", value: placeName, cell: place },
     {
       title: "Jobs",
       kind: "figure",
-      value: (each) => each.jobs.length,
-      cell: (each) => each.jobs.length || null,
+      value: (problem) => problem.jobs.length,
+      cell: (problem) => problem.jobs.length || null,
     },
   ];
 }
@@ -175,10 +179,10 @@ function jobColumns() {
   ].filter(Boolean);
 }
 
-function tally(job, spell) {
+function tally(job, format) {
   const found = Map.groupBy(job.findings, (finding) => finding.severity);
-  return SEVERITIES.filter((each) => found.has(each)).map((each) =>
-    badge(each, spell(found.get(each).length, each)),
+  return SEVERITIES.filter((severity) => found.has(severity)).map((severity) =>
+    badge(severity, format(found.get(severity).length, severity)),
   );
 }
 

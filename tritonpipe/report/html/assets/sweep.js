@@ -26,14 +26,14 @@ function measures(jobs) {
     title: report.metrics[metric],
     value: (job) => job.metrics[metric],
     limit: jobs.find((job) => job.limits[metric])?.limits[metric],
-    spell: (value) => metricText(metric, value),
+    format: (value) => metricText(metric, value),
   }));
   const compact = new Intl.NumberFormat("en", { notation: "compact" });
   const grid = {
     title: "programs in the grid",
     value: (job) => job.programs,
     limit: jobs[0].gridLimit,
-    spell: (value) => (value < 1e6 ? digits(value) : compact.format(value)),
+    format: (value) => (value < 1e6 ? digits(value) : compact.format(value)),
   };
   return [...memories, grid].filter((measure) => jobs.some(measure.value));
 }
@@ -44,7 +44,7 @@ const isUsable = (job) =>
 function sweepView(jobs, current) {
   const panels = measures(jobs);
   const slot = (SWEEP.width - SWEEP.left - SWEEP.right) / jobs.length;
-  const keys = [...new Set(jobs.flatMap((job) => Object.keys(job.settings)))].slice(0, 4);
+  const keys = [...new Set(jobs.flatMap((job) => Object.keys(job.varying)))].slice(0, 4);
   const floor = panels.length * (SWEEP.panelHeight + SWEEP.gap);
   const height = floor + keys.length * 18 + 12;
   const scales = panels.map((measure, index) => sweepScale(jobs, measure, index));
@@ -67,10 +67,10 @@ function sweepView(jobs, current) {
     scales.map((scale) => scale.axis),
     columns,
     scales.map((scale) => scale.limit),
-    keys.map((key, row) => settingLabels(jobs, key, slot, floor + 4 + 18 * (row + 1))),
+    keys.map((key, row) => configLabels(jobs, key, slot, floor + 4 + 18 * (row + 1))),
   );
   const usable = jobs.filter(isUsable).length;
-  const words = ` of ${count(jobs.length, "config")} have no error. Scales are logarithmic.`;
+  const summary = ` of ${count(jobs.length, "config")} have no error. Scales are logarithmic.`;
   const key = html(
     "span",
     { class: "key" },
@@ -78,14 +78,15 @@ function sweepView(jobs, current) {
     badge("error", "over this limit"),
     badge("skipped", "another error"),
   );
-  return [html("p", { class: "summary" }, html("b", {}, usable), muted(words), key), picture];
+  return [html("p", { class: "summary" }, html("b", {}, usable), muted(summary), key), picture];
 }
 
-function sweepScale(jobs, { title, value, limit, spell }, index) {
-  const powers = [...jobs.map(value), limit].filter((each) => each > 0).map(Math.log2);
+function sweepScale(jobs, { title, value, limit, format }, index) {
+  const powers = [...jobs.map(value), limit].filter((figure) => figure > 0).map(Math.log2);
   const [low, high] = [Math.floor(Math.min(...powers)) - 1, Math.max(...powers) + 0.5];
   const floor = (index + 1) * (SWEEP.panelHeight + SWEEP.gap);
-  const y = (each) => floor - ((Math.log2(each) - low) / (high - low)) * (SWEEP.panelHeight - 8);
+  const y = (figure) =>
+    floor - ((Math.log2(figure) - low) / (high - low)) * (SWEEP.panelHeight - 8);
   const step = Math.ceil((high - low) / 4);
   const ticks = Array.from(
     { length: Math.ceil((high - low) / step) },
@@ -103,26 +104,26 @@ function sweepScale(jobs, { title, value, limit, spell }, index) {
           y: y(figure),
           height: floor - y(figure),
         }),
-        width >= 52 && svg("text", { class: "amount", x: slot / 2, y: floor - 5 }, spell(figure)),
+        width >= 52 && svg("text", { class: "amount", x: slot / 2, y: floor - 5 }, format(figure)),
       ]
     );
   };
   return {
     bar,
-    caption: (job) => `${title}: ${value(job) == null ? "unknown" : spell(value(job))}`,
+    caption: (job) => `${title}: ${value(job) == null ? "unknown" : format(value(job))}`,
     axis: [
       svg("text", { class: "measure", x: SWEEP.left, y: floor - SWEEP.panelHeight - 2 }, title),
-      ticks.filter((tick) => tick >= 1).map((tick) => gridLine(SWEEP, y(tick), spell(tick))),
+      ticks.filter((tick) => tick >= 1).map((tick) => gridLine(SWEEP, y(tick), format(tick))),
     ],
-    limit: limit && limitLine(SWEEP, y(limit), `limit ${spell(limit)}`),
+    limit: limit && limitLine(SWEEP, y(limit), `limit ${format(limit)}`),
   };
 }
 
 // Neighbours with one value share a label, so the outer axes of a large matrix stay readable.
-function settingLabels(jobs, key, slot, y) {
+function configLabels(jobs, key, slot, y) {
   const runs = [];
   jobs.forEach((job, index) => {
-    const value = job.settings[key] ?? "";
+    const value = job.varying[key] ?? "";
     if (runs.at(-1)?.value === value) runs.at(-1).length += 1;
     else runs.push({ value, start: index, length: 1 });
   });
@@ -140,7 +141,7 @@ function settingLabels(jobs, key, slot, y) {
             height: 16,
             rx: 4,
           }),
-        svg("text", { class: "setting", x: left + width / 2, y }, value),
+        svg("text", { class: "config-value", x: left + width / 2, y }, value),
       ];
     });
   const name = svg("text", { class: "axis tick", x: SWEEP.left - 8, y }, clip(key, 12));

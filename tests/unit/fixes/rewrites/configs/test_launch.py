@@ -3,8 +3,8 @@
 import pytest
 from support.fixing import edited, uncompiled_site
 
-from tritonpipe.fixes.rewrites.pruning import setup_of
-from tritonpipe.fixes.rewrites.search_space import Knobs
+from tritonpipe.fixes.rewrites.configs import editor_for
+from tritonpipe.fixes.rewrites.search_space import SearchSpace
 
 KERNEL = """@triton.jit
 def kernel(x, out, n, BLOCK: tl.constexpr = 1024):
@@ -17,10 +17,10 @@ META = "lambda meta: (triton.cdiv(n, meta['BLOCK']),)"
 def grown(folder, host):
     """The host code with a block of 32768, what that assumes, and why it was refused."""
     site = uncompiled_site(folder, KERNEL + host)
-    knobs = Knobs(site, site.jobs, setup_of(site))
-    if variant := knobs.variant({"BLOCK": 32768}):
-        return edited(site, variant.edits).partition(KERNEL)[2], variant.unsafe
-    return None, knobs.refusals[-1].message
+    space = SearchSpace(site, site.jobs, editor_for(site))
+    if candidate := space.candidate({"BLOCK": 32768}):
+        return edited(site, candidate.edits).partition(KERNEL)[2], candidate.unsafe
+    return None, space.refusals[-1].message
 
 
 @pytest.mark.parametrize(
@@ -129,13 +129,13 @@ def pruned(folder, before, configs):
     text = (
         f"{before}@triton.autotune(configs={configs}, key=['n'])\n{KERNEL}kernel[{META}](x, out, n)"
     )
-    site = uncompiled_site(folder, text, [{"BLOCK": each} for each in (64, 128, 256)])
-    return site.function.source.text, edited(site, setup_of(site).prune(["BLOCK"], [(256,)]))
+    site = uncompiled_site(folder, text, [{"BLOCK": size} for size in (64, 128, 256)])
+    return site.function.source.text, edited(site, editor_for(site).prune(["BLOCK"], [(256,)]))
 
 
 def test_configs_that_all_fail_give_way_to_one(tmp_path):
     configs = f"[{config(64)}, {config(128)}]"
     text = f"@triton.autotune({configs}, ['n'])\n{KERNEL}kernel[{META}](x, out, n)"
     site = uncompiled_site(tmp_path, text, [{"BLOCK": 64, "num_stages": 2}])
-    variant = Knobs(site, site.jobs, setup_of(site)).variant({"BLOCK": 32768})
-    assert """([triton.Config({"BLOCK": 32768})], ['n'])""" in edited(site, variant.edits)
+    candidate = SearchSpace(site, site.jobs, editor_for(site)).candidate({"BLOCK": 32768})
+    assert """([triton.Config({"BLOCK": 32768})], ['n'])""" in edited(site, candidate.edits)

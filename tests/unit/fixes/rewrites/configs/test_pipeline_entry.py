@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.fixes.analysis.sites import Site
-from tritonpipe.fixes.edits.workspace import Draft
-from tritonpipe.fixes.rewrites.configs.editor import Setting
-from tritonpipe.fixes.rewrites.configs.pipeline_entry import PipelineEntry
+from tritonpipe.fixes.edits.workspace import Workspace
+from tritonpipe.fixes.rewrites.configs.editor import Override
+from tritonpipe.fixes.rewrites.configs.pipeline_entry import PipelineEntryEditor
 from tritonpipe.graph.jobs import expand
 from tritonpipe.model.kernel import Bundle, Parameter
 from tritonpipe.model.result import JobResult
@@ -31,7 +31,7 @@ def job_in(path):
 @given(
     block=st.sampled_from([{"constexprs": {"BLOCK": 64}}, {"matrix": {"BLOCK": [64]}}]),
     options=st.sampled_from(
-        [{}, *({"options": x} for x in ({}, {"num_warps": 2}, {"num_stages": 1}))]
+        [{}, *({"options": options} for options in ({}, {"num_warps": 2}, {"num_stages": 1}))]
     ),
     grid=st.sampled_from([16, "cdiv(n, BLOCK)", "cdiv(n, 64)", "(n + 63) // 64"]),
     flow=st.sampled_from([True, False, None]),
@@ -39,7 +39,7 @@ def job_in(path):
     ending=st.sampled_from(["\n", "\r\n"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
 )
-def test_edited_entry_has_the_new_settings(
+def test_edited_entry_has_the_new_values(
     tmp_path_factory, block, options, grid, flow, sort, ending, encoding
 ):
     path = tmp_path_factory.mktemp("entry") / "p.yaml"
@@ -55,7 +55,7 @@ def test_edited_entry_has_the_new_settings(
     after = replace(
         before, constexprs={"BLOCK": 128}, options=before.options | {"num_warps": 8}, grid=(8,)
     )
-    site = Site(Draft(), (JobResult(job=before, stages=(), findings=(), metrics={}),))
-    changes = [Setting("BLOCK", 128, 0), Setting("num_warps", 8)]
-    site.draft.edited(PipelineEntry(site).assign(changes, before, after).edits).write()
+    site = Site(Workspace(), (JobResult(job=before, stages=(), findings=(), metrics={}),))
+    changes = [Override("BLOCK", 128, 0), Override("num_warps", 8)]
+    site.workspace.edited(PipelineEntryEditor(site).assign(changes, before, after).edits).write()
     assert (job_in(path).config, job_in(path).grid) == (after.config, after.grid)
