@@ -6,6 +6,7 @@ from tritonpipe.ir import Module, Operation, attribute, nested, producer, shape,
 from tritonpipe.ir.ascend.hivm import provenance
 from tritonpipe.ir.ascend.ranges import ranges
 from tritonpipe.ir.value_flow import ValueFlow
+from tritonpipe.model.intervals import Interval
 from tritonpipe.model.target import ASCEND_910
 
 # The compiler picks the reduction by the operation whose result the combiner returns.
@@ -127,4 +128,4 @@ def _holds_positions(module: Module, reduce: Operation) -> bool:
     indices = reduce.operands[1]
     length = shape(indices)[reduce.attributes["dimensions"][0]] or 0
     bounds = module.analysis(ranges).get(module.analysis(ValueFlow)[indices])
-    return bounds == (0, length - 1)
+    return bounds == Interval(0, length - 1)

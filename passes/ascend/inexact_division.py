@@ -5,9 +5,10 @@ from tritonpipe.analysis import Finding, Pass, Unit
 from tritonpipe.ir import Module, Operation, constant
 from tritonpipe.ir.ascend.buffer_flow import BufferFlow
 from tritonpipe.ir.ascend.hivm import provenance
-from tritonpipe.ir.ascend.ranges import Range, ranges
+from tritonpipe.ir.ascend.ranges import ranges
 from tritonpipe.ir.integers import is_power_of_two
 from tritonpipe.ir.value_flow import Node, ValueFlow
+from tritonpipe.model.intervals import Interval
 from tritonpipe.model.target import ASCEND_910
 
 _EXACT_IN_FP32 = 2**24
@@ -64,14 +65,18 @@ class InexactDivision(Pass):
                 if dividend.magnitude > _EXACT_IN_FP32:
                     yield self._report(division, dividend)
 
-    def _report(self, division: Node, dividend: Range) -> Finding:
+    def _report(self, division: Node, dividend: Interval) -> Finding:
         dtype = division.type.element
         return self.finding(
             division.op,
             f"this {dtype} division is computed in fp32, so it can be wrong past 2**24",
             details=["HIVM casts the operands to f32, divides with vdiv, and truncates"],
             help=_remedy(division.inputs[1]),
-            data={"dtype": dtype, "exact_up_to": _EXACT_IN_FP32, "dividend": list(dividend)},
+            data={
+                "dtype": dtype,
+                "exact_up_to": _EXACT_IN_FP32,
+                "dividend": [dividend.low, dividend.high],
+            },
             cost=division.type.elements,
         )
 

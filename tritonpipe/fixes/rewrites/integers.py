@@ -141,7 +141,8 @@ def _rewrites(
 def _exactly(analysis: RangeAnalysis, node: ast.expr) -> int:
     """An expression's value if it is a known constant, and otherwise 0."""
     found = analysis.values.get(node)
-    return int(found.low) if found and found.low == found.high == analysis.lowest[node] else 0
+    value = found.bounds.constant if found else None
+    return value if value and value == analysis.lowest[node] else 0
 
 
 def _divisions(site: Site) -> Iterator[_Division]:

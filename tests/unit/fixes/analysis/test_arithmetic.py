@@ -1,4 +1,4 @@
-"""The two readings of a kernel's integers, against Python's own arithmetic."""
+"""Polynomials and ranges of a kernel's integers, against Python's own arithmetic."""
 
 import ast
 from types import SimpleNamespace
@@ -26,7 +26,8 @@ def test_polynomial_has_the_value_of_its_expression(text, k):
 
 
 FORMS = ("({} + {})", "({} - {})", "({} * {})", "({} & {})", "min({}, {})", "(abs({}) - {})")
-FORMS += ("(abs({}) // (abs({}) + 1))", "(abs({}) % (abs({}) + 1))")
+FORMS += ("({} // (abs({}) + 1))", "({} >> (abs({}) & 3))", "({} << (abs({}) & 3))")
+FORMS += ("max({}, {})", "({} % (abs({}) + 1))")
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -41,7 +42,7 @@ def test_range_holds_every_value(tmp_path_factory, text):
         tl = SimpleNamespace(
             program_id=lambda _, value=program: value, arange=lambda *_, value=lane: value
         )
-        assert found.low <= eval(code, {"tl": tl, "n": 11, "BLOCK": 4}) <= found.high
+        assert eval(code, {"tl": tl, "n": 11, "BLOCK": 4}) in found.bounds
 
 
 def test_reused_variable_is_bounded_but_a_growing_one_is_not(tmp_path):
@@ -61,4 +62,4 @@ def test_reused_variable_is_bounded_but_a_growing_one_is_not(tmp_path):
     site = uncompiled_site(tmp_path, kernel, n=11)
     ranges = RangeAnalysis(site.workspace, site.function, site.jobs[0], any_launch=False)
     found = [ranges.values[node] for node in site.function.body[-1].value.elts]
-    assert [value.fits_32_bits for value in found] == [True, False, True]
+    assert [value.bounds.fits(32) for value in found] == [True, False, True]
