@@ -44,12 +44,14 @@ class CubeAlignment(Pass):
     targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        short = [each for each in unit.module.analysis(transfers) if _has_short_rows(each)]
+        short = [
+            transfer for transfer in unit.module.analysis(transfers) if _has_short_rows(transfer)
+        ]
         if not short or not {"AIC", "AIV"} <= core_types(unit.module):
             return
-        largest = max(short, key=lambda each: each.tile.bytes)
+        largest = max(short, key=lambda transfer: transfer.tile.bytes)
         tile = largest.tile
-        others = {user_location(each.site): each.tile for each in short}
+        others = {user_location(transfer.site): transfer.tile for transfer in short}
         others.pop(user_location(largest.site))
         yield self.finding(
             largest.site,
@@ -58,8 +60,8 @@ class CubeAlignment(Pass):
             help=f"try a last axis of {_ADVISED_BYTES // tile.element_bytes} elements, if it fits",
             data={"row_bytes": tile.row_bytes, "shape": list(tile.shape), "dtype": tile.element},
             related=[
-                Related(place, f"rows of {each.row_bytes} bytes")
-                for place, each in others.items()
+                Related(place, f"rows of {block.row_bytes} bytes")
+                for place, block in others.items()
                 if place
             ],
             caret=largest.verb,

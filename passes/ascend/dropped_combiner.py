@@ -73,7 +73,7 @@ class DroppedCombiner(Pass):
     targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        adapter, hivm = (each.module for each in unit.inputs)
+        adapter, hivm = (artifact.module for artifact in unit.inputs)
         for reduce in adapter.walk("linalg.reduce"):
             kind, extra = _as_built_in(reduce)
             if dropped := [op for op in extra if provenance(op) not in hivm.analysis(_compiled)]:

@@ -94,7 +94,7 @@ def _ub_forecast(unit: Unit, block: _Block) -> list[str]:
     Buffers grow with the block only where it is also the length of a range.
     """
     metrics = unit.inputs[1].metrics
-    lengths = {each.result.type.shape[0] for each in unit.module.walk("tt.make_range")}
+    lengths = {op.result.type.shape[0] for op in unit.module.walk("tt.make_range")}
     needed = metrics.get("ub_bytes", 0) * block.least // block.size
     if block.size not in lengths or needed <= metrics.get("ub_limit_bytes", 0):
         return []
@@ -109,10 +109,10 @@ def _block_to_raise(unit: Unit, grid: tuple[int, ...]) -> _Block | None:
     for axis in sorted(range(len(grid)), key=lambda axis: -grid[axis]):
         allowed = MAX_PROGRAMS // (math.prod(grid) // grid[axis])
         factors = _program_id_factors(unit, axis)
-        steps = [each for each in factors if _may_be_block(unit, grid[axis], each)]
+        steps = [factor for factor in factors if _may_be_block(unit, grid[axis], factor)]
         steps = steps or _blocks_in_grid(unit, grid[axis])
         if allowed and steps:
-            step = max(steps, key=lambda each: bool(_constexprs_equal_to(unit, each)))
+            step = max(steps, key=lambda candidate: bool(_constexprs_equal_to(unit, candidate)))
             least = next_power_of_two(math.ceil(grid[axis] * step / allowed))
             return _Block(step, least, _constexprs_equal_to(unit, step))
     return None
@@ -133,7 +133,7 @@ def _multipliers(value: Value) -> Iterator[int]:
             yield from _multipliers(op.result)
         elif op.name == "arith.muli":
             factors = map(_integer, op.operands)
-            yield from (each for each in factors if each > 0)
+            yield from (factor for factor in factors if factor > 0)
 
 
 def _integer(value: Value) -> int:
@@ -151,14 +151,14 @@ def _may_be_block(unit: Unit, programs: int, step: int) -> bool:
 
 def _blocks_in_grid(unit: Unit, programs: int) -> list[int]:
     """The constexprs that the grid was divided by. For IR that shows no product."""
-    values = (each for each in unit.constexprs.values() if type(each) is int and each > 1)
-    return [each for each in values if _counts_blocks(unit, programs, each)]
+    values = (value for value in unit.constexprs.values() if type(value) is int and value > 1)
+    return [value for value in values if _counts_blocks(unit, programs, value)]
 
 
 def _counts_blocks(unit: Unit, programs: int, step: int) -> bool:
     """Whether `programs` is `cdiv(argument, step)` for some argument."""
-    sizes = (each for each in unit.args.values() if isinstance(each, int))
-    return any(math.ceil(each / step) == programs for each in sizes)
+    sizes = (value for value in unit.args.values() if isinstance(value, int))
+    return any(math.ceil(extent / step) == programs for extent in sizes)
 
 
 def _constexprs_equal_to(unit: Unit, step: int) -> list[str]:

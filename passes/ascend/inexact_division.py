@@ -56,7 +56,7 @@ class InexactDivision(Pass):
     targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        adapter, hivm = (each.module for each in unit.inputs)
+        adapter, hivm = (artifact.module for artifact in unit.inputs)
         in_float = set(map(provenance, _float_divisions(hivm)))
         for op in adapter.walk("arith.divsi", "arith.divui"):
             if provenance(op) in in_float:

@@ -129,7 +129,7 @@ def _widening(module: Module, work: Work) -> Widening | None:
         return None
     flow, known = module.analysis(BufferFlow), module.analysis(widenings)
     buffers = map(flow.buffer, work.inputs)
-    return min((known[each] for each in buffers if each in known), default=None)
+    return min((known[buffer] for buffer in buffers if buffer in known), default=None)
 
 
 def _remedy(work: Work, widening: Widening | None) -> str:

@@ -53,7 +53,7 @@ class UnalignedAccess(Pass):
     targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        return (self._report(unit, each) for each in unit.module.analysis(padded_transfers))
+        return (self._report(unit, padded) for padded in unit.module.analysis(padded_transfers))
 
     def _report(self, unit: Unit, padded: Padded) -> Finding:
         transfer, data, buffer, culprit = padded

@@ -50,8 +50,8 @@ class UnlockedMaskedStore(Pass):
     def run(self, unit: Unit) -> Iterator[Finding]:
         # The load that the compiler adds has the store's own location, which no user's load has.
         moves = unit.module.analysis(transfers)
-        loaded = {(provenance(each.op), each.gm_views[-1]) for each in moves if each.verb == "load"}
-        for store in (each for each in moves if each.verb == "store"):
+        loaded = {(provenance(move.op), move.gm_views[-1]) for move in moves if move.verb == "load"}
+        for store in (move for move in moves if move.verb == "store"):
             place = provenance(store.op)
             if place and (place, store.gm_views[-1]) in loaded:
                 yield self._report(store)

@@ -58,7 +58,7 @@ class Unsupported(Pass):
     explains_failure = True
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        stages = {each.kind: each for each in unit.inputs}
+        stages = {artifact.kind: artifact for artifact in unit.inputs}
         for construct in CONSTRUCTS:
             stage = stages[construct.stage]
             failure = stage.failure if stage.outcome in _REFUSALS else None

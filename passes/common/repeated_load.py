@@ -91,7 +91,7 @@ def _repeats(module: Module) -> Iterator[tuple[Operation, Operation]]:
         if is_volatile(load):
             continue
         alike = seen[(*load.operands, *(attribute(load, name) for name in _SETTINGS))]
-        enclosing = [each.block for each in (load, *ancestors(load)) if each.parent is not None]
+        enclosing = [op.block for op in (load, *ancestors(load)) if op.parent is not None]
         while alike and alike[-1].block not in enclosing:
             alike.pop()
         if alike:

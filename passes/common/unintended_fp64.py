@@ -104,10 +104,12 @@ def _carries_fp64(node: Node) -> bool:
     which its reduce stands.
     """
     consumed = node.inputs if node.kind in ("arith.cmpf", "tt.bitcast", "arith.bitcast") else []
-    if not any(each.type.element == "f64" for each in (node, *consumed)):
+    if not any(value.type.element == "f64" for value in (node, *consumed)):
         return False
     reductions = (op for op in ancestors(node.op) if op.name in ("tt.reduce", "tt.scan"))
-    in_combiner = any(str(element_type(x)) == "f64" for op in reductions for x in op.results)
+    in_combiner = any(
+        str(element_type(result)) == "f64" for op in reductions for result in op.results
+    )
     return node.kind != "arith.constant" and not in_combiner
 
 
@@ -115,8 +117,10 @@ def _entries(work: list[Node], unit: Unit) -> dict[_WayIn, Node]:
     """The first operation, and the first to use each further argument or constant."""
     entries: dict[_WayIn, Node] = {}
     for node in work:
-        operands = [origin(each) for each in node.inputs if each.type.element == "f64"]
-        argument = next((_name(each, unit) for each in operands if is_argument(each)), None)
+        operands = [origin(operand) for operand in node.inputs if operand.type.element == "f64"]
+        argument = next(
+            (_name(operand, unit) for operand in operands if is_argument(operand)), None
+        )
         way_in = _WayIn(argument, _forcing_constant(operands))
         if any(way_in) or not entries:
             entries.setdefault(way_in, node)

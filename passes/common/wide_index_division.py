@@ -87,7 +87,7 @@ def _divisor(division: Node) -> int | None:
 def _is_costly(division: Node) -> bool:
     divisor = _divisor(division)
     is_shift = divisor is not None and is_power_of_two(abs(divisor))
-    return not is_shift and any(origin(each).type.elements > 1 for each in division.inputs)
+    return not is_shift and any(origin(operand).type.elements > 1 for operand in division.inputs)
 
 
 def _sources_of_width(module: Module) -> dict[Node, Node]:

@@ -75,7 +75,7 @@ class DiscreteAccess(Pass):
     def run(self, unit: Unit) -> Iterator[Finding]:
         scattered = unit.module.analysis(uncoalesced)
         everything = one_for_each_call(unit.module.analysis(global_accesses))
-        moved = sum(each.address.type.elements * each.pointee.bytes for each in everything)
+        moved = sum(other.address.type.elements * other.pointee.bytes for other in everything)
         for access in one_for_each_call(scattered):
             axis, steps = scattered[access]
             sizes = zip(access.address.type.shape, steps, strict=True)
@@ -88,7 +88,7 @@ class DiscreteAccess(Pass):
         step = steps[axis]
         if step.spacing == Spacing.RUN_TIME:
             # Of several unknown strides, the last is the one that is usually 1.
-            step = [each for each in steps if each.spacing == Spacing.RUN_TIME][-1]
+            step = [along for along in steps if along.spacing == Spacing.RUN_TIME][-1]
         row = _row(access, steps)
         pattern, description = _pattern(access, step, row)
         spread = _spread(access, steps, step)
@@ -100,7 +100,7 @@ class DiscreteAccess(Pass):
             block = dimensions(*access.address.type.shape)
             details.append(f"the threads of a warp lie along axis {axis} of this {block} block")
         advice = _HELP[pattern]
-        hidden = [index for index, each in enumerate(steps) if each.is_next]
+        hidden = [index for index, along in enumerate(steps) if along.is_next]
         if hidden and row == 1:
             details.append(f"axis {hidden[0]} is mostly contiguous, but Triton cannot prove it")
             advice = (

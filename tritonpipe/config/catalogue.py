@@ -26,7 +26,7 @@ def pass_reference(name: str, backend: Backend) -> str | None:
 def installed_passes() -> dict[str, str]:
     from importlib.metadata import entry_points
 
-    return {each.name: each.value for each in entry_points(group=ENTRY_POINT_GROUP)}
+    return {entry.name: entry.value for entry in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 def builtin_passes() -> list[tuple[str, Path]]:
@@ -60,6 +60,6 @@ def pass_docstring(path: Path, name: str = "") -> str:
     def is_pass(definition: ast.ClassDef) -> bool:
         return any(ast.unparse(base).endswith("Pass") for base in definition.bases)
 
-    classes = [each for each in ast.parse(path.read_bytes()).body if isinstance(each, ast.ClassDef)]
-    named = [each for each in classes if each.name == name]
+    classes = [node for node in ast.parse(path.read_bytes()).body if isinstance(node, ast.ClassDef)]
+    named = [definition for definition in classes if definition.name == name]
     return next(filter(None, map(ast.get_docstring, named or filter(is_pass, classes))), "")

@@ -21,5 +21,5 @@ def trip_count(loop: Operation) -> int | None:
 
 def estimated_runs(op: Operation) -> int:
     """How often a program runs `op`, or a loop's body. Good for ranking findings and no more."""
-    loops = (each for each in (op, *ancestors(op)) if each.name in LOOPS)
+    loops = (outer for outer in (op, *ancestors(op)) if outer.name in LOOPS)
     return prod(trip_count(loop) or _ASSUMED_TRIPS for loop in loops)

@@ -49,7 +49,7 @@ class MemoryWrites:
         end = max([self._positions[load], *(self._ends[loop] for loop in loops)])
         base = self._base(load.operands[0])
         writes = [self._writes[base], self._writes[None]] if base else self._writes.values()
-        return any(bisect(each, start) < bisect(each, end) for each in writes)
+        return any(bisect(positions, start) < bisect(positions, end) for positions in writes)
 
     def _base(self, pointer: Value) -> Node | None:
         """None for a pointer that may lead anywhere."""

@@ -100,7 +100,7 @@ class ValueFlow:
             case "cf.br" | "cf.cond_br", _:
                 # A conditional branch has the condition, then a group for each successor.
                 groups = operand_groups(op)[1:] or [operands]
-                return list(zip(groups, (each.arguments for each in op.successors), strict=True))
+                return list(zip(groups, (block.arguments for block in op.successors), strict=True))
             case "tt.call", _ if op.attributes["callee"].value in self._functions:
                 callee: Block = self._functions[op.attributes["callee"].value]
                 return [(operands, callee.arguments)]

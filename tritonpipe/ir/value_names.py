@@ -56,6 +56,6 @@ def place_of(node: Node, among: Iterable[Node]) -> Location | None:
     """Where a value was made. For an argument, its first use `among` these says more."""
     if node.kind != PARAMETER:
         return user_location(node.op)
-    computed = (each for each in among if origin(each) is each)
-    uses = (each for each in computed if node in map(origin, each.inputs))
+    computed = (other for other in among if origin(other) is other)
+    uses = (other for other in computed if node in map(origin, other.inputs))
     return next(filter(None, (user_location(use.op) for use in uses)), None)

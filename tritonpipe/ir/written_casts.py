@@ -38,7 +38,7 @@ def written_chains(module: Module) -> Iterator[Chain]:
         if not (user_location(first) and user_location(second)) or _is_implicit(second, module):
             continue
         # If the type in between has other uses, only a round trip leaves a cast to spare.
-        if not direct.cast.name or all(len(users(each)) == 1 for each in (*hops, value)):
+        if not direct.cast.name or all(len(users(hop)) == 1 for hop in (*hops, value)):
             yield Chain(first, second, direct)
 
 

@@ -63,7 +63,7 @@ def casts_from(source):
 
 @pytest.mark.parametrize("source", [*FLOATS, *INTEGERS])
 def test_a_shortcut_is_as_exact_as_it_says(source):
-    numbers = {(rounded if source in FLOATS else signed)(each, source) for each in NUMBERS}
+    numbers = {(rounded if source in FLOATS else signed)(number, source) for number in NUMBERS}
     pairs = [(first, second) for first in casts_from(source) for second in casts_from(first.target)]
     chains = [(*pair, direct) for pair in pairs if (direct := shortcut(*pair))]
     assert chains or source == "f64"

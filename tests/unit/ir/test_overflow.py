@@ -23,7 +23,7 @@ def without_a_plan(peak_bytes):
 
 def test_without_a_plan_the_allocations_of_known_size_are_listed():
     overflow = Overflow.of("UB", without_a_plan(1032))
-    assert [(each.location.line, each.message) for each in overflow.related] == [
+    assert [(note.location.line, note.message) for note in overflow.related] == [
         (2, "1 KiB for 32x16xf16"),
         (1, "8 B for 64xi1"),
     ]

@@ -60,7 +60,7 @@ def index_buffers(module: Module, nest: Nest) -> list[Node]:
 
 def _varying(flow: BufferFlow, nest: Nest, outermost: int) -> list[Node]:
     """The scalars behind the address that change in the loops from `outermost` inwards."""
-    counters = [flow.values[each] for each in nest.counters[outermost:]]
+    counters = [flow.values[counter] for counter in nest.counters[outermost:]]
     address = flow.values[sides(nest.access)[0]]
     inside_loops = backward_slice([address], lambda node: node.position > counters[0].position)
     varying = dict.fromkeys(counters)
@@ -86,7 +86,9 @@ def _kind(steps: list[Node]) -> Kind | None:
 def _negates(step: Node, varying: set[Node]) -> bool:
     if step.kind == "arith.subi":
         return step.inputs[1] in varying
-    return step.kind == "arith.muli" and any((constant(x.value) or 0) < 0 for x in step.inputs)
+    return step.kind == "arith.muli" and any(
+        (constant(factor.value) or 0) < 0 for factor in step.inputs
+    )
 
 
 def _irregular_buffers(module: Module) -> dict[Node, Indexing]:

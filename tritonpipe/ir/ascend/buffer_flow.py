@@ -40,11 +40,11 @@ class BufferFlow:
             self._buffers[node] = self._buffers.get(viewed, viewed)
         for node in self.values.nodes:
             if node.kind not in _VIEWS and node.kind != "hivm.hir.pointer_cast":
-                self._connect((self._buffers[each] for each in node.inputs), node)
+                self._connect((self._buffers[source] for source in node.inputs), node)
         for op in module.walk():
             read, written = effects(op)
             # Nothing is followed through GM, where one argument stands for many blocks.
-            for buffer in (self.buffer(each) for each in written if not lies_in(each, "gm")):
+            for buffer in (self.buffer(target) for target in written if not lies_in(target, "gm")):
                 self.writers[buffer].append(op)
                 self._connect(map(self.buffer, read), buffer)
 

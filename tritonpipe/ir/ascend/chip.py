@@ -32,7 +32,7 @@ def chip_figures(hivm: Module) -> dict[str, int]:
 
 def core_types(hivm: Module) -> set[str]:
     """Where its functions run: `AIC` is the cube, `AIV` a vector core, and `MIX` is both."""
-    marks = (attribute(each, "hivm.func_core_type") for each in hivm.walk("func.func"))
+    marks = (attribute(function, "hivm.func_core_type") for function in hivm.walk("func.func"))
     return {name for mark in marks for name in re.findall(r"<(\w+)>", str(mark))}
 
 

@@ -36,18 +36,18 @@ def _fp64_values(op: Operation) -> list[Value]:
     values = op.operands if op.name == "tt.store" else op.results
     if op.name.startswith(_ONLY_CARRY_VALUES):
         return []
-    return [each for each in values if str(element_type(each)) == "f64"]
+    return [value for value in values if str(element_type(value)) == "f64"]
 
 
 def _is_unsigned(op: Operation) -> bool:
     """Whether it is unsigned work on a tensor of 16 bits or more. The rest compiles."""
     if op.name == "tt.reduce":
-        found = any(each.name in ("arith.maxui", "arith.minui") for each in nested(op))
+        found = any(inner.name in ("arith.maxui", "arith.minui") for inner in nested(op))
         found = found or any(map(_compares_unsigned, nested(op)))
     else:
         found = op.name in _UNSIGNED_ARITHMETIC or _compares_unsigned(op)
     values = (*op.operands, *op.results)
-    return found and any(re.search(r"xi(16|32|64)>", str(each.type)) for each in values)
+    return found and any(re.search(r"xi(16|32|64)>", str(value.type)) for value in values)
 
 
 def _compares_unsigned(op: Operation) -> bool:
@@ -66,7 +66,7 @@ def _reduces_three(op: Operation) -> bool:
 def _reduces_in_several_steps(op: Operation) -> bool:
     """With two operands that is an argmax or an argmin, which compile."""
     is_single = op.name == "tt.reduce" and len(op.operands) == 1
-    return is_single and sum(each.name != "tt.reduce.return" for each in nested(op)) > 1
+    return is_single and sum(inner.name != "tt.reduce.return" for inner in nested(op)) > 1
 
 
 def _chooses_pointer(op: Operation) -> bool:
@@ -80,7 +80,7 @@ def _leaves_loop_with_pointer(op: Operation) -> bool:
 
 
 def _used_pointers(op: Operation) -> list[Value]:
-    return [each for each in op.results if "!tt.ptr" in str(each.type) and users(each)]
+    return [result for result in op.results if "!tt.ptr" in str(result.type) and users(result)]
 
 
 def _casts_addresses(op: Operation) -> bool:

@@ -78,7 +78,7 @@ def memref(value: Value) -> MemRef:
     strides = _dense_strides(sizes)
     if isinstance(type.layout, mlir.StridedLayoutAttr):
         dynamic = type.is_dynamic_stride_or_offset
-        strides = tuple(None if dynamic(each) else each for each in type.layout.strides)
+        strides = tuple(None if dynamic(stride) else stride for stride in type.layout.strides)
     element = value_type(element_type(value))
     return MemRef(_space(type), sizes, strides, element.element, element.bytes)
 
@@ -107,9 +107,9 @@ def effects(op: Operation) -> tuple[list[Value], list[Value]]:
     at = _DESTINATION.get(name, 1)
     if name in _ANY_NUMBER_OF_SOURCES and len(groups[0]) == 1:
         at = len(groups) - 1
-    written = [each for each in groups[at] if isinstance(each.type, mlir.MemRefType)]
+    written = [operand for operand in groups[at] if isinstance(operand.type, mlir.MemRefType)]
     sources = groups[:at] if at else groups[1:]
-    return [each for group in sources for each in group], written
+    return [operand for group in sources for operand in group], written
 
 
 def _space(type: Type) -> str:

@@ -74,7 +74,7 @@ def library_loops(module: Module) -> Iterator[tuple[Operation, Work]]:
     for op in module.walk("hivm.hir.vsel"):
         read, written = effects(op)
         # With a condition of bytes the routine is vector code.
-        types = [memref(each).element for each in (read[0], *written)]
+        types = [memref(buffer).element for buffer in (read[0], *written)]
         if types == ["i1", "i64"] and provenance(op) not in compilers_own:
             yield op, Work("where", "i64", [], read)
 
@@ -82,7 +82,7 @@ def library_loops(module: Module) -> Iterator[tuple[Operation, Work]]:
 def _is_arithmetic(op: Operation) -> bool:
     if not op.name.startswith(("arith.", "math.")) or not len(op.operands):
         return False
-    return all(str(each.type) != "index" for each in (*op.operands, *op.results))
+    return all(str(value.type) != "index" for value in (*op.operands, *op.results))
 
 
 def _principal(arithmetic: list[Operation]) -> tuple[str, Operation | None]:

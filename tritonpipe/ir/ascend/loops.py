@@ -75,10 +75,10 @@ def element_loops(module: Module) -> list[Nest]:
     for op in module.walk("memref.load", "memref.store"):
         nest = Nest(op, _made_loops(op))
         counters, operands = nest.counters, list(op.operands)
-        walks = any(each in operands for each in counters)
+        walks = any(index in operands for index in counters)
         if walks and accessing.isdisjoint(counters):
             known = nests.get(counters[0], nest)
-            nests[counters[0]] = max(known, nest, key=lambda each: each.trips.least)
+            nests[counters[0]] = max(known, nest, key=lambda candidate: candidate.trips.least)
     return list(nests.values())
 
 
@@ -88,7 +88,7 @@ def _made_loops(op: Operation) -> list[Operation]:
     Pipelining makes a user's loop count in `index` too, but leaves a mark on it.
     """
     loops = []
-    for loop in (each for each in ancestors(op) if each.name == "scf.for"):
+    for loop in (outer for outer in ancestors(op) if outer.name == "scf.for"):
         if str(counter(loop).type) != "index" or attribute(loop, _PIPELINING_MARK) is not None:
             break
         loops.append(loop)

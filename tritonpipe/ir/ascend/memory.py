@@ -62,8 +62,10 @@ class Space(Struct, frozen=True):
         times = sorted(changes)
         live_bytes = dict(zip(times, accumulate(changes[time] for time in times), strict=True))
         peak = max(times, key=live_bytes.__getitem__, default=0)
-        live = [each for each in self.buffers if each.lifetime[0] <= peak <= each.lifetime[1]]
-        return sorted(live, key=lambda each: (-each.total_bytes, each.line))
+        live = [
+            buffer for buffer in self.buffers if buffer.lifetime[0] <= peak <= buffer.lifetime[1]
+        ]
+        return sorted(live, key=lambda buffer: (-buffer.total_bytes, buffer.line))
 
 
 class _Plan(Struct):
@@ -81,7 +83,7 @@ def memory_spaces(hivm_files: Mapping[str, bytes]) -> dict[str, Space]:
 
 def storage_owners(buffers: Sequence[Buffer]) -> list[Buffer]:
     """Of the buffers that share storage, the first."""
-    return list({each.storage: each for each in reversed(buffers)}.values())
+    return list({buffer.storage: buffer for buffer in reversed(buffers)}.values())
 
 
 def allocated_bytes(type: MemRef) -> int:
@@ -99,4 +101,4 @@ def allocations(hivm: Module, space: str) -> list[Buffer]:
         count = allocated_bytes(type)
         place = msgspec.structs.asdict(user_location(op) or Location(""))
         buffers.append(Buffer(bytes=count, used_bytes=count, type=str(type), **place))
-    return sorted(buffers, key=lambda each: (-each.bytes, each.line))
+    return sorted(buffers, key=lambda buffer: (-buffer.bytes, buffer.line))

@@ -44,7 +44,7 @@ class Overflow:
     @property
     def padding_bytes(self) -> int:
         owners = storage_owners(self.buffers)
-        return sum((each.bytes - each.used_bytes) * each.copies for each in owners)
+        return sum((owner.bytes - owner.used_bytes) * owner.copies for owner in owners)
 
     @property
     def message(self) -> str:
@@ -59,11 +59,11 @@ class Overflow:
         if not self.space.buffers:
             return ["this compiler does not say which buffers are live together"]
         owners = storage_owners(self.buffers)
-        total = sum(each.total_bytes for each in owners)
+        total = sum(owner.total_bytes for owner in owners)
         count = "1 buffer takes" if len(owners) == 1 else f"{len(owners)} buffers take"
         padding = f", {size(self.padding_bytes)} of it padding" if self.padding_bytes else ""
         lines = [f"at the peak {count} {size(total)}{padding}"]
-        if spare := sum(each.bytes * (each.copies - 1) for each in owners):
+        if spare := sum(owner.bytes * (owner.copies - 1) for owner in owners):
             lines.append(
                 f"{size(spare)} is for double buffering, which multibuffer=False turns off"
             )
@@ -87,10 +87,10 @@ class Overflow:
 
 def buffer_notes(buffers: list[Buffer]) -> list[Related]:
     """A note at the line of each of the first few buffers, then of those that share them."""
-    owners = {each.storage: each for each in storage_owners(buffers)}
-    located = [each for each in buffers if each.file]
+    owners = {owner.storage: owner for owner in storage_owners(buffers)}
+    located = [buffer for buffer in buffers if buffer.file]
     notes: Counter[tuple[Location, str]] = Counter()
-    for buffer in sorted(located, key=lambda each: each is not owners[each.storage]):
+    for buffer in sorted(located, key=lambda buffer: buffer is not owners[buffer.storage]):
         owner = owners[buffer.storage]
         if buffer is owner or (buffer.file, buffer.line) != (owner.file, owner.line):
             notes[Location(buffer.file, buffer.line, buffer.column), _describe(buffer, owner)] += 1

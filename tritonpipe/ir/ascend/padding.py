@@ -44,18 +44,24 @@ def padded_transfers(module: Module) -> list[Padded]:
 
     def same_layout(node: Node) -> list[Node]:
         neighbours = (*flow.sources[node], *flow.dependents[node])
-        return [each for each in neighbours if each in padded_buffers or _carries_buffer(each)]
+        return [
+            neighbour
+            for neighbour in neighbours
+            if neighbour in padded_buffers or _carries_buffer(neighbour)
+        ]
 
-    culprits = {view.inputs[0]: each for each, view in found.items() if _needs_padding(each)}
+    culprits = {
+        view.inputs[0]: transfer for transfer, view in found.items() if _needs_padding(transfer)
+    }
     blamed = spread(culprits, same_layout)
     return [
         Padded(
-            transfer=each,
+            transfer=transfer,
             data=memref(view.value),
             buffer=memref(view.inputs[0].value),
-            culprit=each if _needs_padding(each) else blamed.get(view.inputs[0]),
+            culprit=transfer if _needs_padding(transfer) else blamed.get(view.inputs[0]),
         )
-        for each, view in found.items()
+        for transfer, view in found.items()
     ]
 
 
@@ -76,7 +82,7 @@ def _strips_padding(view: Node) -> bool:
 def _is_mask(view: Node, transfer: Transfer) -> bool:
     """A constant mask takes a subview too, but of a block as large in GM as in UB."""
     allocated = memref(view.inputs[0].value).shape
-    return any(memref(each.value).shape == allocated for each in transfer.gm_views)
+    return any(memref(gm_view.value).shape == allocated for gm_view in transfer.gm_views)
 
 
 def _carries_buffer(node: Node) -> bool:

@@ -23,7 +23,7 @@ def stride_argument(module: Module, transfer: Transfer, signature: Mapping[str, 
     # Only the strides that are not constants are operands, and an axis of one element has no say.
     tile = transfer.tile
     sizes = [size for size, stride in zip(tile.shape, tile.strides, strict=True) if stride is None]
-    strides = [each for size, each in zip(sizes, dynamic_strides, strict=False) if size != 1]
+    strides = [stride for size, stride in zip(sizes, dynamic_strides, strict=False) if size != 1]
     if not strides:
         return None
     flow = module.analysis(ValueFlow)
@@ -55,7 +55,7 @@ def _name(flow: ValueFlow, argument: Node, signature: Mapping[str, Any]) -> str 
 
     The compiler puts its own arguments first and the grid's size last.
     """
-    nodes = [flow[each] for each in argument.value.owner.arguments]
+    nodes = [flow[value] for value in argument.value.owner.arguments]
     own = [node for node in nodes if not is_workspace(node)][:-_GRID_AXES]
     names = passed_arguments(signature)
     return dict(zip(own, names, strict=True)).get(argument) if len(own) == len(names) else None

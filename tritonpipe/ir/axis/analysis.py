@@ -62,7 +62,7 @@ class AxisAnalysis:
         if node.kind == PARAMETER and inputs:
             # Triton hands a callee the three facts, but not the constant.
             info = AxisInfo(reduce(AxisInfo.join, inputs).axes)
-        elif (number := fold(node, [each.constant_value for each in inputs])) is not None:
+        elif (number := fold(node, [operand.constant_value for operand in inputs])) is not None:
             info = AxisInfo.filled(node.type.shape, number)
         elif node.kind in RULES:
             info = RULES[node.kind](node, *inputs)
@@ -78,7 +78,7 @@ def _has_rule(node: Node) -> bool:
 def _overridden(info: AxisInfo, fields: dict[str, list[int]]) -> AxisInfo:
     """Each field has a number for each axis, or one for all of them."""
     axes = (
-        axis._replace(**{field: each[index % len(each)] for field, each in fields.items()})
+        axis._replace(**{field: numbers[index % len(numbers)] for field, numbers in fields.items()})
         for index, axis in enumerate(info.axes)
     )
     return AxisInfo.of(axes, info.constant_value)

@@ -46,8 +46,8 @@ class AxisInfo(NamedTuple):
         axes = tuple(axes)
         if len(axes) > 1 and (common := max(axis.common_divisor for axis in axes)) > 1:
             axes = tuple(
-                Axis(each.contiguity, max(each.divisibility, common), each.constancy)
-                for each in axes
+                Axis(axis.contiguity, max(axis.divisibility, common), axis.constancy)
+                for axis in axes
             )
         return cls(axes, constant_value)
 

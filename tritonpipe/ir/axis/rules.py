@@ -130,7 +130,7 @@ def _reshape(node: Node, source: AxisInfo) -> AxisInfo:
             equal *= source.axes[origin].constancy
         return Axis(1, common, max(min(equal // skip, size), 1))
 
-    return AxisInfo.of(reshaped(*each) for each in enumerate(node.type.shape))
+    return AxisInfo.of(reshaped(*axis) for axis in enumerate(node.type.shape))
 
 
 def reshape_origin(reshape: Node, axis: int) -> tuple[int, int]:
@@ -212,7 +212,7 @@ def _divide(node: Node, left: AxisInfo, right: AxisInfo) -> AxisInfo:
             divisibility = UNBOUNDED
         return Axis(1, divisibility, max(gcd(a.constancy, b.constancy), _unbroken(size, a, b)))
 
-    return AxisInfo.of(quotient(*each) for each in _pairs(node, left, right))
+    return AxisInfo.of(quotient(*axis) for axis in _pairs(node, left, right))
 
 
 @_rule("arith.remsi", "arith.remui")
@@ -224,7 +224,7 @@ def _remainder(node: Node, left: AxisInfo, right: AxisInfo) -> AxisInfo:
             divisibility = gcd(divisibility, run)
         return Axis(run, divisibility, gcd(a.constancy, b.constancy))
 
-    return AxisInfo.of(remainder(*each) for each in _pairs(node, left, right))
+    return AxisInfo.of(remainder(*axis) for axis in _pairs(node, left, right))
 
 
 @_rule("arith.shli", "arith.shrsi", "arith.shrui")
@@ -267,7 +267,7 @@ def _compare(node: Node, left: AxisInfo, right: AxisInfo) -> AxisInfo:
             equal = max(equal, gcd(run.contiguity, run.divisibility, bound.divisibility))
         return Axis(constancy=equal)
 
-    return AxisInfo(tuple(compared(*each) for each in _pairs(node, left, right)))
+    return AxisInfo(tuple(compared(*axis) for axis in _pairs(node, left, right)))
 
 
 @_rule("arith.select")

@@ -82,8 +82,8 @@ def _may_be_unaligned(node: Node, axes: AxisAnalysis) -> bool:
 def _is_inclusive_bound(comparison: Node) -> bool:
     """Whether it is `r <= n` or `r > n`, either way round, with one `n` for the whole block."""
     left_is_bound, right_is_bound = (
-        not each.type.is_tensor or each.kind == "arith.constant"
-        for each in map(origin, comparison.inputs)
+        not side.type.is_tensor or side.kind == "arith.constant"
+        for side in map(origin, comparison.inputs)
     )
     inclusive = ("le", "gt") if right_is_bound else ("ge", "lt")
     return left_is_bound != right_is_bound and relation(comparison) in inclusive

@@ -26,7 +26,11 @@ def ragged_edges(module: Module) -> set[Access]:
         alike[access.verb, access.address.type.shape, tensor].append(access)
     edges = set()
     for group in alike.values():
-        wide = {each.op.block: each for each in group if each.provable_width(facts) == each.limit}
+        wide = {
+            access.op.block: access
+            for access in group
+            if access.provable_width(facts) == access.limit
+        }
         edges |= {
             access
             for access in group

@@ -109,7 +109,9 @@ def _step(node: Node, axis: int, inputs: list[Steps], facts: Mapping[Node, AxisI
         return reduce(_either, along) if along else _UNKNOWN
     if not along or not node.kind.startswith(_ELEMENTWISE):
         return _worst(*along, _UNKNOWN)
-    numbers = [facts[each].constant_value if each in facts else None for each in node.inputs]
+    numbers = [
+        facts[operand].constant_value if operand in facts else None for operand in node.inputs
+    ]
     return _arithmetic(node, along, numbers)
 
 
