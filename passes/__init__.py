@@ -1,1 +1,1 @@
-"""The built-in passes, one to a file. A pipeline names one by its kebab-case name."""
+"""The built-in passes, each a file or a folder. A pipeline names one by its kebab-case name."""

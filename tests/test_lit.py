@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import write
 
-from tritonpipe.config.catalogue import builtin_passes
+from tritonpipe.config.catalogue import PASSES_FOLDER, builtin_passes
 from tritonpipe.graph.compilers import COMPILER_STAGES
 from tritonpipe.lit import SUFFIXES
 
@@ -44,7 +44,10 @@ def test_lit_finds_the_same_files():
 
 
 def test_every_pass_and_stage_has_a_file():
-    subjects = {f"{path.parent.name}/{path.stem}" for _, path in builtin_passes()}
+    subjects = {
+        str(path.relative_to(PASSES_FOLDER)).removesuffix(".py").removesuffix("/__init__")
+        for _, path in builtin_passes()
+    }
     subjects |= {f"stages/{stage.produces}" for stage in COMPILER_STAGES.values()}
     assert subjects - {name.rpartition(".")[0] for name in FILES} == set()
 

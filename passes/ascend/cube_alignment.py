@@ -3,9 +3,7 @@ from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir import user_location
-from tritonpipe.ir.ascend.chip import core_types
-from tritonpipe.ir.ascend.transfers import Transfer, transfers
-from tritonpipe.model.target import ASCEND_910
+from tritonpipe.ir.ascend import ASCEND_910, Transfer, core_types, gm_transfers
 
 _ADVISED_BYTES = 512
 
@@ -45,7 +43,7 @@ class CubeAlignment(Pass):
 
     def run(self, unit: Unit) -> Iterator[Finding]:
         short = [
-            transfer for transfer in unit.module.analysis(transfers) if _has_short_rows(transfer)
+            transfer for transfer in unit.module.analysis(gm_transfers) if _has_short_rows(transfer)
         ]
         if not short or not {"AIC", "AIV"} <= core_types(unit.module):
             return
@@ -69,6 +67,6 @@ class CubeAlignment(Pass):
 
 
 def _has_short_rows(transfer: Transfer) -> bool:
-    """A strided block has no rows to speak of: that is `discrete-access`."""
+    """A strided block has no contiguous rows, and `discrete-access` reports it."""
     tile = transfer.tile
     return tile.innermost_stride == 1 and not tile.is_dense and tile.row_bytes % _ADVISED_BYTES != 0

@@ -2,12 +2,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Location, Pass, Related, Unit
-from tritonpipe.ir import Module, Operation, attribute, nested, producer, shape, user_location
-from tritonpipe.ir.ascend.hivm import provenance
-from tritonpipe.ir.ascend.ranges import ranges
-from tritonpipe.ir.value_flow import ValueFlow
-from tritonpipe.model.intervals import Interval
-from tritonpipe.model.target import ASCEND_910
+from tritonpipe.ir import (
+    Module,
+    Operation,
+    attribute,
+    nested,
+    producer,
+    shape,
+    user_location,
+)
+from tritonpipe.ir.ascend import ASCEND_910, integer_bounds, provenance
 
 # The compiler picks the reduction by the operation whose result the combiner returns.
 _REDUCTIONS = {
@@ -127,5 +131,4 @@ def _holds_positions(module: Module, reduce: Operation) -> bool:
     """Whether the second tensor runs from 0 to the end of the reduced axis."""
     indices = reduce.operands[1]
     length = shape(indices)[reduce.attributes["dimensions"][0]] or 0
-    bounds = module.analysis(ranges).get(module.analysis(ValueFlow)[indices])
-    return bounds == Interval(0, length - 1)
+    return integer_bounds(module, indices) == (0, length - 1)

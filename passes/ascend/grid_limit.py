@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir import Value, attribute, constant, producer, users
-from tritonpipe.ir.ascend.chip import MAX_PROGRAMS, loops_over_programs
-from tritonpipe.ir.integers import next_power_of_two
-from tritonpipe.model.sizes import size
+from tritonpipe.ir import Value, attribute, constant, next_power_of_two, producer, size, users
+from tritonpipe.ir.ascend import MAX_PROGRAMS, loops_over_programs
 
 _CASTS = ("arith.extsi", "arith.extui")
 _ALL_BLOCKS = "set TRITON_ALL_BLOCKS_PARALLEL=1"
@@ -145,7 +143,7 @@ def _integer(value: Value) -> int:
 
 
 def _may_be_block(unit: Unit, programs: int, step: int) -> bool:
-    """False where the grid is a count of rows, so that `step` is a row's length and no block."""
+    """False where the grid is a count of rows, so that `step` is a row's length, not a block."""
     return programs not in unit.args.values() or _counts_blocks(unit, programs, step)
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.ascend.chip import MAX_PROGRAMS, cores, loops_over_programs
+from tritonpipe.ir.ascend import MAX_PROGRAMS, cores, loops_over_programs
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class GridOccupancy(Pass):
         if programs < chip.count:
             message = f"this grid uses {programs} of the chip's {available}"
             advice = f"if there is enough work, split it over {chip.count} programs"
-        # Past the limit the launch fails, which is for grid-limit to say.
+        # Past the limit the launch fails, and grid-limit reports that.
         elif batches > 1 and programs <= MAX_PROGRAMS:
             if loops_over_programs(unit.inputs[0].files, unit.env):
                 return

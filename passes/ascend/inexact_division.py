@@ -2,14 +2,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir import Module, Operation, constant
-from tritonpipe.ir.ascend.buffer_flow import BufferFlow
-from tritonpipe.ir.ascend.hivm import provenance
-from tritonpipe.ir.ascend.ranges import ranges
-from tritonpipe.ir.integers import is_power_of_two
-from tritonpipe.ir.value_flow import Node, ValueFlow
-from tritonpipe.model.intervals import Interval
-from tritonpipe.model.target import ASCEND_910
+from tritonpipe.ir import Module, Node, Operation, ValueFlow, constant, is_power_of_two
+from tritonpipe.ir.ascend import ASCEND_910, BufferFlow, integer_bounds, provenance
 
 _EXACT_IN_FP32 = 2**24
 
@@ -61,22 +55,18 @@ class InexactDivision(Pass):
         for op in adapter.walk("arith.divsi", "arith.divui"):
             if provenance(op) in in_float:
                 division = adapter.analysis(ValueFlow)[op.results[0]]
-                dividend = adapter.analysis(ranges)[division.inputs[0]]
-                if dividend.magnitude > _EXACT_IN_FP32:
+                dividend = integer_bounds(adapter, op.operands[0])
+                if dividend and max(map(abs, dividend)) > _EXACT_IN_FP32:
                     yield self._report(division, dividend)
 
-    def _report(self, division: Node, dividend: Interval) -> Finding:
+    def _report(self, division: Node, dividend: tuple[int, int]) -> Finding:
         dtype = division.type.element
         return self.finding(
             division.op,
             f"this {dtype} division is computed in fp32, so it can be wrong past 2**24",
             details=["HIVM casts the operands to f32, divides with vdiv, and truncates"],
             help=_remedy(division.inputs[1]),
-            data={
-                "dtype": dtype,
-                "exact_up_to": _EXACT_IN_FP32,
-                "dividend": [dividend.low, dividend.high],
-            },
+            data={"dtype": dtype, "exact_up_to": _EXACT_IN_FP32, "dividend": list(dividend)},
             cost=division.type.elements,
         )
 

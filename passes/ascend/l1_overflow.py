@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.ascend.overflow import Overflow
+from tritonpipe.ir.ascend import Overflow
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.ascend.transfers import LOCK
-from tritonpipe.model.target import ASCEND_910
+from tritonpipe.ir.ascend import ASCEND_910
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class LockedAtomic(Pass):
     targets = ASCEND_910
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        for lock in unit.module.walk(LOCK):
+        for lock in unit.module.walk("hivm.hir.sync_block_lock"):
             yield self.finding(
                 lock,
                 "this runs under a lock, which the programs take one after another",

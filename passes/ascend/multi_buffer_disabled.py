@@ -2,9 +2,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.ascend.memory import memory_spaces
-from tritonpipe.ir.ascend.overflow import buffer_notes
-from tritonpipe.model.sizes import size
+from tritonpipe.ir import size
+from tritonpipe.ir.ascend import buffer_notes, memory_spaces
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.ascend.hivm import provenance
-from tritonpipe.ir.ascend.transfers import Transfer, transfers
+from tritonpipe.ir.ascend import Transfer, gm_transfers, provenance
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class UnlockedMaskedStore(Pass):
 
     def run(self, unit: Unit) -> Iterator[Finding]:
         # The load that the compiler adds has the store's own location, which no user's load has.
-        moves = unit.module.analysis(transfers)
+        moves = unit.module.analysis(gm_transfers)
         loaded = {(provenance(move.op), move.gm_views[-1]) for move in moves if move.verb == "load"}
         for store in (move for move in moves if move.verb == "store"):
             place = provenance(store.op)

@@ -2,8 +2,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir import Operation, Value, mlir, producer, users
-from tritonpipe.ir.casts import CASTS, Cast, is_marked, shortcut
+from tritonpipe.ir import CASTS, Operation, Value, cast_shortcut, mlir, producer, users
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class RemoveCastChains(Pass):
 
     ## Fix
 
-    Put it between two stages, to see what mending the source would gain:
+    Put it between two stages, to see what fixing the source would gain:
 
     ```yaml
     extends: ascend
@@ -53,9 +52,9 @@ class RemoveCastChains(Pass):
 
 def _shorten(second: Operation) -> None:
     first = producer(second.operands[0])
-    if first is None or first.name not in CASTS or is_marked(first) or is_marked(second):
+    if first is None or first.name not in CASTS:
         return
-    direct = shortcut(Cast.of(first), Cast.of(second))
+    direct = cast_shortcut(first, second)
     if direct is None or not direct.exact:
         return
     source = first.operands[0]

@@ -5,11 +5,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import ancestors, constant, element_type, user_location
-from tritonpipe.ir.loops import estimated_runs
-from tritonpipe.ir.traversal import connected
-from tritonpipe.ir.value_flow import Node, ValueFlow
-from tritonpipe.ir.value_names import argument_name, is_argument, origin, passed_arguments
+from tritonpipe.ir import (
+    Node,
+    ValueFlow,
+    ancestors,
+    connected,
+    constant,
+    element_type,
+    estimated_runs,
+    passed_arguments,
+    user_location,
+)
 
 _FP64_IN_MEMORY = re.compile(r"!tt\.(ptr|tensordesc)<(tensor<)?(\d+x)*f64\b")
 _ARITHMETIC = re.compile(
@@ -21,7 +27,7 @@ _FP32_RANGE = (2.0**-126, (2 - 2.0**-23) * 2.0**127)
 _MAX_LINES = 5
 
 
-class _WayIn(NamedTuple):
+class _Cause(NamedTuple):
     """How fp64 enters the arithmetic. For a cast, neither is set."""
 
     argument: str | None
@@ -72,11 +78,11 @@ class UnintendedFp64(Pass):
             if any(node.kind.endswith(".bitcast") for node in group):
                 continue
             work = [node for node in group if _ARITHMETIC.match(node.kind)]
-            for way_in, entry in _entries(work, unit).items():
-                yield self._report(way_in, entry, work)
+            for cause, entry in _entries(work, unit).items():
+                yield self._report(cause, entry, work)
 
-    def _report(self, way_in: _WayIn, entry: Node, work: list[Node]) -> Finding:
-        argument, number = way_in
+    def _report(self, cause: _Cause, entry: Node, work: list[Node]) -> Finding:
+        argument, number = cause
         if argument:
             why, help = f"`{argument}` is an fp64 scalar", f"write `{argument}.to(tl.float32)`"
         elif number:
@@ -113,17 +119,15 @@ def _carries_fp64(node: Node) -> bool:
     return node.kind != "arith.constant" and not in_combiner
 
 
-def _entries(work: list[Node], unit: Unit) -> dict[_WayIn, Node]:
+def _entries(work: list[Node], unit: Unit) -> dict[_Cause, Node]:
     """The first operation, and the first to use each further argument or constant."""
-    entries: dict[_WayIn, Node] = {}
+    entries: dict[_Cause, Node] = {}
     for node in work:
-        operands = [origin(operand) for operand in node.inputs if operand.type.element == "f64"]
-        argument = next(
-            (_name(operand, unit) for operand in operands if is_argument(operand)), None
-        )
-        way_in = _WayIn(argument, _forcing_constant(operands))
-        if any(way_in) or not entries:
-            entries.setdefault(way_in, node)
+        operands = [operand.origin for operand in node.inputs if operand.type.element == "f64"]
+        argument = next((_name(operand, unit) for operand in operands if operand.is_argument), None)
+        cause = _Cause(argument, _forcing_constant(operands))
+        if any(cause) or not entries:
+            entries.setdefault(cause, node)
     return entries
 
 
@@ -135,7 +139,7 @@ def _later_lines(entry: Node, work: list[Node]) -> list[Related]:
 
 def _name(argument: Node, unit: Unit) -> str:
     """triton-ascend's IR has no names, so there the signature gives it."""
-    name = argument_name(argument)
+    name = argument.argument_name
     if not name.startswith("%"):
         return name
     passed = passed_arguments(unit.signature)

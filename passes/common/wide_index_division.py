@@ -2,13 +2,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import Module, constant, element_type, shape, user_location
-from tritonpipe.ir.access_forms import LOADED
-from tritonpipe.ir.integers import is_power_of_two
-from tritonpipe.ir.loops import estimated_runs
-from tritonpipe.ir.traversal import backward_slice, solve
-from tritonpipe.ir.value_flow import Node, ValueFlow
-from tritonpipe.ir.value_names import describe, is_argument, origin
+from tritonpipe.ir import (
+    Module,
+    Node,
+    ValueFlow,
+    backward_slice,
+    constant,
+    element_type,
+    estimated_runs,
+    i64_sources,
+    is_power_of_two,
+    shape,
+    user_location,
+)
 
 _DIVISIONS = {"arith.divsi": "//", "arith.divui": "//", "arith.remsi": "%", "arith.remui": "%"}
 
@@ -64,8 +70,8 @@ class WideIndexDivision(Pass):
     def _report(self, division: Node, source: Node) -> Finding:
         operator, elements = _DIVISIONS[division.kind], division.type.elements
         place = user_location(source.op)
-        if is_argument(source) or source.kind in LOADED:
-            why = f"{describe(source)} is i64"
+        if source.is_argument or source.is_loaded:
+            why = f"{source.description} is i64"
         else:
             why = "the indices become i64" + (f" on line {place.line}" if place else "")
         return self.finding(
@@ -80,44 +86,33 @@ class WideIndexDivision(Pass):
 
 
 def _divisor(division: Node) -> int | None:
-    number = constant(origin(division.inputs[1]).value)
+    number = constant(division.inputs[1].origin.value)
     return None if number is None else int(number)
 
 
 def _is_costly(division: Node) -> bool:
     divisor = _divisor(division)
     is_shift = divisor is not None and is_power_of_two(abs(divisor))
-    return not is_shift and any(origin(operand).type.elements > 1 for operand in division.inputs)
+    return not is_shift and any(operand.origin.type.elements > 1 for operand in division.inputs)
 
 
 def _sources_of_width(module: Module) -> dict[Node, Node]:
     """For each i64 value, where its width came from: a loaded block if any, or the earliest."""
-
-    def is_derived(node: Node) -> bool:
-        return node.kind not in LOADED and any(map(_is_wide, node.inputs))
-
-    def transfer(node: Node, sources: list[Node]) -> Node:
-        return min(sources, key=_rank) if is_derived(node) else node
-
     nodes = module.analysis(ValueFlow).nodes
-    return solve(nodes, transfer, lambda *both: min(both, key=_rank), is_derived)
-
-
-def _is_wide(node: Node) -> bool:
-    return node.type.element == "i64" and not node.type.is_pointer
+    return i64_sources({node: [] if node.is_loaded else node.inputs for node in nodes}, _rank)
 
 
 def _is_data(node: Node) -> bool:
-    return node.kind in LOADED and node.type.elements > 1
+    return node.is_loaded and node.type.elements > 1
 
 
-def _rank(source: Node) -> tuple[bool, bool, bool, int]:
-    """The least explains the most: an i64 value, a loaded block, no constant, the earliest."""
+def _rank(source: Node) -> tuple[bool, bool, int]:
+    """Prefers a loaded block, then anything but a constant, then the earliest."""
     is_constant = source.kind == "arith.constant"
-    return not _is_wide(source), not _is_data(source), is_constant, source.position
+    return not _is_data(source), is_constant, source.position
 
 
 def _in_addresses(module: Module) -> set[Node]:
     flow = module.analysis(ValueFlow)
     offsets = (flow[op.operands[1]] for op in module.walk("tt.addptr"))
-    return set(backward_slice(offsets, lambda node: node.kind not in LOADED))
+    return set(backward_slice(offsets, lambda node: not node.is_loaded))

@@ -3,12 +3,16 @@ from dataclasses import dataclass
 from math import prod
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir.gpu.accesses import Access, global_accesses, one_for_each_call
-from tritonpipe.ir.gpu.coalescing import SECTOR_BYTES, uncoalesced
-from tritonpipe.ir.gpu.steps import SAME, Spacing, Step, Steps
-from tritonpipe.ir.traversal import backward_slice
-from tritonpipe.ir.value_names import argument_name, describe, is_argument, origin, place_of
-from tritonpipe.ir.wording import dimensions
+from tritonpipe.ir import backward_slice, dimensions
+from tritonpipe.ir.gpu import (
+    SECTOR_BYTES,
+    Access,
+    Spacing,
+    Step,
+    global_accesses,
+    one_for_each_call,
+    uncoalesced,
+)
 
 _ROWS = "give the block an axis that is contiguous in memory, or store the tensor transposed"
 _HELP = {
@@ -79,12 +83,12 @@ class DiscreteAccess(Pass):
         for access in one_for_each_call(scattered):
             axis, steps = scattered[access]
             sizes = zip(access.address.type.shape, steps, strict=True)
-            elements = prod(size for size, step in sizes if step != SAME)
+            elements = prod(size for size, step in sizes if not step.is_same)
             wasted = elements * access.pointee.bytes * (_spread(access, steps, steps[axis]) - 1)
             if elements >= self.min_elements and wasted >= self.min_share * moved:
                 yield self._report(access, axis, steps)
 
-    def _report(self, access: Access, axis: int, steps: Steps) -> Finding:
+    def _report(self, access: Access, axis: int, steps: tuple[Step, ...]) -> Finding:
         step = steps[axis]
         if step.spacing == Spacing.RUN_TIME:
             # Of several unknown strides, the last is the one that is usually 1.
@@ -106,10 +110,10 @@ class DiscreteAccess(Pass):
             advice = (
                 f"guard axis {hidden[0]} with a mask, not a clamp or a `%` by an unaligned size"
             )
-        cause = origin(step.cause) if step.cause else None
+        cause = step.cause.origin if step.cause else None
         spreader = None
-        if cause and (place := place_of(cause, backward_slice([access.address]))):
-            spreader = Related(place, f"{describe(cause)} spreads the addresses")
+        if cause and (place := cause.place(backward_slice([access.address]))):
+            spreader = Related(place, f"{cause.description} spreads the addresses")
         return self.finding(
             access.op,
             f"this {access.verb} is not coalesced: {description}",
@@ -118,7 +122,7 @@ class DiscreteAccess(Pass):
             data={
                 "pattern": pattern,
                 "stride": step.size if step.spacing == Spacing.FIXED else None,
-                "arguments": [argument_name(cause)] if cause and is_argument(cause) else [],
+                "arguments": [cause.argument_name] if cause and cause.is_argument else [],
             },
             cause=spreader,
             cost=access.volume * (spread - 1 / access.limit),
@@ -126,13 +130,13 @@ class DiscreteAccess(Pass):
         )
 
 
-def _row(access: Access, steps: Steps) -> int:
+def _row(access: Access, steps: tuple[Step, ...]) -> int:
     """How many neighbours in the block are neighbours in memory too."""
     first = access.layout.order[0] if access.layout else 0
     return access.address.type.shape[first] if steps[first].is_next else 1
 
 
-def _spread(access: Access, steps: Steps, step: Step) -> int:
+def _spread(access: Access, steps: tuple[Step, ...], step: Step) -> int:
     """How many elements memory delivers for each one that is used, at worst."""
     in_sector = SECTOR_BYTES // access.pointee.bytes
     apart = min(abs(step.size), in_sector) if step.spacing == Spacing.FIXED else in_sector
@@ -143,7 +147,7 @@ def _pattern(access: Access, step: Step, row: int) -> tuple[str, str]:
     """Its name, and the same in words."""
     if row > 1:
         return "short-rows", f"its rows of {row} elements start {abs(step.size)} elements apart"
-    source = describe(origin(step.cause)) if step.cause else ""
+    source = step.cause.origin.description if step.cause else ""
     match step.spacing:
         case Spacing.SCATTERED:
             pattern = "gather" if access.verb == "load" else "scatter"

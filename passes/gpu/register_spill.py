@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.gpu.accesses import WARP_THREADS
+from tritonpipe.ir.gpu import WARP_THREADS
 
 _WORD_BYTES = 4
 _MOST_WARPS = 16

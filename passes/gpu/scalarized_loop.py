@@ -2,12 +2,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import Module, Operation, nested, user_location
-from tritonpipe.ir.access_forms import LOADED
-from tritonpipe.ir.gpu.accesses import WARP_THREADS, Access, global_accesses, one_for_each_call
-from tritonpipe.ir.loops import LOOPS, estimated_runs, trip_count
-from tritonpipe.ir.traversal import backward_slice
-from tritonpipe.ir.value_flow import Node, ValueFlow
+from tritonpipe.ir import (
+    LOOPS,
+    Module,
+    Node,
+    Operation,
+    ValueFlow,
+    backward_slice,
+    estimated_runs,
+    nested,
+    trip_count,
+    user_location,
+)
+from tritonpipe.ir.gpu import WARP_THREADS, Access, global_accesses, one_for_each_call
 
 
 @dataclass(frozen=True)
@@ -38,8 +45,8 @@ class ScalarizedLoop(Pass):
 
     ## Fix
 
-    Step by a block. Use `tl.sum` and its kin for a total, and `tl.cumsum` or `tl.associative_scan`
-    for a running one.
+    Step by a block. Use a reduction such as `tl.sum` for a total, and `tl.cumsum` or
+    `tl.associative_scan` for a running one.
 
     ```python
     totals = tl.zeros((BLOCK,), tl.float32)
@@ -99,7 +106,7 @@ def _accesses_by_operation(module: Module) -> dict[Operation, Access]:
 
 
 def _works_on_blocks(op: Operation, flow: ValueFlow) -> bool:
-    """A callee may do anything."""
+    """A call counts, because the callee may work on blocks."""
     values = (*op.operands, *op.results)
     return op.name == "tt.call" or any(flow[value].type.elements > 1 for value in values)
 
@@ -117,6 +124,6 @@ def _walking(loop: Operation, accesses: list[Access], flow: ValueFlow) -> list[A
 
     steering = carried & sources(node for access in accesses for node in addresses(access))
     steering |= {flow[op.operands[0]] for op in body if op.name == "scf.condition"}
-    if any(node.kind in LOADED and node.op in body for node in sources(steering)):
+    if any(node.is_loaded and node.op in body for node in sources(steering)):
         return []
     return [access for access in accesses if carried & sources(addresses(access))]

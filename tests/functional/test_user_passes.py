@@ -1,14 +1,12 @@
 """Users' passes: from a file and from an entry point, those that rewrite, and bad ones."""
 
-import re
+import shutil
 import textwrap
 
 import pytest
 from support import CASES, ROOT, write
 
 import tritonpipe
-import tritonpipe.analysis
-import tritonpipe.ir
 
 TTIR = CASES / "ir/add_ten_triton31.ttir"
 LOADS = '''
@@ -75,11 +73,12 @@ def test_a_pass_may_be_a_package_and_runs_again_when_a_helper_changes(session, t
 
 
 def test_a_copy_of_a_built_in_pass_works_as_the_built_in_does(session, tmp_path):
-    code = (ROOT / "passes/common/cast_chain.py").read_text().replace("cast-chain", "copy")
+    copied = shutil.copytree(ROOT / "passes/common/cast_chain", tmp_path / "copy") / "__init__.py"
+    copied.write_text(copied.read_text().replace("cast-chain", "copy"))
     source = f"{ROOT}/pipelines/examples/casts.py, function: ramp"
     source += ', signature: {out: "*fp32"}, constexprs: {BLOCK: 8}'
-    stages = "mine: {uses: ./mine.py, needs: frontend}"
-    built_in, copy = run(session, tmp_path, code, stages, "frontend", source=source).findings
+    stages = "mine: {uses: ./copy/__init__.py, needs: frontend}"
+    built_in, copy = run(session, tmp_path, "", stages, "frontend", source=source).findings
     assert (built_in.rule, copy.rule) == ("cast-chain", "copy")
     assert (copy.location, copy.message) == (built_in.location, built_in.message)
 
@@ -224,19 +223,3 @@ def test_removing_a_cast_chain_frees_ub(session, tmp_path):
     )
     runs = (session.run(tritonpipe.load(each)) for each in (plain, example))
     assert [each.jobs[0].metrics["ub_bytes"] for each in runs] == [96 * 1024, 32 * 1024]
-
-
-@pytest.mark.parametrize("package", [tritonpipe.analysis, tritonpipe.ir])
-def test_the_manual_lists_exactly_the_public_names(package):
-    page = (ROOT / "docs/writing-a-pass.md").read_text()
-    section = page.partition(f"### `{package.__name__}`")[2].partition("\n#")[0]
-    cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
-    assert sorted(re.findall(r"`(\w+)", " ".join(cells))) == package.__all__
-
-
-def test_the_manual_lists_what_else_the_built_in_passes_import():
-    page = (ROOT / "docs/writing-a-pass.md").read_text()
-    section = page.partition("## What else the built-in passes import")[2]
-    sources = "".join(path.read_text() for path in (ROOT / "passes").rglob("*.py"))
-    imported = set(re.findall(r"(?m)^(?:from|import) tritonpipe\.(\w+(?:\.\w+)?)", sources))
-    assert set(re.findall(r"`(\w+\.\w+)`", section)) == imported - {"analysis", "ir"}

@@ -17,9 +17,10 @@ ENTRY_POINT_GROUP = "tritonpipe.passes"
 def pass_reference(name: str, backend: Backend) -> str | None:
     """The file of a built-in pass for this back end, or else the target of an entry point."""
     for folder in ("ascend" if backend == "ascend" else "gpu", "common"):
-        path = PASSES_FOLDER / folder / f"{name.replace('-', '_')}.py"
-        if path.is_file():
-            return str(path)
+        module = PASSES_FOLDER / folder / name.replace("-", "_")
+        for path in (Path(f"{module}.py"), module / "__init__.py"):
+            if path.is_file():
+                return str(path)
     return installed_passes().get(name)
 
 
@@ -30,9 +31,13 @@ def installed_passes() -> dict[str, str]:
 
 
 def builtin_passes() -> list[tuple[str, Path]]:
-    """Names and files. A rule that holds for Ascend and for GPUs has a pass for each."""
-    files = sorted(PASSES_FOLDER.glob("*/[a-z]*.py"))
-    return [(path.stem.replace("_", "-"), path) for path in files]
+    """Each pass's name and the file that defines it, which for a folder is its `__init__.py`.
+
+    A rule that holds for Ascend and for GPUs has a pass for each.
+    """
+    files = {path.with_suffix(""): path for path in PASSES_FOLDER.glob("*/[a-z]*.py")}
+    files |= {path.parent: path for path in PASSES_FOLDER.glob("*/[a-z]*/__init__.py")}
+    return [(module.name.replace("_", "-"), path) for module, path in sorted(files.items())]
 
 
 def rule_names() -> set[str]:

@@ -7,7 +7,7 @@ from iree.compiler._mlir_libs._mlir import globals as mlir_globals
 
 mlir: Any = _ir
 """Upstream's `mlir.ir`."""
-# Or the bindings would try to import a Python module for the dialect of each operation visited.
+# Otherwise the bindings try to import a Python module for the dialect of each operation visited.
 mlir_globals.dialect_search_modules = []
 
 # The wheel has no stubs for these classes.
@@ -19,7 +19,7 @@ Attribute: TypeAlias = Any
 
 
 def new_context() -> Any:
-    """A context with no dialects, so that IREE's versions of them never judge Triton's IR."""
+    """A context with no dialects, so that IREE's versions of them never verify Triton's IR."""
     context = mlir.Context.__base__()
     context.allow_unregistered_dialects = True
     context.enable_multithreading(False)

@@ -20,7 +20,7 @@ CASTS = tuple(
         "fptoui",
     )
 )
-HALVES = ("f16", "bf16")
+_HALVES = ("f16", "bf16")
 _SIGNIFICAND_BITS = {"bf16": 8, "f16": 11, "f32": 24, "f64": 53}
 
 
@@ -34,6 +34,10 @@ class Cast(NamedTuple):
     def of(cls, op: Operation) -> "Cast":
         source, target = element_type(op.operands[0]), element_type(op.result)
         return cls(op.name.removeprefix("arith."), str(source), str(target))
+
+    @property
+    def is_from_half(self) -> bool:
+        return self.source in _HALVES
 
     @property
     def keeps_value(self) -> bool:
@@ -54,20 +58,27 @@ class Shortcut(NamedTuple):
         return self.exact_bits is None
 
 
+def cast_shortcut(first: Operation, second: Operation) -> Shortcut | None:
+    """What can replace two casts in a row, or None if both are needed."""
+    if _is_marked(first) or _is_marked(second):
+        return None
+    return shortcut(Cast.of(first), Cast.of(second))
+
+
 def shortcut(first: Cast, second: Cast) -> Shortcut | None:
     """None where the type between them has a purpose, such as to round, wrap or saturate."""
     name = _direct_name(first, second)
     if name is None:
         return None
     direct = Cast(name, first.source, second.target)
-    # Whatever fp32 would round is infinite in fp16 either way.
+    # An integer that is too large to be exact in fp32 overflows fp16, with or without fp32.
     if first.keeps_value or first.name == "trunci" or second.target == "f16":
         return Shortcut(direct)
     return Shortcut(direct, _SIGNIFICAND_BITS[first.target])
 
 
-def is_marked(op: Operation) -> bool:
-    """triton-ascend hangs a cast's `overflow_mode`, and other hints, on its result."""
+def _is_marked(op: Operation) -> bool:
+    """triton-ascend attaches hints, such as a cast's `overflow_mode`, to its result."""
     return any(user.name == "annotation.mark" for user in users(op.result))
 
 
@@ -77,7 +88,7 @@ def _direct_name(first: Cast, second: Cast) -> str | None:
     match first.name, second.name:
         case "extf", _ if first.source == second.target:
             return ""
-        case "extf", _ if first.source in HALVES or first.source not in _SIGNIFICAND_BITS:
+        case "extf", _ if first.is_from_half or first.source not in _SIGNIFICAND_BITS:
             return None  # Triton itself converts these by way of fp32.
         case ("extf", _) | ("trunci", "trunci"):
             return second.name

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
-from tritonpipe.ir.bindings import Block, Operation, Value
+from tritonpipe.ir.access_forms import LOADED
+from tritonpipe.ir.bindings import Block, Operation, Value, mlir
+from tritonpipe.ir.locations import user_location
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import operand_groups
 from tritonpipe.ir.value_types import ValueType, value_type
+from tritonpipe.model.location import Location
 
 PARAMETER = "parameter"
 """The kind of a function's argument. Its inputs are what the calls pass, if there are any."""
@@ -21,11 +24,13 @@ _Edges = tuple[Iterable[Value], Iterable[Value]]
 
 _MERGING = {"scf.for", "scf.if", "scf.while", "scf.execute_region", "ttg.warp_specialize"}
 _PARTITIONS = "ttg.warp_specialize.partitions"
+_COPIES = {"tt.splat", "tt.broadcast", "tt.expand_dims", "ttg.convert_layout", "tt.reshape"}
+_CASTS = {"arith.extsi", "arith.extui", "arith.trunci"}
 
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """A value, in plain Python so that solving never crosses into the bindings."""
+    """A value in the graph. It is plain Python, because calls into the bindings are slow."""
 
     value: Value
     kind: str
@@ -36,6 +41,54 @@ class Node:
     position: int
     """In program order."""
     inputs: list["Node"] = field(default_factory=list)
+
+    @property
+    def origin(self) -> "Node":
+        """The value that this one is an integer cast or a broadcast of, or else itself."""
+        node = self
+        while node.kind in _COPIES or node.kind in _CASTS:
+            node = node.inputs[0]
+        return node
+
+    @property
+    def is_argument(self) -> bool:
+        """Whether it is an argument of the kernel itself."""
+        return self.kind == PARAMETER and not self.inputs
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether it is the result of a load or an atomic, in ttir or ttgir."""
+        return self.kind in LOADED
+
+    @property
+    def argument_name(self) -> str:
+        """The name of a function's argument. IR without names has only `%arg2` and the like."""
+        name, location = f"%arg{self.value.arg_number}", self.value.location
+        # Each assignment wraps another name around the location, so the innermost is its own.
+        while isinstance(location, mlir.NameLoc):
+            name, location = location.name_str, location.child_loc
+        return name
+
+    @property
+    def description(self) -> str:
+        """Words for a finding, such as `` `n` `` or "the value loaded on line 12"."""
+        if self.kind == PARAMETER:
+            return f"`{self.argument_name}`"
+        if self.kind == "tt.get_program_id":
+            return "the program id"
+        noun = "the value loaded" if self.is_loaded else "the value computed"
+        if self.kind.startswith(("arith.div", "arith.shr")):
+            noun = "the quotient"
+        place = user_location(self.op)
+        return f"{noun} on line {place.line}" if place else f"{noun} by `{self.op.name}`"
+
+    def place(self, among: Iterable["Node"]) -> Location | None:
+        """Where it was made. For an argument, where it is first used `among` these nodes."""
+        if self.kind != PARAMETER:
+            return user_location(self.op)
+        computed = (node for node in among if node.origin is node)
+        uses = (node for node in computed if any(source.origin is self for source in node.inputs))
+        return next(filter(None, (user_location(use.op) for use in uses)), None)
 
 
 class ValueFlow:

@@ -1,4 +1,4 @@
-"""The shapes and element sizes of Triton's types, whose pointers the bindings hold opaque."""
+"""The shapes and element sizes of Triton's types, including pointers, which are opaque types."""
 
 import re
 from functools import lru_cache

@@ -17,7 +17,7 @@ def wide_offsets_in_where(x, out, n, B: tl.constexpr):
 
 # tritonpipe: kernel {signature: {x: "*fp32", out: "*fp32", n: i32}, constexprs: {B: 256}}
 @triton.jit
-def ok_wide_base_with_narrow_lanes(x, out, n, B: tl.constexpr):
+def ok_wide_base_with_narrow_offsets(x, out, n, B: tl.constexpr):
     base = tl.program_id(0).to(tl.int64) * B
     r = base + tl.arange(0, B)
     inside = tl.arange(0, B) < (n - base).to(tl.int32)

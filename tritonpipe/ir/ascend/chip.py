@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import attribute
 
+ASCEND_910 = ("Ascend910B*", "Ascend910_93*")
+"""Patterns for the Ascend chips that compute in UB. The later ones compute in registers."""
+
 MAX_PROGRAMS = 65535
 """The runtime holds the product of the grid's axes, its `coreDim`, in 16 bits."""
 
@@ -16,7 +19,7 @@ _BLOCKIFY = re.compile(r"--enable-auto-blockify-loop(=(true|1)?)?", re.IGNORECAS
 
 @dataclass(frozen=True)
 class Cores:
-    """The cores that a kernel's programs are dealt to."""
+    """The cores that a kernel's programs run on."""
 
     kind: str
     """`vector`, or `AI` for a kernel that uses the cube."""
@@ -48,7 +51,7 @@ def cores(hivm: Module) -> Cores | None:
 def loops_over_programs(hivm_files: Mapping[str, bytes], env: Mapping[str, str]) -> bool:
     """Whether each core loops over its share of the grid, so that the grid may be any size.
 
-    The compiler's flags decide. The variable that sets them stands in where it was never called.
+    The compiler's flags decide. If it never ran, the variable that sets those flags does.
     """
     if "command" in hivm_files:
         return any(map(_BLOCKIFY.fullmatch, json.loads(hivm_files["command"])["flags"]))

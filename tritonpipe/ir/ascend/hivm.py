@@ -89,9 +89,9 @@ def lies_in(value: Value, space: str) -> bool:
 
 
 def provenance(op: Operation) -> tuple[Location, ...]:
-    """Its whole call stack, by which it is matched with its origin in ttadapter and its siblings.
+    """Its whole call stack, which matches it with the operation that it was lowered from.
 
-    Lowering gives all the operations that one becomes the location of that one.
+    All the operations that are lowered from one operation get that operation's location.
     """
     return tuple(frames(op.location))
 

@@ -1,13 +1,17 @@
-"""The loops that Ascend's compilers make. They count in `index`; a user's count in i32 or i64."""
+"""The loops that Ascend's compilers make. Their counters are `index`; a user's are i32 or i64."""
 
 from dataclasses import dataclass
 from math import prod
 
-from tritonpipe.ir.ascend.hivm import LOAD, STORE, lies_in
+from tritonpipe.ir.ascend.buffer_flow import BufferFlow
+from tritonpipe.ir.ascend.hivm import LOAD, STORE, MemRef, lies_in, memref
+from tritonpipe.ir.ascend.transfers import sides, verb
 from tritonpipe.ir.bindings import Operation, Value
 from tritonpipe.ir.loops import trip_count
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import ancestors, attribute
+from tritonpipe.ir.traversal import backward_slice
+from tritonpipe.ir.value_flow import Node, ValueFlow
 from tritonpipe.ir.wording import dimensions
 
 _ACCESS_MARK = "ExtractedLoadOrStore"
@@ -27,7 +31,7 @@ class Trips:
 
     @property
     def least(self) -> int:
-        """A count that is unknown is taken for 1."""
+        """A count that is unknown counts as 1."""
         return prod(count or 1 for count in self.counts)
 
     def __str__(self) -> str:
@@ -52,6 +56,32 @@ class Nest:
     def trips(self) -> Trips:
         return Trips([trip_count(loop) for loop in self.loops])
 
+    @property
+    def piece(self) -> MemRef:
+        """What one trip moves, for an access to GM."""
+        return memref(sides(self.access)[0])
+
+    def verb(self, module: Module) -> str:
+        """What the user called: `load`, `store` or `atomic`."""
+        return verb(module, self.access)
+
+    def address_steps(self, module: Module, outermost: int = 0) -> list[Node]:
+        """The scalars behind the address in GM that change in the loops from `outermost` in."""
+        flow = module.analysis(ValueFlow)
+        counters = [flow[index] for index in self.counters[outermost:]]
+        address = flow[sides(self.access)[0]]
+        inside_loops = backward_slice([address], lambda node: node.position > counters[0].position)
+        varying = dict.fromkeys(counters)
+        for node in inside_loops:
+            if not varying.keys().isdisjoint(node.inputs):
+                varying[node] = None
+        return [node for node in varying if not lies_in(node.value, "gm")]
+
+    def index_buffers(self, module: Module) -> list[Node]:
+        """The buffers from which the loops read their addresses."""
+        flow, steps = module.analysis(BufferFlow), self.address_steps(module)
+        return [flow.buffer(step.op.operands[0]) for step in steps if step.kind == "memref.load"]
+
 
 def counter(loop: Operation) -> Value:
     return loop.regions[0].blocks[0].arguments[0]
@@ -69,7 +99,7 @@ def access_loops(module: Module) -> list[Nest]:
 
 
 def element_loops(module: Module) -> list[Nest]:
-    """The loops that walk through UB an element at a time, each with its busiest access."""
+    """The loops that walk through UB an element at a time, each with the access that runs most."""
     accessing = {nest.counters[0] for nest in module.analysis(access_loops)}
     nests: dict[Value, Nest] = {}
     for op in module.walk("memref.load", "memref.store"):

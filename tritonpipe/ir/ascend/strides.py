@@ -6,8 +6,8 @@ from typing import Any
 from tritonpipe.ir.ascend.transfers import Transfer, is_workspace
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.operations import operand_groups
+from tritonpipe.ir.signatures import passed_arguments
 from tritonpipe.ir.value_flow import Node, ValueFlow
-from tritonpipe.ir.value_names import passed_arguments
 
 _CASTS = {"arith.index_cast", "arith.extsi"}
 _GRID_AXES = 3
@@ -20,7 +20,7 @@ def stride_argument(module: Module, transfer: Transfer, signature: Mapping[str, 
     if transfer.pointers.kind != "memref.reinterpret_cast":
         return None
     *_, dynamic_strides = operand_groups(transfer.pointers.op)
-    # Only the strides that are not constants are operands, and an axis of one element has no say.
+    # Only the strides that are not constants are operands, and axes of one element are ignored.
     tile = transfer.tile
     sizes = [size for size, stride in zip(tile.shape, tile.strides, strict=True) if stride is None]
     strides = [stride for size, stride in zip(sizes, dynamic_strides, strict=False) if size != 1]

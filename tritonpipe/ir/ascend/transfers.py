@@ -10,11 +10,10 @@ from tritonpipe.ir.operations import argument_attributes, attribute
 from tritonpipe.ir.value_flow import Node
 from tritonpipe.model.location import Location
 
-LOCK = "hivm.hir.sync_block_lock"
-CUBE_STORE = "hivm.hir.fixpipe"
-
+_LOCK = "hivm.hir.sync_block_lock"
+_CUBE_STORE = "hivm.hir.fixpipe"
 _CUBE_LOAD = "hivm.hir.nd2nz"
-_STORES = (STORE, CUBE_STORE, "memref.store")
+_STORES = (STORE, _CUBE_STORE, "memref.store")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +42,21 @@ class Transfer:
 
     @property
     def site(self) -> Operation:
-        """What to report it at. A store from the cube has the line of the dot, or of its loop.
+        """The operation that has the line of the user's load or store.
 
-        A load into the cube may have the line of its pointers, but its buffer has the load's.
+        The cube's own transfers do not: a store has the line of the dot or of its loop, and a load
+        may have the line of its pointers.
         """
         if self.op.name == _CUBE_LOAD:
             return self.local_views[0].op
-        return self.pointers.op if self.op.name == CUBE_STORE else self.op
+        return self.pointers.op if self.op.name == _CUBE_STORE else self.op
 
 
-def transfers(module: Module) -> list[Transfer]:
+def gm_transfers(module: Module) -> list[Transfer]:
     """In program order, less those that the compiler adds between the cube and the vector cores."""
     flow = module.analysis(BufferFlow)
     found = []
-    for op in module.walk(LOAD, STORE, _CUBE_LOAD, CUBE_STORE):
+    for op in module.walk(LOAD, STORE, _CUBE_LOAD, _CUBE_STORE):
         outer, inner = sides(op)
         gm, local, views = memref(outer), memref(inner), flow.views(outer)
         if gm.space == "gm" and not is_workspace(views[-1]):
@@ -88,4 +88,4 @@ def is_workspace(buffer: Node) -> bool:
 
 def _locked(module: Module) -> set[tuple[Location, ...]]:
     """The locations of the atomics that became a plain load and store under a lock."""
-    return {provenance(op) for op in module.walk(LOCK)}
+    return {provenance(op) for op in module.walk(_LOCK)}

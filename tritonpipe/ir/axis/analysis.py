@@ -38,6 +38,10 @@ class AxisAnalysis:
         """Whether its divisibility is promised, as by `tl.multiple_of`, rather than derived."""
         return "divisibility" in self._hints.get(node, ())
 
+    def is_derived(self, node: Node) -> bool:
+        """Whether the analysis has a rule for the operation that computes it."""
+        return node.kind in RULES
+
     def sources(self, roots: Iterable[Node]) -> list[Node]:
         """`roots` and all the nodes that their facts depend on, in program order."""
         return backward_slice(roots, _has_rule)
@@ -85,7 +89,7 @@ def _overridden(info: AxisInfo, fields: dict[str, list[int]]) -> AxisInfo:
 
 
 def _hints(node: Node) -> dict[str, list[int]]:
-    """What `tl.multiple_of` and its kin, or an argument's specialization, promise."""
+    """What `tl.multiple_of` and similar hints, or an argument's specialization, promise."""
     # A callee's hints only record what its calls pass, which the flow of values has already.
     if node.kind in (MERGE, INDUCTION) or (node.kind == PARAMETER and node.inputs):
         return {}

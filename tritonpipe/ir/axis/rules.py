@@ -48,7 +48,7 @@ def _constant(node: Node) -> AxisInfo:
 @_rule("tt.make_range")
 def _range(node: Node) -> AxisInfo:
     start = node.op.attributes["start"].value
-    # A range's start is an i32, whose zero Triton takes for a multiple of 2**30 only.
+    # A range's start is an i32, and Triton gives its zero a divisibility of only 2**30.
     return AxisInfo((Axis(node.type.shape[0], gcd(start, 1 << 30)),))
 
 
@@ -155,7 +155,7 @@ def _load(node: Node, pointer: AxisInfo, *rest: AxisInfo) -> AxisInfo:
 
 
 def add_axes(a: Axis, b: Axis, scale: int = 1) -> Axis:
-    """`a + b`, where one of `b` is worth `scale` of `a`, as an offset is to a pointer."""
+    """`a + b`, where `b` is first multiplied by `scale`, as a pointer's offset is."""
     run = max(gcd(a.contiguity, b.constancy), gcd(a.constancy, b.contiguity))
     divisibility = gcd(a.divisibility, _product(b.divisibility, scale))
     if min(a.contiguity, b.contiguity) > 1:

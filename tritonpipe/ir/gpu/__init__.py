@@ -1,1 +1,20 @@
-"""Analyses of ttgir, for NVIDIA and AMD. Start at `accesses`."""
+"""The public analyses of ttgir, for NVIDIA and AMD. Start at `global_accesses`."""
+
+from tritonpipe.ir.axis.analysis import ALIGNMENT
+from tritonpipe.ir.axis.constants import relation
+from tritonpipe.ir.gpu.accesses import WARP_THREADS, Access, global_accesses, one_for_each_call
+from tritonpipe.ir.gpu.coalescing import SECTOR_BYTES, uncoalesced
+from tritonpipe.ir.gpu.steps import Spacing, Step
+
+__all__ = [
+    "ALIGNMENT",
+    "SECTOR_BYTES",
+    "WARP_THREADS",
+    "Access",
+    "Spacing",
+    "Step",
+    "global_accesses",
+    "one_for_each_call",
+    "relation",
+    "uncoalesced",
+]

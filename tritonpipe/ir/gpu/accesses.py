@@ -68,7 +68,7 @@ class Access:
         return min(self.provable_width(facts), run)
 
     def provable_width(self, facts: Mapping[Node, AxisInfo], masked: bool = True) -> int:
-        """The width that `facts` allow, if Triton could pick the layout anew."""
+        """The width that `facts` allow, if Triton could pick the layout again."""
         if not self.layout or not all(node in facts for node in self.operands):
             return 1
         axis = self.layout.order[0]
@@ -81,7 +81,7 @@ class Access:
             width = max(width, min(pointers.contiguity, self.layout.run))
         if self.mask and masked:
             width = min(width, facts[self.mask].constancy[axis])
-        # A rewrite that would lose facts, as pipelining can, first records what they proved.
+        # Pipelining can lose facts, so it first records the contiguity that they proved.
         recorded = attribute(self.op, "contiguity")
         return min(max(width, recorded.value if recorded else 1), self.limit)
 
@@ -153,7 +153,7 @@ def _atomic_kind(op: Operation) -> int:
 
 
 def _atomic_bytes(op: Operation, pointee: ValueType, module: Module) -> int:
-    """Only adding floats has vector forms: pairs of halves, and from Hopper on, full ones."""
+    """Only float additions have vector forms: 4 bytes wide, and 16 from Hopper on."""
     if _atomic_kind(op) != _FLOAT_ADD or pointee.bytes > 4:
         return pointee.bytes
     backend, arch = _target(module)

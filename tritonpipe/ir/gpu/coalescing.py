@@ -9,10 +9,9 @@ from tritonpipe.ir.gpu.steps import SAME, Spacing, Steps, usual_steps
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.traversal import backward_slice
 from tritonpipe.ir.value_flow import Node, ValueFlow
-from tritonpipe.ir.value_names import argument_name, is_argument, origin
 
 SECTOR_BYTES = 32
-"""The least that memory delivers."""
+"""The smallest unit in which memory is read or written."""
 
 _SUMS = ("arith.addi", "tt.addptr", "tt.splat", "tt.broadcast")
 
@@ -33,7 +32,7 @@ def uncoalesced(module: Module) -> dict[Access, tuple[int, Steps]]:
     for access, order in suspects:
         own = steps[access.address]
         # A descriptor's last stride is always 1, though Triton passes it at run time.
-        if any(step.cause and origin(step.cause) in descriptors for step in own):
+        if any(step.cause and step.cause.origin in descriptors for step in own):
             continue
         if (axis := _scattered_axis(access, order, own)) is not None:
             found[access] = axis, own
@@ -44,8 +43,8 @@ def uncoalesced(module: Module) -> dict[Access, tuple[int, Steps]]:
 
 def _descriptor_fields(module: Module) -> set[Node]:
     """Where the GPU has no descriptors, each becomes a pointer and integers of the same name."""
-    arguments = filter(is_argument, module.analysis(ValueFlow).nodes)
-    names = {node: argument_name(node) for node in arguments}
+    arguments = (node for node in module.analysis(ValueFlow).nodes if node.is_argument)
+    names = {node: node.argument_name for node in arguments}
     pointers = {name for node, name in names.items() if node.type.is_pointer}
     return {node for node, name in names.items() if name in pointers and not node.type.is_pointer}
 

@@ -1,4 +1,4 @@
-"""How a ttgir tensor's elements are dealt out to threads. The bindings hold layouts opaque."""
+"""How a ttgir tensor's elements are spread over threads. Layouts are opaque, so text is read."""
 
 import json
 import re
@@ -11,10 +11,10 @@ _MFMA_RUN = 4
 
 
 class Layout(NamedTuple):
-    """What of a layout decides the shape of a memory access."""
+    """The parts of a layout that decide the shape of a memory access."""
 
     order: tuple[int, ...]
-    """The axes, starting with the one along which neighbouring elements are dealt out."""
+    """The axes, starting with the one along which neighbouring elements are laid out."""
     run: int
     """How many neighbours along that axis one thread holds."""
     adapts: bool
@@ -26,7 +26,7 @@ def layout(value: Value) -> Layout | None:
     if not isinstance(value.type, mlir.RankedTensorType):
         return None
     shape, text = value.type.shape, str(value.type.encoding)
-    fields = {name: json.loads(setting) for name, setting in _FIELD.findall(text)}
+    fields = {name: json.loads(literal) for name, literal in _FIELD.findall(text)}
     last_first = tuple(reversed(range(len(shape))))
     if text.startswith("#ttg.blocked<"):
         order = tuple(sorted(fields["order"], key=lambda axis: shape[axis] == 1))

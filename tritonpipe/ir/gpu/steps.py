@@ -9,7 +9,6 @@ from enum import IntEnum
 from functools import reduce
 from typing import NamedTuple
 
-from tritonpipe.ir.access_forms import LOADED
 from tritonpipe.ir.axis.info import AxisInfo
 from tritonpipe.ir.axis.rules import reshape_origin
 from tritonpipe.ir.integers import is_power_of_two
@@ -39,6 +38,10 @@ class Step(NamedTuple):
     """The stride, the load or the product that spreads the elements."""
 
     @property
+    def is_same(self) -> bool:
+        return self == SAME
+
+    @property
     def is_next(self) -> bool:
         return self.spacing == Spacing.FIXED and self.size == 1
 
@@ -50,7 +53,7 @@ _UNKNOWN = Step(Spacing.UNKNOWN)
 # An index that takes this few values leaves a warp in a few sectors, whatever it is scaled by.
 _FEW_POSITIONS = 4
 _SMALL_TABLE = 32
-# Xor with something that steps this far is a hash or a random number, and no swizzle.
+# Xor with something that steps this far is a hash or a random number, not a swizzle.
 _HASH_STEP = 1 << 12
 
 # Which input is the address, for the loads that give equal values at equal addresses.
@@ -97,10 +100,10 @@ def _step(node: Node, axis: int, inputs: list[Steps], facts: Mapping[Node, AxisI
             kept = axis + 1 if axis >= _own_axis(node) else axis
             return _worst(*(steps[kept] for steps in inputs), _UNKNOWN)
         case "tt.scan" if axis == _own_axis(node):
-            # A running count only creeps along, as when a stream is compacted.
+            # A running count, as in stream compaction, rises slowly by steps that are not known.
             return _UNKNOWN
     along = [steps[axis] if axis < len(steps) else SAME for steps in inputs]
-    if node.kind in LOADED:
+    if node.is_loaded:
         repeats = node.kind in _ADDRESS and along[_ADDRESS[node.kind]] == SAME
         return SAME if repeats else Step(Spacing.SCATTERED, cause=node)
     if node.kind in _PRESERVING or node.kind == "tt.broadcast":
@@ -158,7 +161,7 @@ def _worst(*steps: Step) -> Step:
 
 
 def _either(a: Step, b: Step) -> Step:
-    """A clamp or a guard leaves most elements as they were, so a repeated one does not count."""
+    """The step of a choice between two values. A clamp keeps most elements, so `SAME` loses."""
     if a.spacing != b.spacing:
         return _worst(a, b)
     return min(a, b, key=lambda step: (step == SAME, abs(step.size), -step.size))

@@ -2,15 +2,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import AxisAnalysis
-from tritonpipe.ir.axis.analysis import ALIGNMENT
-from tritonpipe.ir.gpu.accesses import Access, global_accesses, one_for_each_call
-from tritonpipe.ir.gpu.blame import Blame, blame
-from tritonpipe.ir.gpu.coalescing import uncoalesced
-from tritonpipe.ir.gpu.edges import ragged_edges
-from tritonpipe.ir.value_flow import Node
-from tritonpipe.ir.value_names import argument_name, describe, is_argument, place_of
-from tritonpipe.ir.wording import listed
+from tritonpipe.ir import AxisAnalysis, Node
+from tritonpipe.ir.gpu import ALIGNMENT, Access, global_accesses, one_for_each_call, uncoalesced
+
+from .blame import Blame, blame
+from .edges import ragged_edges
 
 _EDGE = "mask only the last block: `if start + BLOCK <= n:` with no mask, `else:` with it"
 
@@ -80,7 +76,7 @@ class UnalignedAccess(Pass):
         width, size = access.width(axes.facts), access.pointee.bytes
         in_address = set(axes.sources(filter(None, (access.base, access.address))))
         first = verdict.culprits[0]
-        place = place_of(first, axes.sources(access.operands))
+        place = first.place(axes.sources(access.operands))
         moved = "1 byte" if width * size == 1 else f"{width * size} bytes"
         return self.finding(
             access.op,
@@ -94,7 +90,7 @@ class UnalignedAccess(Pass):
             data={
                 "bytes": width * size,
                 "possible_bytes": verdict.width * size,
-                "arguments": [argument_name(n) for n in verdict.culprits if is_argument(n)],
+                "arguments": [node.argument_name for node in verdict.culprits if node.is_argument],
             },
             cause=Related(place, _reasons([first], axes)) if place and _is_unknown(first) else None,
             cost=access.volume * (1 / width - 1 / verdict.width),
@@ -113,13 +109,13 @@ def _is_unknown(node: Node) -> bool:
 
 def _reasons(culprits: list[Node], axes: AxisAnalysis) -> str:
     reasons = []
-    if unknown := _unique(describe(node) for node in culprits if _is_unknown(node)):
+    if unknown := _unique(node.description for node in culprits if _is_unknown(node)):
         verb, multiple = ("is", "a multiple") if len(unknown) == 1 else ("are", "multiples")
-        reasons.append(f"{listed(unknown)} {verb} not known to be {multiple} of {ALIGNMENT}")
+        reasons.append(f"{_listed(unknown)} {verb} not known to be {multiple} of {ALIGNMENT}")
     constants = [node for node in culprits if node.kind == "arith.constant"]
     if numbers := _unique(str(axes.facts[node].constant_value) for node in constants):
         noun, verb = ("constant", "breaks") if len(numbers) == 1 else ("constants", "break")
-        reasons.append(f"the {noun} {listed(numbers)} {verb} the alignment")
+        reasons.append(f"the {noun} {_listed(numbers)} {verb} the alignment")
     for node in culprits:
         if node.kind == "tt.make_range":
             reasons.append(f"`tl.arange` starts at {node.op.attributes['start'].value}")
@@ -131,19 +127,20 @@ def _reasons(culprits: list[Node], axes: AxisAnalysis) -> str:
 def _role(node: Node, in_address: bool) -> str:
     if not _is_unknown(node):
         return ""
+    name = node.description
     if node.type.is_pointer:
-        return f"{describe(node)} is the pointer, and a vector must start on a 16-byte boundary"
+        return f"{name} is the pointer, and a vector must start on a 16-byte boundary"
     if in_address:
-        return f"{describe(node)} is a stride or an offset, and may move a vector off its boundary"
-    return f"{describe(node)} bounds the mask, and may cut a vector in two"
+        return f"{name} is a stride or an offset, and may move a vector off its boundary"
+    return f"{name} bounds the mask, and may cut a vector in two"
 
 
 def _advice(node: Node, in_address: bool) -> str:
     if node.kind == "arith.cmpi":
         return "write the mask as `offsets < end` or `offsets >= start`"
-    if is_argument(node) and node.type.is_pointer:
+    if node.is_argument and node.type.is_pointer:
         return "pass tensors that start on a 16-byte boundary (`:16` in a signature)"
-    if is_argument(node):
+    if node.is_argument:
         otherwise = "padding the rows if need be" if in_address else f"or {_EDGE}"
         return f"pass a multiple of 16 (`:16` in a signature), {otherwise}"
     if node.kind == "tt.get_program_id":
@@ -153,3 +150,9 @@ def _advice(node: Node, in_address: bool) -> str:
     if in_address:
         return "pad or shift the data so that each row of the block starts on a 16-byte boundary"
     return "pad the data to a multiple of 16 elements, or access it unmasked and use `tl.where`"
+
+
+def _listed(words: list[str]) -> str:
+    """Such as "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last

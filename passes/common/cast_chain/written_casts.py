@@ -5,11 +5,18 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from tritonpipe.ir.bindings import Operation, Value
-from tritonpipe.ir.casts import CASTS, HALVES, Cast, Shortcut, is_marked, shortcut
-from tritonpipe.ir.locations import user_location
-from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import producer, users
+from tritonpipe.ir import (
+    CASTS,
+    Cast,
+    Module,
+    Operation,
+    Shortcut,
+    Value,
+    cast_shortcut,
+    producer,
+    user_location,
+    users,
+)
 
 _SPREADS = ("tt.splat", "tt.broadcast", "tt.expand_dims")
 _RESHAPES = (*_SPREADS, "tt.reshape", "tt.trans")
@@ -25,19 +32,19 @@ class Chain(NamedTuple):
 
 
 def written_chains(module: Module) -> Iterator[Chain]:
-    """Pairs of the user's own casts, of which at least one is spare."""
+    """Pairs of the user's own casts, of which at least one is not needed."""
     calls = _Calls(module)
     for second in module.walk(*CASTS):
         *hops, value = calls.trail(second.operands[0])
         first = producer(value)
         if first is None or first.name not in CASTS:
             continue
-        direct = shortcut(Cast.of(first), Cast.of(second))
-        if direct is None or is_marked(first) or is_marked(second):
+        direct = cast_shortcut(first, second)
+        if direct is None:
             continue
         if not (user_location(first) and user_location(second)) or _is_implicit(second, module):
             continue
-        # If the type in between has other uses, only a round trip leaves a cast to spare.
+        # If the first cast has other uses it must stay, so only a round trip saves a cast.
         if not direct.cast.name or all(len(users(hop)) == 1 for hop in (*hops, value)):
             yield Chain(first, second, direct)
 
@@ -89,7 +96,7 @@ def _is_implicit(op: Operation, module: Module) -> bool:
     for later in _same_expression(op, module):
         if carriers.isdisjoint(later.operands):
             continue
-        by_way_of_fp32 = later.name in CASTS and cast.source in HALVES
+        by_way_of_fp32 = later.name in CASTS and cast.is_from_half
         if later.name in _SPREADS or later.name == "arith.bitcast":
             carriers.add(later.result)
         elif by_way_of_fp32 or later.name.startswith(_CONVERTERS):

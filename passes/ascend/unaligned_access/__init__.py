@@ -2,12 +2,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import user_location
-from tritonpipe.ir.ascend.hivm import BLOCK_BYTES
-from tritonpipe.ir.ascend.padding import Padded, padded_transfers
-from tritonpipe.ir.ascend.strides import stride_argument, stride_remedy
-from tritonpipe.ir.wording import dimensions, precise_size
-from tritonpipe.model.target import ASCEND_910
+from tritonpipe.ir import dimensions, user_location
+from tritonpipe.ir.ascend import ASCEND_910, BLOCK_BYTES, stride_argument, stride_remedy
+
+from .padding import Padded, padded_transfers
 
 
 @dataclass(frozen=True)
@@ -64,12 +62,12 @@ class UnalignedAccess(Pass):
         if data.innermost_stride != 1:
             effect = f"each {data.element} is padded to {BLOCK_BYTES} bytes"
         place = user_location(culprit.op) if culprit and culprit is not transfer else None
-        # Of the findings with one cause, the one that can be fixed leads.
+        # Among findings with one cause, list first the one where the fix goes.
         tie_break = 1 if culprit is transfer else 0
         return self.finding(
             transfer.op,
             f"this {transfer.verb} takes {factor:g}x its size in UB "
-            f"({precise_size(buffer.bytes)} for {precise_size(data.bytes)})",
+            f"({_precise_size(buffer.bytes)} for {_precise_size(data.bytes)})",
             details=[
                 f"{reason}, so {effect}: {dimensions(*data.shape)} becomes {dimensions(*shape)}"
             ],
@@ -115,3 +113,8 @@ def _explanation(unit: Unit, padded: Padded) -> tuple[str, str]:
             return "the last axis has a stride that is unknown until run time", help
         case stride:
             return f"the last axis has stride {stride}", help
+
+
+def _precise_size(count: int) -> str:
+    """To four figures, for two sizes that are compared and may be only a few bytes apart."""
+    return f"{count / 1024:.4g} KiB" if count >= 1024 else f"{count} B"

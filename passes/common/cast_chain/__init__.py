@@ -2,11 +2,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import user_location
-from tritonpipe.ir.casts import Cast
-from tritonpipe.ir.value_types import value_type
-from tritonpipe.ir.wording import signature_type
-from tritonpipe.ir.written_casts import Chain, written_chains
+from tritonpipe.ir import Cast, user_location, value_type
+
+from .written_casts import Chain, written_chains
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class CastChain(Pass):
     def _report(self, chain: Chain) -> Finding:
         direct, exact_bits = chain.shortcut
         types = [direct.source, Cast.of(chain.first).target, direct.target]
-        source, between, target = map(signature_type, types)
+        source, between, target = map(_signature_type, types)
         verdict = "exact" if exact_bits is None else f"exact only for values up to 2**{exact_bits}"
         first, second = user_location(chain.first), user_location(chain.second)
         elsewhere = first and second and (first.file, first.line) != (second.file, second.line)
@@ -73,3 +71,8 @@ class CastChain(Pass):
             cost=value_type(chain.second.result.type).elements,
             caret="to",
         )
+
+
+def _signature_type(element: str) -> str:
+    """An element type as signatures spell it: `fp32` for `f32`."""
+    return f"fp{element[1:]}" if element.startswith("f") else element

@@ -2,13 +2,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tritonpipe.analysis import Artifact, Finding, Pass, Related, Unit
+from tritonpipe.analysis import Artifact, Failure, Finding, Pass, Related, Unit
 from tritonpipe.ir import Operation, user_location
-from tritonpipe.ir.ascend.constructs import CONSTRUCTS, Construct
-from tritonpipe.model.result import Failure
+
+from .constructs import CONSTRUCTS, Construct
 
 _MAX_RELATED = 4
-# An overflow, a time-out or a kill is no construct's fault.
+# The outcomes that a construct can cause. An overflow, a time-out or a kill is not among them.
 _REFUSALS = ("error", "unsupported", "crashed")
 
 

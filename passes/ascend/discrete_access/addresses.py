@@ -3,15 +3,23 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from tritonpipe.ir.ascend.buffer_flow import BufferFlow
-from tritonpipe.ir.ascend.hivm import lies_in
-from tritonpipe.ir.ascend.loops import Nest, access_loops, element_loops
-from tritonpipe.ir.ascend.transfers import sides, transfers
-from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import constant, nested
-from tritonpipe.ir.traversal import backward_slice, spread
-from tritonpipe.ir.value_flow import INDUCTION, Node
+from tritonpipe.ir import (
+    INDUCTION,
+    Module,
+    Node,
+    Operation,
+    constant,
+    nested,
+    spread,
+)
+from tritonpipe.ir.ascend import (
+    BufferFlow,
+    Nest,
+    access_loops,
+    element_loops,
+    gm_transfers,
+    lies_in,
+)
 
 _REMAINDERS = {"arith.remsi", "arith.remui"}
 _DIVISIONS = {"arith.divsi", "arith.divui", "arith.shrsi", "arith.shrui"}
@@ -36,38 +44,19 @@ class Indexing(NamedTuple):
 
 def indexing(module: Module, nest: Nest) -> Indexing:
     irregular = module.analysis(_irregular_buffers)
-    for buffer in index_buffers(module, nest):
+    for buffer in nest.index_buffers(module):
         if lies_in(buffer.value, "gm"):
             return Indexing("loaded")
         if buffer in irregular:
             return irregular[buffer]
-    steps = _varying(module.analysis(BufferFlow), nest, outermost=0)
+    steps = nest.address_steps(module)
     return Indexing(_kind(steps) or "computed")
 
 
 def has_linear_rows(module: Module, nest: Nest) -> bool:
     """Whether the address rises steadily in the innermost of several loops."""
-    steps = _varying(module.analysis(BufferFlow), nest, outermost=len(nest.loops) - 1)
+    steps = nest.address_steps(module, outermost=len(nest.loops) - 1)
     return len(nest.loops) > 1 and _kind(steps) is None
-
-
-def index_buffers(module: Module, nest: Nest) -> list[Node]:
-    """The buffers from which the loop reads its addresses."""
-    flow = module.analysis(BufferFlow)
-    steps = _varying(flow, nest, outermost=0)
-    return [flow.buffer(step.op.operands[0]) for step in steps if step.kind == "memref.load"]
-
-
-def _varying(flow: BufferFlow, nest: Nest, outermost: int) -> list[Node]:
-    """The scalars behind the address that change in the loops from `outermost` inwards."""
-    counters = [flow.values[counter] for counter in nest.counters[outermost:]]
-    address = flow.values[sides(nest.access)[0]]
-    inside_loops = backward_slice([address], lambda node: node.position > counters[0].position)
-    varying = dict.fromkeys(counters)
-    for node in inside_loops:
-        if not varying.keys().isdisjoint(node.inputs):
-            varying[node] = None
-    return [node for node in varying if not lies_in(node.value, "gm")]
 
 
 def _kind(steps: list[Node]) -> Kind | None:
@@ -101,13 +90,13 @@ def _irregular_buffers(module: Module) -> dict[Node, Indexing]:
 
 
 def _irregularities(module: Module, flow: BufferFlow) -> Iterator[tuple[Node, Indexing]]:
-    """Loads come first, since they explain the most, and of those the latest."""
+    """In order of preference as a cause: loads, the latest first, then `%`, then divisions."""
     for nest in reversed(module.analysis(access_loops)):
         if nest.access.name == "memref.load":
             yield flow.buffer(nest.access.results[0]), Indexing("loaded", nest.access)
-    for transfer in reversed(module.analysis(transfers)):
+    for transfer in reversed(module.analysis(gm_transfers)):
         if transfer.verb == "load":
-            yield flow.buffer(sides(transfer.op)[1]), Indexing("loaded", transfer.op)
+            yield flow.buffer(transfer.local_views[0].value), Indexing("loaded", transfer.op)
     for nest in module.analysis(element_loops):
         for op in nested(nest.loops[0]):
             if op.name in _REMAINDERS:

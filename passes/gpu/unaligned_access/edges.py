@@ -3,14 +3,18 @@
 from collections import defaultdict
 from collections.abc import Hashable
 
-from tritonpipe.ir.axis.analysis import AxisAnalysis
-from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.gpu.accesses import Access, global_accesses
-from tritonpipe.ir.locations import user_location
-from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import ancestors, constant
-from tritonpipe.ir.traversal import solve
-from tritonpipe.ir.value_flow import Node, ValueFlow
+from tritonpipe.ir import (
+    AxisAnalysis,
+    Module,
+    Node,
+    Operation,
+    ValueFlow,
+    ancestors,
+    constant,
+    solve,
+    user_location,
+)
+from tritonpipe.ir.gpu import Access, global_accesses
 
 
 def ragged_edges(module: Module) -> set[Access]:

@@ -4,11 +4,7 @@ import re
 from math import prod
 from typing import NamedTuple
 
-from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import users
-from tritonpipe.ir.value_types import element_bits
-from tritonpipe.ir.wording import dimensions
+from tritonpipe.ir import Module, Operation, dimensions, element_bits, users
 
 _MEMORY = re.compile(r"!ttg\.memdesc<((?:\d+x)+)(\w+)")
 

@@ -2,17 +2,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import Module, user_location
-from tritonpipe.ir.ascend.addresses import has_linear_rows, indexing
-from tritonpipe.ir.ascend.hivm import BLOCK_BYTES, MemRef, memref
-from tritonpipe.ir.ascend.loops import Nest, access_loops
-from tritonpipe.ir.ascend.strides import stride_argument, stride_remedy
-from tritonpipe.ir.ascend.transfers import CUBE_STORE, Transfer, sides, transfers, verb
-from tritonpipe.ir.wording import dimensions
-from tritonpipe.model.target import ASCEND_910
+from tritonpipe.ir import Module, dimensions, user_location
+from tritonpipe.ir.ascend import (
+    ASCEND_910,
+    BLOCK_BYTES,
+    MemRef,
+    Nest,
+    Transfer,
+    access_loops,
+    gm_transfers,
+    stride_argument,
+    stride_remedy,
+)
+
+from .addresses import has_linear_rows, indexing
 
 _TRIP_COST = 8
-"""A trip to GM, against an operation on UB. It only orders findings."""
+"""The rough cost of one access to GM, in operations on UB. It only orders findings."""
 
 _GATHER = "load the range contiguously, then pick from it with `tl.gather`"
 _SPLIT = "if it splits a flat index, give each axis its own `tl.arange`"
@@ -94,12 +100,12 @@ class DiscreteAccess(Pass):
         nests = unit.module.analysis(access_loops)
         yield from (self._looped(unit.module, nest) for nest in nests)
         looped = {nest.access for nest in nests}
-        for transfer in unit.module.analysis(transfers):
+        for transfer in unit.module.analysis(gm_transfers):
             if transfer.gm.innermost_stride != 1 and transfer.op not in looped:
                 yield self._strided(unit, transfer)
 
     def _looped(self, module: Module, nest: Nest) -> Finding:
-        action, piece = verb(module, nest.access), memref(sides(nest.access)[0])
+        action, piece = nest.verb(module), nest.piece
         by = "row" if piece.axes else "element"
         index = indexing(module, nest)
         kind: str = index.kind
@@ -131,7 +137,7 @@ class DiscreteAccess(Pass):
         ]
         if name and unit.args.get(name) == 1:
             details.append(f"`{name}` is 1 in this launch, but the kernel is not specialized on it")
-        if transfer.op.name == CUBE_STORE:
+        if transfer.op.name == "hivm.hir.fixpipe":
             details.append("the cube stores it with fixpipe, which takes only the first of them")
         return self.finding(
             transfer.site,

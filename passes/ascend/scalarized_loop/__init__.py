@@ -3,12 +3,10 @@ from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir import Module, Operation
-from tritonpipe.ir.ascend.buffer_flow import BufferFlow
-from tritonpipe.ir.ascend.hivm import memref
-from tritonpipe.ir.ascend.loop_work import Work, library_loops, loop_work
-from tritonpipe.ir.ascend.loops import Trips, element_loops
-from tritonpipe.ir.ascend.widening import Widening, widenings
-from tritonpipe.model.target import ASCEND_910
+from tritonpipe.ir.ascend import ASCEND_910, BufferFlow, Trips, element_loops, memref
+
+from .loop_work import Work, library_loops, loop_work
+from .widening import Widening, widenings
 
 _NARROW = "compute in i32 (`.to(tl.int32)`) if the values fit, and keep i64 for a scalar base"
 _IN_FP32 = "use a 1-D or 2-D block of fp32, which is exact up to 2**24, and `tie_break_left=True`"

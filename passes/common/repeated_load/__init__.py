@@ -3,13 +3,20 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import Module, Operation, ancestors, attribute, user_frames
-from tritonpipe.ir.loops import estimated_runs
-from tritonpipe.ir.memory_writes import MemoryWrites, is_volatile
-from tritonpipe.ir.value_types import value_type
+from tritonpipe.ir import (
+    Module,
+    Operation,
+    ancestors,
+    attribute,
+    estimated_runs,
+    user_frames,
+    value_type,
+)
+
+from .memory_writes import MemoryWrites, is_volatile
 
 # Triton 3.9 has `cachePolicy` in place of `cache` and `evict`.
-_SETTINGS = ("padding", "cache", "evict", "cachePolicy")
+_LOAD_ATTRIBUTES = ("padding", "cache", "evict", "cachePolicy")
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,7 @@ def _repeats(module: Module) -> Iterator[tuple[Operation, Operation]]:
     for load in module.walk("tt.load"):
         if is_volatile(load):
             continue
-        alike = seen[(*load.operands, *(attribute(load, name) for name in _SETTINGS))]
+        alike = seen[(*load.operands, *(attribute(load, name) for name in _LOAD_ATTRIBUTES))]
         enclosing = [op.block for op in (load, *ancestors(load)) if op.parent is not None]
         while alike and alike[-1].block not in enclosing:
             alike.pop()

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir import user_location
-from tritonpipe.ir.gpu.buffers import shared_buffers
 from tritonpipe.model.gpu_limits import shared_memory_limit
+
+from .buffers import shared_buffers
 
 _MAX_RELATED = 3
 
@@ -34,7 +35,7 @@ class SharedMemoryOverflow(Pass):
     ## Fix
 
     Lower `num_stages`, since each stage holds another copy of the blocks that a loop loads, or use
-    smaller blocks. `tritonpipe fix` searches for a setting that fits.
+    smaller blocks. `tritonpipe fix` searches for a config that fits.
     """
 
     name = "shared-memory-overflow"

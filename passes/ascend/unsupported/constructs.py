@@ -1,14 +1,13 @@
 """What Ascend's compilers cannot compile, and how each failure is recognised.
 
-The `unsupported` pass reports these. Its docstring has a row for each.
+The pass's docstring has a row for each.
 """
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tritonpipe.ir.bindings import Operation, Value
-from tritonpipe.ir.operations import element_type, nested, shape, users
+from tritonpipe.ir import Operation, Value, element_type, nested, shape, users
 
 _UNSIGNED_ARITHMETIC = ("arith.divui", "arith.remui", "arith.uitofp", "arith.fptoui")
 _FIRST_UNSIGNED_PREDICATE = 6

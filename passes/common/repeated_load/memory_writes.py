@@ -3,15 +3,19 @@
 from bisect import bisect
 from collections import defaultdict
 
-from tritonpipe.ir.bindings import Operation, Value
-from tritonpipe.ir.loops import LOOPS
-from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import ancestors, attribute
-from tritonpipe.ir.traversal import connected
-from tritonpipe.ir.value_flow import Node, ValueFlow
-from tritonpipe.ir.value_names import is_argument
+from tritonpipe.ir import (
+    LOOPS,
+    Module,
+    Node,
+    Operation,
+    Value,
+    ValueFlow,
+    ancestors,
+    attribute,
+    connected,
+)
 
-# After one of these, any memory may have changed: by another program's doing, or unseen.
+# After one of these, any memory may have changed: through another program, or untracked code.
 _FENCES = (
     *("tt.atomic_rmw", "tt.atomic_cas", "gpu.barrier", "ttg.barrier", "ttg.local_barrier"),
     *("tt.call", "tt.descriptor_store", "tt.descriptor_reduce", "tt.descriptor_scatter"),
@@ -67,4 +71,4 @@ def _is_fence(op: Operation) -> bool:
 
 def _is_traced(pointers: list[Node]) -> bool:
     """Whether they come from the kernel's arguments, and none from an integer."""
-    return is_argument(pointers[0]) and all(node.kind != "tt.int_to_ptr" for node in pointers)
+    return pointers[0].is_argument and all(node.kind != "tt.int_to_ptr" for node in pointers)

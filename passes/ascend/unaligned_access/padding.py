@@ -2,13 +2,16 @@
 
 from typing import NamedTuple
 
-from tritonpipe.ir.ascend.buffer_flow import BufferFlow
-from tritonpipe.ir.ascend.hivm import BLOCK_BYTES, MemRef, lies_in, memref
-from tritonpipe.ir.ascend.transfers import Transfer, transfers
-from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import attribute
-from tritonpipe.ir.traversal import spread
-from tritonpipe.ir.value_flow import MERGE, Node
+from tritonpipe.ir import MERGE, Module, Node, attribute, spread
+from tritonpipe.ir.ascend import (
+    BLOCK_BYTES,
+    BufferFlow,
+    MemRef,
+    Transfer,
+    gm_transfers,
+    lies_in,
+    memref,
+)
 
 _ALLOCATIONS = {"hivm.hir.pointer_cast", "memref.alloc", "arith.select"}
 """A select picks one half of a double buffer."""
@@ -35,7 +38,7 @@ def padded_transfers(module: Module) -> list[Padded]:
     data_views = {node for node in flow.values.nodes if _strips_padding(node)}
     padded_buffers = {view.inputs[0] for view in data_views}
     found: dict[Transfer, Node] = {}
-    for transfer in module.analysis(transfers):
+    for transfer in module.analysis(gm_transfers):
         if len(transfer.local_views) < 2:
             continue
         *_, view, _allocation = transfer.local_views
@@ -80,7 +83,7 @@ def _strips_padding(view: Node) -> bool:
 
 
 def _is_mask(view: Node, transfer: Transfer) -> bool:
-    """A constant mask takes a subview too, but of a block as large in GM as in UB."""
+    """Whether the subview is from a constant mask: the block is then as large in GM as in UB."""
     allocated = memref(view.inputs[0].value).shape
     return any(memref(gm_view.value).shape == allocated for gm_view in transfer.gm_views)
 

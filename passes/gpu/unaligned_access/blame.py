@@ -7,14 +7,8 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from tritonpipe.ir.access_forms import LOADED
-from tritonpipe.ir.axis.analysis import ALIGNMENT, AxisAnalysis
-from tritonpipe.ir.axis.constants import relation
-from tritonpipe.ir.axis.rules import RULES
-from tritonpipe.ir.gpu.accesses import Access
-from tritonpipe.ir.locations import user_location
-from tritonpipe.ir.value_flow import PARAMETER, Node
-from tritonpipe.ir.value_names import is_argument, origin
+from tritonpipe.ir import PARAMETER, AxisAnalysis, Node, user_location
+from tritonpipe.ir.gpu import ALIGNMENT, Access, relation
 
 _DIVISIONS = ("arith.div", "arith.rem")
 _LOSES_ALIGNMENT = ("arith.div", "arith.shr", "arith.andi", "arith.ori", "arith.xori")
@@ -41,20 +35,20 @@ def blame(access: Access, axes: AxisAnalysis) -> Blame | None:
     if best <= access.provable_width(axes.facts):
         return None
 
-    # Of two factors that would each do, the one that is tried later stays. Suspects that one line
-    # made are tried together, so that unrolling a loop does not add reruns.
+    # Drop each suspect that is not needed, the least plausible first. Suspects from one line are
+    # tried together, so that an unrolled loop does not add reruns.
     groups = defaultdict(set)
     for node in sorted(suspects, key=lambda node: _plausibility(node, axes)):
         groups[_group(node)].add(node)
     for group in groups.values():
         if width(culprits - group) >= best:
             culprits -= group
-    return Blame(best, sorted(culprits, key=lambda node: (not is_argument(node), node.position)))
+    return Blame(best, sorted(culprits, key=lambda node: (not node.is_argument, node.position)))
 
 
 def _suspects(nodes: list[Node], axes: AxisAnalysis) -> list[Node]:
     reachable = [node for node in nodes if node in axes.facts]
-    lengths = {origin(node.inputs[1]) for node in reachable if _makes_short_runs(node, axes)}
+    lengths = {node.inputs[1].origin for node in reachable if _makes_short_runs(node, axes)}
     return [node for node in reachable if _may_be_unaligned(node, axes) and node not in lengths]
 
 
@@ -74,8 +68,8 @@ def _may_be_unaligned(node: Node, axes: AxisAnalysis) -> bool:
     if min(axes.facts[node].divisibility) >= ALIGNMENT:
         return False
     if node.kind == PARAMETER:
-        return is_argument(node)
-    is_source = node.kind not in RULES or node.kind in LOADED or node.kind in _WRITTEN_NUMBERS
+        return node.is_argument
+    is_source = not axes.is_derived(node) or node.is_loaded or node.kind in _WRITTEN_NUMBERS
     return is_source or node.kind.startswith(_LOSES_ALIGNMENT) or axes.is_hinted(node)
 
 
@@ -83,7 +77,7 @@ def _is_inclusive_bound(comparison: Node) -> bool:
     """Whether it is `r <= n` or `r > n`, either way round, with one `n` for the whole block."""
     left_is_bound, right_is_bound = (
         not side.type.is_tensor or side.kind == "arith.constant"
-        for side in map(origin, comparison.inputs)
+        for side in (operand.origin for operand in comparison.inputs)
     )
     inclusive = ("le", "gt") if right_is_bound else ("ge", "lt")
     return left_is_bound != right_is_bound and relation(comparison) in inclusive
@@ -95,13 +89,13 @@ def _magnitude(node: Node, axes: AxisAnalysis) -> int:
 
 def _plausibility(node: Node, axes: AxisAnalysis) -> tuple[int, int]:
     """Higher for what a user can more likely align: in `row * stride`, the stride."""
-    if is_argument(node):
+    if node.is_argument:
         return 4, node.position
     if node.kind in _WRITTEN_NUMBERS or node.kind == "arith.cmpi":
         return 3, _magnitude(node, axes)
     if node.kind == "tt.get_program_id":
         return 0, node.position
-    return (1 if node.kind in LOADED else 2), node.position
+    return (1 if node.is_loaded else 2), node.position
 
 
 def _group(node: Node) -> Hashable:

@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tritonpipe.ir.ascend.hivm import LOAD, STORE, effects, memref, provenance
-from tritonpipe.ir.ascend.loops import Nest
-from tritonpipe.ir.bindings import Operation, Value
-from tritonpipe.ir.module import Module
-from tritonpipe.ir.operations import element_type, nested, producer
+from tritonpipe.ir import Module, Operation, Value, element_type, nested, producer
+from tritonpipe.ir.ascend import Nest, effects, memref, provenance
 
-# By precedence: a division guards its divisor with a comparison, and umulhi multiplies and shifts.
+# The first match names the loop. A division also has a comparison, and umulhi also has a shift.
 _NAMES = {
     "umulhi": ("mulsi_extended", "mului_extended"),
     "remainder": ("remsi", "remui", "remf"),
@@ -27,7 +24,7 @@ _NAMES = {
 _SCANS = {"addition": "cumsum", "multiplication": "cumprod"}
 _REDUCTIONS = {"addition": "sum", "multiplication": "product", "maximum": "max", "minimum": "min"}
 _INDEX_REDUCTIONS = {"maximum": "argmax", "minimum": "argmin"}
-_ADDS_A_SELECT = (LOAD, STORE, "memref.load", "hivm.hir.vdiv", "hivm.hir.vmod")
+_ADDS_A_SELECT = ("memref.load", *(f"hivm.hir.{op}" for op in ("load", "store", "vdiv", "vmod")))
 """The compiler selects to apply a mask or to guard a divisor, where the user wrote no `where`."""
 
 
