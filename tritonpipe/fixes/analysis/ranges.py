@@ -1,7 +1,6 @@
 """The least and greatest value of each integer in a kernel."""
 
 import ast
-import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from tritonpipe.fixes.analysis.scopes import global_value
 from tritonpipe.fixes.analysis.walker import Operation, Walker
 from tritonpipe.fixes.edits.functions import Function, builtin
 from tritonpipe.fixes.edits.workspace import Workspace
-from tritonpipe.model.intervals import Bound, Interval
+from tritonpipe.model.intervals import Interval
 from tritonpipe.model.kernel import Job
 
 Origin = ast.expr | str
@@ -54,8 +53,8 @@ class RangeAnalysis(Walker[Range]):
         self.widenings: dict[ast.expr, Function] = {}
         self.needed: set[Origin] = set()
         """The origins of values that may not fit 32 bits."""
-        self.lowest: dict[ast.expr, Bound] = {}
-        """Each expression's least value, over every call of its function."""
+        self.overall: dict[ast.expr, Interval] = {}
+        """Each expression's range over every call of its function."""
         self._grid = None if any_launch or job.grid is None else (*job.grid, 1, 1)
         given = {} if any_launch else job.kernel.args | job.constexprs
         sizes = _block_sizes(kernel)
@@ -67,7 +66,7 @@ class RangeAnalysis(Walker[Range]):
 
     def value(self, node: ast.expr) -> Range:
         found = super().value(node)
-        self.lowest[node] = min(found.bounds.low, self.lowest.get(node, math.inf))
+        self.overall[node] = found.bounds.union(self.overall.get(node, found.bounds))
         return found
 
     def leaf(self, node: ast.expr) -> Range:

@@ -110,10 +110,10 @@ class _Division:
         )
 
     def is_non_negative(self, analyses: list[RangeAnalysis]) -> bool:
-        return all(ranges.lowest[self.left] >= 0 for ranges in self._reaching(analyses))
+        return all(ranges.overall[self.left].low >= 0 for ranges in self._reaching(analyses))
 
     def _reaching(self, analyses: list[RangeAnalysis]) -> list[RangeAnalysis]:
-        return [ranges for ranges in analyses if self.left in ranges.lowest]
+        return [ranges for ranges in analyses if self.left in ranges.overall]
 
     def _edits(self, operator: str, operand: str) -> list[Edit]:
         source = self.source
@@ -140,9 +140,8 @@ def _rewrites(
 
 def _exactly(analysis: RangeAnalysis, node: ast.expr) -> int:
     """An expression's value if it is a known constant, and otherwise 0."""
-    found = analysis.values.get(node)
-    value = found.bounds.constant if found else None
-    return value if value and value == analysis.lowest[node] else 0
+    found = analysis.overall.get(node)
+    return (found and found.constant) or 0
 
 
 def _divisions(site: Site) -> Iterator[_Division]:

@@ -9,6 +9,7 @@ from support.fixing import uncompiled_site
 
 from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.analysis.ranges import RangeAnalysis
+from tritonpipe.model.intervals import Interval
 
 
 def expressions(leaves, *forms):
@@ -63,3 +64,19 @@ def test_reused_variable_is_bounded_but_a_growing_one_is_not(tmp_path):
     ranges = RangeAnalysis(site.workspace, site.function, site.jobs[0], any_launch=False)
     found = [ranges.values[node] for node in site.function.body[-1].value.elts]
     assert [value.bounds.fits(32) for value in found] == [True, False, True]
+
+
+def test_helpers_operand_has_the_range_of_all_its_calls(tmp_path):
+    kernel = """
+        @triton.jit
+        def wrapped(index, period):
+            return index % period
+
+        @triton.jit
+        def kernel(x, out, n, BLOCK: tl.constexpr):
+            wrapped(n, 8) + wrapped(n, 4)
+    """
+    site = uncompiled_site(tmp_path, kernel)
+    ranges = RangeAnalysis(site.workspace, site.function, site.jobs[0], any_launch=True)
+    found = {ast.unparse(node): bounds for node, bounds in ranges.overall.items()}
+    assert found["period"] == Interval(4, 8)
