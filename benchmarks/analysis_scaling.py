@@ -45,7 +45,7 @@ def compiled(session, target, copies):
 
 
 def artifacts(job):
-    """Private, so that no round reuses the parse or the analyses of another."""
+    """A separate copy, so that no round reuses the parse or the analyses of another."""
     return {
         stage.name: Artifact(
             stage.kind,
@@ -105,7 +105,7 @@ def main():
     with TemporaryDirectory() as cache, Session(cache, jobs=1) as session:
         for target in TARGETS:
             jobs = [compiled(session, target, copies) for copies in sizes]
-            # The sizes take turns, so that a busy spell on the machine slows them alike.
+            # The sizes take turns, so that other load on the machine slows them equally.
             rounds = [[analyse(job) for job in jobs] for _ in range(ROUNDS)]
             best = [min(times) for times in zip(*rounds, strict=True)]
             for copies, job, (seconds, operations, findings) in zip(sizes, jobs, best, strict=True):

@@ -24,7 +24,7 @@ def launch(kernel, grid, **options):
 
 
 def measure(run, out, expected):
-    """The median of many runs, measured twice, once the output has proved right."""
+    """The median of many runs, measured twice, after the output has been checked."""
     out.fill_(float("nan"))
     try:
         run()

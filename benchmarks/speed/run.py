@@ -19,7 +19,7 @@ from tritonpipe.toolchains.find import find
 HERE = Path(__file__).parent
 # triton-ascend leaves lines out by default, where Triton keeps them.
 BOTH_SIDES = {"TRITON_DISABLE_LINE_INFO": "0", "PYTHONWARNINGS": "ignore"}
-# Each has the sweep that is timed, after any that fills both caches first.
+# Each scenario times its last sweep. An earlier one only fills both caches.
 WORK = {
     "cold-softmax": [sweeps.softmax()],
     "cold-matmul": [sweeps.matmul()],

@@ -1,4 +1,4 @@
-"""The compiler and Triton's interpreter, as judges of rewrites."""
+"""The compiler and Triton's interpreter accept correct rewrites and reject wrong ones."""
 
 import pytest
 from msgspec.structs import replace

@@ -66,7 +66,7 @@ def test_reused_variable_is_bounded_but_a_growing_one_is_not(tmp_path):
     assert [value.bounds.fits(32) for value in found] == [True, False, True]
 
 
-def test_helpers_operand_has_the_range_of_all_its_calls(tmp_path):
+def test_parameter_of_a_helper_has_the_range_of_all_its_calls(tmp_path):
     kernel = """
         @triton.jit
         def wrapped(index, period):

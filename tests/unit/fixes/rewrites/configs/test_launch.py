@@ -133,7 +133,7 @@ def pruned(folder, before, configs):
     return site.function.source.text, edited(site, editor_for(site).prune(["BLOCK"], [(256,)]))
 
 
-def test_configs_that_all_fail_give_way_to_one(tmp_path):
+def test_configs_that_all_fail_are_replaced_by_one(tmp_path):
     configs = f"[{config(64)}, {config(128)}]"
     text = f"@triton.autotune({configs}, ['n'])\n{KERNEL}kernel[{META}](x, out, n)"
     site = uncompiled_site(tmp_path, text, [{"BLOCK": 64, "num_stages": 2}])
