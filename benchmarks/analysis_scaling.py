@@ -13,14 +13,14 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import msgspec
-
 from tritonpipe.analysis import Artifact, Unit
-from tritonpipe.analysis.loading import load_pass
+from tritonpipe.backends import backend_of
 from tritonpipe.config.catalogue import pass_reference
 from tritonpipe.config.load import build_pipeline
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.execution.session import Session
+from tritonpipe.model.kernel import JOB_FACT
+from tritonpipe.worker.analyze.loading import load_pass
 
 TARGETS = ("Ascend910B3", "cuda:80")
 SIZES = (1, 15)
@@ -62,18 +62,20 @@ def artifacts(job):
 def analyse(job):
     """One round: the CPU time, the operations that the passes parsed, and their findings."""
     kernel, inputs = job.job.kernel, artifacts(job)
-    facts = {
-        "definition": msgspec.to_builtins(kernel.location),
+    about_job = {
+        "definition": kernel.location,
         "signature": kernel.signature,
         "constexprs": job.config,
-        "grid": [64],
+        "launches": job.job.launches,
+        "omitted_launches": 0,
+        "grid": job.job.grid,
         "args": {},
         "env": {},
-        "num_warps": 4,
-        "num_stages": 3,
     }
+    facts = {JOB_FACT + name: value for name, value in about_job.items()}
+    facts |= {"num_warps": 4, "num_stages": 3}
     passes = [
-        (load_pass(pass_reference(stage.name, job.target.backend))(), stage.needs)
+        (load_pass(pass_reference(stage.name, backend_of(job.target)))(), stage.needs)
         for stage in job.stages
         if not stage.kind and stage.status != "skipped"
     ]

@@ -13,12 +13,12 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
+from tritonpipe.backends import parse_target
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.execution.session import Session
 from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.repair import Repair
 from tritonpipe.graph.selection import Selection
-from tritonpipe.model.target import Target
 from tritonpipe.report.terminal.fixes import render
 
 TARGET = "Ascend910B3"
@@ -32,7 +32,7 @@ def loader(session, path, position):
     def load(overlay):
         pipeline = load_pipeline(str(path), [TARGET], overlay)
         pipeline = replace(pipeline, kernels=(pipeline.kernels[position],))
-        loaded = session.load(pipeline)[Target.parse(TARGET)]
+        loaded = session.load(pipeline)[parse_target(TARGET)]
         return replace(pipeline, kernels=loaded.kernels)
 
     return load

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 from support import write
 
-from tritonpipe.config.catalogue import PASSES_FOLDER, builtin_passes
-from tritonpipe.graph.compilers import COMPILER_STAGES
+from tritonpipe.backends import BACKENDS
+from tritonpipe.backends.contract import PASSES_FOLDER
+from tritonpipe.config.catalogue import builtin_passes
 from tritonpipe.lit import SUFFIXES
 
 SUITE = Path(__file__).with_name("lit")
@@ -48,7 +49,7 @@ def test_every_pass_and_stage_has_a_file():
         str(path.relative_to(PASSES_FOLDER)).removesuffix(".py").removesuffix("/__init__")
         for _, path in builtin_passes()
     }
-    subjects |= {f"stages/{stage.produces}" for stage in COMPILER_STAGES.values()}
+    subjects |= {f"stages/{kind.name}" for backend in BACKENDS.values() for kind in backend.kinds}
     assert subjects - {name.rpartition(".")[0] for name in FILES} == set()
 
 

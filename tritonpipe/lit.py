@@ -18,9 +18,11 @@ from typing import Any
 
 from lit.formats import ShTest
 
+from tritonpipe.backends import BACKENDS, distributions
+from tritonpipe.backends.gpu import TRITON
 from tritonpipe.model.errors import ToolchainError, TritonpipeError
 from tritonpipe.toolchains.environment import toolchain_folder
-from tritonpipe.toolchains.find import KINDS_FOR, PINNED, available, find
+from tritonpipe.toolchains.find import available, find
 
 __all__ = ["configure"]
 
@@ -85,21 +87,22 @@ def _command() -> Path:
 
 def _filecheck() -> Path:
     """LLVM's own. Triton's wheel has one, and Triton is installed only if PATH has none."""
-    triton = available("triton")
+    triton = available(TRITON)
     if triton and (shipped := Path(triton.folder, "FileCheck")).is_file():
         return shipped
-    return Path(shutil.which("FileCheck") or Path(find("triton")[0].folder, "FileCheck")).absolute()
+    return Path(shutil.which("FileCheck") or Path(find(TRITON)[0].folder, "FileCheck")).absolute()
 
 
 def _features() -> Iterator[str]:
     """`triton`, `triton-3.9` and `triton-3.9.0` for a toolchain, and the back ends that can run."""
-    present = {kind: toolchain for kind in PINNED if (toolchain := available(kind))}
-    for kind, toolchain in present.items():
-        release = ".".join(toolchain.version.split(".")[:2])
-        yield from (kind, f"{kind}-{release}", f"{kind}-{toolchain.version}")
-    yield from (backend for backend, kinds in KINDS_FOR.items() if present.keys() >= set(kinds))
-    if shutil.which("hivmc"):
-        yield "hivmc"
+    present = {wanted: found for wanted in distributions() if (found := available(wanted))}
+    for toolchain in present.values():
+        name, release = toolchain.name, ".".join(toolchain.version.split(".")[:2])
+        yield from (name, f"{name}-{release}", f"{name}-{toolchain.version}")
+    for backend in BACKENDS.values():
+        if present.keys() >= set(backend.distributions):
+            yield backend.name
+        yield from filter(shutil.which, (program.name for program in backend.optional_programs))
 
 
 def _inherited() -> dict[str, str]:

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import sweeps
 
+from tritonpipe.backends.ascend import ASCENDNPU_IR, TRITON_ASCEND
+from tritonpipe.backends.gpu import TRITON
 from tritonpipe.toolchains.find import find
 
 HERE = Path(__file__).parent
@@ -31,9 +33,9 @@ WORK = {
 
 def peer(file, sweep):
     if sweep["targets"][0].startswith("cuda"):
-        return [find("triton")[0].python, HERE / "peer_triton.py", file]
-    bishengir = Path(find("ascendnpu-ir")[0].folder, "bishengir-compile")
-    return [find("triton-ascend")[0].python, HERE / "peer_ascend.py", file, bishengir]
+        return [find(TRITON)[0].python, HERE / "peer_triton.py", file]
+    bishengir = Path(find(ASCENDNPU_IR)[0].folder, "bishengir-compile")
+    return [find(TRITON_ASCEND)[0].python, HERE / "peer_ascend.py", file, bishengir]
 
 
 def ours(file, _):

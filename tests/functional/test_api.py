@@ -6,11 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import ROOT, pinned
 from support.project import Project
 
 import tritonpipe
-from tritonpipe.toolchains.find import find
 
 
 def test_results_stream_as_jobs_finish(tmp_path, session):
@@ -42,7 +41,7 @@ def test_a_stage_that_made_nothing_says_so(tmp_path, session):
 
 def test_the_example_script_passes_a_jit_function(cache_dir):
     env = {
-        "PYTHONPATH": str(Path(find("triton")[0].folder).parent),
+        "PYTHONPATH": str(Path(pinned("triton").folder).parent),
         "TRITONPIPE_CACHE_DIR": str(cache_dir),
     }
     command = [sys.executable, ROOT / "pipelines/examples/sweep.py"]

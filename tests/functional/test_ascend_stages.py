@@ -7,11 +7,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import CASES, found, ran, write
+from support import CASES, found, pinned, ran, write
 
 import tritonpipe
-from tritonpipe.model.target import ASCEND_910, ASCEND_CHIPS, Target
-from tritonpipe.toolchains.find import find
+from tritonpipe.backends import BACKENDS, parse_target
+from tritonpipe.ir.ascend import ASCEND_910
 
 KERNELS = CASES / "outcomes/kernels.py"
 KIB = 1024
@@ -38,7 +38,7 @@ def jobs(run):
 
 @pytest.fixture(scope="module")
 def compiler():
-    return Path(find("ascendnpu-ir")[0].folder, "bishengir-compile")
+    return Path(pinned("ascendnpu-ir").folder, "bishengir-compile")
 
 
 def published(job, role):
@@ -113,9 +113,10 @@ def test_our_chips_are_the_compilers_own(compiler):
         words = subprocess.check_output([program, "--help"], text=True)
         return set(re.findall(rf"=(Ascend(?:{family})\S+)", words))
 
-    older = {chip for chip in ASCEND_CHIPS if Target.parse(chip).matches(ASCEND_910)}
+    chips = BACKENDS["ascend"].common_targets
+    older = {chip for chip in chips if parse_target(chip).matches(ASCEND_910)}
     assert older == listed(compiler, "910B|910_93")
-    assert set(ASCEND_CHIPS) - older == listed(f"{compiler}-a5", "950|910_95")
+    assert set(chips) - older == listed(f"{compiler}-a5", "950|910_95")
 
 
 def test_ascend950_has_its_own_compiler_limits_and_rules(run):

@@ -1,17 +1,15 @@
 """Bundles and recorded signatures, against the real JIT of each toolchain."""
 
-from pathlib import Path
+import json
+import os
+import pickle
+import subprocess
 
 import pytest
-from msgspec import to_builtins
-from msgspec.structs import replace
+from support import CASES, ROOT, pinned
 
-from tritonpipe.model.target import Target
-from tritonpipe.model.task import Task
-from tritonpipe.toolchains.find import KINDS_FOR, Choice, find
-from tritonpipe.toolchains.process import Worker
+from tritonpipe.backends import backend_of, parse_target
 
-TESTS = Path(__file__).parents[1]
 EVERYWHERE = [
     "aliases_and_constants",
     "namesakes_in_two_modules",
@@ -23,16 +21,13 @@ EVERYWHERE = [
 NEW = ["new_closure", "new_constexpr_functions", "new_aggregate"]
 
 
-def ask_oracle(handler, target, requirement=None, **arguments):
-    target = Target.parse(target)
-    (toolchain,) = find(KINDS_FOR[target.backend][0], [Choice(requirement)] if requirement else [])
-    interpreter = toolchain.interpreter({})
-    path = (*interpreter.import_path, str(TESTS), str(TESTS / "cases/lifting"))
-    arguments["target"] = to_builtins(target)
-    with Worker(replace(interpreter, import_path=path)) as worker:
-        answer = worker.run(Task(handler=f"oracles.jit:{handler}", arguments=arguments))
-    assert answer.failure is None, answer.failure.log
-    return answer.value
+def ask_oracle(question, target, argument, requirement=None):
+    target = parse_target(target)
+    toolchain = pinned(requirement or backend_of(target).distributions[0].name)
+    env = {"PYTHONPATH": f"{ROOT}:{CASES / 'lifting'}", "TRITON_DISABLE_LINE_INFO": "0"}
+    command = [toolchain.python, ROOT / "tests/oracles/jit.py", question]
+    sent = pickle.dumps((target.triton, argument))
+    return json.loads(subprocess.check_output(command, input=sent, env=os.environ | env))
 
 
 @pytest.mark.parametrize(
@@ -44,7 +39,7 @@ def ask_oracle(handler, target, requirement=None, **arguments):
     ],
 )
 def test_a_restored_kernel_gives_the_ir_of_the_original(target, requirement, names):
-    pairs = ask_oracle("both_frontends", target, requirement, names=names)
+    pairs = ask_oracle("both_frontends", target, names, requirement)
     for name in names:
         original, restored = pairs[name]
         assert "references.py" in original
@@ -53,6 +48,6 @@ def test_a_restored_kernel_gives_the_ir_of_the_original(target, requirement, nam
 
 @pytest.mark.parametrize("target", ["cuda:90", "hip:gfx942", "Ascend910B3"])
 def test_arguments_are_specialized_as_the_jit_does(target):
-    pairs = ask_oracle("both_specializations", target)
+    pairs = ask_oracle("both_specializations", target, backend_of(parse_target(target)).runtime)
     assert len(pairs) > 80
     assert [pair for pair in pairs if pair[1] != pair[2]] == []

@@ -11,14 +11,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from support import run_cli, write
+from support import pinned, run_cli, write
 from support.loading import FILL, load_source
 
 import tritonpipe
 from tritonpipe.model.errors import InputError
 from tritonpipe.sources import captured
-from tritonpipe.sources.launches import read_journal
-from tritonpipe.toolchains.find import find
+from tritonpipe.sources.launches import Journal
+from tritonpipe.worker.capture.messages import JournalEntry, Variant
+from tritonpipe.worker.rpc.context import as_json_line
 
 PARTS = """\
     import triton
@@ -45,9 +46,10 @@ SCRIPT = """\
 # The real JIT compiles. Only the device is replaced, by one that notes what it is asked to run.
 PROGRAM = """
     import tritonpipe
-    from tritonpipe.toolchains.worker.capture import chip, driver
+    from tritonpipe.worker.capture import driver
+    from tritonpipe.backends import parse_target
 
-    device, started = driver._Driver(chip.Chip("cuda", "80")), []
+    device, started = driver._Driver(parse_target("cuda:80")), []
     device.launcher_cls = lambda *_: lambda x, *_: started.append(x)
     device.utils.load_binary = lambda *_: (1, 1, 32, 0, 1024)
     device.utils.unload_module = lambda _: None
@@ -140,7 +142,7 @@ def test_a_pipeline_that_someone_wrote_is_not_overwritten(cli, tmp_path):
 
 
 def test_record_lets_launches_go_ahead_and_saves_those_that_did(tmp_path, session):
-    (toolchain,) = find("triton")
+    toolchain = pinned("triton")
     env = {"PYTHONPATH": str(Path(toolchain.folder).parent), "TRITON_HOME": str(tmp_path)}
     command = [sys.executable, write(tmp_path / "program.py", FILL, PROGRAM)]
     done = subprocess.run(
@@ -176,13 +178,10 @@ def test_any_constexpr_comes_back_from_the_pipeline(kernel, value):
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.integers(0, 3)), st.data())
 def test_a_journal_cut_anywhere_gives_its_whole_lines(ids, data):
-    launch = {part: {} for part in ("signature", "constexprs", "options", "env", "args", "extents")}
-    events = [
-        {"id": each, "launch": launch | {"bundle": 0, "grid": [at], "site": None}}
-        for at, each in enumerate(ids)
+    entries = [
+        JournalEntry(1, key, variant=Variant(at, {}, {}, {}, {})) for at, key in enumerate(ids)
     ]
-    whole = "".join(json.dumps(event) + "\n" for event in events).encode()
+    whole = b"".join(map(as_json_line, entries))
     cut = whole[: data.draw(st.integers(0, len(whole)))]
-    latest = {each: (at,) for at, each in enumerate(ids[: cut.count(b"\n")])}
-    _, launches = read_journal(cut.splitlines(keepends=True))
-    assert [each.grid for each in launches] == list(latest.values())
+    latest = {(1, entry.id): entry.variant for entry in entries[: cut.count(b"\n")]}
+    assert Journal.read(cut).variants == latest

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import CASES, ROOT, found, random_kernels
+from support import CASES, ROOT, found, pinned, random_kernels
 
 import tritonpipe
 from tritonpipe.config.load import build_pipeline
@@ -15,7 +15,6 @@ from tritonpipe.ir.axis.analysis import AxisAnalysis
 from tritonpipe.ir.gpu.accesses import global_accesses
 from tritonpipe.ir.module import Module
 from tritonpipe.ir.value_types import value_type
-from tritonpipe.toolchains.find import Choice
 
 PINNED = "triton==3.9.0"
 RANDOM_KERNELS = 40
@@ -95,7 +94,7 @@ def test_the_axis_analysis_is_tritons_through_loops_branches_and_calls(session, 
 
 
 def assert_same_as_triton(paths):
-    command = [Choice(PINNED).toolchain("triton").python, ROOT / "tests/oracles/axis_analysis.py"]
+    command = [pinned(PINNED).python, ROOT / "tests/oracles/axis_analysis.py"]
     oracle = subprocess.run([*command, *paths], stdout=subprocess.PIPE, check=True)
     for path, rows in zip(paths, json.loads(oracle.stdout), strict=True):
         module = Module(Path(path).read_text())

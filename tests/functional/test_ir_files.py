@@ -5,11 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import CASES, write
+from support import CASES, pinned, write
 
 import tritonpipe
-from tritonpipe.toolchains.find import find
-from tritonpipe.toolchains.worker.ir_text import locations_blanked
+from tritonpipe.worker.compile.ir_text import locations_blanked
 
 OLD_TTIR = (CASES / "ir/add_ten_triton31.ttir").read_text()
 SCRIPT = """
@@ -38,7 +37,7 @@ def compiled(tmp_path_factory):
     """A folder with the script, and the `cache` and `dump` that Triton itself wrote for it."""
     folder = tmp_path_factory.mktemp("compiled")
     env = {"TRITON_CACHE_DIR": "cache", "TRITON_DUMP_DIR": "dump", "TRITON_KERNEL_DUMP": "1"}
-    command = [find("triton")[0].python, write(folder / "lookup.py", SCRIPT)]
+    command = [pinned("triton").python, write(folder / "lookup.py", SCRIPT)]
     subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
     return folder
 

@@ -10,6 +10,7 @@ import yaml
 from support import ROOT, TRITONPIPE
 from support.sample_reports import write_source
 
+from tritonpipe.backends import syntax_of
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.ir.ascend.chip import MAX_PROGRAMS
 from tritonpipe.model.result import Report
@@ -83,7 +84,7 @@ def report(folder, session):
 )
 def test_ir_lines_lead_to_the_users_line(report, folder, job, kind, instruction, line):
     text = report.jobs[job].ir(kind)
-    pairs = zip(text.split("\n"), source_lines(text, kind), strict=True)
+    pairs = zip(text.split("\n"), source_lines(text, syntax_of(kind)), strict=True)
     found = {(at.file, at.line) for code, at in pairs if re.search(instruction, code) and at}
     assert found == {(str(folder / "kernels.py"), line)}
 

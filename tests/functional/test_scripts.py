@@ -79,7 +79,7 @@ def test_a_launch_in_backward_is_specialized(training):
 
 def test_a_huge_tensor_costs_no_memory(training):
     (kernel,) = training("huge")
-    assert kernel.extents == {"x": 2**30}
+    assert kernel.launches[0].tensors["x"].span == 2**30
     assert kernel.args["peak_kib"] < 2**20
 
 

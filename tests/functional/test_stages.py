@@ -5,11 +5,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import CASES, ROOT, write
+from support import CASES, ROOT, pinned, write
 
 import tritonpipe
 from tritonpipe.toolchains.environment import steers_compiler
-from tritonpipe.toolchains.find import Choice, find
 
 PIPELINE = f"""
 targets: [cuda:90, hip:gfx942]
@@ -31,7 +30,7 @@ STAGES = {"cuda": ["ptx", "cubin"], "hip": ["amdgcn", "hsaco"]}
 
 @pytest.mark.parametrize("requirement", ["triton==3.9.0", "triton==3.6.0"])
 def test_every_stage_equals_triton_compile(requirement, session, cache_dir, tmp_path):
-    python = Choice(requirement).toolchain("triton").python
+    python = pinned(requirement).python
     env = os.environ | {"TRITON_HOME": str(tmp_path)}
     subprocess.run(
         [python, ROOT / "tests/oracles/triton_compile.py", tmp_path], check=True, env=env
@@ -53,7 +52,7 @@ def test_every_stage_equals_triton_compile(requirement, session, cache_dir, tmp_
 
 
 def test_keys_cover_the_variables_that_triton_says_change_its_output():
-    folder = Path(find("triton")[0].folder)
+    folder = Path(pinned("triton").folder)
     script = """
 import os, re, sys
 from triton._C.libtriton import get_cache_invalidating_env_vars
@@ -64,7 +63,7 @@ with open(sys.argv[1], "rb") as library:
             del os.environ[name.decode()]
 print(*get_cache_invalidating_env_vars())
 """
-    command = [find("triton")[0].python, "-c", script, folder / "_C/libtriton.so"]
+    command = [pinned("triton").python, "-c", script, folder / "_C/libtriton.so"]
     names = subprocess.check_output(command, text=True).split()
     assert len(names) > 10
     assert [name for name in names if not steers_compiler(name)] == []

@@ -6,23 +6,25 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import TRITONPIPE
+from support import TRITONPIPE, pinned
 from support.project import Project
 
 import tritonpipe
+from tritonpipe.backends import distributions
 from tritonpipe.toolchains.find import Choice
 
 
 @pytest.fixture(scope="module")
 def older():
-    return Choice("triton==3.6.0").toolchain("triton")
+    return pinned("triton==3.6.0")
 
 
 def test_two_runs_install_one_toolchain_at_once(tmp_path):
     script = """
 import os
 from tritonpipe.toolchains.find import Choice
-found = Choice("ascendnpu-ir==1.2.0").toolchain("ascendnpu-ir")
+from tritonpipe.backends.ascend import ASCENDNPU_IR
+found = Choice("ascendnpu-ir==1.2.0", [ASCENDNPU_IR]).toolchain(ASCENDNPU_IR)
 print(found, os.stat(found.folder).st_ctime_ns, *os.listdir(found.folder))
 """
     env = os.environ | {"TRITONPIPE_TOOLCHAIN_DIR": str(tmp_path)}
@@ -76,7 +78,7 @@ def test_this_interpreters_triton_serves_gpus_and_is_left_alone_for_ascend(older
 )
 def test_a_path_that_holds_no_toolchain(spec, cause):
     with pytest.raises(tritonpipe.TritonpipeError, match=cause):
-        Choice(spec)
+        Choice(spec, distributions())
 
 
 def test_doctor_installs_and_starts_every_toolchain(cache_dir):

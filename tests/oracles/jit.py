@@ -1,40 +1,47 @@
-"""Handlers that run inside a toolchain, and ask the real JIT what tritonpipe has to agree with."""
+"""Runs inside a toolchain, and asks the real JIT what tritonpipe has to agree with."""
 
 import json
+import pickle
+import sys
+from dataclasses import replace
 
 import references
-from tritonpipe_worker.bundle import jit_api
-from tritonpipe_worker.bundle.lift import lift
-from tritonpipe_worker.bundle.restore import restore
-from tritonpipe_worker.triton_api import Compiler
+
+from tritonpipe.worker.bundle import jit_api
+from tritonpipe.worker.bundle.lift import lift
+from tritonpipe.worker.bundle.restore import restore
+from tritonpipe.worker.capture.signatures import spell
+from tritonpipe.worker.compile.triton_api import Compiler
+from tritonpipe.worker.rpc.context import Facts
 
 _HINTS = {"D": "16", "S": "2gb", "1": "1"}
 
 
-def both_frontends(request):
+def both_frontends(target, names):
     """For each kernel, the IR of the module's own function and of its restored bundle."""
     pairs = {}
-    for name in request.arguments["names"]:
+    for name in names:
         wrapped = getattr(references, name)
-        restored = restore(json.loads(json.dumps(lift(wrapped), allow_nan=False)))
+        bundle = lift(wrapped)
+        as_json = json.loads(json.dumps(bundle.definitions, allow_nan=False))
+        restored = restore(replace(bundle, definitions=as_json))
         functions = (jit_api.jit_function_in(wrapped), restored.function)
-        pairs[name] = [_frontend(request, function) for function in functions]
+        pairs[name] = [_frontend(target, function) for function in functions]
     return pairs
 
 
-def _frontend(request, function):
+def _frontend(target, function):
     types = {each.name: "constexpr" if each.is_constexpr else "*fp32" for each in function.params}
     constants = {(each.num,): each.default for each in function.params if each.is_constexpr}
-    compiler = Compiler(request)
+    compiler = Compiler(target, {}, Facts({}))
     return str(compiler.frontend(function, types, constants, {}))
 
 
-def both_specializations(request):
+def both_specializations(target, runtime):
     """For each argument of many launches, the JIT binder's spelling and ours."""
     from triton.runtime.jit import create_function_from_signature
-    from tritonpipe_worker.capture.signatures import spell
 
-    backend = Compiler(request).backend
+    backend = Compiler(target, {}, Facts({})).backend
     kernel = references.every_kind_of_parameter
     binder = create_function_from_signature(kernel.signature, kernel.params, backend)
     numbers = [0, 1, 7, 32, -16, 2**31, 2**63]
@@ -48,7 +55,7 @@ def both_specializations(request):
         if jit_api.IS_ASCEND:
             bound = _with_ascend_hints(bound, backend.get_attrs_descriptor(kernel.params, values))
         for parameter, each, theirs in zip(kernel.params, values, bound, strict=False):
-            ours = spell(each, parameter, request.arguments["target"]["backend"])
+            ours = spell(each, parameter, runtime)
             pairs.append([f"{parameter.name}={each!r}", _spelled(*theirs), ours])
     return pairs
 
@@ -74,3 +81,7 @@ class _Tensor:
         self.dtype = dtype
         self.data_ptr = lambda: address
         self.ptr_range = lambda: size
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*pickle.load(sys.stdin.buffer))))

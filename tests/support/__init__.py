@@ -8,7 +8,8 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-from tritonpipe.toolchains.find import find
+from tritonpipe.backends import distributions
+from tritonpipe.toolchains.find import Choice, find
 
 ROOT = Path(__file__).parents[2]
 CASES = ROOT / "tests/cases"
@@ -47,9 +48,10 @@ def run_cli(*arguments, cwd, cache, env=None, input=None):
     return Finished(done.returncode, done.stdout, done.stderr)
 
 
-def pinned(name):
-    """The default toolchain with this distribution's name."""
-    (toolchain,) = find(name)
+def pinned(requirement):
+    """The toolchain for `triton==3.6.0`, or the default one for a bare name."""
+    choice = Choice(requirement, distributions())
+    (toolchain,) = find(choice.distributions[0], [choice] if "=" in requirement else [])
     return toolchain
 
 

@@ -5,15 +5,17 @@ import shutil
 import textwrap
 
 from support import CASES
+from tritonpipe.backends import parse_target
 from tritonpipe.cli.options import Inputs
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.repair import Repair
-from tritonpipe.model.kernel import Bundle, Job, Kernel
+from tritonpipe.model.bundle import Bundle
+from tritonpipe.model.kernel import Job, Kernel
+from tritonpipe.model.launch import Launch
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult
-from tritonpipe.model.target import Target
 
 IMPORTS = "import triton\nimport triton.language as tl\n\n\n"
 NPU = "Ascend910B3"
@@ -75,12 +77,12 @@ def uncompiled_site(folder, text, configs=({"BLOCK": 1024},), n=2**30, grid=None
         )
         job = Job(
             kernel=kernel,
-            target=Target.parse(NPU),
+            target=parse_target(NPU),
             toolchain="",
             cell={},
             constexprs=constexprs,
             options={name: value for name, value in config.items() if name.islower()},
-            grid=grid or (-(-n // config["BLOCK"]),),
+            launches=(Launch(grid=grid or (-(-n // config["BLOCK"]),), args={"n": n}),),
         )
         return JobResult(job=job, stages=(), findings=(), metrics={})
 

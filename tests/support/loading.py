@@ -1,12 +1,12 @@
 """Loads sources as the planner does, for the tests of `tritonpipe.sources`."""
 
+from tritonpipe.backends import backend_of, parse_target
 from tritonpipe.config.pipeline import Entry
-from tritonpipe.model.target import Target
-from tritonpipe.model.task import Limits
 from tritonpipe.sources.context import Context
 from tritonpipe.sources.load import load
 from tritonpipe.store.store import Store
-from tritonpipe.toolchains.find import KINDS_FOR, find
+from tritonpipe.toolchains.find import find
+from tritonpipe.toolchains.task import Limits
 
 FILL = """\
 import triton
@@ -24,8 +24,8 @@ pointer = triton.MockTensor(tl.float32)
 
 def load_source(path, target="cuda:90", seconds=120, overlay=None, **settings):
     """The cache lies beside the source."""
-    target = Target.parse(target)
-    (toolchain,) = find(KINDS_FOR[target.backend][0])
+    target = parse_target(target)
+    (toolchain,) = find(backend_of(target).distributions[0])
     store = Store(path.parent / ".cache")
     context = Context(target, toolchain, {}, Limits(seconds), store, overlay or {})
     return load([Entry(source=str(path), **settings)], context)

@@ -1,10 +1,11 @@
 """Builds reports by hand, for tests of how they are written."""
 
+from tritonpipe.backends import parse_target
+from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import Failure, JobResult, StageResult
-from tritonpipe.model.target import Target
+from tritonpipe.model.result import JobResult, StageResult
 
 SOURCE = """\
 @triton.jit
@@ -39,9 +40,9 @@ def job(*findings, name="tile", target="Ascend910B3", stages=None, metrics=None,
         location=Location(findings[0].file if findings else "", 2),
         signature=fields.pop("signature", {}),
     )
-    defaults = {"toolchain": "triton", "cell": {}, "constexprs": {}, "options": {}, "grid": None}
+    defaults = {"toolchain": "triton", "cell": {}, "constexprs": {}, "options": {}}
     return JobResult(
-        job=Job(kernel=kernel, target=Target.parse(target), **defaults | fields),
+        job=Job(kernel=kernel, target=parse_target(target), **defaults | fields),
         stages=tuple(stages or [stage()]),
         findings=findings,
         metrics=metrics or {},

@@ -2,8 +2,8 @@
 
 from tritonpipe.analysis.passes import Pass
 from tritonpipe.analysis.unit import Artifact, Unit
+from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import Failure
 
 __all__ = ["Artifact", "Failure", "Finding", "Location", "Pass", "Related", "Unit"]

@@ -3,16 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
-
-import msgspec
+from typing import Any, cast
 
 from tritonpipe.ir.module import Module
+from tritonpipe.model.failure import Failure, Outcome
+from tritonpipe.model.kernel import JOB_FACT
+from tritonpipe.model.launch import Launch
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import Failure
 from tritonpipe.model.target import Target
 
-_NOT_MLIR = ("llir", "ptx", "cubin", "amdgcn", "hsaco", "npubin")
 # The passes of one job reach a worker one after another, and share the parse and its analyses.
 _shared_module = lru_cache(maxsize=8)(Module)
 
@@ -25,11 +24,12 @@ class Artifact:
     files: Mapping[str, bytes] = field(default_factory=dict)
     """By role. `ir` is the stage's output; a compiler may add others, such as `memory`."""
     metrics: Mapping[str, int] = field(default_factory=dict)
-    outcome: str = ""
+    outcome: Outcome = ""
     """How the stage ended, such as `crashed` or `compiled-without-multi-buffer`."""
     failure: Failure | None = None
     private: bool = False
     """Whether `module` is a copy that may be changed."""
+    is_mlir: bool = True
 
     @property
     def text(self) -> str:
@@ -37,7 +37,7 @@ class Artifact:
 
     @cached_property
     def module(self) -> Module:
-        if self.kind in _NOT_MLIR:
+        if not self.is_mlir:
             raise TypeError(f"{self.kind} is not MLIR, so it has no `module`; read its `text`")
         return Module(self.text) if self.private else _shared_module(self.text)
 
@@ -63,33 +63,46 @@ class Unit:
     @property
     def definition(self) -> Location:
         """The kernel's `def` line."""
-        return msgspec.convert(self._facts["definition"], Location)
+        return cast(Location, self._job_fact("definition"))
+
+    @property
+    def launches(self) -> tuple[Launch, ...]:
+        """Every distinct launch of the job that was recorded or stated."""
+        return tuple(self._job_fact("launches"))
+
+    @property
+    def omitted_launches(self) -> int:
+        """How many more were recorded. Each of their sizes lies between two in `launches`."""
+        return int(self._job_fact("omitted_launches"))
 
     @property
     def grid(self) -> tuple[int, ...] | None:
-        """The launch grid, if the job has one."""
-        grid = self._facts["grid"]
+        """The grid of its largest launch, if the job has one."""
+        grid = self._job_fact("grid")
         return None if grid is None else tuple(grid)
 
     @property
     def signature(self) -> dict[str, Any]:
         """The run-time arguments' types, such as `*fp32:16`, in the kernel's order."""
-        return dict(self._facts["signature"])
+        return dict(self._job_fact("signature"))
 
     @property
     def constexprs(self) -> dict[str, Any]:
-        return dict(self._facts["constexprs"])
+        return dict(self._job_fact("constexprs"))
 
     @property
     def args(self) -> dict[str, Any]:
-        """The run-time values that are known."""
-        return dict(self._facts["args"])
+        """The run-time values of its largest launch, as far as they are known."""
+        return dict(self._job_fact("args"))
 
     @property
     def env(self) -> dict[str, str]:
         """The environment variables that the compilers were given, such as `TRITON_DEBUG`."""
-        return dict(self._facts["env"])
+        return dict(self._job_fact("env"))
 
     def option(self, name: str) -> Any:
         """A back-end option such as `num_warps`, or None if this back end has no such option."""
         return self._facts.get(name)
+
+    def _job_fact(self, name: str) -> Any:
+        return self._facts[JOB_FACT + name]

@@ -15,7 +15,7 @@ from tritonpipe.model.errors import TritonpipeError, suggest
 
 BAD_INPUT = 2
 # The files here that hold what commands share.
-_NOT_COMMANDS = {"__init__", "looking", "options", "reporting"}
+_NOT_COMMANDS = {"__init__", "inspect_options", "options", "reporting"}
 
 
 class _Commands(click.Group):

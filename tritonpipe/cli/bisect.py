@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from tritonpipe.cli.looking import explain_failure, subject_options
+from tritonpipe.cli.inspect_options import explain_failure, subject_options
 from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
 from tritonpipe.model.rules import COMPILE_ERROR
 from tritonpipe.workbench.bisect import (

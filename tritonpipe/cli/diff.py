@@ -2,11 +2,16 @@ import sys
 
 import click
 
-from tritonpipe.cli.looking import echo_diff, explain_failure, stage_to_read_option, subject_options
+from tritonpipe.cli.inspect_options import (
+    echo_diff,
+    explain_failure,
+    stage_to_read_option,
+    subject_options,
+)
 from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
 from tritonpipe.execution.session import Session
 from tritonpipe.workbench.compare import unified_diff
-from tritonpipe.workbench.show import stage_text, stage_to_read
+from tritonpipe.workbench.show import stage_text, stage_to_read, text_syntax
 from tritonpipe.workbench.subjects import Subject, compiled
 
 _TROUBLE = 2
@@ -35,7 +40,7 @@ def command(
             explain_failure(subject)
         sys.exit(_TROUBLE)
     (left, _), (right, _) = sides
-    lines = unified_diff(stage_text(stages[0]), stage_text(stages[1]), stages[0].kind or "")
+    lines = unified_diff(stage_text(stages[0]), stage_text(stages[1]), text_syntax(stages[0]))
     if lines:
         echo_diff([f"--- {stages[0].name} of {left}", f"+++ {stages[1].name} of {right}", *lines])
     else:

@@ -8,7 +8,7 @@ from tritonpipe.execution.session import Session
 from tritonpipe.model.errors import InputError, TritonpipeError
 from tritonpipe.model.files import read_text
 from tritonpipe.report.expectations import mismatches
-from tritonpipe.workbench.opt import SPLIT_MARKER, Outcome, run_opt, write_text
+from tritonpipe.workbench.opt import SPLIT_MARKER, OptResult, run_opt, write_text
 from tritonpipe.workbench.opt_arguments import OptArguments, parse_arguments
 from tritonpipe.workbench.toolbox import listing
 
@@ -50,12 +50,12 @@ def command(words: tuple[str, ...]) -> None:
     with Session(arguments.cache_dir, jobs=2) as session:
         if arguments.list_passes:
             return click.echo("\n".join(listing(session, arguments)))
-        outcomes = list(run_opt(session, arguments, _read(arguments.file)))
-    status = _verify(arguments, outcomes) if arguments.verify else max(map(_explain, outcomes))
-    modules = SPLIT_MARKER.join(each.text for each in outcomes)
+        results = list(run_opt(session, arguments, _read(arguments.file)))
+    status = _verify(arguments, results) if arguments.verify else max(map(_explain, results))
+    modules = SPLIT_MARKER.join(each.text for each in results)
     if arguments.output == "-":
         click.echo(modules, nl=False)
-    elif not any(each.failure for each in outcomes):
+    elif not any(each.failure for each in results):
         write_text(arguments.output, modules)
     sys.exit(status)
 
@@ -66,29 +66,29 @@ def _read(file: str) -> str:
     return read_text(Path(file))
 
 
-def _verify(arguments: OptArguments, outcomes: list[Outcome]) -> int:
+def _verify(arguments: OptArguments, results: list[OptResult]) -> int:
     if arguments.file == "-":
         raise InputError("-verify-diagnostics reads its expectations from a file, not a pipe")
-    said = [each for outcome in outcomes for each in outcome.diagnostics]
+    said = [each for result in results for each in result.diagnostics]
     wrong = mismatches(said, [Path(arguments.file)], arguments.verify == "only-expected")
     for each in wrong:
         click.echo(each, err=True)
     # A crash is never what a test expects.
-    crashes = [each for each in outcomes if each.failure and not each.diagnostics]
+    crashes = [each for each in results if each.failure and not each.diagnostics]
     return max([1 if wrong else 0, *map(_explain, crashes)])
 
 
-def _explain(outcome: Outcome) -> int:
+def _explain(result: OptResult) -> int:
     """Prints all but the module, and returns the exit status."""
-    for remark in outcome.remarks:
+    for remark in result.remarks:
         click.echo(f"// {remark.message}")
-    click.echo(outcome.log, err=True, nl=False)
-    for each in outcome.findings:
+    click.echo(result.log, err=True, nl=False)
+    for each in result.findings:
         click.echo(f"{each.location}: {each.severity}[{each.rule}]: {each.message}", err=True)
-    if failure := outcome.failure:
+    if failure := result.failure:
         show_error(TritonpipeError(failure.message, failure.location, failure.help))
         says_more = "\n" in failure.log or failure.message not in failure.log
         if failure.log and says_more:
             click.echo(failure.log.rstrip(), err=True)
-        return BAD_INPUT if outcome.unreadable else 1
-    return int(any(each.reaches("error") for each in outcome.findings))
+        return BAD_INPUT if result.unreadable else 1
+    return int(any(each.reaches("error") for each in result.findings))

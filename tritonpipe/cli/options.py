@@ -9,6 +9,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from tritonpipe.backends import common_targets, either, example_targets
 from tritonpipe.config.catalogue import rule_names
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import absolute_toolchain, existing_path, is_pattern, target_patterns
@@ -17,16 +18,16 @@ from tritonpipe.config.pipeline import Entry, Pipeline, Rules
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
+from tritonpipe.model.bundle import Value
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.finding import SEVERITIES
-from tritonpipe.model.kernel import Kernel, Value
-from tritonpipe.model.target import COMMON_TARGETS
-from tritonpipe.model.task import Limits
+from tritonpipe.model.kernel import Kernel
+from tritonpipe.toolchains.task import Limits
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _SCRIPT_ARGUMENTS = "tritonpipe.script_arguments"
 _CHOICES: dict[str, Callable[[], Iterable[str]]] = {
-    "TARGET": lambda: COMMON_TARGETS,
+    "TARGET": common_targets,
     "RULE": rule_names,
 }
 
@@ -145,7 +146,7 @@ class Inputs:
         if len(paths) == 1 and paths[0].lower().endswith((".yaml", ".yml")):
             return self.pipeline_file(paths[0], overlay)
         if not self._exact_targets:
-            hint = "such as --target cuda:90, --target hip:gfx942 or --target Ascend910B3"
+            hint = "such as " + either(f"--target {example}" for example in example_targets())
             why = ": a glob only chooses among a pipeline file's" if self.target else ""
             raise InputError(f"name a target to compile for{why}", hint=hint)
         context = click.get_current_context(silent=True)
@@ -200,11 +201,11 @@ class Inputs:
 
 
 _JOB_OPTIONS = (
-    _many("-t", "--target", metavar="TARGET", help="cuda:90, hip:gfx942, Ascend910B3, or a glob."),
+    _many("-t", "--target", metavar="TARGET", help=f"{', '.join(example_targets())}, or a glob."),
     _many(
         "--toolchain",
         metavar="SPEC",
-        help="triton==3.6.0, an interpreter, or a bishengir-compile.",
+        help="triton==3.6.0, an interpreter, or a compiler's program.",
         callback=None,
     ),
     _many("-k", "--kernel", metavar="NAME", help="Only the kernels that match this glob."),

@@ -3,9 +3,9 @@ import sys
 import click
 
 from tritonpipe.cli import wants_color
-from tritonpipe.cli.looking import explain_failure, stage_to_read_option, subject_options
+from tritonpipe.cli.inspect_options import explain_failure, stage_to_read_option, subject_options
 from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
-from tritonpipe.workbench.show import comment, highlighted, shown, stage_text, stage_to_read
+from tritonpipe.workbench.show import highlighted, shown, stage_text, stage_to_read, text_syntax
 from tritonpipe.workbench.subjects import compiled
 
 
@@ -31,14 +31,14 @@ def command(
     printed = False
     for subject in subjects:
         read = stage_to_read(subject, stage)
-        kind = read.kind or ""
-        text = read.artifact and shown(subject, stage_text(read, generic), kind, line, locations)
+        syntax = text_syntax(read)
+        text = read.artifact and shown(subject, stage_text(read, generic), syntax, line, locations)
         if not text:
             continue
         if len(subjects) > 1:
-            text = comment(f"{read.name} of {subject.label}\n", kind) + text
+            text = f"{syntax.comment} {read.name} of {subject.label}\n{text}"
         if wants_color(sys.stdout):
-            text = highlighted(text, kind)
+            text = highlighted(text, syntax)
         click.echo(text, nl=False, color=True)
         printed = True
     failures = sum(map(explain_failure, subjects))

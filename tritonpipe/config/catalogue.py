@@ -3,21 +3,17 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+from tritonpipe.backends import BACKENDS
+from tritonpipe.backends.contract import Backend
 from tritonpipe.model.rules import OWN_RULES
-from tritonpipe.model.target import Backend
 
-_PACKAGE = Path(__file__).parent.parent
-# A wheel has these two inside the package, and a checkout beside it.
-_HOME = _PACKAGE if (_PACKAGE / "passes").is_dir() else _PACKAGE.parent
-PASSES_FOLDER = _HOME / "passes"
-PIPELINES_FOLDER = _HOME / "pipelines"
 ENTRY_POINT_GROUP = "tritonpipe.passes"
 
 
 def pass_reference(name: str, backend: Backend) -> str | None:
     """The file of a built-in pass for this back end, or else the target of an entry point."""
-    for folder in ("ascend" if backend == "ascend" else "gpu", "common"):
-        module = PASSES_FOLDER / folder / name.replace("-", "_")
+    for folder in backend.pass_folders:
+        module = folder / name.replace("-", "_")
         for path in (Path(f"{module}.py"), module / "__init__.py"):
             if path.is_file():
                 return str(path)
@@ -33,10 +29,11 @@ def installed_passes() -> dict[str, str]:
 def builtin_passes() -> list[tuple[str, Path]]:
     """Each pass's name and the file that defines it, which for a folder is its `__init__.py`.
 
-    A rule that holds for Ascend and for GPUs has a pass for each.
+    A rule that holds for several families of back ends may have a pass for each.
     """
-    files = {path.with_suffix(""): path for path in PASSES_FOLDER.glob("*/[a-z]*.py")}
-    files |= {path.parent: path for path in PASSES_FOLDER.glob("*/[a-z]*/__init__.py")}
+    folders = {folder for backend in BACKENDS.values() for folder in backend.pass_folders}
+    files = {path.with_suffix(""): path for at in folders for path in at.glob("[a-z]*.py")}
+    files |= {path.parent: path for at in folders for path in at.glob("[a-z]*/__init__.py")}
     return [(module.name.replace("_", "-"), path) for module, path in sorted(files.items())]
 
 

@@ -2,12 +2,13 @@
 
 import os
 
+from tritonpipe.backends import BACKENDS, parse_target
 from tritonpipe.config.document import Document, KeyPath
+from tritonpipe.config.launches import launches_from, tensors_from
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.config.schema import KernelSection, Word
 from tritonpipe.model.errors import InputError, did_you_mean
 from tritonpipe.model.location import Location
-from tritonpipe.model.target import BACKENDS, Target
 
 
 def entry_from(section: KernelSection, document: Document, path: KeyPath) -> Entry:
@@ -27,7 +28,10 @@ def entry_from(section: KernelSection, document: Document, path: KeyPath) -> Ent
         constexprs=section.constexprs,
         options=section.options,
         args=section.args,
+        tensors=tensors_from(section.tensors, document, (*path, "tensors")),
         grid=tuple(section.grid) or None,
+        launches=launches_from(section.launches, document, (*path, "launches")),
+        omitted_launches=section.omitted_launches,
         matrix=section.matrix,
         exclude=tuple(section.exclude),
         env=variables(section.env),
@@ -55,7 +59,7 @@ def absolute_toolchain(spec: str) -> str:
 def target_patterns(written: list[str], location: Location | None) -> tuple[str, ...]:
     """Back ends and globs stay as they are. Anything else must be a target."""
     return tuple(
-        each if is_pattern(each) else str(Target.parse(each, location)) for each in written
+        each if is_pattern(each) else str(parse_target(each, location)) for each in written
     )
 
 

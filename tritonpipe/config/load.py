@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tritonpipe.config.catalogue import PIPELINES_FOLDER
+from tritonpipe.backends import BACKENDS, backend_named, example_targets, metrics, parse_target
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import entry_from, existing_path, variables
 from tritonpipe.config.pipeline import MAX_JOBS, Entry, Pipeline, Rules, Stage
@@ -17,8 +17,8 @@ from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.files import read_text
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
-from tritonpipe.model.target import BACKENDS, Backend, Target
-from tritonpipe.model.task import Limits
+from tritonpipe.model.target import Target
+from tritonpipe.toolchains.task import Limits
 
 MAX_PIPELINE_MIB = 16
 
@@ -48,7 +48,7 @@ def build_pipeline(targets: Sequence[str | Target], kernels: Iterable[Entry | Ke
 
 
 def _parsed(targets: Sequence[str | Target]) -> list[Target]:
-    return [Target.parse(each) if isinstance(each, str) else each for each in targets]
+    return [parse_target(each) if isinstance(each, str) else each for each in targets]
 
 
 def _read(path: str, named_at: Location | None, text: str | None = None) -> _File:
@@ -68,15 +68,15 @@ def _read(path: str, named_at: Location | None, text: str | None = None) -> _Fil
 
 
 @cache
-def _builtin(backend: Backend) -> _File:
-    return _read(str(PIPELINES_FOLDER / f"{backend}.yaml"), None)
+def _builtin(backend: str) -> _File:
+    return _read(str(backend_named(backend).pipeline), None)
 
 
 def _lineage(
-    path: str, named_at: Location | None, heirs: tuple[str, ...], overlay: Mapping[str, str]
+    path: str, named_at: Location | None, descendants: tuple[str, ...], overlay: Mapping[str, str]
 ) -> list[_File]:
-    """This file after those that it extends. `heirs` are the files that led to it."""
-    if os.path.realpath(path) in heirs:
+    """This file after those that it extends. `descendants` are the files that led to it."""
+    if os.path.realpath(path) in descendants:
         raise InputError(f"`extends` forms a cycle through {Location(path)}", named_at)
     file = _read(path, named_at, overlay.get(path))
     lineage = []
@@ -84,7 +84,7 @@ def _lineage(
         place = file.document.place("extends", at)
         if "." in base or "/" in base:
             found = existing_path(base, os.path.dirname(path), place)
-            lineage += _lineage(found, place, (*heirs, os.path.realpath(path)), overlay)
+            lineage += _lineage(found, place, (*descendants, os.path.realpath(path)), overlay)
         elif base not in BACKENDS:
             raise unknown("built-in pipeline", base, BACKENDS, place)
     return list({each.document.file: each for each in [*lineage, file]}.values())
@@ -93,25 +93,27 @@ def _lineage(
 def _own_targets(files: list[_File], required: bool) -> list[Target]:
     if file := _last_with(files, "targets"):
         written = enumerate(file.content.targets)
-        return [Target.parse(text, file.document.place("targets", at)) for at, text in written]
+        return [parse_target(text, file.document.place("targets", at)) for at, text in written]
     if not required:
         return []
     bases = {base for file in files for base in file.content.extends}
     extended = [backend for backend in BACKENDS if backend in bases]
     if not extended:
-        hint = "add `targets: [cuda:90, hip:gfx942, Ascend910B3]`, or pass --target"
+        hint = f"add `targets: [{', '.join(example_targets())}]`, or pass --target"
         raise InputError("the pipeline has no targets", files[-1].document.place(), hint)
     return _own_targets([_builtin(extended[0])], required)
 
 
 def _assemble(files: list[_File], targets: list[Target]) -> Pipeline:
-    def setting(name: str, default: Any) -> Any:
+    def last(name: str, default: Any) -> Any:
         file = _last_with(files, name)
         return getattr(file.content, name) if file else default
 
     budgets: dict[str, int] = {}
     env: dict[str, str] = {}
-    for _, content in files:
+    for document, content in files:
+        for name in content.budgets.keys() - metrics().keys():
+            raise unknown("key", name, sorted(metrics()), document.place("budgets", name))
         budgets.update(content.budgets.items())
         env.update(variables(content.env))
     return Pipeline(
@@ -121,9 +123,9 @@ def _assemble(files: list[_File], targets: list[Target]) -> Pipeline:
         rules=_rules(files),
         budgets=budgets,
         env=env,
-        limits=Limits(setting("timeout", Limits().seconds), setting("memory", Limits().memory_mib)),
-        max_jobs=setting("max_jobs", MAX_JOBS),
-        fail_on=setting("fail_on", "error"),
+        limits=Limits(last("timeout", Limits().seconds), last("memory", Limits().memory_mib)),
+        max_jobs=last("max_jobs", MAX_JOBS),
+        fail_on=last("fail_on", "error"),
         files=tuple(file.document.file for file in files),
     )
 

@@ -4,11 +4,13 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from tritonpipe.model.bundle import ArgumentType, Value
 from tritonpipe.model.finding import Severity
-from tritonpipe.model.kernel import ArgumentType, Kernel, Value
+from tritonpipe.model.kernel import Grid, Kernel, StatedLaunch
+from tritonpipe.model.launch import Tensor
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
-from tritonpipe.model.task import Limits
+from tritonpipe.toolchains.task import Limits
 
 FailOn = Literal["note", "warning", "error", "never"]
 MAX_JOBS = 100_000
@@ -28,14 +30,17 @@ class Entry(Struct, frozen=True, kw_only=True):
     constexprs: dict[str, Value] = {}
     options: dict[str, Value] = {}
     args: dict[str, Value] = {}
-    grid: tuple[int | str, ...] | None = None
+    tensors: dict[str, Tensor] = {}
+    grid: Grid | None = None
+    launches: tuple[StatedLaunch, ...] = ()
+    omitted_launches: int = 0
     matrix: dict[str, list[Value]] = {}
     exclude: tuple[dict[str, Value], ...] = ()
     env: dict[str, str] = {}
     targets: tuple[str, ...] = ()
     declared: Location | None = None
     keys: dict[str, Location] = {}
-    """Where each setting was written, by paths such as `signature.x`."""
+    """Where each key was written, by paths such as `signature.x`."""
 
     def place_of(self, key: str) -> Location | None:
         return self.keys.get(key, self.declared)

@@ -1,22 +1,22 @@
 """The keys of a pipeline file. Validation and the JSON Schema both come from these classes."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
 
+from tritonpipe.backends import either, example_targets, metrics
 from tritonpipe.config.pipeline import FailOn
 from tritonpipe.model.finding import Severity
 
 FORMAT_VERSION = 1
 
-Metric = Literal["l0c_bytes", "l1_bytes", "registers", "shared_bytes", "spill_bytes", "ub_bytes"]
 Word = str | int | float | bool
 Seconds = Annotated[float, Meta(gt=0, description="Seconds that a stage may take.")]
 Mebibytes = Annotated[int, Meta(gt=0, description="MiB of memory that a stage may take.")]
 Variables = Annotated[dict[str, Word], Meta(description="Environment variables for compilers.")]
 TargetPatterns = Annotated[
-    list[str], Meta(description="Only these targets: names, globs, or cuda, hip or ascend.")
+    list[str], Meta(description="Only these targets: names, globs, or back ends.")
 ]
 
 
@@ -28,7 +28,36 @@ class _Section(Struct, forbid_unknown_fields=True, rename="kebab", kw_only=True)
     pass
 
 
-class KernelSettings(_Section):
+Count = Annotated[int, Meta(ge=0)]
+
+
+class TensorSection(_Section):
+    """What a pointer points to. Sizes count elements."""
+
+    shape: list[Count]
+    strides: Annotated[list[Count], _doc("By default, those of a contiguous tensor.")] = []
+    offset: Annotated[Count, _doc("Where it starts in its storage.")] = 0
+    storage: Annotated[str, _doc("Tensors with the same name here share an allocation.")] = ""
+    storage_bytes: Annotated[Count, _doc("By default, just enough for its tensors.")] = 0
+    dtype: Annotated[str, _doc("By default, the signature's.")] = ""
+
+
+class _LaunchKeys(_Section):
+    args: Annotated[dict[str, Any], _doc("Run-time values.")] = {}
+    tensors: Annotated[
+        dict[str, TensorSection | list[Count]], _doc("For each pointer, its tensor or a shape.")
+    ] = {}
+    grid: Annotated[list[int | str], _doc("Arithmetic over args and constexprs, by axis.")] = []
+
+
+class LaunchSection(_LaunchKeys):
+    """One launch. What it leaves out is as in the kernel's entry."""
+
+    site: Annotated[str, _doc("The line that makes it, as FILE:LINE.")] = ""
+    count: Annotated[int, Meta(gt=0, description="How many times it is made.")] = 1
+
+
+class KernelKeys(_LaunchKeys):
     """How to compile a kernel."""
 
     name: Annotated[str, _doc("The jobs' name. By default, the function's.")] = ""
@@ -37,8 +66,8 @@ class KernelSettings(_Section):
     ] = {}
     constexprs: Annotated[dict[str, Any], _doc("Compile-time values.")] = {}
     options: Annotated[dict[str, Any], _doc("The back end's options, such as num_warps.")] = {}
-    args: Annotated[dict[str, Any], _doc("Run-time values, for the grid only.")] = {}
-    grid: Annotated[list[int | str], _doc("Arithmetic over args and constexprs, by axis.")] = []
+    launches: Annotated[list[LaunchSection], _doc("Its launches, if it has several.")] = []
+    omitted_launches: Annotated[Count, _doc("How many more a capture saw.")] = 0
     matrix: Annotated[dict[str, list[Any]], _doc("Constexprs and options to sweep.")] = {}
     exclude: Annotated[list[dict[str, Any]], _doc("Cells of the matrix to leave out.")] = []
     ir: Annotated[dict[str, str], _doc("Files that stand in for stages' outputs, by stage.")] = {}
@@ -46,7 +75,7 @@ class KernelSettings(_Section):
     targets: TargetPatterns = []
 
 
-class KernelSection(KernelSettings, kw_only=True):
+class KernelSection(KernelKeys, kw_only=True):
     """Where a kernel is, and how to compile it."""
 
     source: Annotated[str, _doc("A Python file, a capture, an IR file or a folder.")]
@@ -83,15 +112,15 @@ class PipelineFile(_Section):
     """A tritonpipe pipeline."""
 
     version: Annotated[int, _doc("The format's version, which is 1.")] = FORMAT_VERSION
-    extends: Annotated[list[str], _doc("cuda, hip, ascend, or another pipeline's path.")] = []
-    targets: Annotated[list[str], _doc("Such as cuda:90, hip:gfx942 or Ascend910B3.")] = []
+    extends: Annotated[list[str], _doc("A back end's name, or another pipeline's path.")] = []
+    targets: Annotated[list[str], _doc(f"Such as {either(example_targets())}.")] = []
     toolchains: Annotated[
-        list[str], _doc("Requirements such as triton==3.6.0, interpreters, or bishengir-compile.")
+        list[str], _doc("Requirements such as triton==3.6.0, interpreters, or programs.")
     ] = []
     kernels: list[KernelSection | str] = []
     stages: dict[str, StageSection | None] = {}
     rules: RulesSection = field(default_factory=RulesSection)
-    budgets: Annotated[dict[Metric, int], _doc("The most that a job may use.")] = {}
+    budgets: Annotated[dict[str, int], _doc("The most that a job may use.")] = {}
     env: Variables = {}
     timeout: Seconds | None = None
     memory: Mebibytes | None = None
@@ -105,6 +134,8 @@ def json_schema() -> dict[str, Any]:
         section["properties"] = {
             name: _or_single(each) for name, each in section["properties"].items()
         }
+    budgets = schema["$defs"]["PipelineFile"]["properties"]["budgets"]
+    budgets["propertyNames"] = {"enum": sorted(metrics())}
     schema["$defs"]["PipelineFile"]["patternProperties"] = {"^x-": {}}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 

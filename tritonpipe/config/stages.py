@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from tritonpipe.config.catalogue import PIPELINES_FOLDER
+from tritonpipe.backends.contract import PIPELINES_FOLDER
+from tritonpipe.backends.triton import FRONTEND_STAGE
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import as_text, existing_path, target_patterns
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.config.schema import StageSection
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.target import Target
-
-FRONTEND = "triton.frontend"
 
 
 class Layer(NamedTuple):
@@ -27,7 +26,7 @@ class Layer(NamedTuple):
 
     @property
     def is_whole_graph(self) -> bool:
-        return any(section and section.uses == FRONTEND for section in self.sections.values())
+        return any(section and section.uses == FRONTEND_STAGE for section in self.sections.values())
 
 
 def fold(

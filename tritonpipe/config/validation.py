@@ -55,10 +55,7 @@ def _convert(document: Document, value: Any, shape: Any, path: KeyPath) -> Any:
 
 
 def _mapping(document: Document, value: dict[str, Any], shapes: Any, path: KeyPath) -> Any:
-    keys, values = shapes
-    for key in value:
-        if get_origin(keys) is Literal and key not in get_args(keys):
-            raise unknown("key", key, get_args(keys), document.place(*path, key))
+    _, values = shapes
     return {key: _convert(document, each, values, (*path, key)) for key, each in value.items()}
 
 

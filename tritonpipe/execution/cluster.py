@@ -5,14 +5,15 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from tritonpipe.execution.executor import Needs
+from tritonpipe.backends import distributions
 from tritonpipe.execution.pool import LocalPool
 from tritonpipe.model.errors import InputError, ToolchainError, TritonpipeError
-from tritonpipe.model.result import Failure
-from tritonpipe.model.task import Answer, Task
+from tritonpipe.model.failure import Failure
 from tritonpipe.toolchains.find import Choice, available
-from tritonpipe.toolchains.fingerprint import worker_digest
+from tritonpipe.toolchains.fingerprint import code_digest
+from tritonpipe.toolchains.task import Task
 from tritonpipe.toolchains.toolchain import Toolchain
+from tritonpipe.worker.rpc.messages import Answer
 
 try:
     import distributed
@@ -25,7 +26,7 @@ _SECONDS_TO_CONNECT = 15
 
 
 class Cluster:
-    """Python passes, commands and CANN's hivmc are this machine's files, so they run on `local`."""
+    """Python passes, commands and other requests for this machine's files run on `local`."""
 
     def __init__(self, address: str, local: LocalPool) -> None:
         self._local = local
@@ -45,18 +46,18 @@ class Cluster:
             raise InputError(f"the Dask scheduler at {address} has no workers") from None
         self.slots: int = sum(self._client.nthreads().values())
 
-    def submit(self, needs: Needs, task: Task) -> "Future[Answer]":
-        if not needs.toolchains or "hivmc" in task.arguments:
-            return self._local.submit(needs, task)
-        answer: Future[Answer] = Future()
-        remote = self._client.submit(compile_here, needs, task, worker_digest(), pure=False)
+    def submit(self, task: Task[None]) -> "Future[Answer[None]]":
+        if not task.toolchains or task.request.is_local:
+            return self._local.submit(task)
+        answer: Future[Answer[None]] = Future()
+        remote = self._client.submit(compile_here, task, code_digest(task.request), pure=False)
         remote.add_done_callback(lambda done: self._collect(done, answer))
         return answer
 
     def close(self) -> None:
         self._client.close()
 
-    def _collect(self, remote: distributed.Future, answer: "Future[Answer]") -> None:
+    def _collect(self, remote: distributed.Future, answer: "Future[Answer[None]]") -> None:
         """Dask itself hands the tasks of a worker that dies to the others."""
         try:
             answer.set_result(remote.result())
@@ -71,14 +72,11 @@ class Cluster:
             answer.set_exception(TritonpipeError(message, hint=hint))
 
 
-def compile_here(needs: Needs, task: Task, client_code: str) -> Answer:
+def compile_here(task: Task[None], client_code: str) -> Answer[None]:
     """Runs on a Dask worker, with that machine's copies of the client's toolchains."""
-    if client_code != worker_digest():
+    if client_code != code_digest(task.request):
         raise ToolchainError("a Dask worker has another version of tritonpipe than this one")
-    own = tuple(map(_own_copy, needs.toolchains))
-    if "folder" in task.arguments:
-        task = replace(task, arguments=task.arguments | {"folder": own[-1].folder})
-    return _pool().call(replace(needs, toolchains=own).interpreter(), task)
+    return _pool().call(replace(task, toolchains=tuple(map(_own_copy, task.toolchains))))
 
 
 @cache
@@ -88,11 +86,12 @@ def _pool() -> LocalPool:
 
 @cache
 def _own_copy(wanted: Toolchain) -> Toolchain:
-    found = available(wanted.kind)
+    distribution = next(known for known in distributions() if known.name == wanted.name)
+    found = available(distribution)
     if found is None or found.fingerprint != wanted.fingerprint:
-        same_place = wanted.folder if wanted.kind == "ascendnpu-ir" else wanted.python
-        spec = same_place if wanted.origin == "named" else f"{wanted.kind}=={wanted.version}"
-        found = Choice(spec).toolchain(wanted.kind)
+        same_place = wanted.folder if distribution.program else wanted.python
+        spec = same_place if wanted.origin == "named" else f"{wanted.name}=={wanted.version}"
+        found = Choice(spec, distributions()).toolchain(distribution)
     if found.fingerprint != wanted.fingerprint:
         raise ToolchainError(
             f"a Dask worker's {found} is not the same build as the one here",

@@ -1,16 +1,16 @@
 """From what a job's stages found to what its report says."""
 
 from collections.abc import Iterable, Iterator
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.silencing import Silencer
+from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import Failure, JobResult, StageResult
+from tritonpipe.model.result import JobResult, StageResult
 from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
 from tritonpipe.sources.ir_files import with_parse_error
 

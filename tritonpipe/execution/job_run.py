@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from tritonpipe.graph.action import Action
-from tritonpipe.graph.binding import PASS_HANDLER
-from tritonpipe.graph.keys import Ingredients, JobKeys
+from tritonpipe.graph.ingredients import Ingredients
+from tritonpipe.graph.keys import JobKeys
 from tritonpipe.graph.plan import PlannedJob
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.result import NOTHING_FAILED, StageResult, StageStatus
-from tritonpipe.model.task import File, Input
 from tritonpipe.store.records import Record
 from tritonpipe.store.store import Blob, Store
+from tritonpipe.worker.analyze.messages import RunPass
+from tritonpipe.worker.rpc.messages import File, Input
 
 
 class JobRun:
@@ -21,7 +22,7 @@ class JobRun:
         self.keys = JobKeys(planned)
         self.results: dict[str, StageResult] = {}
         self.records: dict[str, Record] = {}
-        self.in_flight: set[str] = set()
+        self.running: set[str] = set()
         self._store = store
 
     @property
@@ -42,14 +43,14 @@ class JobRun:
         """The actions whose inputs are settled, including by what the caller settles meanwhile."""
         settled = self.results
         for action in self.planned.route.actions:
-            is_open = action.name not in settled and action.name not in self.in_flight
+            is_open = action.name not in settled and action.name not in self.running
             if is_open and all(map(settled.__contains__, action.needs)):
                 yield action
 
     def settle(
         self, action: Action, status: StageStatus, reason: str, record: Record | None = None
     ) -> None:
-        self.in_flight.discard(action.name)
+        self.running.discard(action.name)
         failure = record.failure if record else None
         if failure and status == "cached":
             reason = reason or "cached: it was refused before"
@@ -58,7 +59,7 @@ class JobRun:
         self.results[action.name] = StageResult(
             name=action.name,
             needs=action.needs,
-            kind=action.produces,
+            kind=action.produces.name if action.produces else None,
             status="failed" if failure else status,
             reason=reason,
             outcome=record.outcome if record else "",
@@ -80,23 +81,27 @@ class JobRun:
         return action.name in self.results
 
     def ingredients(self, action: Action) -> Ingredients:
-        records = map(self.records.get, action.needs)
-        return self.keys.ingredients(action, [x.published if x else "" for x in records])
+        return self.keys.ingredients(action, list(map(self._published, action.needs)))
 
     def inputs(self, action: Action) -> tuple[Input, ...]:
         if action.given:
             return (action.given,)
         # Copying every artifact for every pass would cost more than most passes do.
-        hand_over = self._store.path if action.handler == PASS_HANDLER else self._file
+        hand_over = self._store.path if isinstance(action.request, RunPass) else self._file
         return tuple(self._input(name, hand_over) for name in action.needs)
 
+    def _published(self, name: str) -> str:
+        record = self.records.get(name)
+        return f"{self.results[name].kind} {record.published if record else ''}"
+
     def _input(self, name: str, hand_over: Callable[[Blob], File | str]) -> Input:
-        kind = self.results[name].kind or ""
+        kind = self.planned.route.by_name[name].produces
+        assert kind is not None
         if (record := self.records.get(name)) is None:
-            return Input(stage=name, kind=kind)
+            return Input(kind.name, kind.is_mlir)
         return Input(
-            stage=name,
-            kind=kind,
+            kind=kind.name,
+            is_mlir=kind.is_mlir,
             files={role: hand_over(blob) for role, blob in record.files.items()},
             metrics=record.metrics,
             outcome=record.outcome,

@@ -3,11 +3,12 @@
 import os
 import threading
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tritonpipe.execution.executor import Needs
-from tritonpipe.model.task import Answer, Task
-from tritonpipe.toolchains.toolchain import Interpreter
+from tritonpipe.toolchains.task import Task
+from tritonpipe.toolchains.toolchain import Interpreter, interpreter_for
+from tritonpipe.worker.rpc.messages import Answer, Input, Reply
 
 if TYPE_CHECKING:
     from tritonpipe.toolchains.process import Worker
@@ -28,12 +29,28 @@ class LocalPool:
         self._busy: set[Worker] = set()
         self._closed = False
 
-    def submit(self, needs: Needs, task: Task) -> "Future[Answer]":
-        threads = self._compilers if needs.toolchains else self._passes
-        return threads.submit(self.call, needs.interpreter(), task)
+    def submit(self, task: Task[None]) -> "Future[Answer[None]]":
+        threads = self._compilers if task.toolchains else self._passes
+        return threads.submit(self.call, task)
 
-    def call(self, interpreter: Interpreter, task: Task) -> Answer:
+    def call(self, task: Task[Reply]) -> Answer[Reply]:
         """Runs a task now, on the caller's thread."""
+        answer = self._run(task)
+        if task.follow_up is None or not answer.files or not answer.repeatable:
+            return answer
+        published = Input("", is_mlir=True, files=answer.files)
+        more = self._run(Task(task.follow_up, inputs=(published,), limits=task.limits))
+        if more.failure:
+            return Answer(outcome=more.outcome, failure=more.failure, repeatable=False)
+        return replace(
+            answer,
+            files=answer.files | more.files,
+            metrics=answer.metrics | more.metrics,
+            seconds=answer.seconds + more.seconds,
+        )
+
+    def _run(self, task: Task[Reply]) -> Answer[Reply]:
+        interpreter = interpreter_for(task.toolchains, task.env)
         worker = self._take(interpreter)
         try:
             return worker.run(task)

@@ -1,7 +1,6 @@
 """Gathers what the planner has to know: toolchains, kernels, passes and options."""
 
 import itertools
-import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,37 +9,39 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tritonpipe.backends import backend_of, distributions
 from tritonpipe.config.catalogue import rule_names
 from tritonpipe.config.pipeline import Entry, Pipeline, Stage
 from tritonpipe.execution.probes import Probes
 from tritonpipe.graph import jobs
-from tritonpipe.graph.action import PassDescription, Setting
+from tritonpipe.graph.action import TargetSetup
 from tritonpipe.graph.binding import bind, entered_at
-from tritonpipe.graph.compilers import COMPILER_STAGES, takes_flags
+from tritonpipe.graph.launches import with_whole_launches
 from tritonpipe.graph.plan import Options, Plan, PlannedJob, Route, distinct_actions
 from tritonpipe.graph.selection import Selection
 from tritonpipe.graph.signature import completed
+from tritonpipe.model.bundle import Value
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, unknown
-from tritonpipe.model.kernel import Job, Kernel, Value
+from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.location import Location
-from tritonpipe.model.target import ASCEND_910, Target
+from tritonpipe.model.target import Target
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.load import load
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.environment import compiler_variables
-from tritonpipe.toolchains.find import KINDS_FOR, Choice, find
+from tritonpipe.toolchains.find import Choice, find
 from tritonpipe.toolchains.fingerprint import file_digest
-from tritonpipe.toolchains.toolchain import Toolchain, ToolchainKind
+from tritonpipe.toolchains.toolchain import Toolchain
 
-Toolchains = dict[ToolchainKind, Toolchain]
+Toolchains = tuple[Toolchain, ...]
 
 
 @dataclass(frozen=True)
-class _Lane:
+class _Build:
     """One target with one choice of toolchains."""
 
-    setting: Setting
+    setup: TargetSetup
     route: Route
     option_names: frozenset[str]
     loaded: Loaded
@@ -57,33 +58,34 @@ class Preparation:
         self._store = store
         self._probes = probes
         self._env = compiler_variables() | pipeline.env
-        self._choices = [Choice(text, place) for text, place in pipeline.toolchains.items()]
+        self._choices = [
+            Choice(text, distributions(), place) for text, place in pipeline.toolchains.items()
+        ]
         self._targets = [target for target in pipeline.targets if selection.has_target(target)]
 
     def plan(self) -> Plan:
         self._check_before_loading()
-        lanes = self._lanes()
-        kernels = [kernel for lane in lanes for kernel in lane.loaded.kernels]
+        builds = self._builds()
+        kernels = [kernel for build in builds for kernel in build.loaded.kernels]
         jobs.check_job_count(((kernel, 1) for kernel in kernels), self._pipeline.max_jobs)
-        self._check_names(lanes, kernels)
+        self._check_names(builds, kernels)
         seen: Counter[str] = Counter()
-        planned = [job for lane in lanes for job in self._jobs(lane, seen)]
+        planned = [job for build in builds for job in self._jobs(build, seen)]
         if kernels and not planned:
             raise InputError("no job is left after the filters and `exclude`")
         # Targets take turns, so that a kernel's jobs stand together.
         order = {name: at for at, name in enumerate(dict.fromkeys(each.name for each in kernels))}
         planned.sort(key=lambda each: order[each.job.name])
-        notes = {digest(note): note for lane in lanes for note in lane.loaded.notes}
-        files = [file for lane in lanes for file in lane.loaded.files]
+        notes = {digest(note): note for build in builds for note in build.loaded.notes}
+        files = [file for build in builds for file in build.loaded.files]
         files += [file for action in distinct_actions(planned) for file in action.files]
         watched = frozenset([*self._pipeline.files, *files])
         return Plan(self._pipeline, tuple(planned), tuple(notes.values()), watched)
 
     def toolchains(self, target: Target) -> list[Toolchains]:
         """Every combination of the toolchains that the target needs."""
-        kinds = KINDS_FOR[target.backend]
-        found = [find(kind, self._choices) for kind in kinds]
-        return [dict(zip(kinds, each, strict=True)) for each in itertools.product(*found)]
+        found = (find(needed, self._choices) for needed in backend_of(target).distributions)
+        return list(itertools.product(*found))
 
     def load(self, target: Target, triton: Toolchain) -> Loaded:
         suited = [each for each in self._pipeline.kernels if jobs.suits(each, target)]
@@ -108,18 +110,23 @@ class Preparation:
         stages = [stage.name for target in self._targets for stage in pipeline.stages[target]]
         self._selection.check_stages(dict.fromkeys(stages))
 
-    def _lanes(self) -> list[_Lane]:
+    def _builds(self) -> list[_Build]:
         """A cold start waits for three imports, of Triton, MLIR and the user's module, at once."""
         wanted = [(target, each) for target in self._targets for each in self.toolchains(target)]
         threads = ThreadPoolExecutor(2)
         try:
-            passes = threads.submit(lambda: {x: self._passes(x) for x in self._targets})
+            passes = threads.submit(
+                lambda: {
+                    x: self._probes.describe_passes(self._pipeline.stages[x], x)
+                    for x in self._targets
+                }
+            )
             names = threads.submit(lambda: [self._option_names(*each) for each in wanted])
-            loads = [self.load(target, next(iter(each.values()))) for target, each in wanted]
+            loads = [self.load(target, each[0]) for target, each in wanted]
             described, option_names = passes.result(), names.result()
         finally:
             threads.shutdown(wait=False)
-        lanes = []
+        builds = []
         for (target, toolchains), known, loaded in zip(wanted, option_names, loads, strict=True):
             limits = self._pipeline.limits
             stages = self._pipeline.stages[target]
@@ -127,24 +134,18 @@ class Preparation:
             catalogue = None
             if names_passes:
                 catalogue = self._probes.pass_catalogue(target, toolchains, lists_under=self._env)
-            hivmc = _hivmc(target, toolchains)
-            setting = Setting(target, toolchains, described[target], limits, hivmc, catalogue)
-            lanes.append(_Lane(setting, Route(bind(stages, setting)), known, loaded))
-        return lanes
-
-    def _passes(self, target: Target) -> dict[str, PassDescription]:
-        stages = self._pipeline.stages[target]
-        passes = [stage for stage in stages if stage.uses and stage.uses not in COMPILER_STAGES]
-        return {stage.name: self._probes.describe_pass(stage, target) for stage in passes}
+            setup = TargetSetup(target, toolchains, described[target], limits, catalogue)
+            builds.append(_Build(setup, Route(bind(stages, setup)), known, loaded))
+        return builds
 
     def _option_names(self, target: Target, toolchains: Toolchains) -> frozenset[str]:
-        triton = next(iter(toolchains.values()))
+        triton = toolchains[0]
         (defaults,) = self._probes.resolve_options(triton, target, self._env, [{}])
         return frozenset(defaults.values)
 
-    def _check_names(self, lanes: Sequence[_Lane], kernels: Sequence[Kernel]) -> None:
+    def _check_names(self, builds: Sequence[_Build], kernels: Sequence[Kernel]) -> None:
         self._selection.check_kernels(kernels)
-        options = sorted({name for lane in lanes for name in lane.option_names})
+        options = sorted({name for build in builds for name in build.option_names})
         # An option may belong to a back end that the selection leaves out.
         if {x.backend for x in self._targets} == {x.backend for x in self._pipeline.targets}:
             for kernel in kernels:
@@ -152,53 +153,61 @@ class Preparation:
             for entry in (x for x in self._pipeline.kernels if kernels and isinstance(x, Entry)):
                 if any(jobs.suits(entry, target) for target in self._targets):
                     jobs.check_names_taken(entry, kernels, options)
-        for lane in lanes:
-            for stage in self._pipeline.stages[lane.setting.target]:
-                self._check_settings(stage, lane.setting, options)
+        for build in builds:
+            for stage in self._pipeline.stages[build.setup.target]:
+                self._check_settings(stage, build.setup, options)
         if named := self._pipeline.rules.keys:
-            rules = rule_names() | {x.name for lane in lanes for x in lane.setting.passes.values()}
+            rules = rule_names() | {
+                x.declared.name for build in builds for x in build.setup.passes.values()
+            }
             for name in named.keys() - rules:
                 raise unknown("rule", name, sorted(rules), named[name])
 
-    def _check_settings(self, stage: Stage, setting: Setting, options: Sequence[str]) -> None:
-        if not stage.settings or stage.uses not in COMPILER_STAGES:
+    def _check_settings(self, stage: Stage, setup: TargetSetup, options: Sequence[str]) -> None:
+        compiler = setup.backend.stages.get(stage.uses or "")
+        if not stage.settings or compiler is None:
             return
-        if takes_flags(stage):
-            self._probes.check_flags(stage, setting)
+        if check := compiler.flag_check(setup.target, stage.settings):
+            self._probes.check_flags(stage, check, setup)
             return
         for name in stage.settings:
             if name not in options:
                 raise unknown("option", name, options, stage.place_of(f"with.{name}"))
 
-    def _jobs(self, lane: _Lane, seen: Counter[str]) -> Iterator[PlannedJob]:
-        setting = lane.setting
-        label = ", ".join(map(str, setting.toolchains.values()))
-        shared_route = self._selection.applied_to(lane.route)
+    def _jobs(self, build: _Build, seen: Counter[str]) -> Iterator[PlannedJob]:
+        setup = build.setup
+        label = ", ".join(map(str, setup.toolchains))
+        shared_route = self._selection.applied_to(build.route)
         by_env: dict[tuple[tuple[str, str], ...], list[tuple[Job, Route]]] = defaultdict(list)
-        for kernel in map(completed, filter(self._selection.has_kernel, lane.loaded.kernels)):
-            stages = {action.name for action in lane.route.actions}
+        for loaded in filter(self._selection.has_kernel, build.loaded.kernels):
+            kernel = with_whole_launches(completed(loaded))
+            stages = {action.name for action in build.route.actions}
             files = kernel.ir | {x: y for x, y in self._selection.ir.items() if x in stages}
             route = shared_route
             if files:
-                actions = entered_at(lane.route.actions, replace(kernel, ir=files), setting)
+                actions = entered_at(build.route.actions, replace(kernel, ir=files), setup)
                 route = self._selection.applied_to(Route(actions))
-            expanded = jobs.expand(kernel, setting.target, label, lane.option_names)
+            expanded = jobs.expand(kernel, setup.target, label, build.option_names)
             env = tuple(sorted((self._env | kernel.env).items()))
             by_env[env] += [(job, route) for job in expanded if self._selection.has_job(job)]
         for env, routed in by_env.items():
-            yield from self._with_options(lane, dict(env), routed, seen)
+            yield from self._with_options(build, dict(env), routed, seen)
 
     def _with_options(
-        self, lane: _Lane, env: dict[str, str], routed: list[tuple[Job, Route]], seen: Counter[str]
+        self,
+        build: _Build,
+        env: dict[str, str],
+        routed: list[tuple[Job, Route]],
+        seen: Counter[str],
     ) -> Iterator[PlannedJob]:
         overrides: dict[str, dict[str, Value]] = {"": {}}
         overrides |= {
-            action.name: {n: x for n, x in action.options.items() if n in lane.option_names}
-            for action in lane.route.actions
+            action.name: {n: x for n, x in action.options.items() if n in build.option_names}
+            for action in build.route.actions
             if action.options
         }
         sets = [job.options | own for job, _ in routed for own in overrides.values()]
-        target, triton = lane.setting.target, lane.setting.triton
+        target, triton = build.setup.target, build.setup.triton
         answers = zip(sets, self._probes.resolve_options(triton, target, env, sets), strict=True)
         for job, route in routed:
             options = {}
@@ -234,10 +243,3 @@ def _with_libraries(resolved: dict[str, Value], given: dict[str, Value]) -> dict
         return resolved
     contents = {name: [path, file_digest(Path(path))] for name, path in libraries.items()}
     return resolved | {"extern_libs": contents}
-
-
-def _hivmc(target: Target, toolchains: Toolchains) -> str | None:
-    if (bishengir := toolchains.get("ascendnpu-ir")) is None:
-        return None
-    name = "hivmc" if target.matches(ASCEND_910) else "hivmc-a5"
-    return shutil.which(name, path=bishengir.folder) or shutil.which(name)

@@ -1,34 +1,37 @@
 """What planning asks of toolchains and passes. Workers answer, and the store remembers."""
 
+import os
 import sys
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import msgspec
-
+from tritonpipe.backends import backend_of, compiler_stage_names
 from tritonpipe.config.catalogue import builtin_passes, installed_passes, pass_reference
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.execution.pool import LocalPool
-from tritonpipe.graph.action import PassDescription, Setting
-from tritonpipe.graph.binding import pass_api_digest
-from tritonpipe.graph.compilers import COMPILER_STAGES
-from tritonpipe.graph.keys import variables_with_content
-from tritonpipe.graph.pass_catalogue import Catalogue, unknown_pass
+from tritonpipe.graph.action import PassDescription, TargetSetup
+from tritonpipe.graph.ingredients import ingredients_of
+from tritonpipe.graph.pass_catalogue import Catalogue, Tool, unknown_pass
+from tritonpipe.model.bundle import Value
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, ToolchainError, unknown
-from tritonpipe.model.kernel import Value
 from tritonpipe.model.target import Target
-from tritonpipe.model.task import Task
-from tritonpipe.store.memo import Dependencies, recall, remember
+from tritonpipe.store.memo import Dependencies, installed_distributions, recall, remember
 from tritonpipe.store.store import Store
-from tritonpipe.toolchains.fingerprint import file_digest, worker_digest
-from tritonpipe.toolchains.toolchain import Toolchain, ToolchainKind, host_interpreter
-
-
-class Resolution(msgspec.Struct, frozen=True):
-    values: dict[str, Value] = {}
-    error: str = ""
+from tritonpipe.toolchains.fingerprint import variables_with_content
+from tritonpipe.toolchains.task import Task
+from tritonpipe.toolchains.toolchain import Toolchain, import_path
+from tritonpipe.worker.analyze.messages import DescribePass
+from tritonpipe.worker.compile.messages import (
+    LIBRARY,
+    FlagReport,
+    ListPasses,
+    ListStagePasses,
+    ResolvedOptions,
+    ResolveOptions,
+)
+from tritonpipe.worker.rpc.messages import Reply, Request, reply_type
 
 
 class Probes:
@@ -36,117 +39,128 @@ class Probes:
         self._store = store
         self._pool = pool
 
-    def describe_pass(self, stage: Stage, target: Target) -> PassDescription:
-        reference = _reference(stage, target)
-        key = digest("pass", reference, stage.settings, pass_api_digest(), sys.executable)
-        if description := recall(self._store, key, PassDescription):
-            return description
-        arguments = {
-            "reference": reference,
-            "version": file_digest(Path(reference)),
-            "settings": stage.settings,
+    def describe_passes(
+        self, stages: Sequence[Stage], target: Target
+    ) -> dict[str, PassDescription]:
+        """Of the stages that use a Python pass, by their names."""
+        compilers, installed = compiler_stage_names(), installed_distributions()
+        return {
+            stage.name: self._describe_pass(stage, target, installed)
+            for stage in stages
+            if stage.uses and stage.uses not in compilers
         }
-        task = Task(handler="tritonpipe.execution.pass_handlers:describe", arguments=arguments)
-        answer = self._pool.call(host_interpreter(), task)
-        if failure := answer.failure:
-            place = failure.location or stage.place_of("with" if stage.settings else "uses")
-            raise InputError(failure.message, place, failure.help)
-        dependencies = Dependencies.now(answer.value["files"])
-        version = digest(sorted(dependencies.files.values()))
-        described = answer.value | {"reference": reference, "version": version}
-        description = msgspec.convert(described, PassDescription)
-        remember(self._store, key, description, dependencies)
-        return description
 
     def resolve_options(
         self,
-        toolchain: Toolchain,
+        triton: Toolchain,
         target: Target,
         env: dict[str, str],
         sets: Sequence[dict[str, Value]],
-    ) -> list[Resolution]:
+    ) -> list[ResolvedOptions]:
         """Each set of options, with the back end's defaults and all that it derives."""
-        where = digest("options", toolchain, target, variables_with_content(env), worker_digest())
+        request = ResolveOptions(target, ())
+        where = _key(Task(request, (triton,), env))
         keys = [digest(where, given) for given in sets]
-        known = {key: self._store.load("memos", key, Resolution) for key in dict.fromkeys(keys)}
-        if missing := {key: x for key, x in zip(keys, sets, strict=True) if known[key] is None}:
-            arguments = {"target": target, "sets": list(missing.values())}
-            answers = self._ask(toolchain, env, ".options:resolve", arguments)
-            for key, resolution in zip(missing, answers, strict=True):
-                known[key] = msgspec.convert(resolution, Resolution)
-                self._store.save("memos", key, known[key])
-        return [known[key] or Resolution() for key in keys]
-
-    def check_flags(self, stage: Stage, setting: Setting) -> None:
-        """Has bishengir-compile itself judge a stage's `with`."""
-        bishengir = setting.toolchains["ascendnpu-ir"]
-        arguments = {
-            "target": setting.target,
-            "folder": bishengir.folder,
-            "stage": COMPILER_STAGES[stage.uses or ""].produces,
-            "settings": stage.settings,
+        known = {
+            key: self._store.load("memos", key, ResolvedOptions) for key in dict.fromkeys(keys)
         }
-        handler = ".bishengir.stages:check_settings"
-        answer = self._remembered([setting.triton, bishengir], {}, handler, arguments)
-        for name in stage.settings:
+        if missing := {key: given for key, given in zip(keys, sets, strict=True) if not known[key]}:
+            request = replace(request, option_sets=tuple(missing.values()))
+            answers = self._ask(Task(request, (triton,), env))
+            for key, resolved in zip(missing, answers, strict=True):
+                known[key] = resolved
+                self._store.save("memos", key, resolved)
+        return [known[key] or ResolvedOptions() for key in keys]
+
+    def check_flags(self, stage: Stage, check: Request[FlagReport], setup: TargetSetup) -> None:
+        """Has the compiler itself judge a stage's `with`."""
+        report = self._remembered(Task(check, setup.toolchains))
+        for name, value in stage.settings.items():
             place = stage.place_of(f"with.{name}")
-            if name not in answer["known"]:
-                what = f"flag of bishengir-compile {bishengir.version}"
-                raise unknown(what, name, answer["known"], place)
-            if name == "after" and answer["complaints"].get(name):
-                catalogue = self.pass_catalogue(setting.target, setting.toolchains)
-                raise unknown_pass(str(stage.settings[name]), catalogue.names, place)
-            if complaint := answer["complaints"].get(name):
-                raise InputError(f"bishengir-compile refuses this {name}: {complaint}", place)
+            if name not in report.known:
+                what = f"flag of {report.program} {setup.toolchains[-1].version}"
+                raise unknown(what, name, report.known, place)
+            if name in report.unknown_passes:
+                catalogue = self.pass_catalogue(setup.target, setup.toolchains)
+                raise unknown_pass(str(value), catalogue.names, place)
+            if complaint := report.complaints.get(name):
+                raise InputError(f"{report.program} refuses this {name}: {complaint}", place)
 
     def pass_catalogue(
         self,
         target: Target,
-        toolchains: Mapping[ToolchainKind, Toolchain],
+        toolchains: tuple[Toolchain, ...],
         lists_under: dict[str, str] | None = None,
     ) -> Catalogue:
         """The back end's own lists take long to find, and depend on the variables `lists_under`."""
-        used = list(toolchains.values())
-        arguments = {"target": target, "folder": used[1].folder if len(used) > 1 else ""}
-        found = {"tools": self._remembered(used, {}, ".passes.lists:tools", arguments)}
-        if lists_under is not None:
-            handler = ".passes.lists:back_end_lists"
-            found["lists"] = self._remembered(used, lists_under, handler, arguments)
-        return msgspec.convert(found, Catalogue)
+        tools = [
+            Tool(
+                os.path.basename(program.path) if program else LIBRARY,
+                program,
+                kind,
+                self._remembered(Task(ListPasses(target, program), toolchains)),
+            )
+            for kind, program in [("", None), *backend_of(target).opt_programs(target).items()]
+        ]
+        if lists_under is None:
+            return Catalogue(tools, {})
+        lists = self._remembered(Task(ListStagePasses(target), toolchains, lists_under))
+        return Catalogue(tools, lists)
 
-    def _remembered(
-        self,
-        toolchains: Sequence[Toolchain],
-        env: dict[str, str],
-        handler: str,
-        arguments: dict[str, Any],
-    ) -> Any:
-        """The value of a handler that runs in the first toolchain, and depends on nothing else."""
-        key = digest(handler, arguments, toolchains, env, worker_digest())
-        value = self._store.load("memos", key, object)
-        if value is None:
-            value = self._ask(toolchains[0], env, handler, arguments)
-            self._store.save("memos", key, value)
-        return value
+    def _describe_pass(self, stage: Stage, target: Target, installed: list[str]) -> PassDescription:
+        request = DescribePass(_reference(stage, target), stage.settings)
+        # A user's pass may import any module, and which one it gets depends on the import path.
+        is_built_in = request.reference.startswith(tuple(map(str, backend_of(target).pass_folders)))
+        around = (installed, () if is_built_in else import_path())
+        key = digest(ingredients_of(request), sys.executable, around)
+        if description := recall(self._store, key, PassDescription):
+            return description
+        answer = self._pool.call(Task(request))
+        if failure := answer.failure:
+            place = failure.location or stage.place_of("with" if stage.settings else "uses")
+            raise InputError(failure.message, place, failure.help)
+        assert answer.reply is not None
+        dependencies = Dependencies.of(answer.observed)
+        # Which absent files a pass looks for depends on what its worker has imported before.
+        files = {path: state for path, state in dependencies.files.items() if state != "missing"}
+        description = PassDescription(
+            declared=answer.reply,
+            reference=request.reference,
+            version=digest(files, dependencies.variables, dependencies.folders, around),
+            files=tuple(files),
+        )
+        remember(self._store, key, description, dependencies)
+        return description
 
-    def _ask(
-        self, toolchain: Toolchain, env: dict[str, str], handler: str, arguments: dict[str, Any]
-    ) -> Any:
-        task = Task(handler=handler, arguments=arguments)
-        answer = self._pool.call(toolchain.interpreter(env), task)
+    def _remembered(self, task: Task[Reply]) -> Reply:
+        """For a task that depends on nothing but its request and its toolchains."""
+        key = _key(task)
+        reply: Reply | None = self._store.load("memos", key, reply_type(task.request))
+        if reply is None:
+            reply = self._ask(task)
+            self._store.save("memos", key, reply)
+        return reply
+
+    def _ask(self, task: Task[Reply]) -> Reply:
+        answer, toolchain = self._pool.call(task), task.toolchains[0]
         if failure := answer.failure:
             message = f"{toolchain} in {toolchain.python} does not work: {failure.message}"
             raise ToolchainError(message, hint=failure.log.strip()[-1000:])
-        return answer.value
+        assert answer.reply is not None
+        return answer.reply
+
+
+def _key(task: Task[Any]) -> str:
+    return digest(ingredients_of(task.request), task.toolchains, variables_with_content(task.env))
 
 
 def _reference(stage: Stage, target: Target) -> str:
     name = stage.uses or ""
-    if reference := name if name.startswith("/") else pass_reference(name, target.backend):
+    if reference := name if name.startswith("/") else pass_reference(name, backend_of(target)):
         return reference
-    builtin = [each for each, _ in builtin_passes()]
+    builtin = [known for known, _ in builtin_passes()]
     if name in builtin:
         hint = "name the targets that it is for under the stage's `targets`"
         raise InputError(f"there is no {name} for {target}", stage.place_of("uses"), hint)
-    known = [*COMPILER_STAGES, *builtin, *installed_passes()]
+    known = [*compiler_stage_names(), *builtin, *installed_passes()]
     raise unknown("pass or stage", name, known, stage.place_of("uses"))

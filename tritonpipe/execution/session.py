@@ -12,15 +12,16 @@ from tritonpipe.execution.pool import LocalPool
 from tritonpipe.execution.preparation import Preparation
 from tritonpipe.execution.probes import Probes
 from tritonpipe.execution.scheduler import Scheduler
-from tritonpipe.graph.plan import Plan
+from tritonpipe.graph.plan import Plan, PlannedJob
 from tritonpipe.graph.selection import Selection
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.model.target import Target
-from tritonpipe.model.task import Answer, Task
 from tritonpipe.sources.context import Loaded
+from tritonpipe.store.records import Record
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.environment import default_cache_folder
-from tritonpipe.toolchains.toolchain import Interpreter
+from tritonpipe.toolchains.task import Task
+from tritonpipe.worker.rpc.messages import Answer, Reply
 
 _EVERYTHING = Selection()
 
@@ -28,7 +29,7 @@ _EVERYTHING = Selection()
 class Session:
     """Use it in a `with` block, which ends its workers.
 
-    `store`, `probes`, `load` and `call` serve tritonpipe's own commands, and are not promised.
+    `store`, `probes`, `load`, `records_of` and `call` serve our own commands, and are not promised.
     """
 
     def __init__(
@@ -75,13 +76,18 @@ class Session:
         """The pipeline's kernels for each target, as their sources give them."""
         preparation = Preparation(pipeline, _EVERYTHING, self.store, self.probes)
         return {
-            target: preparation.load(target, next(iter(preparation.toolchains(target)[0].values())))
+            target: preparation.load(target, preparation.toolchains(target)[0][0])
             for target in pipeline.targets
         }
 
-    def call(self, interpreter: Interpreter, task: Task) -> Answer:
-        """Runs one task on a warm local worker, outside any graph."""
-        return self._pool.call(interpreter, task)
+    def records_of(self, planned: PlannedJob) -> dict[str, Record]:
+        """Runs one job on this machine, and gives its stages' results with no rules applied."""
+        (run,) = Scheduler([planned], self.store, self._pool).finished_runs()
+        return run.records
+
+    def call(self, task: Task[Reply]) -> Answer[Reply]:
+        """Runs one task on a warm local worker, outside the graph and the cache."""
+        return self._pool.call(task)
 
     @cached_property
     def _executor(self) -> Executor:
@@ -96,7 +102,7 @@ class Session:
 
     def _results(self, plan: Plan, executor: Executor | None) -> Iterator[tuple[int, JobResult]]:
         judge = Judge(plan.pipeline)
-        for run in Scheduler(plan, self.store, executor).finished_runs():
+        for run in Scheduler(plan.jobs, self.store, executor).finished_runs():
             yield run.position, judge.result(run)
 
     def _report(

@@ -1,20 +1,23 @@
 """Tries each kind of fix at each site until none applies, so a second run changes nothing."""
 
+import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from tritonpipe.backends import backend_of
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.fixes.analysis.sites import Site, sites_of
 from tritonpipe.fixes.edits.source import Unfixable
-from tritonpipe.fixes.edits.workspace import Workspace, is_installed
+from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.outcome import Change, Fixes, Remaining
 from tritonpipe.fixes.proof import checks, interpreter
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.rewrites import alignment, casts, integers, libdevice, limits, pruning
-from tritonpipe.fixes.rewrites.migration import port
+from tritonpipe.fixes.rewrites.migration import DEVICE, port
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Related
+from tritonpipe.model.installed import is_installed
 from tritonpipe.model.result import Report
 
 
@@ -154,12 +157,14 @@ class Repair:
 
     def _migrate(self) -> list[Related]:
         pipeline = self._runner.pipeline
-        if not any(target.backend == "ascend" for target in pipeline.targets):
+        if not any(backend_of(target).runtime.device == DEVICE for target in pipeline.targets):
             raise InputError("--migrate needs an Ascend target", hint="add --target Ascend910B3")
         paths = [entry.source for entry in pipeline.kernels if isinstance(entry, Entry)]
         paths += [site.kernel.place_of("grid").file for site in self._sites if site.is_launched]
         scripts = [
-            path for path in dict.fromkeys(paths) if path.endswith(".py") and not is_installed(path)
+            path
+            for path in dict.fromkeys(paths)
+            if path.endswith(".py") and not is_installed(os.path.realpath(path))
         ]
         ports = [port(self._workspace.source(path)) for path in scripts]
         workspace = self._workspace.edited(edit for ported in ports for edit in ported.edits)

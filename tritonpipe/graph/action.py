@@ -1,75 +1,94 @@
-"""A stage bound to the code that runs it."""
+"""A stage bound to the request that runs it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
 
 from msgspec import Struct
 
+from tritonpipe.backends import backend_of
+from tritonpipe.backends.contract import Backend, IrKind
+from tritonpipe.graph.ingredients import Ingredients, ingredients_of, named
 from tritonpipe.graph.pass_catalogue import Catalogue
-from tritonpipe.model.kernel import Value
+from tritonpipe.model.bundle import Value
+from tritonpipe.model.digest import digest
 from tritonpipe.model.target import Target
-from tritonpipe.model.task import Input, Limits
-from tritonpipe.toolchains.toolchain import Toolchain, ToolchainKind
-
-MLIR_KINDS = ("frontend", "ttir", "ttgir", "ttadapter", "hivm")
-BINARY_KINDS = ("cubin", "hsaco", "npubin")
-KINDS = (*MLIR_KINDS, "llir", "ptx", "cubin", "amdgcn", "hsaco", "npubin", "text")
+from tritonpipe.toolchains.task import Limits
+from tritonpipe.toolchains.toolchain import Toolchain
+from tritonpipe.worker.analyze.messages import PassDeclaration
+from tritonpipe.worker.rpc.messages import Input, Request
 
 RunsWhen = Literal["succeeded", "published", "failed"]
 
 
 class PassDescription(Struct, frozen=True, kw_only=True):
-    """What the planner knows of a pass, which only a worker may import."""
+    """What the planner knows of a Python pass."""
 
+    declared: PassDeclaration
     reference: str
     version: str
-    """A hash of its source and of the local modules that it imports."""
-    name: str
-    reads: tuple[tuple[str, ...], ...]
-    targets: tuple[str, ...]
-    explains_failure: bool
-    rewrites: bool
+    """A hash of all that loading it read."""
     files: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Setting:
+class TargetSetup:
     """A target with its toolchains and passes: all that `bind` has to know beside the stages."""
 
     target: Target
-    toolchains: Mapping[ToolchainKind, Toolchain]
-    passes: Mapping[str, PassDescription]
+    toolchains: tuple[Toolchain, ...]
+    """In the order of the back end's `distributions`."""
+    passes: Mapping[str, PassDescription] = field(default_factory=dict)
     """By the name of the stage that uses each."""
-    limits: Limits
-    hivmc: str | None
+    limits: Limits = field(default_factory=Limits)
     catalogue: Catalogue | None = None
     """The MLIR passes, if a stage names any."""
 
     @property
+    def backend(self) -> Backend:
+        return backend_of(self.target)
+
+    @property
     def triton(self) -> Toolchain:
-        return self.toolchains["triton-ascend" if self.target.backend == "ascend" else "triton"]
+        return self.toolchains[0]
 
 
-class Action(Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Action:
     name: str
-    needs: tuple[str, ...] = ()
-    produces: str | None = None
-    handler: str = ""
-    arguments: dict[str, Any] = {}
+    request: Request[None]
+    follow_up: Request[None] | None = None
     toolchains: tuple[Toolchain, ...] = ()
-    """It runs in the first, and may call the second. With none, in tritonpipe's interpreter."""
-    identity: dict[str, Value] = {}
-    """What its result depends on besides its inputs and the job. A key reads as "KEY changed"."""
-    options: dict[str, Value] = {}
+    needs: tuple[str, ...] = ()
+    produces: IrKind | None = None
+    options: dict[str, Value] = field(default_factory=dict)
     """Back-end options that hold for this stage alone."""
     given: Input | None = None
-    """A user's file, in place of `needs`."""
+    """Content that takes the place of `needs`, such as a user's file."""
     runs_when: RunsWhen = "succeeded"
     """Whether its inputs must all have succeeded, all have published IR, or any have failed."""
     skip: str = ""
     """Why it does not run at all."""
     forced: bool = False
-    limits: Limits = Limits()
+    limits: Limits = field(default_factory=Limits)
     files: tuple[str, ...] = ()
     """The user's files behind it, for `--watch`."""
+
+    @cached_property
+    def ingredients(self) -> Ingredients:
+        """What its result depends on, besides its job and the stages that it needs."""
+        fingerprints = [toolchain.fingerprint for toolchain in self.toolchains]
+        ingredients = ingredients_of(self.request)
+        ingredients[named("toolchains", "the toolchain")] = digest(fingerprints)
+        if self.follow_up:
+            ingredients[named("follow-up", "tritonpipe")] = digest(ingredients_of(self.follow_up))
+        if self.given:
+            words = self.files[0].rpartition("/")[2] if self.files else "the input"
+            ingredients[named("given", words)] = digest(self.given)
+        return ingredients
+
+    @cached_property
+    def identity(self) -> str:
+        """Actions with equal identities tend to read the same facts."""
+        return digest(self.ingredients)

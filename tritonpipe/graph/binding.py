@@ -4,159 +4,172 @@ import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
+from tritonpipe.backends import BACKENDS, compiler_stage_names, ir_kinds
+from tritonpipe.backends.contract import IrKind
 from tritonpipe.config.pipeline import Stage
-from tritonpipe.graph.action import KINDS, MLIR_KINDS, Action, PassDescription, RunsWhen, Setting
-from tritonpipe.graph.compilers import COMPILER_STAGES, compiler_action, extended, import_action
-from tritonpipe.model.digest import digest
+from tritonpipe.graph.action import Action, PassDescription, RunsWhen, TargetSetup
+from tritonpipe.graph.pass_lists import list_action, with_edits
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.files import read_text
 from tritonpipe.model.kernel import Kernel
-from tritonpipe.model.task import File, Input, Limits
-from tritonpipe.toolchains.fingerprint import file_digest, files_digest, worker_digest
+from tritonpipe.toolchains.fingerprint import file_digest
+from tritonpipe.toolchains.task import Limits
+from tritonpipe.worker.analyze.messages import PassDeclaration, RunPass
+from tritonpipe.worker.command.messages import RunCommand
+from tritonpipe.worker.compile.messages import ImportIr
+from tritonpipe.worker.rpc.messages import File, Input
 
-PASS_HANDLER = "tritonpipe.execution.pass_handlers:run_pass"
 UNVERIFIED = ":unverified"
 """A pass or command that makes MLIR runs as `NAME:unverified`. `NAME` is the compiler's check."""
 
+_Made = Mapping[str, IrKind | None]
+"""What each earlier stage makes."""
 
-def bind(stages: Sequence[Stage], setting: Setting) -> tuple[Action, ...]:
+
+def bind(stages: Sequence[Stage], setup: TargetSetup) -> tuple[Action, ...]:
     actions: list[Action] = []
-    kinds: dict[str, str | None] = {}
+    made: dict[str, IrKind | None] = {}
     for stage in stages:
         limits = Limits(
-            stage.timeout or setting.limits.seconds, stage.memory or setting.limits.memory_mib
+            stage.timeout or setup.limits.seconds, stage.memory or setup.limits.memory_mib
         )
-        action = extended(_action(stage, setting, kinds), needs=stage.needs, limits=limits)
+        action = replace(_action(stage, setup, made), needs=stage.needs, limits=limits)
         if stage.edits:
-            from tritonpipe.graph.pass_lists import with_edits
-
-            action = with_edits(action, stage, setting)
-        kinds[stage.name] = action.produces
-        if action.produces in MLIR_KINDS and not action.toolchains:
-            actions.append(extended(action, name=stage.name + UNVERIFIED))
-            action = import_action(stage.name, action.produces, setting)
-            action = extended(action, needs=(stage.name + UNVERIFIED,), limits=limits)
+            action = with_edits(action, stage, setup)
+        made[stage.name] = action.produces
+        if action.produces and action.produces.is_mlir and not action.toolchains:
+            actions.append(replace(action, name=stage.name + UNVERIFIED))
+            action = _import_action(stage.name, action.produces, setup)
+            action = replace(action, needs=(stage.name + UNVERIFIED,), limits=limits)
         actions.append(action)
     return tuple(actions)
 
 
-def entered_at(actions: Sequence[Action], kernel: Kernel, setting: Setting) -> tuple[Action, ...]:
+def entered_at(actions: Sequence[Action], kernel: Kernel, setup: TargetSetup) -> tuple[Action, ...]:
     """The actions with the kernel's own IR files in place of the stages that they stand in for."""
     by_name = {action.name: action for action in actions}
-    makers = {each.name: each for each in actions if each.produces and UNVERIFIED not in each.name}
-    for name, path in kernel.ir.items():
-        of_this_kind = (each for each in makers.values() if each.produces == name)
-        replaced = makers.get(name) or next(of_this_kind, None)
-        if replaced is None or replaced.produces is None:
-            raise unknown(f"stage of {setting.target}", name, makers, kernel.place_of(f"ir.{name}"))
-        text = read_text(Path(path), kernel.place_of(f"ir.{name}"))
-        file = File(f".{replaced.produces}", text.encode())
-        by_name[replaced.name] = extended(
-            import_action(replaced.name, replaced.produces, setting),
-            given=Input(stage="file", kind=replaced.produces, files={"ir": file}),
-            arguments={"path": path},
-            identity={os.path.basename(path): digest(path, text)},
-            limits=replaced.limits,
+    made = {
+        action.name: action.produces
+        for action in actions
+        if action.produces and UNVERIFIED not in action.name
+    }
+    for written, path in kernel.ir.items():
+        place = kernel.place_of(f"ir.{written}")
+        of_this_kind = (name for name, kind in made.items() if kind.name == written)
+        if (name := written if written in made else next(of_this_kind, None)) is None:
+            raise unknown(f"stage of {setup.target}", written, made, place)
+        kind = made[name]
+        file = File(f".{kind.name}", read_text(Path(path), place).encode())
+        by_name[name] = replace(
+            _import_action(name, kind, setup, path),
+            given=Input(kind.name, kind.is_mlir, {"ir": file}),
+            limits=by_name[name].limits,
             files=(path,),
         )
     for action in actions:
         needs_source = not action.needs and by_name[action.name] is action
         if needs_source and kernel.bundle is None:
-            by_name[action.name] = extended(action, skip=f"it starts at {', '.join(kernel.ir)}")
+            by_name[action.name] = replace(action, skip=f"it starts at {', '.join(kernel.ir)}")
     return tuple(by_name.values())
 
 
-def _action(stage: Stage, setting: Setting, kinds: Mapping[str, str | None]) -> Action:
+def pass_action(
+    stage: Stage, description: PassDescription, first_kind: IrKind | None, setup: TargetSetup
+) -> Action:
+    declared = description.declared
+    holds = not declared.targets or setup.target.matches(declared.targets)
+    return Action(
+        name=stage.name,
+        request=RunPass(description.reference, description.version, stage.settings, setup.target),
+        produces=first_kind if declared.rewrites else None,
+        runs_when=_runs_when(declared),
+        skip="" if holds else f"{declared.name} does not hold on {setup.target}",
+        files=description.files,
+    )
+
+
+def _action(stage: Stage, setup: TargetSetup, made: _Made) -> Action:
     if stage.run:
-        _check_inputs(stage, [KINDS] * max(1, len(stage.needs)), kinds)
-        return _command_action(stage, setting)
+        _check_inputs(stage, [list(ir_kinds())] * max(1, len(stage.needs)), made)
+        return _command_action(stage, setup)
     if stage.passes:
-        from tritonpipe.graph.pass_lists import list_action
-
-        _check_inputs(stage, [MLIR_KINDS], kinds)
-        return list_action(stage, kinds[stage.needs[0]] or "", setting)
-    if stage.uses in COMPILER_STAGES:
-        takes = COMPILER_STAGES[stage.uses].takes
-        _check_inputs(stage, [[takes]] if takes else [], kinds)
-        return compiler_action(stage, setting)
-    description = setting.passes[stage.name]
-    _check_inputs(stage, description.reads, kinds)
-    return _pass_action(stage, description, kinds[stage.needs[0]], setting)
+        _check_inputs(stage, [[name for name, kind in ir_kinds().items() if kind.is_mlir]], made)
+        kind = made[stage.needs[0]]
+        assert kind is not None
+        return list_action(stage, kind, setup)
+    if stage.uses in compiler_stage_names():
+        return _compiler_action(stage, setup, made)
+    description = setup.passes[stage.name]
+    _check_inputs(stage, description.declared.reads, made)
+    return pass_action(stage, description, made[stage.needs[0]], setup)
 
 
-def _check_inputs(
-    stage: Stage, wanted: Sequence[Sequence[str]], kinds: Mapping[str, str | None]
-) -> None:
-    """`wanted` has the kinds that each input may be, and `kinds` what each stage makes."""
+def _compiler_action(stage: Stage, setup: TargetSetup, made: _Made) -> Action:
+    if (compiler := setup.backend.stages.get(stage.uses or "")) is None:
+        having = [name for name, backend in BACKENDS.items() if stage.uses in backend.stages]
+        hint = f"add `targets: [{', '.join(having)}]` to the stage"
+        message = f"{stage.uses} does not compile for {setup.target}"
+        raise InputError(message, stage.place_of("uses"), hint)
+    _check_inputs(stage, [[compiler.takes.name]] if compiler.takes else [], made)
+    work = compiler.work(setup.target, setup.toolchains, stage.settings)
+    takes_flags = compiler.flag_check(setup.target, stage.settings) is not None
+    return Action(
+        name=stage.name,
+        request=work.request,
+        follow_up=work.follow_up,
+        toolchains=tuple(work.toolchains),
+        produces=compiler.produces,
+        options={} if takes_flags else stage.settings,
+        skip=work.skip,
+    )
+
+
+def _import_action(name: str, kind: IrKind, setup: TargetSetup, path: str | None = None) -> Action:
+    opt = setup.backend.opt_programs(setup.target).get(kind.name)
+    needed = (setup.triton.name, opt and opt.toolchain)
+    return Action(
+        name=name,
+        request=ImportIr(setup.target, opt, path),
+        toolchains=tuple(toolchain for toolchain in setup.toolchains if toolchain.name in needed),
+        produces=kind,
+    )
+
+
+def _check_inputs(stage: Stage, wanted: Sequence[Sequence[str]], made: _Made) -> None:
+    """`wanted` has the kinds that each input may be."""
     place = stage.place_of("needs")
+    kinds = {name: kind.name for name, kind in made.items() if kind}
 
     def makers(choices: Sequence[str]) -> list[str]:
         return [name for name, kind in kinds.items() if kind in choices]
 
     if len(stage.needs) != len(wanted):
-        example = ", ".join(next(reversed(makers(each)), each[0]) for each in wanted)
+        example = ", ".join(next(reversed(makers(choices)), choices[0]) for choices in wanted)
         message = f"stage '{stage.name}' reads {len(wanted)} input(s), not {len(stage.needs)}"
         raise InputError(message, place, f"write `needs: [{example}]`")
     for need, choices in zip(stage.needs, wanted, strict=True):
-        if kinds[need] not in choices:
-            read = "IR" if choices is KINDS else " or ".join(choices)
-            made = kinds[need] or "only findings"
+        if kinds.get(need) not in choices:
+            read = "IR" if stage.run else " or ".join(choices)
             hint = f"did you mean '{makers(choices)[-1]}'?" if makers(choices) else ""
-            message = f"stage '{stage.name}' reads {read}, but '{need}' makes {made}"
+            what = kinds.get(need, "only findings")
+            message = f"stage '{stage.name}' reads {read}, but '{need}' makes {what}"
             raise InputError(message, place, hint)
 
 
-def _pass_action(
-    stage: Stage, description: PassDescription, first_kind: str | None, setting: Setting
-) -> Action:
-    holds = not description.targets or setting.target.matches(description.targets)
-    return Action(
-        name=stage.name,
-        produces=first_kind if description.rewrites else None,
-        handler=PASS_HANDLER,
-        arguments={
-            "reference": description.reference,
-            "version": description.version,
-            "settings": stage.settings,
-            "target": msgspec.to_builtins(setting.target),
-        },
-        identity={
-            "the pass": description.version,
-            "the target": str(setting.target),
-            "tritonpipe": pass_api_digest(),
-            **stage.settings,
-        },
-        runs_when=_runs_when(description),
-        skip="" if holds else f"{description.name} does not hold on {setting.target}",
-        files=description.files,
-    )
-
-
-def _runs_when(description: PassDescription) -> RunsWhen:
-    if description.rewrites:
+def _runs_when(declared: PassDeclaration) -> RunsWhen:
+    if declared.rewrites:
         return "succeeded"
-    return "failed" if description.explains_failure else "published"
+    return "failed" if declared.explains_failure else "published"
 
 
-@cache
-def pass_api_digest() -> str:
-    """All of tritonpipe that a pass's result can depend on."""
-    package = Path(__file__).parent.parent
-    folders = (package / name for name in ("analysis", "ir", "model"))
-    files = [path for folder in folders for path in folder.rglob("*.py")]
-    return files_digest([*files, package / "execution/pass_handlers.py"])
-
-
-def _command_action(stage: Stage, setting: Setting) -> Action:
+def _command_action(stage: Stage, setup: TargetSetup) -> Action:
     place = stage.place_of("run")
     produces = stage.produces or "text"
-    if produces not in KINDS:
-        raise unknown("kind of IR", produces, KINDS, stage.place_of("produces"))
+    if produces not in ir_kinds():
+        raise unknown("kind of IR", produces, ir_kinds(), stage.place_of("produces"))
     if stage.settings:
         raise InputError("a command takes its options in `run`", stage.place_of("with"))
     for name in re.findall(r"\{input:([^}]*)\}", " ".join(stage.run)):
@@ -171,21 +184,14 @@ def _command_action(stage: Stage, setting: Setting) -> Action:
     words = [word for argument in stage.run[1:] for word in (argument, argument.partition("=")[2])]
     named = (os.path.join(stage.folder, word) for word in words)
     files = (program, *filter(os.path.isfile, named))
-    return Action(
-        name=stage.name,
+    request = RunCommand(
+        command=(program, *stage.run[1:]),
+        folder=stage.folder,
+        input_names=stage.needs,
         produces=produces,
-        handler=".command:run_command",
-        arguments={
-            "command": [program, *stage.run[1:]],
-            "cwd": stage.folder,
-            "produces": produces,
-            "target_name": str(setting.target),
+        target=str(setup.target),
+        file_digests={
+            os.path.relpath(path, stage.folder): file_digest(Path(path)) for path in files
         },
-        identity={
-            "the command": [stage.run, stage.folder, stage.needs, produces],
-            "the target": str(setting.target),
-            "tritonpipe": worker_digest(),
-            **{os.path.relpath(path, stage.folder): file_digest(Path(path)) for path in files},
-        },
-        files=files,
     )
+    return Action(name=stage.name, request=request, produces=ir_kinds()[produces], files=files)

@@ -5,8 +5,8 @@ import operator
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 
+from tritonpipe.model.bundle import Value
 from tritonpipe.model.errors import InputError, did_you_mean, unknown
-from tritonpipe.model.kernel import Value
 from tritonpipe.model.location import Location
 
 MAX_EXPRESSION_LENGTH = 300

@@ -5,12 +5,11 @@ import math
 from collections.abc import Collection, Iterable, Iterator
 
 from tritonpipe.config.pipeline import Entry
-from tritonpipe.graph.grid import evaluate
+from tritonpipe.graph.launches import launches_of
+from tritonpipe.model.bundle import Value
 from tritonpipe.model.errors import InputError, unknown
-from tritonpipe.model.kernel import Job, Kernel, Value
+from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.target import Target
-
-MAX_GRID_AXES = 3
 
 
 def check_job_count(counted: Iterable[tuple[Entry | Kernel, int]], limit: int) -> None:
@@ -87,7 +86,7 @@ def expand(kernel: Kernel, target: Target, toolchain: str, known: Collection[str
             constexprs=constexprs,
             # As in a launch, a constexpr called `num_stages` sets that option too.
             options=_only(known, constexprs | kernel.options | cell),
-            grid=_grid(kernel, constexprs),
+            launches=launches_of(kernel, constexprs),
         )
 
 
@@ -118,14 +117,3 @@ def _check_matrix(kernel: Kernel) -> None:
     for at, rule in enumerate(kernel.exclude):
         for name in rule.keys() - kernel.matrix.keys():
             raise unknown("matrix key", name, kernel.matrix, kernel.place_of(f"exclude.{at}"))
-
-
-def _grid(kernel: Kernel, constexprs: dict[str, Value]) -> tuple[int, ...] | None:
-    if kernel.grid is None:
-        return None
-    place = kernel.place_of("grid")
-    values = kernel.args | constexprs
-    grid = tuple(evaluate(axis, values, place) for axis in kernel.grid)
-    if len(grid) > MAX_GRID_AXES:
-        raise InputError(f"a grid has at most {MAX_GRID_AXES} axes, not {len(grid)}", place)
-    return grid

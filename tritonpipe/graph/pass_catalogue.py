@@ -2,54 +2,55 @@
 
 import re
 from collections.abc import Iterable
-
-from msgspec import Struct
+from itertools import groupby
+from typing import NamedTuple
 
 from tritonpipe.model.errors import InputError, suggest, unknown
 from tritonpipe.model.location import Location
-from tritonpipe.toolchains.worker.passes.spelling import Call, parse_call
+from tritonpipe.worker.compile.messages import PassGroup, PassInfo
+from tritonpipe.worker.compile.passes.spelling import Call, parse_call
+from tritonpipe.worker.rpc.messages import Program
 
-Segment = tuple[str, list[str]]
-"""A tool, and the passes that it runs in one go."""
-
-# How many of Ascend's tools have had their turn by the time that IR is of this kind.
-_TOOLS_BEFORE = {"ttadapter": 1, "hivm": 2}
 _INT32 = range(-(2**31), 2**31)
 _SWITCH = {"true": "true", "1": "true", "false": "false", "0": "false"}
 
 
-class PassInfo(Struct, frozen=True):
-    options: dict[str, str] = {}
-    """What each takes: `bool`, `int`, `str`, or choices such as `shared|global`."""
-    fixed: dict[str, str] = {}
-    """The options that the wheel cannot set, with their values."""
-    summary: str = ""
+class Tool(NamedTuple):
+    """libtriton, or a program that runs passes."""
+
+    name: str
+    program: Program | None
+    reads: str
+    """The kind of MLIR that only this tool can read. Empty for libtriton."""
+    passes: dict[str, PassInfo]
 
 
-class Catalogue(Struct, frozen=True):
-    tools: dict[str, dict[str, PassInfo]]
-    """Passes by tool, in the order in which the tools lower a kernel."""
-    lists: dict[str, list[str]] = {}
+class Catalogue(NamedTuple):
+    tools: list[Tool]
+    """In the order in which they lower a kernel."""
+    lists: dict[str, list[str]]
     """The back end's own passes for each stage, under its default options."""
 
     @property
     def names(self) -> set[str]:
-        return {name for passes in self.tools.values() for name in passes}
+        return {name for tool in self.tools for name in tool.passes}
 
-    def segments(self, calls: Iterable[tuple[Call, Location | None]], kind: str) -> list[Segment]:
+    def groups(self, calls: Iterable[tuple[Call, Location | None]], kind: str) -> list[PassGroup]:
         """Gives each pass to a tool. One that several have goes to the one that reads the IR."""
-        tools = list(self.tools)
-        current = min(_TOOLS_BEFORE.get(kind, 0), len(tools) - 1)
-        segments: list[Segment] = []
+        current = next((at for at, tool in enumerate(self.tools) if tool.reads == kind), 0)
+        assigned = []
         for call, place in calls:
-            able = [at for at, tool in enumerate(tools) if call.name in self.tools[tool]]
+            able = [at for at, tool in enumerate(self.tools) if call.name in tool.passes]
             if not able:
                 raise unknown_pass(call.name, self.names, place)
             current = next((at for at in able if at >= current), able[-1])
-            if not segments or segments[-1][0] != tools[current]:
-                segments.append((tools[current], []))
-            segments[-1][1].append(str(checked(call, self.tools[tools[current]], place)))
-        return segments or [(tools[current], [])]
+            tool = self.tools[current]
+            assigned.append((tool.program, str(checked(call, tool.passes, place))))
+        groups = [
+            PassGroup(program, tuple(spelled for _, spelled in group))
+            for program, group in groupby(assigned, key=lambda pair: pair[0])
+        ]
+        return groups or [PassGroup(self.tools[current].program, ())]
 
 
 def unknown_pass(name: str, known: Iterable[str], place: Location | None = None) -> InputError:

@@ -1,20 +1,20 @@
 """Stages that are a list of named passes, and edits to a back end's own list."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any
 
+from tritonpipe.backends import ir_kinds
+from tritonpipe.backends.contract import IrKind
 from tritonpipe.config.catalogue import builtin_passes
 from tritonpipe.config.pipeline import Stage
-from tritonpipe.graph.action import MLIR_KINDS, Action, Setting
-from tritonpipe.graph.compilers import extended, toolchain_action
-from tritonpipe.graph.pass_catalogue import Catalogue, PassInfo, checked, read_call, unknown_pass
+from tritonpipe.graph.action import Action, TargetSetup
+from tritonpipe.graph.pass_catalogue import Catalogue, Tool, checked, read_call, unknown_pass
 from tritonpipe.model.errors import InputError, suggest, unknown
 from tritonpipe.model.location import Location
-from tritonpipe.toolchains.worker.passes.edits import Edit, edited
-from tritonpipe.toolchains.worker.passes.spelling import Call, numbered, parse_call, pass_and_run
-
-LIST_HANDLER = ".passes.lists:run_list"
+from tritonpipe.worker.compile.messages import CompilePasses, PassInfo, RunPassList, Traceable
+from tritonpipe.worker.compile.passes.edits import Edit, Editor
+from tritonpipe.worker.compile.passes.spelling import Call, numbered, parse_call, pass_and_run
 
 _FORMS = {
     "{skip: PASS}": {"skip"},
@@ -24,11 +24,12 @@ _FORMS = {
 }
 
 
-def list_action(stage: Stage, kind: str, setting: Setting) -> Action:
+def list_action(stage: Stage, kind: IrKind, setup: TargetSetup) -> Action:
     """The action of a stage with `passes`, whose input is of this kind."""
-    produces = stage.produces or (stage.name if stage.name in MLIR_KINDS else kind)
-    if produces not in MLIR_KINDS:
-        raise unknown("kind of MLIR", produces, MLIR_KINDS, stage.place_of("produces"))
+    mlir_kinds = {name: known for name, known in ir_kinds().items() if known.is_mlir}
+    produces = stage.produces or (stage.name if stage.name in mlir_kinds else kind.name)
+    if produces not in mlir_kinds:
+        raise unknown("kind of MLIR", produces, mlir_kinds, stage.place_of("produces"))
     if stage.settings:
         hint = "write them after its name, as in tritongpu-pipeline=num-stages=2"
         raise InputError("each pass of a list takes its own options", stage.place_of("with"), hint)
@@ -36,37 +37,33 @@ def list_action(stage: Stage, kind: str, setting: Setting) -> Action:
     calls = [
         (_mlir_call(text, place), place) for text, place in zip(stage.passes, places, strict=True)
     ]
-    segments = _catalogue(setting).segments(calls, kind)
-    action = toolchain_action(stage.name, produces, LIST_HANDLER, setting, stage=produces)
-    action = extended(action, arguments={"segments": segments}, identity={"its passes": segments})
-    if bishengir := setting.toolchains.get("ascendnpu-ir"):
-        return extended(
-            action,
-            toolchains=(setting.triton, bishengir),
-            arguments={"folder": bishengir.folder},
-            identity={"bishengir": bishengir.fingerprint},
-        )
-    return action
+    groups = tuple(_catalogue(setup).groups(calls, kind.name))
+    opt = setup.backend.opt_programs(setup.target).get(produces)
+    return Action(
+        name=stage.name,
+        request=RunPassList(setup.target, groups, produces, opt),
+        toolchains=setup.toolchains,
+        produces=mlir_kinds[produces],
+    )
 
 
-def with_edits(action: Action, stage: Stage, setting: Setting) -> Action:
+def with_edits(action: Action, stage: Stage, setup: TargetSetup) -> Action:
     """The action with the stage's `edits`, each checked against the list that it will meet."""
-    catalogue = _catalogue(setting)
-    if not stage.uses or action.produces not in catalogue.lists or not action.toolchains:
+    catalogue, request = _catalogue(setup), action.request
+    if not isinstance(request, CompilePasses):
         raise _not_editable(stage, action, catalogue)
-    calls = list(map(parse_call, catalogue.lists[action.produces]))
-    tool = next(name for name, each in catalogue.tools.items() if calls[0].name in each)
+    calls = list(map(parse_call, catalogue.lists[request.stage]))
+    tool = next(tool for tool in catalogue.tools if calls[0].name in tool.passes)
     edits = []
     for at, written in enumerate(stage.edits):
-        edit = _edit(written, calls, catalogue, tool, _place(stage, "edits", at))
-        edits.append(asdict(edit))
-        calls = edited(calls, [edit])
-    return extended(action, arguments={"edits": edits}, identity={"its edits": edits})
+        edits.append(_edit(written, calls, catalogue, tool, _place(stage, "edits", at)))
+        calls = Editor(edits[-1:]).edited(calls)
+    return replace(action, request=replace(request, edits=tuple(edits)))
 
 
-def _catalogue(setting: Setting) -> Catalogue:
-    assert setting.catalogue is not None
-    return setting.catalogue
+def _catalogue(setup: TargetSetup) -> Catalogue:
+    assert setup.catalogue is not None
+    return setup.catalogue
 
 
 def _mlir_call(text: str, place: Location | None) -> Call:
@@ -83,7 +80,7 @@ def _place(stage: Stage, key: str, position: int) -> Location | None:
 
 def _not_editable(stage: Stage, action: Action, catalogue: Catalogue) -> InputError:
     hint = f"the stages that take edits are {', '.join(catalogue.lists)}"
-    if action.produces == "hivm" and stage.uses:
+    if isinstance(action.request, Traceable) and stage.uses:
         hint = "tap it with `with: {after: PASS}`, and go on in a stage with `passes`"
     message = f"stage '{stage.name}' has no list of a back end's passes that can be edited"
     return InputError(message, stage.place_of("edits"), hint)
@@ -93,27 +90,25 @@ def _edit(
     written: Mapping[str, Any],
     calls: list[Call],
     catalogue: Catalogue,
-    tool: str,
+    tool: Tool,
     place: Location | None,
 ) -> Edit:
     _check_form(written, place)
-    passes = catalogue.tools[tool]
+    passes = tool.passes
     side = next(key for key in ("skip", "set", "before", "after") if key in written)
     edit = _anchored(str(written[side]), calls, passes, place)
     if side == "skip":
-        edit.skip = True
-    elif side == "set":
+        return replace(edit, skip=True)
+    if side == "set":
         call = read_call(f"{edit.anchor}={_spelled(written['options'])}", place)
-        edit.options = checked(call, passes, place).options
-    else:
-        texts = written["insert"] if isinstance(written["insert"], list) else [written["insert"]]
-        inserted = [_mlir_call(str(text), place) for text in texts]
-        for name in {call.name for call in inserted} & (catalogue.names - passes.keys()):
-            hint = "run it in a stage of its own, with `passes`"
-            raise InputError(f"this stage runs in {tool}, which has no {name}", place, hint)
-        neighbours = edit.before if side == "before" else edit.after
-        neighbours.extend(str(checked(call, passes, place)) for call in inserted)
-    return edit
+        return replace(edit, options=checked(call, passes, place).options)
+    texts = written["insert"] if isinstance(written["insert"], list) else [written["insert"]]
+    inserted = [_mlir_call(str(text), place) for text in texts]
+    for name in {call.name for call in inserted} & (catalogue.names - passes.keys()):
+        hint = "run it in a stage of its own, with `passes`"
+        raise InputError(f"this stage runs in {tool.name}, which has no {name}", place, hint)
+    spelled = tuple(str(checked(call, passes, place)) for call in inserted)
+    return replace(edit, before=spelled) if side == "before" else replace(edit, after=spelled)
 
 
 def _check_form(written: Mapping[str, Any], place: Location | None) -> None:

@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.graph.action import Action
+from tritonpipe.model.bundle import Value
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.kernel import Job, Value
+from tritonpipe.model.kernel import Job
 
 if TYPE_CHECKING:
     import networkx
@@ -21,6 +22,10 @@ class Route:
     """The actions of a target, each after those that it needs. Many jobs share one."""
 
     actions: tuple[Action, ...]
+
+    @cached_property
+    def by_name(self) -> dict[str, Action]:
+        return {action.name: action for action in self.actions}
 
     @cached_property
     def graph(self) -> "networkx.DiGraph[str]":

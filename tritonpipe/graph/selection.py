@@ -1,15 +1,16 @@
 """Running part of a pipeline."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
 from tritonpipe.graph.binding import UNVERIFIED
-from tritonpipe.graph.compilers import extended
 from tritonpipe.graph.plan import Route
+from tritonpipe.model.bundle import Value
 from tritonpipe.model.errors import unknown
-from tritonpipe.model.kernel import Job, Kernel, Value
+from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.target import Target
 
 
@@ -63,7 +64,7 @@ class Selection(Struct, frozen=True, kw_only=True):
             reports_on_kept = action.produces is None and kept.issuperset(action.needs)
             runs = not ends or action.name in kept or reports_on_kept
             skip = action.skip if runs else f"--until {', '.join(ends)}"
-            actions.append(extended(action, skip=skip, forced=action.name in forced))
+            actions.append(replace(action, skip=skip, forced=action.name in forced))
         return Route(tuple(actions))
 
 

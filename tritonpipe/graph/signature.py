@@ -1,11 +1,12 @@
-"""Checks a kernel's settings against its function's parameters."""
+"""Checks a kernel's types and values against its function's parameters."""
 
 import re
 
 from msgspec.structs import replace
 
+from tritonpipe.model.bundle import ArgumentType, Parameter, Value
 from tritonpipe.model.errors import InputError, nearest, unknown
-from tritonpipe.model.kernel import ArgumentType, Kernel, Parameter, Value
+from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
 
 _TYPES = (
@@ -54,10 +55,14 @@ def completed(kernel: Kernel) -> Kernel:
 
 def _check_args(kernel: Kernel, parameters: dict[str, Parameter]) -> None:
     """`args` may also name sizes that only the grid uses."""
-    in_grid = re.findall(r"\w+", " ".join(map(str, kernel.grid or ())))
-    for name in kernel.args:
-        if name not in parameters and name not in in_grid:
-            raise unknown("argument", name, parameters, kernel.place_of(f"args.{name}"))
+    stated = [(f"args.{name}", name) for name in kernel.args]
+    for at, launch in enumerate(kernel.launches):
+        stated += [(f"launches.{at}", name) for name in launch.args]
+    axes = [*(kernel.grid or ()), *(axis for own in kernel.launches for axis in own.grid or ())]
+    in_grid = re.findall(r"\w+", " ".join(map(str, axes)))
+    for key, name in stated:
+        if name.partition(".")[0] not in parameters and name not in in_grid:
+            raise unknown("argument", name, parameters, kernel.place_of(key))
 
 
 def _check_numbers(kernel: Kernel) -> None:
@@ -113,7 +118,7 @@ def normalised(written: ArgumentType, place: Location | None = None) -> Argument
         return written
     kind, *hints = "".join(written.lower().split()).split(":")
     pointer = next(prefix for prefix in ("*k", "*", "") if kind.startswith(prefix))
-    scalar = _scalar_type(kind.removeprefix(pointer), place)
+    scalar = scalar_type(kind.removeprefix(pointer), place)
     is_integer = not pointer and scalar.startswith(("i", "u"))
     for hint in hints:
         if hint not in _HINTS or (hint == "1" and not is_integer):
@@ -122,7 +127,7 @@ def normalised(written: ArgumentType, place: Location | None = None) -> Argument
     return ":".join([pointer + scalar, *hints])
 
 
-def _scalar_type(written: str, place: Location | None) -> str:
+def scalar_type(written: str, place: Location | None) -> str:
     name = written.removeprefix("tl.").removeprefix("torch.")
     name = _OTHER_NAMES.get(name, name)
     for long, short in (("float", "fp"), ("uint", "u"), ("int", "i"), ("f", "fp")):

@@ -1,8 +1,9 @@
 """What a pass has to say about a kernel."""
 
-from typing import Any, Literal, get_args
+from __future__ import annotations
 
-from msgspec import Struct
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
 
 from tritonpipe.model.location import Location
 
@@ -11,14 +12,16 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 """From the mildest to the gravest."""
 
 
-class Related(Struct, frozen=True):
+@dataclass(frozen=True)
+class Related:
     """Another place that helps to explain a finding, such as a call site or a buffer."""
 
     location: Location
     message: str
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True)
+class Finding:
     """Where, what the compiler did, what that costs, and what to write instead."""
 
     rule: str
@@ -28,7 +31,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     help: str = ""
     details: tuple[str, ...] = ()
     """The evidence, a sentence each."""
-    data: dict[str, Any] = {}
+    data: dict[str, Any] = field(default_factory=dict)
     """The same figures for programs. JSON values only."""
     related: tuple[Related, ...] = ()
     cause: Related | None = None

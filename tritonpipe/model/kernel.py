@@ -1,38 +1,33 @@
 """Kernels, and the jobs that compile them."""
 
-from typing import Any, TypeAlias
-
 from msgspec import Struct
+from msgspec.structs import replace
 
+from tritonpipe.model.bundle import ArgumentType, Bundle, Value
 from tritonpipe.model.finding import Finding
+from tritonpipe.model.launch import Launch, Tensor, largest
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
 
-ArgumentType: TypeAlias = Any
-"""`*fp32:16` and the like, or a list of them for a tuple argument."""
+JOB_FACT = "job:"
+"""Among the facts that a stage can read, this prefix sets the job's apart from the options."""
 
-Value: TypeAlias = Any
-"""A constexpr or option as JSON. A list is a tuple, and `"tl.float32"` is that dtype."""
-
-
-class Parameter(Struct, frozen=True):
-    name: str
-    constexpr: bool = False
-    has_default: bool = False
-    default: Value = None
+Grid = tuple[int | str, ...]
+"""For each axis a size, or arithmetic over args and constexprs."""
 
 
-class Bundle(Struct, frozen=True, kw_only=True):
-    """A `@triton.jit` function with all that it refers to, lifted out of its module."""
+class StatedLaunch(Struct, frozen=True, kw_only=True):
+    """A launch whose grid may depend on the job. What it leaves out is the kernel's own."""
 
-    version: int
-    name: str
-    file: str
-    line: int
-    """The line of the `def`."""
-    parameters: tuple[Parameter, ...]
-    definitions: dict[str, Any]
-    """Source text and constants. `toolchains/worker/bundle` writes and reads them."""
+    site: Location | None = None
+    grid: Grid | None = None
+    args: dict[str, Value] = {}
+    tensors: dict[str, Tensor] = {}
+    count: int = 1
+
+    @classmethod
+    def of(cls, launch: Launch) -> "StatedLaunch":
+        return cls(**vars(launch))
 
 
 class Kernel(Struct, frozen=True, kw_only=True):
@@ -51,9 +46,12 @@ class Kernel(Struct, frozen=True, kw_only=True):
     constexprs: dict[str, Value] = {}
     options: dict[str, Value] = {}
     args: dict[str, Value] = {}
-    extents: dict[str, int] = {}
-    """For each pointer of a recorded launch, the most elements that its tensor has spanned."""
-    grid: tuple[int | str, ...] | None = None
+    tensors: dict[str, Tensor] = {}
+    grid: Grid | None = None
+    launches: tuple[StatedLaunch, ...] = ()
+    """With none, `args`, `tensors` and `grid` describe the only one."""
+    omitted_launches: int = 0
+    """How many more were recorded. Each of their sizes lies between those of two that are kept."""
     matrix: dict[str, list[Value]] = {}
     exclude: tuple[dict[str, Value], ...] = ()
     env: dict[str, str] = {}
@@ -62,7 +60,7 @@ class Kernel(Struct, frozen=True, kw_only=True):
     notes: tuple[Finding, ...] = ()
     """What its source has to report, such as a block size that was assumed."""
     keys: dict[str, Location] = {}
-    """Where each setting was written, by paths such as `options.num_warps`."""
+    """Where each key was written, by paths such as `options.num_warps`."""
     recorded: bool = False
     """Whether its options came from a launch. Those that a back end lacks are then dropped."""
 
@@ -80,7 +78,20 @@ class Job(Struct, frozen=True, kw_only=True):
     cell: dict[str, Value]
     constexprs: dict[str, Value]
     options: dict[str, Value]
-    grid: tuple[int, ...] | None
+    launches: tuple[Launch, ...] = ()
+
+    @property
+    def grid(self) -> tuple[int, ...] | None:
+        """That of its largest launch."""
+        return largest(self.launches).grid
+
+    @property
+    def args(self) -> dict[str, Value]:
+        """Those of its largest launch."""
+        return largest(self.launches).args
+
+    def with_only(self, launch: Launch) -> "Job":
+        return replace(self, launches=(launch,))
 
     @property
     def name(self) -> str:

@@ -1,15 +1,16 @@
 """Places in users' files."""
 
+from __future__ import annotations
+
 import os
 import re
+from dataclasses import dataclass
 
-from msgspec import Struct
-
-# The worker cannot import this, and has a copy in its `diagnostics.py`.
 _LIBRARY = re.compile(r"/triton/(triton_patch/)?(language|runtime|tools)/|/_inductor/runtime/")
 
 
-class Location(Struct, frozen=True, order=True):
+@dataclass(frozen=True, order=True)
+class Location:
     """A place in a file. Lines and columns count from 1, and 0 means unknown."""
 
     file: str

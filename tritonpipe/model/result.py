@@ -5,10 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tritonpipe.model.bundle import Value
 from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.model.finding import Finding, Severity
-from tritonpipe.model.kernel import Job, Value
-from tritonpipe.model.location import Location
+from tritonpipe.model.kernel import Job
 from tritonpipe.model.target import Target
 
 StageStatus = Literal["ran", "cached", "failed", "skipped", "stale"]
@@ -18,17 +19,6 @@ NOTHING_FAILED = "nothing failed"
 """Why a pass that only explains failures is skipped. People need not be told of it."""
 
 
-class Failure(Struct, frozen=True):
-    """Why a stage failed."""
-
-    message: str
-    """One line."""
-    location: Location | None = None
-    log: str = ""
-    """The compiler's own words."""
-    help: str = ""
-
-
 class StageResult(Struct, frozen=True, kw_only=True, gc=False):
     name: str
     status: StageStatus
@@ -36,7 +26,7 @@ class StageResult(Struct, frozen=True, kw_only=True, gc=False):
     needs: tuple[str, ...] = ()
     kind: str | None = None
     """The kind of artifact that the stage makes. None for a pass that only reports."""
-    outcome: str = ""
+    outcome: Outcome = ""
     """How it ended where `status` does not tell, such as `ub-overflow` or `timed-out`."""
     seconds: float = 0
     """How long it took when it last ran."""

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from unicodedata import combining, east_asian_width
 
-from tritonpipe.model.kernel import Value
+from tritonpipe.model.bundle import Value
 
 # Characters that control a terminal, reorder text or break XML. Callers handle tabs and newlines.
 _UNPRINTABLE = re.compile(

@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from tritonpipe.model.kernel import Job, Value
+from tritonpipe.model.bundle import Value
+from tritonpipe.model.kernel import Job
 from tritonpipe.model.result import JobResult
 from tritonpipe.report.humanize import count, first_few, format_value, one_line
 

@@ -5,35 +5,34 @@ This reads the printed text, since the bindings cannot say on which line an oper
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
+from tritonpipe.backends.contract import Syntax
 from tritonpipe.model.location import Location
+from tritonpipe.model.printed_locations import (
+    STRING,
+    LocationAliases,
+    innermost_user_frame,
+    unescaped,
+)
 
 Origin: TypeAlias = Location | None
 
-_STRING = r'"((?:[^"\\]|\\.)*)"'
-_MLIR_ALIAS = re.compile(r"^(#loc\d*) = loc(.*)", re.MULTILINE)
-# A call site is printed callee first, so these come innermost first.
-_MLIR_FRAME = re.compile(rf"{_STRING}(?::(\d+):(\d+))?|(#loc\d*)")
 _LLVM_NODE = re.compile(r"^(!\d+) = (?:distinct )?!DI\w+\((.*)\)$", re.MULTILINE)
-_LLVM_FIELD = re.compile(rf"(\w+): (?:{_STRING}|([!\w]+))")
-_ASSEMBLY_FILE = re.compile(rf"^\s*\.file\s+(\d+) {_STRING}(?: {_STRING})?", re.MULTILINE)
+_LLVM_FIELD = re.compile(rf"(\w+): (?:{STRING}|([!\w]+))")
+_ASSEMBLY_FILE = re.compile(rf"^\s*\.file\s+(\d+) {STRING}(?: {STRING})?", re.MULTILINE)
 _ASSEMBLY_PLACE = re.compile(r"(?:\.loc|inlined_at)\s+(\d+) (\d+) (\d+)")
 _ASSEMBLY_CALLER = re.compile(r"@\[ (.+?):(\d+):(\d+)")
 _ASSEMBLY_END = re.compile(r"\$L__func_end|\.Lfunc_end|\s*\.section\b")
 _INSTRUCTION = re.compile(r"\s+[@a-z]")
 
 
-def source_lines(text: str, kind: str) -> list[Origin]:
+def source_lines(text: str, syntax: Syntax) -> list[Origin]:
     """For each of `text.split("\\n")`, the innermost place that the user wrote, if it has one."""
-    if kind == "llir":
+    if syntax.locations == "llvm":
         return _llvm(text)
-    return list(_assembly(text)) if kind in ("ptx", "amdgcn") else _mlir(text)
-
-
-def _user_frame(frames: Iterable[Origin]) -> Origin:
-    return next((frame for frame in frames if frame and frame.line and not frame.in_library), None)
+    return list(_assembly(text)) if syntax.locations == "directives" else _mlir(text)
 
 
 def _memoized(resolve: Callable[[str], Origin]) -> Callable[[str], Origin]:
@@ -50,17 +49,7 @@ def _memoized(resolve: Callable[[str], Origin]) -> Callable[[str], Origin]:
 
 
 def _mlir(text: str) -> list[Origin]:
-    aliases = dict(_MLIR_ALIAS.findall(text))
-
-    @_memoized
-    def resolve(location: str) -> Origin:
-        return _user_frame(
-            Location(_unescape(file, 16), int(line), int(column))
-            if line
-            else resolve(aliases.get(alias, ""))
-            for file, line, column, alias in _MLIR_FRAME.findall(location)
-        )
-
+    resolve = LocationAliases(text).user_location
     origins: list[Origin] = []
     # An operation with regions prints its location after them, at the indent of its first line.
     headers: dict[int, list[int]] = {}
@@ -92,10 +81,10 @@ def _llvm(text: str) -> list[Origin]:
             return None
         scope = node if "file" in node else nodes.get(node.get("scope", ""), {})
         file = nodes.get(scope.get("file", ""), {})
-        path = _unescape(os.path.join(file.get("directory", ""), file.get("filename", "")), 16)
+        path = unescaped(os.path.join(file.get("directory", ""), file.get("filename", "")), 16)
         line, column = (node.get(key, "") for key in ("line", "column"))
         place = Location(path, *(int(text) if text.isdecimal() else 0 for text in (line, column)))
-        return _user_frame([place]) or resolve(node.get("inlinedAt", ""))
+        return innermost_user_frame([place]) or resolve(node.get("inlinedAt", ""))
 
     marks = (re.search(r"!dbg (!\d+)", line) for line in text.split("\n"))
     return [resolve(mark[1]) if mark else None for mark in marks]
@@ -104,7 +93,7 @@ def _llvm(text: str) -> list[Origin]:
 def _assembly(text: str) -> Iterator[Origin]:
     """A `.loc` holds until the next. PTX names its caller by number, and amdgcn in a comment."""
     files = {
-        number: _unescape(os.path.join(first, second) if second else first, 8)
+        number: unescaped(os.path.join(first, second) if second else first, 8)
         for number, first, second in _ASSEMBLY_FILE.findall(text)
     }
     by_name = {os.path.basename(path): path for path in reversed(files.values())}
@@ -124,15 +113,9 @@ def _assembly(text: str) -> Iterator[Origin]:
                 for name, number, column in _ASSEMBLY_CALLER.findall(line)
                 if name in by_name
             )
-            current = resolved[here] = _user_frame([here, *callers, *map(resolved.get, callers)])
+            current = resolved[here] = innermost_user_frame(
+                [here, *callers, *map(resolved.get, callers)]
+            )
         elif _ASSEMBLY_END.match(line):
             current = None
         yield current if _INSTRUCTION.match(line) else None
-
-
-def _unescape(path: str, base: int) -> str:
-    """MLIR and LLVM print a byte that is not ASCII in hexadecimal, and assembly in octal."""
-    digits = rb"[0-9A-F]{2}" if base == 16 else rb"[0-3][0-7]{2}"
-    escape = rb"\\(?:(" + digits + rb")|(.))"
-    raw = re.sub(escape, lambda match: match[2] or bytes([int(match[1], base)]), path.encode())
-    return os.fsdecode(raw)

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-_FAMILIES = ("On Ascend", "On NVIDIA and AMD")
-"""In the order of the folders under `passes/`."""
+from tritonpipe.backends import BACKENDS
 
 _BLOCK_OR_HEADING = re.compile(r"^```.*?^```|^(#+ )", re.MULTILINE | re.DOTALL)
 _INTRODUCTION = """\
@@ -24,8 +23,10 @@ def summary(pages: Sequence[str]) -> str:
 def rule_page(name: str, pages: Sequence[str]) -> str:
     if len(pages) == 1:
         return f"# {name}\n\n{pages[0]}"
-    headed = zip(_FAMILIES, pages, strict=True)
-    parts = (f"## {family}\n\n{_deeper(page)}" for family, page in headed)
+    # The pages come in the order of their folders' names.
+    titles = {backend.family: backend.family_title for backend in BACKENDS.values()}
+    headed = zip(map(titles.get, sorted(titles)), pages, strict=False)
+    parts = (f"## On {family}\n\n{_deeper(page)}" for family, page in headed)
     return "\n\n".join([f"# {name}", *parts])
 
 

@@ -6,9 +6,11 @@ from collections.abc import Hashable, Iterator
 
 from msgspec import Struct
 
+from tritonpipe.backends import backend_of
+from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import SEVERITIES, Finding, Related
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import Failure, JobResult, Report
+from tritonpipe.model.result import JobResult, Report
 from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
 
 
@@ -57,12 +59,11 @@ class Problem(Struct, frozen=True):
 
 def group_problems(report: Report, *, by_cause: bool = True) -> list[Problem]:
     """Errors first, then the costliest. Without `by_cause`, each line is a problem of its own."""
-    groups: dict[Hashable, dict[bool, list[Occurrence]]] = defaultdict(lambda: defaultdict(list))
+    groups: dict[Hashable, dict[str, list[Occurrence]]] = defaultdict(lambda: defaultdict(list))
     for occurrence in occurrences(report):
-        on_ascend = (
-            occurrence.job is not None and report.jobs[occurrence.job].target.backend == "ascend"
-        )
-        groups[_identity(occurrence.finding, by_cause)][on_ascend].append(occurrence)
+        job = None if occurrence.job is None else report.jobs[occurrence.job]
+        family = backend_of(job.target).family if job else ""
+        groups[_identity(occurrence.finding, by_cause)][family].append(occurrence)
     problems = [
         Problem(sorted(part, key=_display_order))
         for group in groups.values()

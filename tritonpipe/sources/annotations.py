@@ -8,7 +8,7 @@ import msgspec
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import entry_from
 from tritonpipe.config.pipeline import Entry
-from tritonpipe.config.schema import KernelSection, KernelSettings
+from tritonpipe.config.schema import KernelKeys, KernelSection
 from tritonpipe.config.validation import validate
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import Location
@@ -25,11 +25,11 @@ def entries(path: Path, text: str | None = None) -> list[Entry]:
 
 def _entry(file: str, lines: list[str], start: int) -> Entry:
     document = Document(_mapping_text(lines, start), file, start + 1)
-    settings = msgspec.structs.asdict(validate(document, KernelSettings))
+    keys = msgspec.structs.asdict(validate(document, KernelKeys))
     function = next(filter(None, map(_DEFINITION.match, lines[start:])), None)
     if function is None:
         raise InputError("no function follows this comment", Location(file, start + 1))
-    return entry_from(KernelSection(source=file, function=function[1], **settings), document, ())
+    return entry_from(KernelSection(source=file, function=function[1], **keys), document, ())
 
 
 def _mapping_text(lines: list[str], start: int) -> str:

@@ -11,11 +11,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tritonpipe.config.launches import contiguous_strides
 from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.files import read_text, write_atomically
-from tritonpipe.model.kernel import Bundle, Kernel
+from tritonpipe.model.kernel import Kernel, StatedLaunch
+from tritonpipe.model.launch import Tensor
 from tritonpipe.model.location import Location
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.excerpts import as_text, excerpts, relocated, still_in
@@ -25,7 +28,7 @@ VERSION = 1
 PIPELINE_FILE = "pipeline.yaml"
 _AGAIN = "capture it again"
 _SUFFIX = ".kernel.json"
-_SETTINGS = ("signature", "constexprs", "options", "args", "grid", "env")
+_KEYS = ("signature", "constexprs", "options", "args", "grid", "env", "matrix", "exclude")
 _WORDS = re.compile(r"[A-Za-z_*][ -~]*")
 _HEADING = "# Recorded by tritonpipe. It needs only this folder: tritonpipe run pipeline.yaml\n"
 
@@ -140,10 +143,48 @@ def _pipeline_text(kernels: Mapping[str, Sequence[Kernel]], sources: dict[str, s
 
 
 def _entry_text(kernel: Kernel, sources: dict[str, str]) -> str:
-    site = f"  # launched at {json.dumps(str(kernel.declared))[1:-1]}\n" if kernel.declared else ""
-    settings = {name: getattr(kernel, name) for name in (*_SETTINGS, "matrix", "exclude")}
-    lines = [f"    {name}: {_flow(value)}\n" for name, value in settings.items() if value]
-    return "".join([site, f"  - source: {sources[digest(kernel.bundle)]}\n", *lines])
+    values = {key: getattr(kernel, key) for key in _KEYS} | {"tensors": _tensors(kernel.tensors)}
+    lines = [f"  - source: {sources[digest(kernel.bundle)]}"]
+    lines += [f"    {key}: {_flow(value)}" for key, value in values.items() if value]
+    if kernel.launches:
+        lines.append("    launches:")
+        lines += [f"      - {_flow(_launch(launch, kernel))}" for launch in kernel.launches]
+    if kernel.omitted_launches:
+        lines.append(f"    omitted-launches: {kernel.omitted_launches}")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _launch(launch: StatedLaunch, kernel: Kernel) -> dict[str, Any]:
+    """Less what the entry says already, so that editing the entry changes its largest launch."""
+    values = {
+        "site": launch.site and f"{launch.site.file}:{launch.site.line}",
+        "count": launch.count > 1 and launch.count,
+        "grid": launch.grid != kernel.grid and launch.grid,
+        "args": {
+            name: value for name, value in launch.args.items() if value != kernel.args.get(name)
+        },
+        "tensors": _tensors(launch.tensors),
+    }
+    return {key: value for key, value in values.items() if value}
+
+
+def _tensors(tensors: Mapping[str, Tensor]) -> dict[str, Any]:
+    """Less the defaults."""
+    written = {}
+    for name, tensor in tensors.items():
+        is_tight = tensor.storage_bytes == (tensor.offset + tensor.span) * tensor.itemsize
+        is_shared = sum(other.storage == tensor.storage for other in tensors.values()) > 1
+        values = {
+            "dtype": tensor.dtype,
+            "strides": tensor.strides != contiguous_strides(tensor.shape) and tensor.strides,
+            "offset": tensor.offset,
+            "storage": tensor.storage != name and tensor.storage,
+            "storage-bytes": (is_shared or not is_tight) and tensor.storage_bytes,
+        }
+        written[name] = {"shape": tensor.shape} | {
+            key: values[key] for key in values if values[key]
+        }
+    return written
 
 
 def _flow(value: Iterable[Any]) -> str:

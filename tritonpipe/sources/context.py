@@ -7,8 +7,8 @@ from msgspec import Struct
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.target import Target
-from tritonpipe.model.task import Limits
 from tritonpipe.store.store import Store
+from tritonpipe.toolchains.task import Limits
 from tritonpipe.toolchains.toolchain import Toolchain
 
 

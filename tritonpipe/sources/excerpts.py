@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from msgspec.structs import replace
-
+from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.files import read_text
-from tritonpipe.model.kernel import Bundle
 
 Excerpt = dict[int, str]
 """Lines by their numbers."""

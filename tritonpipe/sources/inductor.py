@@ -7,10 +7,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from tritonpipe.backends import backend_of
 from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.kernel import Bundle, Kernel
+from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.excerpts import as_text
@@ -112,7 +114,9 @@ def _kernels(
             constexprs=_only(config, set(found.parameters)),
             options=_fixed_options(found, context) | options | entry.options,
             args=_only(entry.args, set(signature)),
+            tensors=_only(entry.tensors, set(signature)),
             grid=entry.grid or _grid(found),
+            launches=entry.launches,
             matrix=matrix,
             exclude=entry.exclude,
             env=entry.env,
@@ -175,7 +179,10 @@ def _divisible_positions(hints: dict[Any, Any]) -> list[int]:
 def _fixed_options(found: Generated, context: Context) -> Config:
     """What Inductor passes to `triton.compile` whatever the config."""
     asserts = found.settings.get("inductor_meta", {}).get("assert_indirect_indexing", True)
-    options = {"debug": asserts and context.target.backend == "cuda", "sanitize_overflow": False}
+    options = {
+        "debug": asserts and backend_of(context.target).inductor_asserts,
+        "sanitize_overflow": False,
+    }
     if _meta(found).get("disable_ftz"):
         options["enable_reflect_ftz"] = False
     return options | _only(_meta(found), set(_OPTIONS_IN_META))

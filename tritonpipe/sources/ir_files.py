@@ -7,34 +7,25 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from tritonpipe.backends import BACKENDS, ir_kinds
+from tritonpipe.backends.triton import COMMON_RECORDED_OPTIONS
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.failure import Failure
 from tritonpipe.model.files import read_text
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import Failure, StageResult
+from tritonpipe.model.result import StageResult
 from tritonpipe.model.target import Target
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.ir_outline import (
     Outline,
+    depth,
     layout_options,
     outline,
     stage_in_name,
     without_stage,
-)
-
-_STAGE_ORDER = ("frontend", "ttir", "ttgir", "ttadapter", "hivm", "llir", "ptx", "amdgcn")
-# The rest of a kernel's metadata describes the result, or the machine that compiled it.
-_OPTIONS_IN_METADATA = (
-    *("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion", "enable_reflect_ftz"),
-    *("waves_per_eu", "matrix_instr_nonkdim", "kpack", "schedule_hint", "allow_flush_denorm"),
-    "multibuffer",
-)
-# As LLVM says it in the NVIDIA and AMD back ends, and as ptxas does.
-_PARSE_ERRORS = (
-    r"failed to parse (?:LLVM )?IR: (?P<message>.+?)(?:lineno:| at line) (?P<line>\d+)",
-    r"\.ptx, line (?P<line>\d+); (?:error|fatal) *: (?P<message>.+)",
 )
 
 
@@ -61,7 +52,7 @@ def _may_be_kernel(path: Path) -> bool:
 
 def _position(path: Path) -> int:
     stage = stage_in_name(path)
-    return _STAGE_ORDER.index(stage) if stage else len(_STAGE_ORDER)
+    return depth(ir_kinds()[stage]) if stage else len(ir_kinds())
 
 
 def load(entry: Entry, context: Context) -> Loaded:
@@ -75,7 +66,7 @@ def load(entry: Entry, context: Context) -> Loaded:
         return Loaded(notes=(_unsuitable(found, path, context.target),), files=files)
     # `--set` names constexprs and options alike, and IR has no constexprs left.
     overrides = {
-        name: each for name, each in entry.constexprs.items() if name in _OPTIONS_IN_METADATA
+        name: each for name, each in entry.constexprs.items() if name in _options_in_metadata()
     }
     kernel = Kernel(
         name=entry.name or found.function,
@@ -84,7 +75,9 @@ def load(entry: Entry, context: Context) -> Loaded:
         ir={found.stage: str(path)},
         options=_recorded_options(metadata, ttgir) | overrides | entry.options | found.options,
         args=entry.args,
+        tensors=entry.tensors,
         grid=entry.grid,
+        launches=entry.launches,
         matrix=entry.matrix,
         exclude=entry.exclude,
         env=entry.env,
@@ -97,7 +90,7 @@ def load(entry: Entry, context: Context) -> Loaded:
 
 
 def with_parse_error(stage: StageResult, kernel: Kernel) -> StageResult:
-    """Moves a syntax error to its line in the user's LLVM IR or PTX.
+    """Moves a syntax error to its line in the user's LLVM IR or assembly.
 
     Those are first parsed by the stage after them, which knows no file's name.
     """
@@ -105,11 +98,17 @@ def with_parse_error(stage: StageResult, kernel: Kernel) -> StageResult:
     if path is None or stage.failure is None:
         return stage
     words = f"{stage.failure.message}\n{stage.failure.log}"
-    for pattern in _PARSE_ERRORS:
-        if match := re.search(pattern, words):
+    for kind in ir_kinds().values():
+        if kind.syntax and (match := re.search(kind.syntax.parse_error, words)):
             failure = Failure(match["message"], Location(path, int(match["line"])))
             return replace(stage, outcome="unreadable", failure=failure)
     return stage
+
+
+def _options_in_metadata() -> list[str]:
+    """The rest of a kernel's metadata describes the result, or the machine that compiled it."""
+    own = (name for backend in BACKENDS.values() for name in backend.recorded_options)
+    return [*COMMON_RECORDED_OPTIONS, *own]
 
 
 def _recorded_options(path: Path, ttgir: Path) -> dict[str, Any]:
@@ -122,11 +121,13 @@ def _recorded_options(path: Path, ttgir: Path) -> dict[str, Any]:
         place = Location(str(path), error.lineno, error.colno)
         raise InputError(f"the kernel's metadata is not JSON: {error.msg}", place) from None
     recorded = metadata if isinstance(metadata, dict) else {}
-    return {name: recorded[name] for name in _OPTIONS_IN_METADATA if recorded.get(name) is not None}
+    return {
+        name: recorded[name] for name in _options_in_metadata() if recorded.get(name) is not None
+    }
 
 
 def _unsuitable(found: Outline, path: Path, target: Target) -> Finding:
-    example = {"cuda": "cuda:90", "hip": "hip:gfx942", "ascend": "Ascend910B3"}[found.backends[0]]
+    example = BACKENDS[found.backends[0]].example
     return Finding(
         rule="not-checked",
         severity="warning",

@@ -2,107 +2,151 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
-from msgspec import Struct
-from msgspec.structs import replace
 
 from tritonpipe.config.pipeline import Entry
-from tritonpipe.model.kernel import ArgumentType, Bundle, Kernel, Value
+from tritonpipe.model.bundle import Bundle
+from tritonpipe.model.kernel import Grid, Kernel, StatedLaunch
+from tritonpipe.model.launch import largest
 from tritonpipe.model.location import Location
 from tritonpipe.sources.keywords import misspellings
 from tritonpipe.toolchains.environment import steers_compiler
+from tritonpipe.worker.capture.launch_log import LaunchLog
+from tritonpipe.worker.capture.messages import JournalEntry, Variant
 
 
-class Launch(Struct, frozen=True, kw_only=True):
-    """The largest of the launches that compile to the same code."""
+@dataclass
+class Journal:
+    """The latest of what recorders have emitted, in one process or several."""
 
-    bundle: int
-    signature: dict[str, ArgumentType]
-    constexprs: dict[str, Value]
-    options: dict[str, Value]
-    env: dict[str, str]
-    args: dict[str, Value]
-    extents: dict[str, int]
-    grid: tuple[int, ...] | None
-    site: Location | None
+    bundles: dict[tuple[int, int | str], Bundle] = field(default_factory=dict)
+    variants: dict[tuple[int, int | str], Variant] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, content: bytes) -> "Journal":
+        journal = cls()
+        # A worker that was killed may have left half a line at the end.
+        for line in content.split(b"\n")[:-1]:
+            journal.add(msgspec.convert(json.loads(line), JournalEntry))
+        return journal
+
+    def add(self, entry: JournalEntry) -> None:
+        if entry.bundle:
+            self.bundles[entry.process, entry.id] = entry.bundle
+        if entry.variant:
+            self.variants[entry.process, entry.id] = entry.variant
+
+    def kernels(self) -> list[Kernel]:
+        """What several processes launched alike is one kernel."""
+        alike: dict[int | str, list[Variant]] = {}
+        bundles: dict[int | str, Bundle] = {}
+        for (process, key), variant in self.variants.items():
+            alike.setdefault(key, []).append(variant)
+            bundles.setdefault(key, self.bundles[process, variant.bundle_id])
+        return [_kernel(_merged(variants), bundles[key]) for key, variants in alike.items()]
 
 
-def read_journal(lines: Iterable[bytes]) -> tuple[dict[int, Bundle], tuple[Launch, ...]]:
-    """A worker that was killed may have left half a line."""
-    return replay(json.loads(line) for line in lines if line.endswith(b"\n"))
+def _merged(variants: list[Variant]) -> Variant:
+    if len(variants) == 1:
+        return variants[0]
+    log = LaunchLog()
+    for launch in (launch for variant in variants for launch in variant.launches):
+        log.add(launch)
+    omitted = log.omitted + sum(variant.omitted_launches for variant in variants)
+    return replace(variants[0], launches=log.launches, omitted_launches=omitted)
 
 
-def replay(events: Iterable[dict[str, Any]]) -> tuple[dict[int, Bundle], tuple[Launch, ...]]:
-    """Takes what a `Recorder` emitted. A later event replaces an earlier one with its id."""
-    latest = {event["id"]: event for event in events}.values()
-    bundles = {each["id"]: each["bundle"] for each in latest if "bundle" in each}
-    launches = [each["launch"] for each in latest if "launch" in each]
-    return msgspec.convert((bundles, launches), tuple[dict[int, Bundle], tuple[Launch, ...]])
-
-
-def launched_kernel(launch: Launch, bundle: Bundle) -> Kernel:
+def _kernel(variant: Variant, bundle: Bundle) -> Kernel:
     location = Location(bundle.file, bundle.line)
+    # A call that only compiles has no grid, and counts only if there is no other.
+    launches = [launch for launch in variant.launches if launch.grid] or variant.launches
+    main = largest(launches)
     return Kernel(
         name=bundle.name,
         location=location,
-        declared=launch.site,
+        declared=main.site,
         bundle=bundle,
-        signature=launch.signature,
-        constexprs=launch.constexprs,
-        options=launch.options,
-        args=launch.args,
-        extents=launch.extents,
-        grid=launch.grid,
-        env={name: value for name, value in launch.env.items() if steers_compiler(name)},
-        notes=tuple(misspellings(list(launch.options), bundle, launch.site or location)),
+        signature=variant.signature,
+        constexprs=variant.constexprs,
+        options=variant.options,
+        args=main.args,
+        grid=main.grid,
+        launches=tuple(map(StatedLaunch.of, launches)),
+        omitted_launches=variant.omitted_launches,
+        env={name: value for name, value in variant.env.items() if steers_compiler(name)},
+        notes=tuple(misspellings(list(variant.options), bundle, main.site or location)),
         recorded=True,
     )
 
 
 def adjusted(kernel: Kernel, entry: Entry) -> Kernel:
-    """The entry's settings on top of the launch's, but for those that name others' arguments."""
+    """The entry's keys on top of the launch's, but for those that name others' arguments."""
     assert kernel.bundle is not None
-    parameters = {each.name for each in kernel.bundle.parameters}
+    parameters = {parameter.name for parameter in kernel.bundle.parameters}
 
-    def own(settings: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in settings.items() if name in parameters}
+    def own(values: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in values.items() if name in parameters}
 
-    def options(settings: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: x for name, x in settings.items() if name.islower() and name not in parameters
-        }
+    def options(values: dict[str, Any]) -> dict[str, Any]:
+        return {name: values[name] for name in values if name.islower() and name not in parameters}
 
     types, values = own(entry.signature), own(entry.constexprs)
     changed = values.keys() | own(entry.matrix).keys()
-    return replace(
+    kernel = _following(changed, kernel) if changed else kernel
+    if entry.args or entry.grid or entry.tensors or entry.launches or types:
+        # The recorded tensors had other sizes or types.
+        kernel = msgspec.structs.replace(kernel, launches=entry.launches, omitted_launches=0)
+    return msgspec.structs.replace(
         kernel,
         name=entry.name or kernel.name,
         ir=entry.ir,
-        signature={n: x for n, x in kernel.signature.items() if n not in changed} | types,
-        constexprs={n: x for n, x in kernel.constexprs.items() if n not in types} | values,
+        signature=_without(changed, kernel.signature) | types,
+        constexprs=_without(types, kernel.constexprs) | values,
         # `--set` names constexprs and options alike.
         options=kernel.options | options(entry.constexprs) | entry.options,
         args=kernel.args | entry.args,
-        grid=entry.grid or (_grid_over(changed, kernel) if changed else kernel.grid),
+        tensors=own(entry.tensors),
+        grid=entry.grid or kernel.grid,
         matrix=own(entry.matrix) | options(entry.matrix),
-        exclude=tuple(x for x in entry.exclude if x.keys() <= (own(x) | options(x)).keys()),
+        exclude=tuple(
+            rule for rule in entry.exclude if rule.keys() <= (own(rule) | options(rule)).keys()
+        ),
         env=kernel.env | entry.env,
         targets=entry.targets,
         keys=entry.keys,
     )
 
 
-def _grid_over(changed: set[str], kernel: Kernel) -> tuple[int | str, ...] | None:
-    """The grid as a formula of the constexprs that change, or None if no formula explains it."""
-    sizes = {name: x for name, x in kernel.args.items() if type(x) is int}
-    blocks = {x: kernel.constexprs.get(x) for x in sorted(changed)}
+def _without(names: Iterable[str], values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name not in names}
+
+
+def _following(changed: set[str], kernel: Kernel) -> Kernel:
+    """The kernel with grids that follow the constexprs that change."""
+    blocks = {name: kernel.constexprs.get(name) for name in sorted(changed)}
+    launches = tuple(
+        msgspec.structs.replace(
+            launch,
+            grid=_formula(launch.grid, launch.args, blocks),
+            tensors=_without(changed, launch.tensors),
+        )
+        for launch in kernel.launches
+    )
+    grid = _formula(kernel.grid, kernel.args, blocks)
+    return msgspec.structs.replace(kernel, grid=grid, launches=launches)
+
+
+def _formula(grid: Grid | None, args: dict[str, Any], blocks: dict[str, Any]) -> Grid | None:
+    """The grid as a formula of the blocks, or None if no formula explains it."""
     formulas = {
         -(size // -block): f"cdiv({size_name}, {block_name})"
-        for size_name, size in sizes.items()
+        for size_name, size in args.items()
         for block_name, block in blocks.items()
-        if type(block) is int and 1 < block < size
+        if type(size) is int and size_name.isidentifier() and type(block) is int
+        if 1 < block < size
     }
-    grid = tuple(formulas.get(int(axis), axis) for axis in kernel.grid or ())
-    return grid if any(isinstance(axis, str) for axis in grid) else None
+    explained = tuple(formulas.get(int(axis), axis) for axis in grid or ())
+    return explained if any(isinstance(axis, str) for axis in explained) else None

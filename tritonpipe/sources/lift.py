@@ -7,15 +7,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.bundle import Bundle, Value
 from tritonpipe.model.errors import InputError, unknown
-from tritonpipe.model.kernel import Bundle, Kernel, Value
+from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.sources.context import Context, Loaded
-from tritonpipe.sources.python import Run, run_python
+from tritonpipe.sources.python import Run, help_for, run_python, surroundings
+from tritonpipe.worker.capture.messages import LiftFunctions
 
-_SETTINGS = (
+_KEYS = (
     *("declared", "ir", "signature", "constexprs", "options", "args", "grid", "matrix", "exclude"),
-    *("env", "targets", "keys"),
+    *("tensors", "launches", "omitted_launches", "env", "targets", "keys"),
 )
 
 
@@ -46,7 +48,7 @@ def declared_kernel(entry: Entry, bundle: Bundle) -> Kernel:
         name=entry.name or entry.function or bundle.name,
         location=Location(bundle.file, bundle.line),
         bundle=bundle,
-        **{setting: getattr(entry, setting) for setting in _SETTINGS},
+        **{key: getattr(entry, key) for key in _KEYS},
     )
 
 
@@ -66,11 +68,13 @@ def _with_flags_sorted(entry: Entry, bundle: Bundle) -> Entry:
 
 
 def _lift(path: Path, functions: dict[str, list[str]], context: Context) -> Run:
-    run = run_python("lift_functions", path, {"functions": functions}, context)
+    run = run_python(LiftFunctions(str(path), surroundings(context), functions), context)
     for stop in run.stops:
         if_slow = 'move slow work under `if __name__ == "__main__":`, or raise --timeout'
         message = f"cannot import {Location(str(path))}: {stop.message}"
-        raise InputError(message, stop.location, if_slow if stop.cause == "time" else stop.help)
+        raise InputError(
+            message, stop.location, if_slow if stop.cause == "time" else help_for(stop)
+        )
     return run
 
 

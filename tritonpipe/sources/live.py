@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import msgspec
-
+from tritonpipe.model.bundle import ArgumentType
 from tritonpipe.model.errors import InputError
-from tritonpipe.model.kernel import ArgumentType, Bundle, Kernel
+from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
 
 
@@ -26,7 +25,7 @@ def kernel_of(
 ) -> Kernel:
     """Takes the keys of a pipeline's entry. A constexpr may be a dtype or another jit function."""
     # Whoever holds such a function has imported Triton already.
-    from tritonpipe.toolchains.worker.bundle.lift import Lifter
+    from tritonpipe.worker.bundle.lift import Lifter
 
     try:
         lifter = Lifter(fn)
@@ -35,7 +34,7 @@ def kernel_of(
     values = lifter.values(constexprs or {})
     cells = {key: [lifter.value(each) for each in row] for key, row in (matrix or {}).items()}
     excluded = tuple(map(lifter.values, exclude))
-    bundle = msgspec.convert(lifter.bundle, Bundle)
+    bundle = lifter.bundle
     return Kernel(
         name=name or bundle.name,
         location=Location(bundle.file, bundle.line),

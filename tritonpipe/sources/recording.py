@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tritonpipe.backends import backend_of, parse_target
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.target import Target
 from tritonpipe.sources import captured
-from tritonpipe.sources.launches import launched_kernel, replay
+from tritonpipe.sources.launches import Journal
 from tritonpipe.toolchains.environment import compiler_variables
 
 
@@ -18,24 +19,24 @@ class Recording:
     """What has been launched so far."""
 
     def __init__(self) -> None:
-        from tritonpipe.toolchains.worker.capture.launches import Recorder
+        from tritonpipe.worker.capture.recorder import Recorder
 
         self.target: Target | None = None
         """The device's, from the first launch on."""
-        self._events: list[dict[str, Any]] = []
-        self._recorder = Recorder(self._events.append, compiler_variables)
+        self._journal = Journal()
+        self._recorder = Recorder(self._journal.add, compiler_variables)
 
     @property
     def kernels(self) -> tuple[Kernel, ...]:
-        bundles, launches = replay(self._events)
-        return tuple(launched_kernel(each, bundles[each.bundle]) for each in launches)
+        self._recorder.flush()
+        return tuple(self._journal.kernels())
 
     def _launch(self, run: Callable[..., Any], kernel: Any, args: Any, kwargs: Any) -> Any:
         # An autotuner discards the configs that fail, so only launches that succeed count.
         compiled = run(kernel, *args, **kwargs)
         try:
             self.target = self.target or _current_target()
-            self._recorder.launch(kernel, args, kwargs, self.target.backend)
+            self._recorder.launch(kernel, args, kwargs, backend_of(self.target).runtime)
         except Exception as error:
             warnings.warn(f"tritonpipe did not record {kernel.__name__}: {error!r}", stacklevel=1)
         return compiled
@@ -44,7 +45,7 @@ class Recording:
 @contextmanager
 def record(folder: str | os.PathLike[str] | None = None) -> Iterator[Recording]:
     """Records the block's launches. However it ends, they are saved in `folder`, if given."""
-    from tritonpipe.toolchains.worker.capture.launches import intercepted
+    from tritonpipe.worker.capture.recorder import intercepted
 
     destination = None if folder is None else Path(folder).absolute()
     if destination:
@@ -64,4 +65,4 @@ def _current_target() -> Target:
     import triton
 
     target = triton.runtime.driver.active.get_current_target()
-    return Target.parse(f"{target.backend}:{target.arch}")
+    return parse_target(f"{target.backend}:{target.arch}")

@@ -1,25 +1,29 @@
 """Scripts and test files, run with no device to record what they launch."""
 
+import dataclasses
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.kernel import Bundle
+from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
-from tritonpipe.model.task import File
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.excerpts import as_text, excerpts, relocated
-from tritonpipe.sources.launches import adjusted, launched_kernel
-from tritonpipe.sources.python import Run, Stop, run_python
+from tritonpipe.sources.launches import adjusted
+from tritonpipe.sources.python import Run, help_for, run_python, surroundings
 from tritonpipe.sources.skeleton import skeleton
 from tritonpipe.store.store import Store
+from tritonpipe.worker.capture.messages import RecordLaunches, Stop
+from tritonpipe.worker.rpc.messages import File
 
 _TEST_FILE_NAME = re.compile(r"test_.*\.py|.*_test\.py")
 _DEFINES_TESTS = re.compile(rb"^(def test|class Test|class \w+\(.*TestCase)", re.MULTILINE)
@@ -34,16 +38,15 @@ _EXTRAS = {
 def load(entry: Entry, context: Context) -> Loaded:
     path = Path(entry.source)
     tests = is_test_file(path)
-    run = run_python("record_launches", path, {"argv": entry.argv, "pytest": tests}, context)
+    run = run_python(RecordLaunches(str(path), surroundings(context), entry.argv, tests), context)
     for stop in run.stops:
-        if hint := _EXTRAS.get(stop.module):
-            message = f"this needs {stop.module}, which is not installed"
+        if hint := _EXTRAS.get(stop.missing):
+            message = f"this needs {stop.missing}, which is not installed"
             raise InputError(message, stop.location, hint)
-    bundles = {key: _with_sources(bundle, context.store) for key, bundle in run.launched.items()}
-    kernels = (launched_kernel(each, bundles[each.bundle]) for each in run.launches)
+    kernels = _with_sources(run.launched, context.store)
     chosen = (adjusted(each, entry) for each in kernels if entry.function in (None, each.name))
     notes = [_stopped(stop, _who(tests, times), run) for stop, times in Counter(run.stops).items()]
-    if not run.launches and not run.stops:
+    if not run.launched and not run.stops:
         notes.append(_launched_nothing(path, list(run.bundles.values()), context.target))
     return Loaded(tuple(chosen), tuple(notes), run.files)
 
@@ -56,14 +59,19 @@ def is_test_file(path: Path) -> bool:
     return bool(_DEFINES_TESTS.search(text)) and enough(signs)
 
 
-def _with_sources(bundle: Bundle, store: Store) -> Bundle:
+def _with_sources(kernels: Sequence[Kernel], store: Store) -> list[Kernel]:
     """Libraries generate kernels into temporary files, and a finding has to show its line."""
+    bundles = [kernel.bundle for kernel in kernels if kernel.bundle]
     moved = {
         file: store.path(store.put(File(".py", as_text(excerpt).encode())))
-        for file, excerpt in excerpts([bundle]).items()
+        for file, excerpt in excerpts(bundles).items()
         if not os.path.exists(file)
     }
-    return relocated(bundle, moved)
+    bundles = [relocated(bundle, moved) for bundle in bundles]
+    return [
+        replace(kernel, bundle=bundle, location=Location(bundle.file, bundle.line))
+        for kernel, bundle in zip(kernels, bundles, strict=True)
+    ]
 
 
 def _who(tests: bool, times: int) -> str:
@@ -73,17 +81,17 @@ def _who(tests: bool, times: int) -> str:
 def _stopped(stop: Stop, who: str, run: Run) -> Finding:
     helps = {
         "time": "give it smaller inputs, or raise --timeout",
-        "exit": "if it needs arguments, put them after `--`" if not run.launches else "",
-        "other": "kernels do not run here, so their outputs are zeros" if run.launches else "",
+        "exit": "if it needs arguments, put them after `--`" if not run.launched else "",
+        "other": "kernels do not run here, so their outputs are zeros" if run.launched else "",
     }
-    outcome = "what it launched is checked" if run.launches else "it had launched nothing"
+    outcome = "what it launched is checked" if run.launched else "it had launched nothing"
     return Finding(
         rule="script-stopped",
-        severity="warning" if run.launches else "error",
+        severity="warning" if run.launched else "error",
         location=stop.location,
         message=f"{who} stopped here: {stop.message}",
         details=(*stop.printed, outcome),
-        help=helps.get(stop.cause, stop.help),
+        help=helps.get(stop.cause, help_for(stop)),
     )
 
 
@@ -98,7 +106,7 @@ def _launched_nothing(path: Path, bundles: list[Bundle], target: Target) -> Find
     if not bundles:
         return note
     pipeline = skeleton(bundles, target)
-    return replace(
+    return dataclasses.replace(
         note,
         location=Location(str(path), bundles[0].line),
         message=f"{note.message}, though it defines {', '.join(each.name for each in bundles)}",

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from tritonpipe.model.kernel import Bundle
+from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.location import display_path
 from tritonpipe.model.target import Target
 

@@ -4,7 +4,6 @@ Loading a kernel's module is one: only running it shows which files it depends o
 """
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +13,8 @@ from msgspec import Struct
 from tritonpipe.model.digest import digest
 from tritonpipe.store.store import Store, decoded
 from tritonpipe.toolchains.fingerprint import file_digest
+from tritonpipe.toolchains.toolchain import import_path
+from tritonpipe.worker.rpc.messages import Observed
 
 T = TypeVar("T")
 
@@ -29,22 +30,25 @@ class Dependencies(Struct, frozen=True):
     """A hash of all the names in the environment, if they matter."""
 
     @classmethod
-    def now(
-        cls,
-        files: Iterable[str] = (),
-        variables: Iterable[str] = (),
-        folders: Iterable[str] = (),
-        variable_names: bool = False,
-    ) -> "Dependencies":
+    def of(cls, observed: Observed) -> "Dependencies":
+        """As they are now."""
         return cls(
-            {path: file_digest(Path(path)) for path in files},
-            {name: digest(os.environ.get(name)) for name in variables},
-            {path: digest(names_in(path)) for path in folders},
-            digest(sorted(os.environ)) if variable_names else "",
+            {path: file_digest(Path(path)) for path in observed.files},
+            {name: digest(os.environ.get(name)) for name in observed.variables},
+            {path: digest(names_in(path)) for path in observed.folders},
+            digest(sorted(os.environ)) if observed.listed_variables else "",
         )
 
-    def unchanged(self) -> bool:
-        return self == self.now(self.files, self.variables, self.folders, bool(self.variable_names))
+    def changed(self) -> list[str]:
+        """The files, folders and variables that are no longer as they were."""
+        files, folders, variables = tuple(self.files), tuple(self.folders), tuple(self.variables)
+        now = self.of(Observed(files, folders, variables, bool(self.variable_names)))
+        before, after = (state._by_name() for state in (self, now))
+        return [name for name in before if before[name] != after[name]]
+
+    def _by_name(self) -> dict[str, str]:
+        folders = {f"{path}/": state for path, state in self.folders.items()}
+        return self.files | folders | self.variables | {"the environment": self.variable_names}
 
 
 def names_in(folder: str) -> list[str]:
@@ -65,6 +69,12 @@ def remember(store: Store, key: str, value: object, dependencies: Dependencies) 
 
 def recall(store: Store, key: str, shape: type[T]) -> T | None:
     memo = store.load("memos", key, _Memo)
-    if memo is None or not memo.dependencies.unchanged():
+    if memo is None or memo.dependencies.changed():
         return None
     return decoded(memo.value, shape)
+
+
+def installed_distributions() -> list[str]:
+    """The names of the installed packages' records, which tell their versions."""
+    listings = map(names_in, dict.fromkeys(import_path()))
+    return [name for names in listings for name in names if name.endswith(("-info", ".pth"))]

@@ -7,10 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from tritonpipe.model.digest import digest
+from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.result import Failure
-from tritonpipe.model.task import Answer
+from tritonpipe.store.memo import Dependencies
 from tritonpipe.store.store import Blob, Store
+from tritonpipe.worker.rpc.messages import Answer, Observed
 
 Names = tuple[str, ...]
 _RECORDS_IN_MEMORY = 4096
@@ -18,22 +19,28 @@ _RECORDS_IN_MEMORY = 4096
 
 class Record(Struct, frozen=True, kw_only=True):
     key: str
-    ingredients: dict[str, Any]
-    reads: dict[str, Any]
-    """The facts that the stage read, with their values."""
+    ingredients: dict[str, str]
+    reads: dict[str, str]
+    """Hashes of the facts that the stage read."""
+    dependencies: Dependencies | None
+    """What else it looked at, as a Python pass may."""
     published: str
     """A hash of all that later stages can see."""
     files: dict[str, Blob]
     metrics: dict[str, int]
     findings: tuple[Finding, ...]
-    outcome: str
+    outcome: Outcome
     failure: Failure | None
     seconds: float
 
 
-def facts_read(facts: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    """That a fact was absent counts too."""
-    return {name: facts.get(name) for name in names}
+def facts_read(facts: Mapping[str, Any], names: Iterable[str]) -> dict[str, list[Any]]:
+    """A fact that is absent differs from one that is None."""
+    return {name: [facts[name]] if name in facts else [] for name in names}
+
+
+def hashed(values: Mapping[str, object]) -> dict[str, str]:
+    return {name: digest(value) for name, value in values.items()}
 
 
 class Records:
@@ -63,16 +70,19 @@ class Records:
         return self._store.load("results", key, Record)
 
     def add(
-        self, kind: str, ingredients: dict[str, Any], facts: Mapping[str, Any], answer: Answer
+        self, kind: str, ingredients: dict[str, str], facts: Mapping[str, Any], answer: Answer[Any]
     ) -> Record:
         """Stores the answer's files, and the answer too if it would come out the same again."""
         files = {role: self._store.put(file) for role, file in answer.files.items()}
         self._intact.update(files.values())
-        reads = facts_read(facts, answer.reads)
+        reads = facts_read(facts, answer.facts_read)
         record = Record(
             key=digest(digest(ingredients), reads),
             ingredients=ingredients,
-            reads=reads,
+            reads=hashed(reads),
+            dependencies=Dependencies.of(answer.observed)
+            if answer.observed != Observed()
+            else None,
             published=digest(files, answer.metrics, answer.outcome, answer.failure),
             files=files,
             metrics=answer.metrics,
@@ -82,7 +92,7 @@ class Records:
             seconds=answer.seconds,
         )
         if answer.repeatable:
-            self._note_read_set(kind, answer.reads)
+            self._note_read_set(kind, answer.facts_read)
             self._store.save("results", record.key, record)
         return record
 
@@ -105,6 +115,8 @@ class Records:
         """Raises on a miss, so that `lru_cache` forgets it."""
         record = self.get(key)
         if record is None or not all(map(self._is_intact, record.files.values())):
+            raise LookupError(key)
+        if record.dependencies and record.dependencies.changed():
             raise LookupError(key)
         return record
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from tritonpipe.model.digest import digest_bytes
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.files import write_atomically
-from tritonpipe.model.task import File
+from tritonpipe.worker.rpc.messages import File
 
 T = TypeVar("T")
 

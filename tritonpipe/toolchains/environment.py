@@ -24,6 +24,9 @@ COMPILER_PREFIXES = (
     "TRITON_",
     "USE_IR_LOC",
 )
+OPTION_VARIABLES = ("PTXAS_OPTIONS",)
+"""These only set an option's default, so they are in the keys of the stages that read it."""
+
 # These would stop a worker from compiling, or have it write to the user's own Triton folders.
 _WITHHELD = frozenset({"TRITON_CACHE_DIR", "TRITON_DUMP_DIR", "TRITON_HOME", "TRITON_INTERPRET"})
 # Compilers allocate many small objects. Larger caches and pages save them about a tenth.

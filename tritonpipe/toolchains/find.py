@@ -5,178 +5,176 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
 
-from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, ToolchainError, suggest
 from tritonpipe.model.location import Location
-from tritonpipe.model.target import Backend
+from tritonpipe.toolchains.distribution import Distribution
 from tritonpipe.toolchains.environment import pinned_only
-from tritonpipe.toolchains.fingerprint import files_digest
+from tritonpipe.toolchains.fingerprint import files_digest, tree_digest
 from tritonpipe.toolchains.install import installed_python, python_for
-from tritonpipe.toolchains.toolchain import Toolchain, ToolchainKind
-
-PINNED: dict[ToolchainKind, str] = {
-    "triton": "triton==3.9.0",
-    "triton-ascend": "triton-ascend==3.2.0",
-    "ascendnpu-ir": "ascendnpu-ir==1.2.0",
-}
-KINDS_FOR: dict[Backend, tuple[ToolchainKind, ...]] = {
-    "cuda": ("triton",),
-    "hip": ("triton",),
-    "ascend": ("triton-ascend", "ascendnpu-ir"),
-}
-"""The toolchains that each back end needs. The first is the one that has `triton`."""
-
-OLDEST_TRITON = (3, 6)
+from tritonpipe.toolchains.toolchain import Origin, Toolchain
 
 _REQUIREMENT = re.compile(r"([\w-]+)\s*((?:[<>=!~]=?\s*[\w.*+]+\s*,?\s*)*)")
-_PACKAGES = ("triton", "ascendnpuir")
-_PROBE = f"""
-import importlib.util
-for name in {_PACKAGES}:
+_FIND_PACKAGES = """
+import importlib.util, sys
+for name in sys.argv[1:]:
     print(getattr(importlib.util.find_spec(name), "origin", None) or "")
 """
-# A wheel's RECORD vouches for the rest. These are the files that people patch in place.
-_PATCHABLE = ("backends/*/compiler.py", "compiler/*.py", "language/*.py", "knobs.py")
 
 
 class Choice:
     """A toolchain that a pipeline or a flag names. It is installed only if a job needs it."""
 
-    def __init__(self, text: str, location: Location | None = None) -> None:
-        self._text = text
-        self._found: dict[ToolchainKind, Toolchain] = {}
+    def __init__(
+        self, text: str, known: Sequence[Distribution], location: Location | None = None
+    ) -> None:
+        self._found: dict[Distribution, Toolchain] = {}
         if requirement := _REQUIREMENT.fullmatch(text):
+            by_name = {distribution.name: distribution for distribution in known}
             name = requirement[1].lower().replace("_", "-")
-            if name not in PINNED:
-                hint = suggest(name, PINNED) + " (a path to an interpreter needs a '/')"
+            if name not in by_name:
+                hint = suggest(name, by_name) + " (a path to an interpreter needs a '/')"
                 raise InputError(f"unknown toolchain '{text}'", location, hint)
-            self.kinds = [cast(ToolchainKind, name)]
-            self._text = name + requirement[2].replace(" ", "")
+            self.distributions = [by_name[name]]
+            self._requirement = name + requirement[2].replace(" ", "")
         else:
-            self._found = _at_path(Path(text), location)
-            self.kinds = list(self._found)
+            self._found = _at_path(Path(text), known, location)
+            self.distributions = list(self._found)
 
-    def toolchain(self, kind: ToolchainKind) -> Toolchain:
-        return self._found.get(kind) or _managed(kind, python_for(self._text))
+    def toolchain(self, distribution: Distribution) -> Toolchain:
+        return self._found.get(distribution) or _installing(distribution, self._requirement)
 
 
-def find(kind: ToolchainKind, choices: Sequence[Choice] = ()) -> list[Toolchain]:
-    """Every toolchain of this kind to compile with, installing those that are missing."""
-    if named := [choice.toolchain(kind) for choice in choices if kind in choice.kinds]:
+def find(distribution: Distribution, choices: Sequence[Choice] = ()) -> list[Toolchain]:
+    """Every toolchain of this distribution to compile with, installing those that are missing."""
+    offering = (choice for choice in choices if distribution in choice.distributions)
+    if named := [choice.toolchain(distribution) for choice in offering]:
         return list({toolchain.fingerprint: toolchain for toolchain in named}.values())
-    return [available(kind) or _managed(kind, python_for(PINNED[kind]))]
+    return [available(distribution) or _installing(distribution, distribution.requirement)]
 
 
-def triton_for_our_python(newest: str) -> Toolchain:
+def for_our_python(distribution: Distribution, newest: str) -> Toolchain:
     """One under which the user's compiled packages, such as torch, can be imported."""
-    oldest = ".".join(map(str, OLDEST_TRITON))
-    return _managed("triton", python_for(f"triton>={oldest},<={newest}", our_python=True))
+    requirement = f"{distribution.name}>={_dotted(distribution.oldest)},<={newest}"
+    return _managed(distribution, python_for(distribution, requirement, our_python=True))
 
 
-def available(kind: ToolchainKind) -> Toolchain | None:
-    """The default toolchain of this kind, if using it takes no installing."""
-    if (own := in_this_interpreter().get(kind)) and is_supported(own):
+def available(distribution: Distribution) -> Toolchain | None:
+    """The default toolchain of this distribution, if using it takes no installing."""
+    if (own := in_this_interpreter(distribution)) and _is_supported(distribution, own):
         return own
-    python = installed_python(PINNED[kind])
-    return _managed(kind, python) if python else None
+    python = installed_python(distribution.requirement)
+    return _managed(distribution, python) if python else None
 
 
-def in_this_interpreter() -> dict[ToolchainKind, Toolchain]:
-    if pinned_only():
-        return {}
-    specs = filter(None, map(importlib.util.find_spec, _PACKAGES))
-    folders = [Path(spec.origin).parent for spec in specs if spec.origin]
-    return _toolchains_in(folders, python=sys.executable, origin="this interpreter")
+def in_this_interpreter(distribution: Distribution) -> Toolchain | None:
+    spec = None if pinned_only() else importlib.util.find_spec(distribution.package)
+    if spec and spec.origin and distribution.is_at(package := Path(spec.origin).parent):
+        return _describe(distribution, package, sys.executable, "this interpreter")
+    return None
 
 
-def is_supported(toolchain: Toolchain) -> bool:
-    release = tuple(map(int, re.findall(r"\d+", toolchain.version)[:2]))
-    return toolchain.kind != "triton" or release >= OLDEST_TRITON
+def _installing(distribution: Distribution, requirement: str) -> Toolchain:
+    return _managed(distribution, python_for(distribution, requirement))
 
 
-def _managed(kind: ToolchainKind, python: Path) -> Toolchain:
+def _managed(distribution: Distribution, python: Path) -> Toolchain:
     (site,) = python.parent.parent.glob("lib/python*/site-packages")
-    folders = [site / name for name in _PACKAGES if (site / name).is_dir()]
-    found = _toolchains_in(folders, python=str(python), origin="installed by tritonpipe")
-    if kind not in found:
-        raise ToolchainError(f"{site} has lost its {kind}", hint=f"delete {python.parent.parent}")
-    return _require_support(found[kind], None)
+    if not distribution.is_at(package := site / distribution.package):
+        hint = f"delete {python.parent.parent}"
+        raise ToolchainError(f"{site} has lost its {distribution.name}", hint=hint)
+    toolchain = _describe(distribution, package, str(python), "installed by tritonpipe")
+    return _require_support(distribution, toolchain, None)
 
 
-def _at_path(path: Path, location: Location | None) -> dict[ToolchainKind, Toolchain]:
-    """What an interpreter, an environment, a bishengir-compile or its folder provides."""
+def _at_path(
+    path: Path, known: Sequence[Distribution], location: Location | None
+) -> dict[Distribution, Toolchain]:
+    """What an interpreter, an environment, a compiler's program or its folder provides."""
+    by_program = {distribution.program: distribution for distribution in known}
+    by_program.pop("", None)
+    inside = [path / "bin/python", *(path / at / name for name in by_program for at in ("", "bin"))]
+    program = next((file.absolute() for file in (path, *inside) if file.is_file()), None)
+    if program is None:
+        programs = "".join(f", or a {name}" for name in by_program)
+        hint = f"name a requirement such as triton==3.6.0, an interpreter{programs}"
+        raise InputError(f"no toolchain at '{path}'", location, hint)
+    for name, distribution in by_program.items():
+        if program.name.startswith(name):
+            return {distribution: _describe_programs(distribution, program, location)}
+    packages = dict.fromkeys(distribution.package for distribution in known)
+    origins = _output([str(program), "-c", _FIND_PACKAGES, *packages], location).splitlines()
+    found = {
+        distribution: _require_support(
+            distribution, _describe(distribution, package, str(program), "named"), location
+        )
+        for package in (Path(origin).parent for origin in origins if origin)
+        for distribution in known
+        if distribution.is_at(package)
+    }
+    if not found:
+        names = ", ".join(distribution.name for distribution in known)
+        raise ToolchainError(f"{program} has none of {names} installed", location)
+    return found
+
+
+def _output(command: list[str], location: Location | None) -> str:
     import subprocess
 
-    inside = (path / "bin/python", path / "bishengir-compile", path / "bin/bishengir-compile")
-    program = next((each.absolute() for each in (path, *inside) if each.is_file()), None)
-    if program is None:
-        hint = "name a requirement such as triton==3.6.0, an interpreter, or a bishengir-compile"
-        raise InputError(f"no toolchain at '{path}'", location, hint)
-    is_bishengir = program.name.startswith("bishengir-compile")
-    command = [str(program), *(["--version"] if is_bishengir else ["-c", _PROBE])]
     try:
-        output = subprocess.check_output(command, text=True, cwd="/", stderr=subprocess.DEVNULL)
+        return subprocess.check_output(command, text=True, cwd="/", stderr=subprocess.DEVNULL)
     except (OSError, subprocess.CalledProcessError) as error:
         cause = getattr(error, "strerror", "it exited with an error")
-        raise ToolchainError(f"cannot run {program}: {cause}", location) from None
-    if is_bishengir:
-        return {"ascendnpu-ir": _bishengir(program, output)}
-    folders = [Path(origin).parent for origin in output.splitlines() if origin]
-    if found := _toolchains_in(folders, python=str(program), origin="named"):
-        return {kind: _require_support(each, location) for kind, each in found.items()}
-    raise ToolchainError(f"{program} has none of {', '.join(PINNED)} installed", location)
+        raise ToolchainError(f"cannot run {command[0]}: {cause}", location) from None
 
 
-def _bishengir(program: Path, banner: str) -> Toolchain:
-    version = re.search(r"\d+\.\d+\.\d+", banner)
+def _describe_programs(
+    distribution: Distribution, program: Path, location: Location | None
+) -> Toolchain:
+    """Outside a wheel, they may share their folder with many others."""
+    version = re.search(r"\d+\.\d+\.\d+", _output([str(program), "--version"], location))
+    folder, family = program.parent, distribution.program.partition("-")[0]
+    files = [*folder.glob(f"{family}-*"), *folder.parent.glob("lib/*.bc")]
     return Toolchain(
-        kind="ascendnpu-ir",
+        name=distribution.name,
         version=version[0] if version else "unknown",
         origin="named",
         python=sys.executable,
-        folder=str(program.parent),
-        fingerprint=files_digest(program.parent.glob("bishengir-*")),
+        folder=str(folder),
+        fingerprint=files_digest(files, folder),
     )
 
 
-def _toolchains_in(packages: list[Path], **whose: Any) -> dict[ToolchainKind, Toolchain]:
-    toolchains = [_describe(package, **whose) for package in packages]
-    return {toolchain.kind: toolchain for toolchain in toolchains}
-
-
-def _describe(package: Path, **whose: Any) -> Toolchain:
+def _describe(distribution: Distribution, package: Path, python: str, origin: Origin) -> Toolchain:
     """Reads a package's files, since importing it would take a third of a second."""
-    kind: ToolchainKind
-    if package.name == "ascendnpuir":
-        kind, folder = "ascendnpu-ir", package / "bin"
-    else:
-        kind = "triton-ascend" if (package / "backends/ascend").is_dir() else "triton"
-        folder = package
-    wheel = next(package.parent.glob(f"{kind.replace('-', '_')}-*.dist-info"), None)
-    patchable = [path for pattern in _PATCHABLE for path in package.glob(pattern)]
+    wheel = next(package.parent.glob(f"{distribution.name.replace('-', '_')}-*.dist-info"), None)
     if wheel:
         version = wheel.stem.partition("-")[2]
-        content = _recorded_content(wheel / "RECORD", package.name)
     else:
         declared = re.search(r"__version__ = .(.+).", (package / "__init__.py").read_text("utf-8"))
         version = declared[1] if declared else "unknown"
-        content = files_digest([*package.glob("_C/*.so"), *folder.glob("bishengir-*")])
-    fingerprint = digest(content, files_digest(patchable))
     return Toolchain(
-        kind=kind, version=version, folder=str(folder), fingerprint=fingerprint, **whose
+        name=distribution.name,
+        version=version,
+        origin=origin,
+        python=python,
+        folder=str(package / "bin" if distribution.program else package),
+        fingerprint=tree_digest(package),
     )
 
 
-def _recorded_content(record: Path, package: str) -> str:
-    """The hashes that the wheel shipped with, less what the installer added."""
-    lines = record.read_text("utf-8").splitlines()
-    return digest(sorted(x for x in lines if x.startswith(f"{package}/") and ".pyc," not in x))
+def _is_supported(distribution: Distribution, toolchain: Toolchain) -> bool:
+    return tuple(map(int, re.findall(r"\d+", toolchain.version)[:2])) >= distribution.oldest
 
 
-def _require_support(toolchain: Toolchain, location: Location | None) -> Toolchain:
-    if not is_supported(toolchain):
-        oldest = ".".join(map(str, OLDEST_TRITON))
+def _require_support(
+    distribution: Distribution, toolchain: Toolchain, location: Location | None
+) -> Toolchain:
+    if not _is_supported(distribution, toolchain):
+        oldest = _dotted(distribution.oldest)
         raise ToolchainError(f"{toolchain} is too old: {oldest} is the oldest that works", location)
     return toolchain
+
+
+def _dotted(release: tuple[int, ...]) -> str:
+    return ".".join(map(str, release))

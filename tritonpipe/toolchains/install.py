@@ -7,14 +7,9 @@ from pathlib import Path
 
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import ToolchainError
+from tritonpipe.toolchains.distribution import Distribution
 from tritonpipe.toolchains.environment import base_interpreter, toolchain_folder
 
-# What each distribution needs but does not declare, and the Pythons that it has wheels for.
-_NEEDS: dict[str, tuple[tuple[str, ...], range]] = {
-    "triton": (("numpy",), range(11, 15)),
-    "triton-ascend": (("setuptools", "pybind11", "numpy"), range(9, 12)),
-    "ascendnpu-ir": ((), range(10, 14)),
-}
 _COMPLETE = "tritonpipe-complete"
 
 
@@ -24,7 +19,7 @@ def installed_python(requirement: str, our_python: bool = False) -> Path | None:
     return python if (folder / _COMPLETE).exists() and python.exists() else None
 
 
-def python_for(requirement: str, our_python: bool = False) -> Path:
+def python_for(distribution: Distribution, requirement: str, our_python: bool = False) -> Path:
     """The interpreter of an environment that meets `requirement`, installed if need be."""
     if python := installed_python(requirement, our_python):
         return python
@@ -36,7 +31,7 @@ def python_for(requirement: str, our_python: bool = False) -> Path:
         print(f"Installing {requirement} into {folder} (once) ...", file=sys.stderr, flush=True)
         with FileLock(f"{folder}.lock"):
             if not installed_python(requirement, our_python):
-                _install(requirement, folder, our_python)
+                _install(distribution, requirement, folder, our_python)
     except OSError as error:
         raise ToolchainError(
             f"cannot install {requirement} into {folder}: {error.strerror}",
@@ -52,15 +47,14 @@ def _folder(requirement: str, our_python: bool) -> Path:
     return toolchain_folder() / f"{readable}-{digest(requirement)[:6]}"
 
 
-def _install(requirement: str, folder: Path, our_python: bool) -> None:
+def _install(distribution: Distribution, requirement: str, folder: Path, our_python: bool) -> None:
     import shlex
     import shutil
     import subprocess
 
     from uv import find_uv_bin
 
-    companions, minors = _NEEDS[re.split(r"[^\w-]", requirement)[0]]
-    packages = [requirement, *companions]
+    packages, minors = [requirement, *distribution.companions], distribution.pythons
     # The same Python as the user's lets a kernel's module import the user's compiled packages.
     fitting = sys.executable if sys.version_info.minor in minors else None
     base = base_interpreter() or fitting or f">=3.{minors.start},<3.{minors.stop}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import select
 import shutil
 import signal
@@ -10,19 +11,31 @@ import subprocess
 import tempfile
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
-from msgspec.structs import replace
 
 from tritonpipe.model.errors import ToolchainError
-from tritonpipe.model.result import Failure
-from tritonpipe.model.task import Answer, File, Limits, Task
+from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.toolchains.environment import worker_environment
-from tritonpipe.toolchains.toolchain import WORKER_FOLDER, Interpreter
-from tritonpipe.toolchains.worker.protocol import WILL
+from tritonpipe.toolchains.fingerprint import PACKAGE_FOLDER
+from tritonpipe.toolchains.task import Limits, Task
+from tritonpipe.toolchains.toolchain import Interpreter
+from tritonpipe.worker.rpc.messages import (
+    CRASH_REPORT,
+    JOURNAL,
+    PUBLISHED,
+    Answer,
+    CrashReport,
+    Envelope,
+    File,
+    Reply,
+    reply_type,
+)
 
+_START = PACKAGE_FOLDER / "worker/rpc/start.py"
 _SECONDS_BETWEEN_CHECKS = 0.5
 _LOG_TAIL_BYTES = 20_000
 # A compiler raises these on itself. Any other signal came from outside.
@@ -30,7 +43,7 @@ _CRASH_SIGNALS = {signal.SIGABRT, signal.SIGSEGV, signal.SIGILL, signal.SIGFPE, 
 
 
 class _WorkerLost(Exception):
-    def __init__(self, outcome: str, message: str, help: str = "") -> None:
+    def __init__(self, outcome: Outcome, message: str, help: str = "") -> None:
         self.outcome, self.message, self.help = outcome, message, help
 
 
@@ -46,7 +59,7 @@ class Worker:
         arguments = [str(theirs.fileno()), str(self._scratch), *interpreter.import_path]
         with theirs:
             self._process = subprocess.Popen(
-                [interpreter.python, str(WORKER_FOLDER / "start.py"), *arguments],
+                [interpreter.python, str(_START), *arguments],
                 stdin=subprocess.PIPE,
                 stdout=self._log,
                 stderr=self._log,
@@ -61,16 +74,19 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def run(self, task: Task) -> Answer:
+    def run(self, task: Task[Reply]) -> Answer[Reply]:
         folder = self._scratch / "task"
         started = time.monotonic()
         try:
             folder.mkdir(exist_ok=True)
             self._log.truncate(0)
-            self._send(_unpack(task, folder))
-            return _pack(self._receive(task.limits, started), folder)
+            self._send(_envelope(task, folder))
+            received = self._receive(task.limits, started)
+            shape = cast(Any, Answer)[reply_type(task.request)]
+            answer: Answer[Reply] = msgspec.convert(received, shape)
+            return replace(answer, files=_published(folder) | _journal(folder))
         except _WorkerLost as lost:
-            advice, files = _will(folder)
+            advice, files = _crash_report(folder)
             help = "; ".join(filter(None, (advice, lost.help)))
             failure = Failure(lost.message, log=self.printed(), help=help)
             self.stop()
@@ -78,7 +94,7 @@ class Worker:
             return Answer(
                 outcome=lost.outcome,
                 failure=failure,
-                files=files,
+                files=files | _journal(folder),
                 repeatable=False,
                 seconds=seconds,
             )
@@ -110,10 +126,10 @@ class Worker:
         for resource in (self._replies, self._channel, self._log):
             resource.close()
 
-    def _send(self, message: dict[str, Any]) -> None:
+    def _send(self, envelope: Envelope) -> None:
         # If the worker is gone, the reply says how it ended.
         with suppress(ConnectionError):
-            self._channel.sendall(json.dumps(message).encode() + b"\n")
+            self._channel.sendall(pickle.dumps(envelope, protocol=4))
 
     def _receive(self, limits: Limits, started: float) -> dict[str, Any]:
         deadline = started + limits.seconds
@@ -154,23 +170,22 @@ def _how_it_ended(status: int) -> _WorkerLost:
     return _WorkerLost("killed", f"the process was killed by {name}")
 
 
-def _will(folder: Path) -> tuple[str, dict[str, File]]:
-    """What a handler left with `Request.in_case_of_death`. It may have died writing it."""
-    with suppress(FileNotFoundError, ValueError):
-        will = json.loads((folder / WILL).read_bytes())
-        return will["help"], {"reproducer": File(".mlir", will["reproducer"].encode())}
-    return "", {}
-
-
-def _unpack(task: Task, folder: Path) -> dict[str, Any]:
-    """The task as JSON, with its files written out: compilers want paths."""
+def _envelope(task: Task[Any], folder: Path) -> Envelope:
+    """The task with its files written out, since compilers want paths."""
     inputs = []
-    for position, each in enumerate(task.inputs):
+    for position, given in enumerate(task.inputs):
         stem = f"{folder}/input{position}-"
-        paths = {role: _on_disk(file, stem + role) for role, file in each.files.items()}
-        inputs.append(replace(each, files=paths))
-    plain: dict[str, Any] = msgspec.to_builtins(replace(task, inputs=tuple(inputs)))
-    return plain | {"folder": str(folder)}
+        paths = {role: _on_disk(file, stem + role) for role, file in given.files.items()}
+        inputs.append(replace(given, files=paths))
+    return Envelope(
+        request=task.request,
+        inputs=tuple(inputs),
+        facts=task.facts,
+        options=task.options,
+        toolchain_folders={toolchain.name: toolchain.folder for toolchain in task.toolchains},
+        folder=str(folder),
+        seconds=task.limits.seconds,
+    )
 
 
 def _on_disk(file: File | str, stem: str) -> str:
@@ -180,9 +195,20 @@ def _on_disk(file: File | str, stem: str) -> str:
     return stem + file.suffix
 
 
-def _pack(reply: dict[str, Any], folder: Path) -> Answer:
-    files = {
-        role: File(Path(name).suffix, (folder / name).read_bytes())
-        for role, name in reply.pop("files").items()
-    }
-    return replace(msgspec.convert(reply, Answer), files=files)
+def _published(folder: Path) -> dict[str, File]:
+    paths = sorted((folder / PUBLISHED).glob("*"))
+    return {path.stem: File(path.suffix, path.read_bytes()) for path in paths}
+
+
+def _journal(folder: Path) -> dict[str, File]:
+    with suppress(FileNotFoundError):
+        return {JOURNAL: File(".jsonl", (folder / JOURNAL).read_bytes())}
+    return {}
+
+
+def _crash_report(folder: Path) -> tuple[str, dict[str, File]]:
+    """The advice and the files that a handler left. It may have died while it wrote them."""
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        report = msgspec.json.decode((folder / CRASH_REPORT).read_bytes(), type=CrashReport)
+        return report.help, {"reproducer": File(".mlir", report.reproducer.encode())}
+    return "", {}

@@ -1,16 +1,31 @@
-"""What a toolchain is."""
+"""What a toolchain is, and how a worker is started in one."""
 
 import os
 import sys
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-ToolchainKind = Literal["triton", "triton-ascend", "ascendnpu-ir"]
-"""The distribution that a toolchain holds. `ascendnpu-ir` is bishengir-compile."""
+from tritonpipe.model.digest import digest
+from tritonpipe.toolchains.fingerprint import variables_with_content
 
-WORKER_FOLDER = Path(__file__).parent / "worker"
+Origin = Literal["named", "this interpreter", "installed by tritonpipe"]
+
+
+class Toolchain(Struct, frozen=True, kw_only=True):
+    name: str
+    """That of its distribution."""
+    version: str
+    origin: Origin
+    python: str
+    folder: str
+    """The `triton` package, or the folder that holds its programs."""
+    fingerprint: str
+    """A hash of its content."""
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
 
 
 class Interpreter(Struct, frozen=True):
@@ -19,26 +34,19 @@ class Interpreter(Struct, frozen=True):
     python: str
     import_path: tuple[str, ...] = ()
     env: tuple[tuple[str, str], ...] = ()
+    content: str = ""
+    """A hash of the code that a worker loads once, so that none outlives a change to it."""
 
 
-class Toolchain(Struct, frozen=True, kw_only=True):
-    kind: ToolchainKind
-    version: str
-    origin: Literal["named", "this interpreter", "installed by tritonpipe"]
-    python: str
-    folder: str
-    """The `triton` package, or the folder that holds bishengir-compile."""
-    fingerprint: str
-    """A hash of its content."""
-
-    def __str__(self) -> str:
-        return f"{self.kind} {self.version}"
-
-    def interpreter(self, env: dict[str, str]) -> Interpreter:
-        site = os.path.dirname(self.folder)
-        return Interpreter(self.python, (site,), tuple(sorted(env.items())))
+def interpreter_for(toolchains: Sequence[Toolchain], env: Mapping[str, str]) -> Interpreter:
+    """The first toolchain's. With none it is tritonpipe's own, which has the MLIR bindings."""
+    if not toolchains:
+        return Interpreter(sys.executable, import_path())
+    first = toolchains[0]
+    content = digest(first.fingerprint, variables_with_content(env))
+    site = os.path.dirname(first.folder)
+    return Interpreter(first.python, (site,), tuple(sorted(env.items())), content)
 
 
-def host_interpreter() -> Interpreter:
-    """The one that runs tritonpipe, and so has the MLIR bindings."""
-    return Interpreter(sys.executable, tuple(map(os.path.abspath, sys.path)))
+def import_path() -> tuple[str, ...]:
+    return tuple(map(os.path.abspath, sys.path))

@@ -6,21 +6,21 @@ another often takes out again.
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
-import msgspec
-
+from tritonpipe.backends import syntax_of
+from tritonpipe.backends.contract import Syntax
+from tritonpipe.backends.triton import MLIR
 from tritonpipe.execution.session import Session
-from tritonpipe.graph.action import BINARY_KINDS, MLIR_KINDS, Action
-from tritonpipe.graph.compilers import COMPILER_STAGES
+from tritonpipe.graph.action import Action
 from tritonpipe.graph.plan import Plan
 from tritonpipe.model.errors import InputError, unknown
-from tritonpipe.model.task import File
-from tritonpipe.workbench.debug_info import ANY_MLIR, without_locations
+from tritonpipe.workbench.debug_info import without_locations
 from tritonpipe.workbench.show import stage_text
 from tritonpipe.workbench.subjects import Subject
 from tritonpipe.workbench.trace import is_traceable, trace
+from tritonpipe.worker.rpc.messages import File
 
 Evidence = Callable[[str], str | None]
 """What shows that the thing is in a module, or None if it is not there."""
@@ -60,13 +60,13 @@ def pattern_turns(subject: Subject, pattern: str, only: str | None) -> list[Turn
     except re.error as error:
         raise InputError(f"'{pattern}' is not a regular expression: {error}") from None
     for stage in subject.stages:
-        if only not in (None, stage.name) or stage.kind in BINARY_KINDS:
+        if only not in (None, stage.name) or (syntax := syntax_of(stage.kind)) is None:
             continue
         turns = []
         if is_traceable(subject, stage.name):
-            turns = list(_turns(subject, stage.name, partial(_matching_line, regex, ANY_MLIR)))
+            turns = list(_turns(subject, stage.name, partial(_matching_line, regex, MLIR)))
         if not turns and stage.artifact:
-            line = _matching_line(regex, stage.kind or "", stage_text(stage))
+            line = _matching_line(regex, syntax, stage_text(stage))
             turns = [Turn(stage.name, "", line)] if line else []
         if turns:
             return turns
@@ -77,11 +77,9 @@ def stage_of_rule(session: Session, plan: Plan, rule: str) -> str:
     """The stage that runs the rule's pass, which a pipeline may have given another name."""
     stages: dict[str, str] = {}
     for target, listed in plan.pipeline.stages.items():
-        for stage in listed:
-            if stage.uses and stage.uses not in COMPILER_STAGES:
-                described = session.probes.describe_pass(stage, target)
-                if not described.rewrites:
-                    stages |= {described.name: stage.name, stage.name: stage.name}
+        for name, described in session.probes.describe_passes(listed, target).items():
+            if not described.declared.rewrites:
+                stages |= {described.declared.name: name, name: name}
     if rule not in stages:
         raise unknown("rule for these targets", rule, stages)
     return stages[rule]
@@ -97,7 +95,7 @@ def rule_turns(subject: Subject, rule_stage: str) -> list[Turn]:
     evidence = partial(_first_finding, subject, action, last.name)
     if action.runs_when == "failed":
         return failure_turns(subject) if evidence(None) else []
-    if last.kind in MLIR_KINDS and is_traceable(subject, last.name):
+    if syntax_of(last.kind) == MLIR and is_traceable(subject, last.name):
         return list(_turns(subject, last.name, evidence, generic=True))
     return [Turn(last.name, "", fired)] if (fired := evidence(None)) else []
 
@@ -115,21 +113,18 @@ def _turns(
             yield Turn(stage, label, judge(module))
 
 
-def _matching_line(regex: re.Pattern[str], kind: str, module: str) -> str | None:
-    lines = without_locations(module, kind).splitlines()
+def _matching_line(regex: re.Pattern[str], syntax: Syntax, module: str) -> str | None:
+    lines = without_locations(module, syntax).splitlines()
     return next((line.strip() for line in lines if regex.search(line)), None)
 
 
 def _first_finding(subject: Subject, action: Action, stage: str, module: str | None) -> str | None:
     """With `module` as the stage's output. A rule that cannot read half-lowered IR is quiet."""
     changed = {"ir": File(".mlir", module.encode())} if module else {}
-    inputs = [
-        msgspec.structs.replace(each, files={**each.files, **changed})
-        if each.stage == stage
-        else each
-        for each in map(subject.published, action.needs)
-    ]
-    for finding in subject.rerun(action, inputs).findings:
+    published = {name: subject.published(name) for name in action.needs}
+    published[stage] = replace(published[stage], files={**published[stage].files, **changed})
+    inputs = [published[name] for name in action.needs]
+    for finding in subject.ask(action.request, action, inputs).findings:
         place = finding.location if finding.file else subject.result.job.kernel.location
         return f"{place}: {finding.message}"
     return None

@@ -4,16 +4,9 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from tritonpipe.workbench.debug_info import ANY_MLIR, syntax_of, without_locations
+from tritonpipe.backends.contract import Syntax
+from tritonpipe.workbench.debug_info import without_locations
 
-_NAMES = {
-    # Values, blocks, and aliases such as #blocked2, which are numbered as they come.
-    ANY_MLIR: r"%[\w$.-]+|\^bb\d+|#[a-z_]+\d*\b(?![.<])",
-    "llir": r"%[\w$.-]+|![0-9]+",
-    # %tid.x and the like are the hardware's.
-    "ptx": r"%(?:r|rd|rs|rq|f|fd|h|hh|p)\d+\b",
-}
-_NO_NAMES = "(?!)"
 _STRING = r'"(?:[^"\\]|\\.)*"'
 # Results, and the arguments of blocks and loops. A use has a space before its colon.
 _DEFINED = re.compile(r"%[\w$.-]+(?=(?::\d+)?(?:, %[\w$.-]+)* = |: )")
@@ -23,10 +16,10 @@ Line = tuple[str, str]
 """` `, `-` or `+`, and the text."""
 
 
-def unified_diff(left: str, right: str, kind: str) -> list[str]:
+def unified_diff(left: str, right: str, syntax: Syntax) -> list[str]:
     """The hunks, with no heading. Empty if the two are the same."""
-    old, new = (without_locations(each, kind).splitlines() for each in (left, right))
-    lines = list(_aligned(old, new, _Pairing(kind)))
+    old, new = (without_locations(each, syntax).splitlines() for each in (left, right))
+    lines = list(_aligned(old, new, _Pairing(syntax)))
     changed = [at for at, (mark, _) in enumerate(lines) if mark != " "]
     near = {at + step for at in changed for step in range(-_CONTEXT, _CONTEXT + 1)}
     output = []
@@ -60,9 +53,8 @@ def _aligned(left: list[str], right: list[str], names: "_Pairing") -> Iterator[L
 class _Pairing:
     """Which value on the right stands for which on the left."""
 
-    def __init__(self, kind: str) -> None:
-        names = _NAMES.get(syntax_of(kind), _NO_NAMES)
-        self._string_or_name = re.compile(f"{_STRING}|({names})")
+    def __init__(self, syntax: Syntax) -> None:
+        self._string_or_name = re.compile(f"{_STRING}|({syntax.local_name})")
         self._rightwards: dict[str, str] = {}
         self._leftwards: dict[str, str] = {}
 

@@ -5,36 +5,22 @@ This reads text, since the bindings cannot parse the ordinary form that people r
 
 import re
 
-from tritonpipe.graph.action import MLIR_KINDS
-from tritonpipe.toolchains.worker.ir_text import unlocated
+from tritonpipe.backends.contract import Syntax
+from tritonpipe.worker.compile.ir_text import unlocated
 
-ANY_MLIR = "mlir"
-"""Stands for a kind of IR where only its syntax matters."""
-
-_DEBUG_LINE = {
-    ANY_MLIR: r"#loc\d* = ",
-    "llir": r"!\d+ = (distinct )?!DI|!llvm\.dbg\.|\s*#dbg_",
-    "ptx": r"\s*\.(loc|file)\s|\$L__(tmp|func_begin|func_end)\d+:",
-    "amdgcn": r"\s*\.(loc|file|cfi_\w+)\b|\.Ltmp\d+:",
-}
 _DEBUG_SECTIONS = re.compile(
-    r"^\s*\.section\s+\.debug_.*?(?=^\s*\.section\s+(?!\.debug_)\S|^\s*\.amdgpu_metadata|\Z)",
+    r"^\s*\.section\s+\.debug_.*?(?=^\s*\.section\s+(?!\.debug_)\S|^\s*\.\w+_metadata|\Z)",
     re.MULTILINE | re.DOTALL,
 )
 
 
-def syntax_of(kind: str) -> str:
-    return ANY_MLIR if kind in MLIR_KINDS else kind
-
-
-def without_locations(text: str, kind: str) -> str:
-    lines = (bare_line(line, kind) for line in _DEBUG_SECTIONS.sub("", text).splitlines())
+def without_locations(text: str, syntax: Syntax) -> str:
+    lines = (bare_line(line, syntax) for line in _DEBUG_SECTIONS.sub("", text).splitlines())
     return "".join(f"{line}\n" for line in lines if line is not None)
 
 
-def bare_line(line: str, kind: str) -> str | None:
+def bare_line(line: str, syntax: Syntax) -> str | None:
     """None for a line that is nothing but debug information."""
-    syntax = syntax_of(kind)
-    if syntax in _DEBUG_LINE and re.match(_DEBUG_LINE[syntax], line):
+    if re.match(syntax.debug_line, line):
         return None
-    return unlocated(line) if syntax == ANY_MLIR else re.sub(r",? !dbg !\d+", "", line)
+    return unlocated(line) if syntax.locations == "mlir" else re.sub(r",? !dbg !\d+", "", line)

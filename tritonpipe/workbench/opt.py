@@ -5,28 +5,31 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-import msgspec
-
+from tritonpipe.backends import backend_of, ir_kinds, parse_target
+from tritonpipe.backends.triton import MLIR
 from tritonpipe.execution.findings import failure_help
 from tritonpipe.execution.session import Session
-from tritonpipe.graph.binding import PASS_HANDLER
-from tritonpipe.graph.pass_lists import LIST_HANDLER
+from tritonpipe.graph.action import Action
+from tritonpipe.graph.binding import pass_action
+from tritonpipe.graph.plan import Options, PlannedJob, Route
 from tritonpipe.model.errors import InputError, TritonpipeError
-from tritonpipe.model.finding import Finding
+from tritonpipe.model.failure import Failure
+from tritonpipe.model.finding import Finding, Severity
+from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import Failure
-from tritonpipe.model.target import Target
-from tritonpipe.model.task import Answer, File, Input, Task
+from tritonpipe.model.printed_locations import diagnostics_in, quoted
+from tritonpipe.store.records import Record
 from tritonpipe.toolchains.environment import compiler_variables
 from tritonpipe.toolchains.find import available
-from tritonpipe.toolchains.toolchain import host_interpreter
-from tritonpipe.toolchains.worker.ir_text import modernized, quoted
-from tritonpipe.toolchains.worker.passes.spelling import Call
-from tritonpipe.workbench.debug_info import ANY_MLIR, without_locations
+from tritonpipe.workbench.debug_info import without_locations
 from tritonpipe.workbench.opt_arguments import OptArguments, read_pipeline
 from tritonpipe.workbench.toolbox import ALIGNMENT, kind_of, toolbox_for
+from tritonpipe.worker.analyze.messages import PrintAlignment
+from tritonpipe.worker.compile.ir_text import modernized
+from tritonpipe.worker.compile.messages import PassGroup, RunPassList, Translate
+from tritonpipe.worker.compile.passes.spelling import Call
+from tritonpipe.worker.rpc.messages import File, Input, Request
 
 SPLIT_MARKER = "// -----\n"
 
@@ -36,15 +39,13 @@ _RESOURCES = re.compile(
 )
 _ORIGIN = re.compile(r"^// Made by Triton ([\d.]+)\S* for (\S+)$", re.MULTILINE)
 _SCRATCH_INPUT = re.compile(r'(?:^|(?<="))/[^"\n]*?/task/input0-ir\.mlir', re.MULTILINE)
-_DIAGNOSTIC = re.compile(
-    r'^(?:loc\(")?(.+?)"?:(\d+):\d+\)?: (error|warning|note|remark): (.*)', re.MULTILINE
-)
+_SEVERITIES: dict[str, Severity] = {"error": "error", "warning": "warning"}
 # They have the same dialects, so nothing in a module tells one from the other.
 _ALIKE_KINDS = {"frontend", "ttir"}
 
 
 @dataclass
-class Outcome:
+class OptResult:
     """What came of one module."""
 
     text: str = ""
@@ -61,30 +62,25 @@ class Outcome:
     @property
     def diagnostics(self) -> list[Finding]:
         """All that was said about a line, by the compilers too."""
-        said = _DIAGNOSTIC.findall(self.log + (self.failure.log if self.failure else ""))
+        said = diagnostics_in(self.log + (self.failure.log if self.failure else ""))
         return [
             *self.remarks,
             *self.findings,
             *(
-                Finding(
-                    rule="compiler",
-                    severity=severity.replace("remark", "note"),
-                    location=Location(file, int(line)),
-                    message=message,
-                )
-                for file, line, severity, message in said
+                Finding("compiler", _SEVERITIES.get(severity, "note"), location, message)
+                for location, severity, message in said
                 if not message.startswith("see current operation")
             ),
         ]
 
 
 class _Failed(Exception):
-    def __init__(self, answer: Answer) -> None:
-        self.answer = answer
+    def __init__(self, record: Record) -> None:
+        self.record = record
 
 
-def run_opt(session: Session, arguments: OptArguments, text: str) -> Iterator[Outcome]:
-    """An outcome for the module, or with `split`, for each."""
+def run_opt(session: Session, arguments: OptArguments, text: str) -> Iterator[OptResult]:
+    """A result for the module, or with `split`, for each."""
     if resources := _RESOURCES.search(text):
         text = text.replace(resources[0], "")
     if arguments.run_reproducer:
@@ -94,7 +90,7 @@ def run_opt(session: Session, arguments: OptArguments, text: str) -> Iterator[Ou
     lines_before = 0
     for part in _SPLIT.split(text) if arguments.split else [text]:
         # Blank lines in front keep the line numbers of diagnostics true.
-        yield _Run(session, arguments, "\n" * lines_before + part).outcome()
+        yield _Run(session, arguments, "\n" * lines_before + part).result()
         lines_before += part.count("\n")
 
 
@@ -103,36 +99,36 @@ def _reproducing(arguments: OptArguments, pipeline: str, text: str) -> OptArgume
     calls = [*read_pipeline(pipeline.replace('\\"', '"')), *arguments.calls]
     if (origin := _ORIGIN.search(text)) is None:
         return replace(arguments, calls=calls)
-    target, toolchains = arguments.target or Target.parse(origin[2]), arguments.toolchains
-    if not toolchains and target.backend != "ascend":
-        default = available("triton")
+    target, toolchains = arguments.target or parse_target(origin[2]), arguments.toolchains
+    if not toolchains:
+        triton = backend_of(target).distributions[0]
+        default = available(triton)
         is_default = default and default.version.startswith(origin[1])
-        toolchains = [] if is_default else [f"triton=={origin[1]}"]
+        toolchains = [] if is_default else [f"{triton.name}=={origin[1]}"]
     return replace(arguments, calls=calls, target=target, toolchains=toolchains)
 
 
 class _Run:
-    """One module on its way through the passes. Between tools it travels in generic form."""
+    """One module on its way through the passes, each group of which is a stage of the graph."""
 
     def __init__(self, session: Session, arguments: OptArguments, text: str) -> None:
         self._session = session
         self._arguments = arguments
         self._toolbox = toolbox_for(session, arguments, text)
+        self._setup = self._toolbox.setup
         self._name = "<stdin>" if arguments.file == "-" else arguments.file
-        self._forms = {"ir": modernized(text, self._toolbox.triton.version)}
+        self._forms = {"ir": modernized(text, self._setup.triton.version)}
         """`ir` is generic, `text` is ordinary, and `plain` is ordinary with no locations."""
-        self._outcome = Outcome()
+        self._result = OptResult()
 
-    def outcome(self) -> Outcome:
+    def result(self) -> OptResult:
         try:
             self._run_passes()
-            self._outcome.text = (
-                self._translated() if self._arguments.translate_to else self._text()
-            )
+            self._result.text = self._translated() if self._arguments.translate_to else self._text()
         except _Failed as failed:
-            self._outcome.failure = self._described(failed.answer)
-            self._outcome.unreadable = failed.answer.outcome == "unreadable"
-        return self._outcome
+            self._result.failure = self._described(failed.record)
+            self._result.unreadable = failed.record.outcome == "unreadable"
+        return self._result
 
     def _run_passes(self) -> None:
         calls = self._arguments.calls
@@ -141,7 +137,7 @@ class _Run:
             return
         for call in calls:
             self._run([call])
-            self._outcome.log += f"// -----// IR Dump After {call.name} //----- //\n{self._text()}"
+            self._result.log += f"// -----// IR Dump After {call.name} //----- //\n{self._text()}"
 
     def _run(self, calls: list[Call]) -> None:
         """Passes of the compilers that follow one another go to them together."""
@@ -165,103 +161,108 @@ class _Run:
 
     def _run_native(self, calls: list[Call]) -> None:
         catalogue = self._toolbox.catalogue
-        segments = catalogue.segments([(call, None) for call in calls], kind_of(self._forms["ir"]))
-        if self._toolbox.target.backend == "ascend" and segments[-1][0] == "triton":
-            # triton-ascend's library prints only with locations.
-            segments.append(("triton-adapter-opt", []))
-        answer = self._in_toolchain(
-            LIST_HANDLER,
-            segments=segments,
-            stage="mlir",
-            plain=True,
+        groups = catalogue.groups([(call, None) for call in calls], kind_of(self._forms["ir"]))
+        if groups[-1].program is None and len(catalogue.tools) > 1:
+            # The libtriton that comes with such programs prints only with locations.
+            groups.append(PassGroup(catalogue.tools[1].program, ()))
+        request = RunPassList(
+            self._setup.target,
+            tuple(groups),
+            produces="mlir",
+            for_terminal=True,
             allow_unregistered=self._arguments.allow_unregistered,
         )
-        self._outcome.log += self._renamed(answer.value)
-        self._forms = self._forms_in(answer)
+        self._forms = self._forms_in(self._in_toolchain(request))
+        self._result.log += self._forms.pop("log")
 
     def _print_alignment(self) -> None:
         if (kind := kind_of(self._forms["ir"])) not in ("ttir", "ttgir"):
             raise InputError(f"{ALIGNMENT} reads ttir or ttgir, and this module is {kind}")
-        handler = "tritonpipe.workbench.alignment:print_alignment"
-        answer = self._in_host(handler, kind, {"plain": self._forms["plain"]})
-        self._outcome.remarks += (
-            Finding(rule=ALIGNMENT, severity="note", location=Location(file, line), message=words)
-            for file, line, words in answer.value
-        )
+        action = Action(name=ALIGNMENT, request=PrintAlignment())
+        self._result.remarks += self._run_stage(action, kind, "plain").findings
 
     def _run_python(self, call: Call) -> None:
-        described = self._toolbox.python_pass(call)
-        kind, (wanted, *others) = kind_of(self._forms["ir"]), described.reads
-        fits = [each for each in wanted if each == kind or {each, kind} == _ALIKE_KINDS]
+        stage, described = self._toolbox.python_pass(call)
+        kind, (wanted, *others) = kind_of(self._forms["ir"]), described.declared.reads
+        fits = [choice for choice in wanted if choice == kind or {choice, kind} == _ALIKE_KINDS]
         if others or not fits:
-            reads = " and ".join(map(" or ".join, described.reads))
+            reads = " and ".join(map(" or ".join, described.declared.reads))
             hint = f"`tritonpipe check --select {call.name}` compiles what it needs"
             raise InputError(f"{call.name} reads {reads}, and this module is {kind}", hint=hint)
-        arguments = {"reference": described.reference, "version": described.version}
-        answer = self._in_host(PASS_HANDLER, fits[0], arguments | {"settings": call.options})
-        self._outcome.findings += answer.findings
-        self._forms = self._forms_in(answer) or self._forms
+        # It was asked for by name, so it runs whatever the target, and with nothing failed.
+        action = pass_action(stage, described, ir_kinds()[fits[0]], self._setup)
+        record = self._run_stage(replace(action, skip="", runs_when="succeeded"), fits[0])
+        self._result.findings += record.findings
+        self._forms = self._forms_in(record) or self._forms
 
     def _translated(self) -> str:
-        goal, target = self._arguments.translate_to, self._toolbox.target
-        stages = {"cuda": ["llir", "ptx"], "hip": ["llir", "amdgcn"]}.get(target.backend, [])
+        goal, target = self._arguments.translate_to, self._setup.target
+        stages = [kind.name for kind in self._setup.backend.kinds if not kind.is_mlir]
         if goal not in stages:
             raise InputError(f"{target} has no {goal}", hint="name a chip with a second --target")
         if (kind := kind_of(self._forms["ir"])) != "ttgir":
             hint = f"add -convert-triton-to-tritongpu='target={target}'"
             raise InputError(f"only ttgir can be lowered, and this module is {kind}", hint=hint)
-        answer = self._in_toolchain(
-            ".passes.lists:translate", stages=stages[: stages.index(goal) + 1]
-        )
-        return self._forms_in(answer)["text"]
+        request = Translate(target, tuple(stages[: stages.index(goal) + 1]))
+        return self._forms_in(self._in_toolchain(request))["text"]
 
     def _text(self) -> str:
         if not self._arguments.generic:
             return self._forms["text" if self._arguments.locations else "plain"]
         generic = self._forms["ir"]
-        return generic if self._arguments.locations else without_locations(generic, ANY_MLIR)
+        return generic if self._arguments.locations else without_locations(generic, MLIR)
 
-    def _in_toolchain(self, handler: str, **arguments: Any) -> Answer:
-        if bishengir := self._toolbox.toolchains.get("ascendnpu-ir"):
-            arguments["folder"] = bishengir.folder
-        interpreter = self._toolbox.triton.interpreter(compiler_variables())
-        return _succeeded(self._session.call(interpreter, self._task(handler, "mlir", arguments)))
+    def _in_toolchain(self, request: Request[None]) -> Record:
+        action = Action(name="opt", request=request, toolchains=self._setup.toolchains)
+        return self._run_stage(action, "mlir")
 
-    def _in_host(self, handler: str, kind: str, arguments: dict[str, Any]) -> Answer:
-        return _succeeded(
-            self._session.call(host_interpreter(), self._task(handler, kind, arguments))
+    def _run_stage(self, action: Action, kind: str, *more_forms: str) -> Record:
+        """Runs the module through a job that has only this stage."""
+        files = {role: File(".mlir", self._forms[role].encode()) for role in ("ir", *more_forms)}
+        job = Job(
+            kernel=Kernel(name=self._name, location=Location(self._name)),
+            target=self._setup.target,
+            toolchain=str(self._setup.triton),
+            cell={},
+            constexprs={},
+            options={},
         )
-
-    def _task(self, handler: str, kind: str, arguments: dict[str, Any]) -> Task:
-        module = File(".mlir", self._forms["ir"].encode())
-        facts = {"definition": msgspec.to_builtins(Location(self._name)), "grid": None}
-        return Task(
-            handler=handler,
-            arguments=arguments | {"target": self._toolbox.target},
-            facts=facts | {name: {} for name in ("signature", "constexprs", "args", "env")},
-            inputs=(Input(stage="opt", kind=kind, files={"ir": module}),),
+        planned = PlannedJob(
+            job=job,
+            route=Route((replace(action, given=Input(kind, is_mlir=True, files=files)),)),
+            env=compiler_variables(),
+            options=Options({}, {}),
+            stage_options={},
+            history_key="opt",
         )
+        record = self._session.records_of(planned)[action.name]
+        if record.failure:
+            raise _Failed(record)
+        return record
 
-    def _forms_in(self, answer: Answer) -> dict[str, str]:
-        name = quoted(self._name)[1:-1]
+    def _forms_in(self, record: Record) -> dict[str, str]:
+        """In IR the file's name is escaped, and in the log it is not."""
+        paths = {role: Path(self._session.store.path(blob)) for role, blob in record.files.items()}
+        escaped = quoted(self._name)[1:-1]
         return {
-            role: self._renamed(file.content.decode(), name) for role, file in answer.files.items()
+            role: self._renamed(path.read_bytes().decode(), "" if role == "log" else escaped)
+            for role, path in paths.items()
         }
 
     def _renamed(self, text: str, name: str = "") -> str:
         """With the user's file in place of the worker's copy, which the compiler names."""
         return _SCRATCH_INPUT.sub(lambda _: name or self._name, text)
 
-    def _described(self, answer: Answer) -> Failure:
-        assert answer.failure is not None
-        failure, place = answer.failure, answer.failure.location
+    def _described(self, record: Record) -> Failure:
+        assert record.failure is not None
+        failure, place = record.failure, record.failure.location
         if self._arguments.allow_unregistered and "unregistered dialect" in failure.message:
-            help = f"{self._toolbox.triton} has no such switch in its wheel, and triton 3.9 has"
-            failure = msgspec.structs.replace(failure, help=help)
-        reproducer = self._forms_in(answer).get("reproducer")
+            help = f"{self._setup.triton} has no such switch in its wheel, and triton 3.9 has"
+            failure = replace(failure, help=help)
+        reproducer = self._forms_in(record).get("reproducer")
         return Failure(
             self._renamed(failure.message),
-            place and msgspec.structs.replace(place, file=self._renamed(place.file)),
+            place and replace(place, file=self._renamed(place.file)),
             self._renamed(failure.log),
             failure_help(failure, reproducer and self._saved(reproducer)),
         )
@@ -280,9 +281,3 @@ def write_text(path: str, text: str) -> None:
         Path(path).write_text(text, "utf-8")
     except OSError as error:
         raise TritonpipeError(f"cannot write {path}: {error.strerror}") from None
-
-
-def _succeeded(answer: Answer) -> Answer:
-    if answer.failure:
-        raise _Failed(answer)
-    return answer

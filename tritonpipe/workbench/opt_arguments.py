@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from tritonpipe.backends import BACKENDS, parse_target
 from tritonpipe.graph.pass_catalogue import read_call
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.target import Target
-from tritonpipe.toolchains.worker.passes.spelling import Call, parse_pipeline
+from tritonpipe.worker.compile.passes.spelling import Call, parse_pipeline
 
 _SWITCHES = {
     "allow-unregistered-dialect": "allow_unregistered",
@@ -26,7 +27,6 @@ _VALUES = {
 _REPEATABLE = ("pass-pipeline", "target", "toolchain", "load-pass-plugin")
 # Passes always run one at a time, and the IR is always verified after each.
 _WITHOUT_EFFECT = ("mlir-disable-threading", "verify-each", "mlir-pass-pipeline-local-reproducer")
-_TRANSLATIONS = {"llvmir": "llir", "llir": "llir", "ptx": "ptx", "amdgcn": "amdgcn"}
 
 _VERIFY = "verify-diagnostics"
 
@@ -88,6 +88,13 @@ def read_pipeline(text: str) -> list[Call]:
         raise InputError(f"cannot read the pass pipeline: {error}") from None
 
 
+def _translations() -> dict[str, str]:
+    """The kinds of text that MLIR is lowered to. triton-translate has its own name for one."""
+    made = (kind for backend in BACKENDS.values() for kind in backend.kinds)
+    lowered = {kind.name: kind.name for kind in made if kind.syntax and not kind.is_mlir}
+    return {"llvmir": "llir"} | lowered
+
+
 def _next_word(flag: str, remaining: Iterator[str]) -> str:
     if (word := next(remaining, None)) is None:
         raise InputError(f"{flag} needs a value")
@@ -101,9 +108,9 @@ def _add(arguments: OptArguments, flag: str, value: str) -> None:
         arguments.toolchains.append(value)
     elif flag == "load-pass-plugin":
         arguments.plugins.append(value)
-    elif value in _TRANSLATIONS:
-        arguments.translate_to = _TRANSLATIONS[value]
+    elif value in _translations():
+        arguments.translate_to = _translations()[value]
     elif value.startswith("ll"):
-        raise unknown("target", value, _TRANSLATIONS)
+        raise unknown("target", value, _translations())
     else:
-        arguments.target = Target.parse(value)
+        arguments.target = parse_target(value)

@@ -4,7 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from tritonpipe.graph.action import BINARY_KINDS, MLIR_KINDS
+from tritonpipe.backends import syntax_of
+from tritonpipe.backends.contract import Syntax
+from tritonpipe.backends.triton import MLIR
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import StageResult
@@ -12,14 +14,12 @@ from tritonpipe.report.line_map import source_lines
 from tritonpipe.workbench.debug_info import bare_line, without_locations
 from tritonpipe.workbench.subjects import Subject
 
-_LEXERS = {"llir": "llvm", "ptx": "ptx", "amdgcn": "amdgpu"}
-
 
 def stage_to_read(subject: Subject, name: str | None) -> StageResult:
-    """By default the last that is still MLIR: ttgir, or hivm."""
-    mlir = [each for each in subject.stages if each.kind in MLIR_KINDS and each.artifact]
+    """By default the last that is still MLIR."""
+    mlir = [each for each in subject.stages if syntax_of(each.kind) == MLIR and each.artifact]
     stage = subject.result.stage(name) if name else (mlir or subject.stages)[-1]
-    if stage.kind is None or stage.kind in BINARY_KINDS:
+    if syntax_of(stage.kind) is None:
         made = f"a binary, which is at {stage.artifact}" if stage.kind else "only findings"
         raise InputError(f"stage '{stage.name}' makes no text: it makes {made}")
     if stage.artifact is None and subject.failed is None:
@@ -32,31 +32,34 @@ def stage_text(stage: StageResult, generic: bool = False) -> str:
     return Path(path or "").read_text("utf-8", "replace")
 
 
-def shown(subject: Subject, text: str, kind: str, line: str | None, locations: bool) -> str:
+def shown(subject: Subject, text: str, syntax: Syntax, line: str | None, locations: bool) -> str:
     if line is None:
-        return text if locations else without_locations(text, kind)
+        return text if locations else without_locations(text, syntax)
     wanted = _place(line, subject)
-    origins = source_lines(text, kind)
+    origins = source_lines(text, syntax)
     kept = [
-        each if locations else bare_line(each, kind)
+        each if locations else bare_line(each, syntax)
         for each, origin in zip(text.split("\n"), origins, strict=True)
         if origin and _is_at(origin, wanted)
     ]
     return "".join(f"{each}\n" for each in kept if each)
 
 
-def comment(words: str, kind: str | None) -> str:
-    return f"{';' if kind in ('llir', 'amdgcn') else '//'} {words}"
+def text_syntax(stage: StageResult) -> Syntax:
+    """Of a stage that `stage_to_read` gave."""
+    syntax = syntax_of(stage.kind)
+    assert syntax is not None
+    return syntax
 
 
-def highlighted(text: str, kind: str) -> str:
+def highlighted(text: str, syntax: Syntax) -> str:
     from pygments import highlight
     from pygments.formatters import TerminalFormatter
     from pygments.lexers import get_lexer_by_name
 
     from tritonpipe.workbench.mlir_lexer import MlirLexer
 
-    lexer = MlirLexer() if kind in MLIR_KINDS else get_lexer_by_name(_LEXERS.get(kind, "text"))
+    lexer = MlirLexer() if syntax == MLIR else get_lexer_by_name(syntax.lexer)
     return highlight(text, lexer, TerminalFormatter())
 
 

@@ -6,17 +6,16 @@ from typing import Any
 
 import msgspec
 
-from tritonpipe.execution.executor import Needs
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.action import Action
 from tritonpipe.graph.binding import UNVERIFIED
-from tritonpipe.graph.compilers import extended
 from tritonpipe.graph.keys import JobKeys
 from tritonpipe.graph.plan import Plan, PlannedJob, Route
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.result import JobResult, StageResult
-from tritonpipe.model.task import Answer, Input
 from tritonpipe.report.labels import labels_of
+from tritonpipe.toolchains.task import Task
+from tritonpipe.worker.rpc.messages import Answer, Input, Reply, Request
 
 
 @dataclass(frozen=True)
@@ -42,23 +41,26 @@ class Subject:
         return next((stage for stage in self.result.stages if stage.failure), None)
 
     def action(self, name: str) -> Action:
-        return next(action for action in self.planned.route.actions if action.name == name)
+        return self.planned.route.by_name[name]
 
     def published(self, name: str) -> Input:
-        stage = self.result.stage(name)
+        stage, kind = self.result.stage(name), self.action(name).produces
+        assert kind is not None
         return Input(
-            stage=name,
-            kind=stage.kind or "",
+            kind=kind.name,
+            is_mlir=kind.is_mlir,
             files=stage.files,
             metrics=self.result.metrics,
             outcome=stage.outcome,
             failure=stage.failure,
         )
 
-    def rerun(self, action: Action, inputs: Sequence[Input], **arguments: Any) -> Answer:
-        """Runs an action as the graph would, outside the cache."""
-        task = JobKeys(self.planned).task(extended(action, arguments=arguments), inputs)
-        return self.session.call(Needs(action.toolchains, self.planned.env).interpreter(), task)
+    def ask(
+        self, request: Request[Reply], action: Action, inputs: Sequence[Input]
+    ) -> Answer[Reply]:
+        """Runs a request with the toolchains and options of an action, outside the cache."""
+        task: Task[Any] = JobKeys(self.planned).task(action, inputs)
+        return self.session.call(msgspec.structs.replace(task, request=request, follow_up=None))
 
 
 def compiled(
@@ -114,7 +116,7 @@ def _shortened(route: Route, stage: str | None) -> Route:
         if action.name in wanted:
             wanted.update(action.needs)
     actions = (
-        action if action.name in wanted else extended(action, skip="not needed")
+        action if action.name in wanted else replace(action, skip="not needed")
         for action in route.actions
     )
     return Route(tuple(actions))

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from tritonpipe.backends import BACKENDS, backend_of, distributions, parse_target, target_if_any
+from tritonpipe.backends.contract import Backend
 from tritonpipe.config.catalogue import (
     builtin_passes,
     installed_passes,
@@ -15,21 +17,19 @@ from tritonpipe.config.catalogue import (
 from tritonpipe.config.entries import absolute_toolchain, existing_path
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.execution.session import Session
-from tritonpipe.graph.action import PassDescription
-from tritonpipe.graph.pass_catalogue import PassInfo, unknown_pass
+from tritonpipe.graph.action import PassDescription, TargetSetup
+from tritonpipe.graph.pass_catalogue import unknown_pass
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.target import Target
 from tritonpipe.sources.ir_outline import outline
-from tritonpipe.toolchains.find import KINDS_FOR, Choice, available, find
-from tritonpipe.toolchains.toolchain import Toolchain
-from tritonpipe.toolchains.worker.passes.spelling import Call
+from tritonpipe.toolchains.find import Choice, available, find
 from tritonpipe.workbench.opt_arguments import FLAGS, OptArguments
+from tritonpipe.worker.compile.messages import PassInfo
+from tritonpipe.worker.compile.passes.spelling import Call
 
 ALIGNMENT = "test-print-alignment"
 
-_GPU = Target("cuda", "80")
-_ASCEND = Target("ascend", "Ascend910B3")
-_NAMED_GPU = re.compile(r"""(?:target|arch|name)"? ?= ?"?(cuda:\d+|(?:hip:)?gfx\w+)""")
+_NAMED_CHIP = re.compile(r"""(?:target|arch|name)"? ?= ?"?([\w:]+)""")
 _SURELY_A_TYPO = 0.85
 
 
@@ -39,23 +39,21 @@ class Toolbox:
         self._session = session
         self._arguments = arguments
         choices = _choices(arguments)
-        self.toolchains = {kind: find(kind, choices)[0] for kind in KINDS_FOR[target.backend]}
-        self.catalogue = session.probes.pass_catalogue(target, self.toolchains)
-
-    @property
-    def triton(self) -> Toolchain:
-        return next(iter(self.toolchains.values()))
+        needed = backend_of(target).distributions
+        self.setup = TargetSetup(target, tuple(find(one, choices)[0] for one in needed))
+        self.catalogue = session.probes.pass_catalogue(target, self.setup.toolchains)
 
     @property
     def names(self) -> set[str]:
         return self.catalogue.names | self._python_passes.keys() | {ALIGNMENT}
 
-    def python_pass(self, call: Call) -> PassDescription:
+    def python_pass(self, call: Call) -> tuple[Stage, PassDescription]:
+        """The stage that a pipeline would have for this call."""
         uses = self._python_passes[call.name]
-        if uses == call.name and not pass_reference(uses, self.target.backend):
+        if uses == call.name and not pass_reference(uses, self.setup.backend):
             raise InputError(f"{call.name} is not a pass for {self.target}")
         stage = Stage(name=call.name, uses=uses, settings=call.options)
-        return self._session.probes.describe_pass(stage, self.target)
+        return stage, self._session.probes.describe_passes([stage], self.target)[stage.name]
 
     def lacks(self, calls: Sequence[Call]) -> list[str]:
         # Python passes are slow to list, so they are looked at only if a name is left over.
@@ -66,29 +64,34 @@ class Toolbox:
     def _python_passes(self) -> dict[str, str]:
         """What a stage's `uses` would say, by the pass's name."""
         paths = [existing_path(path, ".", None) for path in self._arguments.plugins]
-        describe = self._session.probes.describe_pass
-        plugins = {describe(Stage(name=path, uses=path), self.target).name: path for path in paths}
+        stages = [Stage(name=path, uses=path) for path in paths]
+        described = self._session.probes.describe_passes(stages, self.target)
+        plugins = {plugin.declared.name: path for path, plugin in described.items()}
         return {name: name for name in (*dict(builtin_passes()), *installed_passes())} | plugins
 
 
 def toolbox_for(session: Session, arguments: OptArguments, text: str) -> Toolbox:
-    """The GPU tools, unless the target, the toolchain, the IR or a pass says Ascend."""
+    """The first back end's tools, unless the target, the toolchain, the IR or a pass says not."""
     target = arguments.target or _implied_target(arguments, text)
     toolbox = Toolbox(session, arguments, target)
     if not (lacking := toolbox.lacks(arguments.calls)):
         return toolbox
     known = toolbox.names
-    if not arguments.target and target.backend != "ascend" and _worth_trying(lacking[0], known):
-        ascend = Toolbox(session, arguments, _ASCEND)
-        if not (still := ascend.lacks(arguments.calls)):
-            return ascend
-        known |= ascend.names
+    is_guess = not arguments.target and toolbox.setup.backend not in _with_own_tools()
+    for backend in _with_own_tools() if is_guess else ():
+        if not lacking or not _worth_trying(backend, lacking[0], known):
+            continue
+        other = Toolbox(session, arguments, parse_target(backend.opt_target))
+        if not (still := other.lacks(arguments.calls)):
+            return other
+        known |= other.names
         if known.issuperset(lacking):
-            message = f"{still[0]} is a pass of {toolbox.triton}, and {lacking[0]} is Ascend's"
+            message = f"{still[0]} is a pass of {toolbox.setup.triton}, "
+            message += f"and {lacking[0]} is {backend.name.capitalize()}'s"
             raise InputError(message, hint="pipe one `tritonpipe opt` into another")
         lacking = [name for name in lacking if name not in known]
     error = unknown_pass(lacking[0], [*known, *FLAGS])
-    if arguments.target or target.backend == "ascend":
+    if not is_guess:
         error.message += f" for {target}"
     raise error
 
@@ -104,13 +107,14 @@ def kind_of(text: str) -> str:
 def listing(session: Session, arguments: OptArguments) -> Iterator[str]:
     """The passes of the target's tools or, with no target, of all that are installed."""
     targets = [arguments.target or _implied_target(arguments, "")]
-    if not arguments.target and not arguments.toolchains and _has_ascend():
-        targets.append(_ASCEND)
+    if not arguments.target and not arguments.toolchains:
+        installed = filter(_is_installed, _with_own_tools())
+        targets += [parse_target(backend.opt_target) for backend in installed]
     for target in targets:
         toolbox = Toolbox(session, arguments, target)
-        for tool, passes in toolbox.catalogue.tools.items():
-            yield f"{toolbox.triton if tool == 'triton' else tool}:"
-            for name, info in sorted(passes.items()):
+        for tool in toolbox.catalogue.tools:
+            yield f"{tool.name if tool.program else toolbox.setup.triton}:"
+            for name, info in sorted(tool.passes.items()):
                 yield from _entry(name, info)
     yield "Python:"
     yield from _entry(ALIGNMENT, PassInfo(summary="Prints the axis analysis of every value."))
@@ -127,25 +131,35 @@ def _entry(name: str, info: PassInfo) -> Iterator[str]:
 
 
 def _choices(arguments: OptArguments) -> list[Choice]:
-    return [Choice(absolute_toolchain(spec)) for spec in arguments.toolchains]
+    return [Choice(absolute_toolchain(spec), distributions()) for spec in arguments.toolchains]
+
+
+def _with_own_tools() -> list[Backend]:
+    """The back ends that compile with another Triton than the first one does."""
+    first, *others = BACKENDS.values()
+    return [backend for backend in others if backend.distributions != first.distributions]
 
 
 def _implied_target(arguments: OptArguments, text: str) -> Target:
-    kinds = {kind for choice in _choices(arguments) for kind in choice.kinds}
-    if kind_of(text) in ("ttadapter", "hivm") or (kinds and "triton" not in kinds):
-        return _ASCEND
-    named = _NAMED_GPU.search(" ".join([*map(str, arguments.calls), text]))
-    try:
-        return Target.parse(named[1]) if named else _GPU
-    except InputError:
-        # It serves only to fill in options, and the passes will judge the name themselves.
-        return _GPU
+    """It serves only to choose tools and fill in options. The passes judge a name themselves."""
+    kind = kind_of(text)
+    chosen = {offered for choice in _choices(arguments) for offered in choice.distributions}
+    reading = [
+        backend for backend in BACKENDS.values() if any(made.name == kind for made in backend.kinds)
+    ]
+    fitting = [backend for backend in reading if chosen.intersection(backend.distributions)]
+    backend = (fitting or reading)[0]
+    names = _NAMED_CHIP.findall(" ".join([*map(str, arguments.calls), text]))
+    named = filter(None, map(target_if_any, dict.fromkeys(names)))
+    alike = (chip for chip in named if backend_of(chip).distributions == backend.distributions)
+    return next(alike, None) or parse_target(backend.opt_target)
 
 
-def _worth_trying(name: str, known: set[str]) -> bool:
-    """A slip of the finger should not install Ascend's toolchains."""
-    return _has_ascend() or not difflib.get_close_matches(name, known, cutoff=_SURELY_A_TYPO)
+def _worth_trying(backend: Backend, name: str, known: set[str]) -> bool:
+    """A typo should not install another back end's toolchains."""
+    is_typo = difflib.get_close_matches(name, known, cutoff=_SURELY_A_TYPO)
+    return _is_installed(backend) or not is_typo
 
 
-def _has_ascend() -> bool:
-    return all(map(available, KINDS_FOR["ascend"]))
+def _is_installed(backend: Backend) -> bool:
+    return all(map(available, backend.distributions))

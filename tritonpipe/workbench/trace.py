@@ -4,22 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import msgspec
-from msgspec import Struct
-
-from tritonpipe.graph.compilers import HIVM_HANDLER, PASSES_HANDLER, extended
-from tritonpipe.graph.pass_lists import LIST_HANDLER
+from tritonpipe.backends.triton import MLIR
 from tritonpipe.model.errors import InputError, TritonpipeError, suggest
-from tritonpipe.toolchains.worker.passes.spelling import numbered
 from tritonpipe.workbench.compare import unified_diff
-from tritonpipe.workbench.debug_info import ANY_MLIR, without_locations
+from tritonpipe.workbench.debug_info import without_locations
 from tritonpipe.workbench.subjects import Subject
-
-_TRACERS = {
-    PASSES_HANDLER: ".passes.trace:trace_stage",
-    LIST_HANDLER: ".passes.trace:trace_stage",
-    HIVM_HANDLER: ".passes.trace:trace_bishengir",
-}
+from tritonpipe.worker.compile.messages import Traceable
+from tritonpipe.worker.compile.passes.spelling import numbered
 
 
 @dataclass(frozen=True)
@@ -39,7 +30,7 @@ class Step:
 
     @cached_property
     def diff(self) -> list[str]:
-        return unified_diff(self.before, self.after or "", ANY_MLIR) if self.changed else []
+        return unified_diff(self.before, self.after or "", MLIR) if self.changed else []
 
 
 @dataclass(frozen=True)
@@ -49,21 +40,8 @@ class Trace:
     steps: tuple[Step, ...]
 
 
-class _PackedStep(Struct):
-    name: str
-    options: dict[str, str]
-    seconds: float
-    before: int
-    after: int | None
-
-
-class _Packed(Struct):
-    steps: list[_PackedStep]
-    modules: list[str]
-
-
 def is_traceable(subject: Subject, stage: str) -> bool:
-    return subject.action(stage).handler in _TRACERS
+    return isinstance(subject.action(stage).request, Traceable)
 
 
 def traces(subject: Subject, stage: str | None) -> list[Trace]:
@@ -77,15 +55,16 @@ def traces(subject: Subject, stage: str | None) -> list[Trace]:
 
 def trace(subject: Subject, stage: str, generic: bool = False) -> Trace:
     action = subject.action(stage)
-    # The hivm stage publishes its own command line.
-    sources = [stage] if action.handler == HIVM_HANDLER else action.needs
-    tracer = extended(action, handler=_TRACERS[action.handler])
-    answer = subject.rerun(tracer, list(map(subject.published, sources)), generic=generic)
+    assert isinstance(action.request, Traceable)
+    sources = [stage] if action.request.traces_own_output else action.needs
+    inputs = list(map(subject.published, sources))
+    answer = subject.ask(action.request.trace(generic), action, inputs)
     if answer.failure:
         message = f"cannot trace {stage} of {subject.label}: {answer.failure.message}"
         raise TritonpipeError(message, hint=answer.failure.help)
-    packed = msgspec.convert(answer.value, _Packed)
-    labels = numbered([step.name for step in packed.steps])
+    packed = answer.reply
+    assert packed is not None
+    labels = numbered([step.name for step in packed.passes])
     steps = (
         Step(
             label,
@@ -95,7 +74,7 @@ def trace(subject: Subject, stage: str, generic: bool = False) -> Trace:
             packed.modules[step.before],
             None if step.after is None else packed.modules[step.after],
         )
-        for label, step in zip(labels, packed.steps, strict=True)
+        for label, step in zip(labels, packed.passes, strict=True)
     )
     return Trace(subject.label, stage, tuple(steps))
 
@@ -116,7 +95,7 @@ def rows(found: Trace) -> Iterator[dict[str, object]]:
     for step in found.steps:
         module = step.after or step.before
         if module not in sizes:
-            sizes[module] = without_locations(module, ANY_MLIR).count("\n")
+            sizes[module] = without_locations(module, MLIR).count("\n")
         yield {
             "pass": step.label,
             "options": step.options,

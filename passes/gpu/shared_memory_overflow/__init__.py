@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
 from tritonpipe.ir import user_location
-from tritonpipe.model.gpu_limits import shared_memory_limit
 
 from .buffers import shared_buffers
 
@@ -44,7 +43,7 @@ class SharedMemoryOverflow(Pass):
 
     def run(self, unit: Unit) -> Iterator[Finding]:
         llir, ttgir = unit.inputs
-        needed, limit = llir.metrics.get("shared_bytes", 0), shared_memory_limit(unit.target)
+        needed, limit = llir.metrics.get("shared_bytes", 0), unit.target.chip.shared_bytes
         if limit is None or needed <= limit:
             return
         buffers = shared_buffers(ttgir.module)

@@ -8,7 +8,6 @@ import pytest
 from support import ROOT
 
 PACKAGES = ("tritonpipe.analysis", "tritonpipe.ir", "tritonpipe.ir.gpu", "tritonpipe.ir.ascend")
-ALLOWED = {"tritonpipe.model.gpu_limits.shared_memory_limit"}
 
 
 def imported_names(path):
@@ -34,4 +33,4 @@ def test_the_built_in_passes_import_only_public_names():
     imported = {name for path in (ROOT / "passes").rglob("*.py") for name in imported_names(path)}
     ours = {name for name in imported if name.startswith(("tritonpipe", "passes", "."))}
     assert "tritonpipe.analysis.Pass" in ours
-    assert ours - public - ALLOWED == set()
+    assert ours - public == set()

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tritonpipe.backends import syntax_of
 from tritonpipe.model.location import Location
 from tritonpipe.report.line_map import source_lines
 
@@ -69,7 +70,7 @@ PRINTERS = {"ttir": mlir, "llir": llir, "ptx": ptx}
 @seeded
 @given(call_stacks)
 def test_an_instruction_leads_to_the_innermost_frame_of_the_users(kind, stack):
-    origins = source_lines("\n".join(PRINTERS[kind](stack)), kind)
+    origins = source_lines("\n".join(PRINTERS[kind](stack)), syntax_of(kind))
     assert list(filter(None, origins)) == [frame for frame in stack if frame.file != LIBRARY][:1]
 
 
@@ -82,7 +83,7 @@ def test_damaged_text_still_gets_an_answer_for_each_line(kind, stack, data):
         at = data.draw(st.integers(0, len(text)))
         piece = data.draw(st.sampled_from(["", "0", "x", "\n", '"', "\\777", "{\n", "\n}"]))
         text = text[:at] + piece + text[at + 1 :]
-    assert len(source_lines(text, kind)) == text.count("\n") + 1
+    assert len(source_lines(text, syntax_of(kind))) == text.count("\n") + 1
 
 
 @pytest.mark.parametrize(
@@ -93,4 +94,4 @@ def test_damaged_text_still_gets_an_answer_for_each_line(kind, stack, data):
     ],
 )
 def test_a_location_that_refers_to_itself_leads_nowhere(kind, text):
-    assert source_lines(text, kind) == [None, None]
+    assert source_lines(text, syntax_of(kind)) == [None, None]

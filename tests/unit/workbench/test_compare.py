@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tritonpipe.backends import syntax_of
 from tritonpipe.workbench.compare import unified_diff
 from tritonpipe.workbench.debug_info import without_locations
 
@@ -25,18 +26,21 @@ def module(uses, names):
 def test_locations_go_and_strings_stay(location):
     bare = 'tt.print " loc(x) " : %0 : i32\n'
     assert (
-        without_locations(f"#loc3 = loc({location})\n{bare[:-1]} loc({location})", "ttir") == bare
+        without_locations(
+            f"#loc3 = loc({location})\n{bare[:-1]} loc({location})", syntax_of("ttir")
+        )
+        == bare
     )
 
 
 @given(operands, st.permutations(range(10)))
 def test_renaming_is_no_difference(uses, names):
-    assert unified_diff(module(uses, range(10)), module(uses, names), "ttir") == []
+    assert unified_diff(module(uses, range(10)), module(uses, names), syntax_of("ttir")) == []
 
 
 @given(operands, operands, st.permutations(range(10)))
 def test_another_operand_is_a_difference(uses, others, names):
-    diff = unified_diff(module(uses, range(10)), module(others, names), "ttir")
+    diff = unified_diff(module(uses, range(10)), module(others, names), syntax_of("ttir"))
     assert bool(diff) == (uses != others)
 
 
@@ -54,4 +58,4 @@ def test_another_operand_is_a_difference(uses, others, names):
     ],
 )
 def test_what_counts_as_a_name(kind, left, right, differ):
-    assert bool(unified_diff(left, right, kind)) == differ
+    assert bool(unified_diff(left, right, syntax_of(kind))) == differ

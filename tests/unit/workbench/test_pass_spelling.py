@@ -4,14 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tritonpipe.model.errors import InputError
-from tritonpipe.toolchains.worker.passes.spelling import (
+from tritonpipe.workbench.opt_arguments import FLAGS, parse_arguments
+from tritonpipe.worker.compile.passes.spelling import (
     Call,
     numbered,
     parse_call,
     parse_pipeline,
     pass_and_run,
 )
-from tritonpipe.workbench.opt_arguments import FLAGS, parse_arguments
 
 names = st.sampled_from(["cse", "num-warps", "tritongpu-F32DotTC", "use_async_copy", "x"])
 values = st.text("ab1:,=. -", max_size=8)

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tritonpipe.toolchains.worker.passes.steps import read_dumps
+from tritonpipe.worker.compile.passes.steps import read_dumps
 
 runs = st.lists(
     st.tuples(st.sampled_from(["lower", "plan"]), st.booleans(), st.integers(0, 2)), max_size=6

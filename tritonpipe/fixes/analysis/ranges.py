@@ -56,7 +56,7 @@ class RangeAnalysis(Walker[Range]):
         self.overall: dict[ast.expr, Interval] = {}
         """Each expression's range over every call of its function."""
         self._grid = None if any_launch or job.grid is None else (*job.grid, 1, 1)
-        given = {} if any_launch else job.kernel.args | job.constexprs
+        given = {} if any_launch else job.args | job.constexprs
         sizes = _block_sizes(kernel)
         arguments = {
             name: _parameter(name, job.kernel.signature.get(name), given.get(name), name in sizes)

@@ -1,6 +1,7 @@
 """Carries edits of a kernel's text into its bundle, so that its module is not imported again."""
 
 import ast
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,8 @@ from msgspec.structs import replace
 from tritonpipe.fixes.edits.functions import Function, function_at
 from tritonpipe.fixes.edits.source import Source, last_line
 from tritonpipe.fixes.edits.workspace import Workspace
-from tritonpipe.model.kernel import Bundle, Kernel
+from tritonpipe.model.bundle import Bundle
+from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
 
 
@@ -37,8 +39,8 @@ def rebuilt(kernel: Kernel, old: Workspace, new: Workspace) -> Kernel:
             text = "".join(source.lines[node.lineno - 1 : last_line(node)]).replace("\r\n", "\n")
             definitions[key] = definition | {"source": text, "line": node.lineno}
     line = definitions[kernel.bundle.name]["line"]
-    bundle = replace(kernel.bundle, definitions=definitions, line=line)
-    return replace(kernel, bundle=bundle, location=replace(kernel.location, line=line))
+    bundle = dataclasses.replace(kernel.bundle, definitions=definitions, line=line)
+    return replace(kernel, bundle=bundle, location=dataclasses.replace(kernel.location, line=line))
 
 
 def _function_definitions(bundle: Bundle | None) -> dict[str, Any]:

@@ -10,9 +10,8 @@ from pathlib import Path
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.files import write_atomically
+from tritonpipe.model.installed import is_installed
 from tritonpipe.model.location import Location, display_path
-
-_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
 
 @dataclass(frozen=True)
@@ -67,19 +66,9 @@ class Workspace:
             raise InputError(f"cannot write the file: {error.strerror}", Location(path)) from None
 
 
-def is_installed(path: str) -> bool:
-    """Whether it is in the usual folders, or wherever else pip has recorded putting it."""
-    file = Path(path).resolve()
-    return not _PACKAGE_FOLDERS.isdisjoint(file.parts) or any(
-        f"\n{file.relative_to(folder)}," in "\n" + record.read_text("utf-8", "replace")
-        for folder in file.parents
-        for record in folder.glob("*.dist-info/RECORD")
-    )
-
-
 def _require_writable(original: Source) -> None:
     path, place = Path(original.path), Location(original.path)
-    if is_installed(original.path):
+    if is_installed(os.path.realpath(original.path)):
         hint = "apply the diff to a checkout of the package, or choose your own kernels with -k"
         raise InputError("nothing was written: this file is in an installed package", place, hint)
     if path.read_bytes() != original.content:

@@ -91,7 +91,7 @@ def _same_launch(job: Job, candidates: list[JobResult]) -> JobResult | None:
     larger = [
         result
         for result in candidates
-        if job.kernel.recorded and result.job.kernel.args != job.kernel.args
+        if job.kernel.recorded and result.job.args != job.args
         if math.prod(result.job.grid or ()) >= math.prod(job.grid or ())
     ]
     return next(iter(same + larger), None)

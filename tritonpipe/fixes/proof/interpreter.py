@@ -2,11 +2,10 @@
 
 import math
 import re
-from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
+from tritonpipe.backends.gpu import TRITON
 from tritonpipe.execution.session import Session
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.bundles import rebuilt, text_of
@@ -15,8 +14,10 @@ from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import ToolchainError
 from tritonpipe.model.kernel import Job
-from tritonpipe.model.task import Limits, Task
+from tritonpipe.model.launch import Launch
 from tritonpipe.toolchains.find import find
+from tritonpipe.toolchains.task import Limits, Task
+from tritonpipe.worker.interpret.messages import CompareKernels, Side
 
 _UNSUPPORTED = {
     r"bf16|bfloat16": "its bf16 arithmetic is wrong",
@@ -41,56 +42,57 @@ def compare(session: Session, site: Site, proposal: Proposal) -> None:
         if why := [why for pattern, why in _UNSUPPORTED.items() if re.search(pattern, text)]:
             raise NotChecked(why[0])
     try:
-        interpreter = find("triton")[0].interpreter({"TRITON_INTERPRET": "1"})
+        toolchains = (find(TRITON)[0],)
     except ToolchainError as error:
         raise NotChecked(error.message.splitlines()[0]) from None
     # The largest blocks are the ones that a rewrite splits.
     for job in sorted(variants.values(), key=_block, reverse=True)[:_MOST_JOBS]:
-        answer = session.call(interpreter, _task(site, proposal, job))
+        request = _request(site, proposal, job)
+        answer = session.call(Task(request, toolchains, {"TRITON_INTERPRET": "1"}, limits=_LIMITS))
         if answer.failure:
             raise NotChecked(answer.failure.message)
-        if answer.value["verdict"] == "unchecked":
-            raise NotChecked(answer.value["detail"])
-        if answer.value["verdict"] == "different":
-            reason = f"the rewrite differs in Triton's interpreter: {answer.value['detail']}"
+        assert answer.reply is not None
+        if answer.reply.verdict == "unchecked":
+            raise NotChecked(answer.reply.detail)
+        if answer.reply.verdict == "different":
+            reason = f"the rewrite differs in Triton's interpreter: {answer.reply.detail}"
             raise Unfixable(reason, site.kernel.location)
 
 
-def _task(site: Site, proposal: Proposal, job: Job) -> Task:
+def _request(site: Site, proposal: Proposal, job: Job) -> CompareKernels:
     kinds = job.kernel.signature
     if any(isinstance(kind, list) or "desc" in kind for kind in kinds.values()):
         raise NotChecked("fix makes no data for tuples or tensor descriptors")
     ones = {name: 1 for name, kind in kinds.items() if "1" in kind.split(":")}
     rewritten = rebuilt(job.kernel, site.workspace, site.workspace.edited(proposal.edits))
     original = replace(job, constexprs=job.constexprs | proposal.original)
-    arguments = {
-        "before": msgspec.to_builtins(job.kernel.bundle),
-        "after": msgspec.to_builtins(rewritten.bundle),
-        "signature": {
+    assert job.kernel.bundle is not None and rewritten.bundle is not None
+    return CompareKernels(
+        before=Side(job.kernel.bundle, original.constexprs | ones),
+        after=Side(rewritten.bundle, job.constexprs | ones),
+        signature={
             name: kind.partition(":")[0]
             for name, kind in kinds.items()
             if name not in ones and kind != "constexpr"
         },
-        "constexprs": {"before": original.constexprs | ones, "after": job.constexprs | ones},
-        "cases": [_case(original, blocks, proposal.multiple) for blocks in _BLOCKS_COVERED],
-        "tolerance": proposal.tolerance,
-    }
-    return Task(handler=".interpret:compare", arguments=arguments, limits=_LIMITS)
+        launches=tuple(_case(original, blocks, proposal.multiple) for blocks in _BLOCKS_COVERED),
+        tolerance=proposal.tolerance,
+    )
 
 
 def _block(job: Job) -> int:
     return max((value for value in job.constexprs.values() if isinstance(value, int)), default=1024)
 
 
-def _case(job: Job, blocks: float, multiple: int) -> dict[str, Any]:
+def _case(job: Job, blocks: float, multiple: int) -> Launch:
     """The first programs of the launch, with every size cut down to end inside a block."""
     size = (int(blocks * max(_block(job), 8)) // multiple | 1) * multiple
     args = {}
     for name, kind in job.kernel.signature.items():
-        given = job.kernel.args.get(name)
+        given = job.args.get(name)
         if kind.startswith("fp"):
             args[name] = given if isinstance(given, int | float) else 0.75
         elif not kind.startswith("*"):
             args[name] = min(given, size) if isinstance(given, int) else size
     grid = zip(job.grid or (math.ceil(blocks), 1, 1), _MOST_PROGRAMS, strict=False)
-    return {"args": args, "grid": [min(axis) for axis in grid]}
+    return Launch(grid=tuple(map(min, grid)), args=args)

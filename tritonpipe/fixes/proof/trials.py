@@ -13,7 +13,7 @@ from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
-from tritonpipe.model.kernel import Job, Kernel
+from tritonpipe.model.kernel import Job, Kernel, StatedLaunch
 from tritonpipe.model.result import JobResult, Report
 
 Loader = Callable[[Mapping[str, str]], Pipeline]
@@ -76,6 +76,7 @@ def _kernel(job: Job, site: Site, proposal: Proposal) -> Kernel:
         constexprs=job.constexprs,
         options=job.options,
         grid=job.grid,
+        launches=tuple(map(StatedLaunch.of, job.launches)),
         matrix={},
         exclude=(),
         targets=(str(job.target),),

@@ -7,7 +7,7 @@ from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.proof.trials import TrialRunner
-from tritonpipe.fixes.rewrites.launch_sizes import every_job
+from tritonpipe.fixes.rewrites.launch_jobs import every_job
 from tritonpipe.model.kernel import Job
 
 RULES = ("unaligned-access",)
@@ -43,5 +43,6 @@ def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
 
 
 def _multiple(jobs: list[Job], name: str) -> int:
-    values = [job.kernel.args.get(name) for job in jobs]
+    # Nothing is known of the factors of a launch that was not kept.
+    values = [None if job.kernel.omitted_launches else job.args.get(name) for job in jobs]
     return math.gcd(_WIDEST_USEFUL, *(value if type(value) is int else 1 for value in values))

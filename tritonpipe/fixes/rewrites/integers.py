@@ -13,7 +13,7 @@ from tritonpipe.fixes.edits.functions import Function, function_around
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.proof.trials import TrialRunner
-from tritonpipe.fixes.rewrites.launch_sizes import every_job
+from tritonpipe.fixes.rewrites.launch_jobs import every_job
 
 RULES = ("scalarized-loop", "wide-index-division", "discrete-access", "inexact-division")
 

@@ -11,11 +11,10 @@ from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.rewrites.configs import editor_for
-from tritonpipe.fixes.rewrites.launch_sizes import every_job
+from tritonpipe.fixes.rewrites.launch_jobs import every_job
 from tritonpipe.fixes.rewrites.pruning import LIMITS, config_of
 from tritonpipe.fixes.rewrites.search_space import Candidate, SearchSpace, Values
 from tritonpipe.fixes.rewrites.tiling import tile
-from tritonpipe.model.gpu_limits import shared_memory_limit
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.result import JobResult
 
@@ -168,7 +167,7 @@ def _descend(start: _Trial, neighbours: Callable[[_Trial], list[_Trial]]) -> _Tr
 
 
 def _largest_grid(jobs: Sequence[Job]) -> tuple[int, ...]:
-    grids = [job.grid for job in jobs if job.grid and job.target.backend == "ascend"]
+    grids = [job.grid for job in jobs if job.grid and job.target.chip.max_programs]
     return max(grids, key=math.prod, default=())
 
 
@@ -179,7 +178,7 @@ def _excess(results: Sequence[JobResult]) -> _Excess:
 def _excess_of(result: JobResult) -> _Excess:
     rules, metrics = {finding.rule for finding in result.findings}, result.metrics
     limits = {name: metrics.get(f"{name}_limit_bytes") for name in ("ub", "l1", "l0c")}
-    limits["shared"] = shared_memory_limit(result.target)
+    limits["shared"] = result.target.chip.shared_bytes
     fullness = max(metrics.get(f"{name}_bytes", 0) / (limits[name] or math.inf) for name in limits)
     if "compile-error" in rules or "grid-limit" in rules:
         return _Excess(math.inf, fullness)

@@ -11,6 +11,9 @@ from tritonpipe.fixes.edits.functions import Function, function_around, imports,
 from tritonpipe.fixes.edits.source import Edit, Node, Source, last_line
 from tritonpipe.model.finding import Related
 
+DEVICE = "npu"
+"""torch's name for the device that this ports to."""
+
 _DEVICE = re.compile(r"cuda(:(\d*|%[ds]|\{\w*\}))?")
 _DEVICE_WORD = re.compile(r"(^|[^a-z])dev(ice)?s?($|[^a-z])|map_location", re.IGNORECASE)
 _TAKE_A_DEVICE = {"device", "to", "set_default_device", "autocast", "Generator", "GradScaler"}
@@ -54,7 +57,7 @@ def _ported(source: Source, node: Node) -> Edit | str | None:
             if not _is_device(source, whole):
                 return f"'{text}' is not plainly a device here"
             start = source.text.index("cuda", source.start(node))
-            return Edit(source.path, start, start + len("cuda"), "npu")
+            return Edit(source.path, start, start + len("cuda"), DEVICE)
         case ast.Constant("nccl"):
             return "Ascend's collective back end is 'hccl'"
         case ast.Constant("CUDA_VISIBLE_DEVICES"):
@@ -71,7 +74,7 @@ def _ported(source: Source, node: Node) -> Edit | str | None:
 def _ported_attribute(source: Source, node: ast.Attribute) -> Edit | str | None:
     full_name, member = qualified(source, node), getattr(source.parents[node], "attr", "")
     if node.attr == "is_cuda" or (node.attr == "cuda" and _is_called(source, node)):
-        return _renamed(source, node, node.attr.replace("cuda", "npu"))
+        return _renamed(source, node, node.attr.replace("cuda", DEVICE))
     if full_name == "torch.cuda" and member in _SHARED_WITH_NPU:
         return _renamed(source, node, "npu")
     if full_name in _GPU_ONLY or full_name.endswith(".ProfilerActivity.CUDA"):

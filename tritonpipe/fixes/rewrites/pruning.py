@@ -8,7 +8,8 @@ from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.rewrites.configs import editor_for
 from tritonpipe.fixes.rewrites.configs.editor import ConfigEditor
-from tritonpipe.model.kernel import Job, Value
+from tritonpipe.model.bundle import Value
+from tritonpipe.model.kernel import Job
 
 LIMITS = ("grid-limit", "ub-overflow", "l1-overflow", "l0c-overflow", "shared-memory-overflow")
 RULES = (*LIMITS, "compile-error")

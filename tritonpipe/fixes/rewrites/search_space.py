@@ -1,20 +1,22 @@
 """The block sizes and options of a site that can change without changing its results."""
 
+import dataclasses
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 
 from msgspec.structs import replace
 
+from tritonpipe.backends import backend_of
 from tritonpipe.fixes.analysis.independence import Resizable, block_names, loop_steps, resizable
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.source import Edit, Unfixable
 from tritonpipe.fixes.rewrites.configs.editor import ConfigEditor, Override
 from tritonpipe.model.kernel import Job
+from tritonpipe.model.launch import largest
 
 Values = dict[str, int]
 
-_DEFAULTS = {"cuda": {"num_warps": 4, "num_stages": 3}, "hip": {"num_warps": 4, "num_stages": 2}}
 _LEAST_BLOCK = 16
 _MOST_WARPS = 16
 
@@ -59,7 +61,7 @@ class SearchSpace:
 
     def value(self, name: str, values: Values) -> int:
         job = self._jobs[0]
-        default = _DEFAULTS.get(job.target.backend, {}).get(name, 0)
+        default = backend_of(job.target).option_defaults.get(name, 0)
         return values.get(name) or max(other.config.get(name) or default for other in self._jobs)
 
     def smaller(self, values: Values, spilling: bool) -> list[Values]:
@@ -75,7 +77,7 @@ class SearchSpace:
             if size % 2 == 0 and size > _LEAST_BLOCK
         ]
         stages, warps = self.value("num_stages", values), self.value("num_warps", values)
-        if self._jobs[0].target.backend in _DEFAULTS:
+        if backend_of(self._jobs[0].target).option_defaults:
             if stages > 1 and not spilling:
                 # One stage turns pipelining off, which is the last resort.
                 steps.insert(0 if stages > 2 else len(steps), {"num_stages": stages - 1})
@@ -120,7 +122,8 @@ class SearchSpace:
         for name, value in values.items():
             if name in self.blocks:
                 grid, assumption = _regridded(job, self.blocks[name], value)
-                job = replace(job, constexprs=job.constexprs | {name: value}, grid=grid)
+                launch = dataclasses.replace(largest(job.launches), grid=grid)
+                job = replace(job.with_only(launch), constexprs=job.constexprs | {name: value})
                 unsafe = unsafe or assumption
             else:
                 job = replace(job, options=job.options | {name: value})
@@ -143,7 +146,7 @@ def _regridded(job: Job, proof: Resizable, new: int) -> tuple[tuple[int, ...] | 
         return job.grid, ""
     old, grid = job.constexprs[proof.block], [*job.grid, 1, 1][: max(len(job.grid), proof.axis + 1)]
     reach = grid[proof.axis] * old
-    known = job.kernel.args | job.constexprs
+    known = job.args | job.constexprs
     known |= {name: 1 for name, kind in job.kernel.signature.items() if str(kind).endswith(":1")}
     extent = proof.extent(
         {name: value for name, value in known.items() if isinstance(value, int)}, new > old

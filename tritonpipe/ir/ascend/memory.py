@@ -99,6 +99,6 @@ def allocations(hivm: Module, space: str) -> list[Buffer]:
         if ON_CHIP.get(type.space) != space or None in type.shape or type.element == "index":
             continue
         count = allocated_bytes(type)
-        place = msgspec.structs.asdict(user_location(op) or Location(""))
+        place = vars(user_location(op) or Location(""))
         buffers.append(Buffer(bytes=count, used_bytes=count, type=str(type), **place))
     return sorted(buffers, key=lambda buffer: (-buffer.bytes, buffer.line))

@@ -99,7 +99,7 @@ def _buffer(hivm: Module, entry: dict[str, Any], listed: Value) -> Buffer:
         type=str(type),
         lifetime=tuple(entry["life_time_in_ir"]),
         temporary=entry["is_tmpbuf"],
-        **msgspec.structs.asdict(place),
+        **vars(place),
     )
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 
+from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.location import Location, display_path
-from tritonpipe.model.result import Failure, JobResult, Report, StageResult
+from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.report.spans import Sources
 
 VERSION = 1

@@ -10,7 +10,8 @@ import msgspec
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
 
-from tritonpipe.graph.action import BINARY_KINDS
+from tritonpipe.backends import syntax_of
+from tritonpipe.backends.contract import Syntax
 from tritonpipe.model.digest import digest_bytes
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.result import JobResult, StageResult
@@ -48,12 +49,12 @@ class Contents:
     def add_stage(self, stage: StageResult) -> dict[str, str | None]:
         """Stores what the stage published, and returns the keys by which the page finds it."""
         entry = {}
-        if stage.artifact and stage.kind not in BINARY_KINDS:
-            entry["listing"] = self._add(stage.artifact, stage.kind or "")
+        if stage.artifact and (syntax := syntax_of(stage.kind)):
+            entry["listing"] = self._add(stage.artifact, syntax)
             if not entry["listing"]:
                 entry["leftOut"] = stage.artifact
         if path := stage.files.get("memory"):
-            entry["memory"] = self._add(path, "memory")
+            entry["memory"] = self._add(path, None)
         return entry
 
     def excerpts_for(self, job: JobResult, places: Iterable[Location]) -> list[int]:
@@ -65,20 +66,21 @@ class Contents:
         numbers = (self._excerpt(place) for place in (*places, *in_python))
         return [number for number in dict.fromkeys(numbers) if number is not None]
 
-    def _add(self, path: str, kind: str) -> str | None:
+    def _add(self, path: str, syntax: Syntax | None) -> str | None:
+        """With no syntax, the file is a memory plan."""
         if path not in self._keys:
-            self._keys[path] = self._store(Path(path).read_bytes(), kind)
+            self._keys[path] = self._store(Path(path).read_bytes(), syntax)
         return self._keys[path]
 
-    def _store(self, content: bytes, kind: str) -> str | None:
+    def _store(self, content: bytes, syntax: Syntax | None) -> str | None:
         key = digest_bytes(content)[:16]
         if key in self.listings:
             return key
-        if kind == "memory":
+        if syntax is None:
             value, places = _memory_map(content)
         elif len(content) <= self._room:
             self._room -= len(content)
-            value, places = _listing(content.decode(errors="replace"), kind)
+            value, places = _listing(content.decode(errors="replace"), syntax)
         else:
             return None
         self.listings[key] = b64encode(zlib.compress(msgspec.json.encode(value))).decode()
@@ -99,8 +101,8 @@ class Contents:
         return self._excerpt_numbers[place.file, block]
 
 
-def _listing(text: str, kind: str) -> tuple[dict[str, Any], set[Location]]:
-    lines = [origin and Location(origin.file, origin.line) for origin in source_lines(text, kind)]
+def _listing(text: str, syntax: Syntax) -> tuple[dict[str, Any], set[Location]]:
+    lines = [origin and Location(origin.file, origin.line) for origin in source_lines(text, syntax)]
     places = list(dict.fromkeys(filter(None, lines)))
     numbers = {place: number for number, place in enumerate(places)}
     return {

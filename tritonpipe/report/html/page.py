@@ -9,6 +9,7 @@ import jinja2
 import msgspec
 from markdown_it import MarkdownIt
 
+from tritonpipe.backends import ir_kinds, metrics
 from tritonpipe.config.catalogue import rule_docs
 from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.report.formats.json import place_fields
@@ -16,7 +17,7 @@ from tritonpipe.report.html.contents import Contents
 from tritonpipe.report.humanize import printable, trim_log
 from tritonpipe.report.labels import Label, format_config, label_jobs
 from tritonpipe.report.manual import rule_page
-from tritonpipe.report.metrics import METRICS, grid_limit, limit_of
+from tritonpipe.report.metrics import limit_of
 from tritonpipe.report.problems import (
     Occurrence,
     Problem,
@@ -75,7 +76,7 @@ class _Page:
                 {**self._finding(problem.occurrences[0]), "jobs": problem.jobs}
                 for problem in problems
             ],
-            "metrics": {metric: heading for metric, (heading, _) in METRICS.items()},
+            "metrics": {name: metric.heading for name, metric in metrics().items()},
             "listings": self.contents.listings,
             "excerpts": self.contents.excerpts,
         }
@@ -95,10 +96,10 @@ class _Page:
             "config": format_config(job.config),
             "status": job_status(job),
             "grid": job.job.grid,
-            "gridLimit": grid_limit(job),
+            "gridLimit": job.target.chip.max_programs,
             "metrics": job.metrics,
             "limits": {
-                metric: limit_of(job, metric) for metric in METRICS if metric in job.metrics
+                metric: limit_of(job, metric) for metric in metrics() if metric in job.metrics
             },
             "stages": stages,
             "findings": [self._finding(occurrence) for occurrence in occurrences],
@@ -112,6 +113,7 @@ class _Page:
             "reason": stage.reason,
             "needs": stage.needs,
             "kind": stage.kind,
+            "isMlir": bool(stage.kind and ir_kinds()[stage.kind].is_mlir),
             "seconds": round(stage.seconds, 5),
             **self.contents.add_stage(stage),
         }

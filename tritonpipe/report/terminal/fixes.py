@@ -7,11 +7,12 @@ from functools import partial
 
 import click
 
+from tritonpipe.backends import metrics
 from tritonpipe.fixes.outcome import Change, Fixes, Remaining
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult
 from tritonpipe.report.humanize import count, first_few, format_value, one_line, printable
-from tritonpipe.report.metrics import METRICS
+from tritonpipe.report.metrics import format_figure
 from tritonpipe.report.terminal.diagnostics import COLORS
 
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
@@ -72,7 +73,9 @@ def _rows(before: Results, after: Results) -> Iterator[tuple[str, str, str]]:
         if old != new:
             yield one_line(name), old, new
     figures: list[tuple[str, Callable[[Results], str]]] = [("programs", _programs)]
-    figures += [(METRICS[metric][0], partial(_largest, metric=metric)) for metric in METRICS]
+    figures += [
+        (known.heading, partial(_largest, metric=name)) for name, known in metrics().items()
+    ]
     for heading, figure in (*figures, ("findings", _findings)):
         if {figure(before), figure(after)} - {"-", "0 B"}:
             yield heading, figure(before), figure(after)
@@ -91,7 +94,7 @@ def _programs(results: Results) -> str:
 
 def _largest(results: Results, metric: str) -> str:
     values = [result.metrics[metric] for result in results if metric in result.metrics]
-    return METRICS[metric][1](max(values)) if values else "-"
+    return format_figure(metric, max(values)) if values else "-"
 
 
 def _findings(results: Results) -> str:

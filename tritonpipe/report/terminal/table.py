@@ -6,11 +6,12 @@ from typing import NamedTuple, TypeAlias
 
 import click
 
+from tritonpipe.backends import BACKENDS, backend_of, metrics
 from tritonpipe.model.finding import SEVERITIES
 from tritonpipe.model.result import JobResult
 from tritonpipe.report.humanize import cell_width, count, one_line
 from tritonpipe.report.labels import Label, format_config
-from tritonpipe.report.metrics import METRICS, limit_of
+from tritonpipe.report.metrics import format_figure, limit_of
 from tritonpipe.report.stages import job_status
 
 MOST_ROWS = 100
@@ -47,13 +48,14 @@ def table(
 
 
 def _fitted(rows: list[Row], width: int) -> list[str]:
-    """Ascend and GPUs have no figure in common, so two tables are narrower than one."""
+    """Families of back ends have no figure in common, so a table for each is narrower."""
     lines = _draw(rows)
-    ascend = [row for row in rows if row[0][0].target.backend == "ascend"]
-    gpus = [row for row in rows if row[0][0].target.backend != "ascend"]
-    if ascend and gpus and max(cell_width(click.unstyle(line)) for line in lines) > width:
-        return [*_draw(gpus), "", *_draw(ascend)]
-    return lines
+    if max(cell_width(click.unstyle(line)) for line in lines) <= width:
+        return lines
+    families: dict[str, list[Row]] = {backend.family: [] for backend in BACKENDS.values()}
+    for row in rows:
+        families[backend_of(row[0][0].target).family].append(row)
+    return [line for family in families.values() if family for line in ("", *_draw(family))][1:]
 
 
 def _problem_counts(row: Row) -> tuple[int, int]:
@@ -79,7 +81,8 @@ def _configs(rows: list[Row]) -> Iterator[Column]:
 def _results(rows: list[Row]) -> Iterator[Column]:
     groups = [[job for job, _ in row] for row in rows]
     yield "status", [_status(jobs) for jobs in groups]
-    for metric, (heading, _) in METRICS.items():
+    for metric, known in metrics().items():
+        heading = known.heading
         yield heading, [_metric(jobs, metric) for jobs in groups]
     yield "findings", [_findings(jobs) for jobs in groups]
 
@@ -96,11 +99,12 @@ def _metric(jobs: list[JobResult], metric: str) -> Cell:
     values = [job.metrics[metric] for job in jobs if metric in job.metrics]
     if not values:
         return Cell("", figure=True)
-    format_figure = METRICS[metric][1]
     least, most = min(values), max(values)
     limit = limit_of(jobs[0], metric) or most
     text = (
-        format_figure(most) if least == most else f"{format_figure(least)} to {format_figure(most)}"
+        format_figure(metric, most)
+        if least == most
+        else f"{format_figure(metric, least)} to {format_figure(metric, most)}"
     )
     return Cell(text, "red" if most > limit else None, figure=True)
 

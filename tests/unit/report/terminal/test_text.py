@@ -5,9 +5,10 @@ import click
 import pytest
 from support.sample_reports import failed_job, finding, job, stage, write_source
 
+from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Related
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import NOTHING_FAILED, Failure, Report
+from tritonpipe.model.result import NOTHING_FAILED, Report
 from tritonpipe.report.render import render
 
 

@@ -9,7 +9,8 @@ from tritonpipe.fixes.edits.functions import imports
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
 from tritonpipe.fixes.rewrites.configs.editor import Assignment, Override
 from tritonpipe.fixes.rewrites.configs.launch import launch_of
-from tritonpipe.model.kernel import Job, Value
+from tritonpipe.model.bundle import Value
+from tritonpipe.model.kernel import Job
 
 _CONFIG_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from tritonpipe.fixes.edits.source import Edit
-from tritonpipe.model.kernel import Job, Value
+from tritonpipe.model.bundle import Value
+from tritonpipe.model.kernel import Job
 
 
 @dataclass(frozen=True)

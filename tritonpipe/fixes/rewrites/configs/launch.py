@@ -8,7 +8,8 @@ from tritonpipe.fixes.edits.functions import keyword_added
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
 from tritonpipe.fixes.rewrites.configs.editor import Assignment, Override
 from tritonpipe.fixes.rewrites.configs.grid import division, regrid
-from tritonpipe.model.kernel import Job, Value
+from tritonpipe.model.bundle import Value
+from tritonpipe.model.kernel import Job
 
 
 class LaunchEditor:

@@ -8,7 +8,8 @@ from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.source import Edit, Unfixable
 from tritonpipe.fixes.rewrites.configs.editor import Assignment, Override
 from tritonpipe.graph.grid import evaluate
-from tritonpipe.model.kernel import Job, Value
+from tritonpipe.model.bundle import Value
+from tritonpipe.model.kernel import Job
 
 _KEY = r"""["']?\w+["']?\s*:[ \t]*"""
 _NUMBER = r"""["']?\d\w*["']?"""
@@ -65,7 +66,7 @@ class PipelineEntryEditor:
         written, axis = self._kernel.grid, override.axis
         if axis is None or written is None or after.grid is None:
             return []
-        values, key = after.kernel.args | after.constexprs, f"grid.{axis}"
+        values, key = after.args | after.constexprs, f"grid.{axis}"
         if evaluate(written[axis], values) == after.grid[axis]:
             return []
         if isinstance(written[axis], int):

@@ -18,7 +18,7 @@ function codeCard(job, selection) {
     choose(chosen);
   };
   // The last MLIR is the closest to the hardware that still reads like the source.
-  const mlir = stages.findLast((stage) => !["llir", "ptx", "amdgcn"].includes(stage.kind));
+  const mlir = stages.findLast((stage) => stage.isMlir);
   show((mlir ?? stages[0]).name);
   const panes = html("div", { class: "panes" }, source, listing.element);
   const hint = muted("Click a line to light its counterparts.");
@@ -97,7 +97,7 @@ function findingBox(finding, selection) {
   );
 }
 
-// Only the visible rows are built, since PTX can run to a hundred thousand lines.
+// Only the visible rows are built, since assembly can run to a hundred thousand lines.
 function listingPane(selection) {
   let [rows, shown] = [[], null];
   const sheet = html("div", { class: "sheet" });

@@ -5,15 +5,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from tritonpipe.backends import parse_target
 from tritonpipe.config.load import load_pipeline
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.rewrites.configs.editor import Override
 from tritonpipe.fixes.rewrites.configs.pipeline_entry import PipelineEntryEditor
 from tritonpipe.graph.jobs import expand
-from tritonpipe.model.kernel import Bundle, Parameter
+from tritonpipe.graph.launches import with_whole_launches
+from tritonpipe.model.bundle import Bundle, Parameter
+from tritonpipe.model.launch import Launch
 from tritonpipe.model.result import JobResult
-from tritonpipe.model.target import Target
 from tritonpipe.sources.lift import declared_kernel
 
 BUNDLE = Bundle(
@@ -23,7 +25,9 @@ BUNDLE = Bundle(
 
 def job_in(path):
     kernel = declared_kernel(load_pipeline(str(path)).kernels[0], BUNDLE)
-    (job,) = expand(kernel, Target.parse("cuda:90"), "", ["num_warps", "num_stages"])
+    (job,) = expand(
+        with_whole_launches(kernel), parse_target("cuda:90"), "", ["num_warps", "num_stages"]
+    )
     return job
 
 
@@ -53,7 +57,10 @@ def test_edited_entry_has_the_new_values(
     path.write_text(text, encoding, newline=ending)
     before = job_in(path)
     after = replace(
-        before, constexprs={"BLOCK": 128}, options=before.options | {"num_warps": 8}, grid=(8,)
+        before,
+        constexprs={"BLOCK": 128},
+        options=before.options | {"num_warps": 8},
+        launches=(Launch(grid=(8,), args=before.args),),
     )
     site = Site(Workspace(), (JobResult(job=before, stages=(), findings=(), metrics={}),))
     changes = [Override("BLOCK", 128, 0), Override("num_warps", 8)]

@@ -1,0 +1,164 @@
+"""All that generic code may ask of a back end."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from tritonpipe.model.bundle import Value
+from tritonpipe.model.target import Chip, Target
+from tritonpipe.toolchains.distribution import Distribution
+from tritonpipe.toolchains.fingerprint import PACKAGE_FOLDER
+from tritonpipe.toolchains.toolchain import Toolchain
+from tritonpipe.worker.capture.messages import Runtime
+from tritonpipe.worker.compile.messages import FlagReport
+from tritonpipe.worker.rpc.messages import Program, Request
+
+# A wheel has these two inside the package, and a checkout beside it.
+_HOME = PACKAGE_FOLDER if (PACKAGE_FOLDER / "passes").is_dir() else PACKAGE_FOLDER.parent
+PASSES_FOLDER = _HOME / "passes"
+PIPELINES_FOLDER = _HOME / "pipelines"
+
+NEVER = "(?!)"
+"""A regular expression that matches nothing."""
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """How to read a kind of text without parsing it. Most fields are regular expressions."""
+
+    locations: Literal["mlir", "llvm", "directives"] | None = None
+    """How it records lines of source. `directives` are an assembler's `.loc` and `.file`."""
+    lexer: str = "text"
+    """The name that Pygments has for it."""
+    comment: str = "//"
+    debug_line: str = NEVER
+    """Matches the start of a line that is only debug information."""
+    local_name: str = NEVER
+    """A name that means nothing outside the module, such as a register's."""
+    before_kernel_name: str = NEVER
+    parse_error: str = NEVER
+    """A compiler's complaint about it, with the groups `message` and `line`."""
+
+
+@dataclass(frozen=True)
+class IrKind:
+    """Something that a stage can make."""
+
+    name: str
+    syntax: Syntax | None
+    """None for a binary."""
+    suffixes: tuple[str, ...] = ()
+    """Of the files that users can give in its place."""
+    dialect: str = NEVER
+    """For MLIR, a regular expression for what first appears in this kind."""
+
+    @property
+    def is_mlir(self) -> bool:
+        return self.syntax is not None and self.syntax.locations == "mlir"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure that the compiler gives for a job."""
+
+    name: str
+    heading: str
+    limit: Callable[[Chip], int | None] = lambda _: None
+    """What the chip allows. A compiler may report it instead, as `X_limit_bytes` for `X_bytes`."""
+
+
+@dataclass(frozen=True)
+class OptionalProgram:
+    """One that no wheel has. It is looked for on PATH."""
+
+    name: str
+    purpose: str
+    if_missing: str
+
+
+@dataclass(frozen=True)
+class Work:
+    """How a compiler's stage runs for one target."""
+
+    request: Request[None]
+    toolchains: Sequence[Toolchain]
+    follow_up: Request[None] | None = None
+    skip: str = ""
+    """Why it cannot run on this machine."""
+
+
+@dataclass(frozen=True)
+class CompilerStage(ABC):
+    """What a pipeline's `uses` can name, besides a Python pass."""
+
+    takes: IrKind | None
+    produces: IrKind
+
+    @abstractmethod
+    def work(
+        self, target: Target, toolchains: Sequence[Toolchain], settings: dict[str, Value]
+    ) -> Work:
+        """`toolchains` are in the order of `distributions`, and `settings` is its `with`."""
+
+    def flag_check(self, target: Target, settings: dict[str, Value]) -> Request[FlagReport] | None:
+        """Asks a program about the flags in `with`. None if `with` holds Triton's options."""
+        return None
+
+
+class Backend(ABC):
+    """A family of chips, and the way to compile for them."""
+
+    name: ClassVar[str]
+    """Also the name of its built-in pipeline."""
+    family: ClassVar[str]
+    """Back ends of one family share their passes, and so the advice of their findings."""
+    family_title: ClassVar[str]
+    example: ClassVar[str]
+    """A target to suggest."""
+    common_targets: ClassVar[Sequence[str]]
+    """Those to offer in completions and hints."""
+    distributions: ClassVar[Sequence[Distribution]]
+    """What it compiles with. The first is the one that has `triton`."""
+    stages: ClassVar[Mapping[str, CompilerStage]]
+    """By their names for `uses`, in the order in which they lower a kernel."""
+    metrics: ClassVar[Sequence[Metric]] = ()
+    runtime: ClassVar[Runtime] = Runtime()
+    ir_mark: ClassVar[str] = NEVER
+    """A regular expression for what shows that IR of a shared kind was made for this back end."""
+    launch_options: ClassVar[Sequence[str]] = ()
+    """The options of its own that people pass at a launch, in any release."""
+    recorded_options: ClassVar[Sequence[str]] = ()
+    """Those that are worth taking from the metadata beside a kernel in Triton's cache."""
+    option_defaults: ClassVar[Mapping[str, int]] = {}
+    """Of the options that `fix` may tune."""
+    inductor_asserts: ClassVar[bool] = False
+    """Whether TorchInductor compiles its kernels with `debug`, to keep their asserts."""
+    optional_programs: ClassVar[Sequence[OptionalProgram]] = ()
+
+    @abstractmethod
+    def target(self, text: str) -> Target | None:
+        """The target that lower-case text names, in our spelling or the vendor's, if any."""
+
+    @property
+    def pipeline(self) -> Path:
+        return PIPELINES_FOLDER / f"{self.name}.yaml"
+
+    @property
+    def pass_folders(self) -> Sequence[Path]:
+        """Where a pass that is named in `uses` is looked for."""
+        return (PASSES_FOLDER / self.family, PASSES_FOLDER / "common")
+
+    @property
+    def opt_target(self) -> str:
+        """The chip that `tritonpipe opt` assumes for IR that names none."""
+        return self.example
+
+    def opt_programs(self, target: Target) -> Mapping[str, Program]:
+        """By kind and in order, the programs for the MLIR that libtriton cannot read."""
+        return {}
+
+    @property
+    def kinds(self) -> list[IrKind]:
+        return [stage.produces for stage in self.stages.values()]

@@ -1,0 +1,34 @@
+"""A kernel's function as data, and the values that it is compiled with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+ArgumentType = Any
+"""`*fp32:16` and the like, or a list of them for a tuple argument."""
+
+Value = Any
+"""A constexpr or option as JSON. A list is a tuple, and `"tl.float32"` is that dtype."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    constexpr: bool = False
+    has_default: bool = False
+    default: Value = None
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A `@triton.jit` function with all that it refers to, lifted out of its module."""
+
+    version: int
+    name: str
+    file: str
+    line: int
+    """The line of the `def`."""
+    parameters: tuple[Parameter, ...]
+    definitions: dict[str, Any]
+    """Source text and constants. `worker/bundle` writes and reads them."""

@@ -1,0 +1,42 @@
+"""How a stage ends."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tritonpipe.model.location import Location
+
+Outcome = Literal[
+    "",
+    # The stage succeeded.
+    "compiled",
+    "compiled-without-multi-buffer",
+    # The compiler refused its input.
+    "error",
+    "unreadable",
+    "unsupported",
+    "ub-overflow",
+    "l1-overflow",
+    "l0a-overflow",
+    "l0b-overflow",
+    "l0c-overflow",
+    # The process did not finish.
+    "crashed",
+    "killed",
+    "timed-out",
+    "out-of-memory",
+]
+"""The JSON report has these words, so none may change."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a stage failed."""
+
+    message: str
+    """One line."""
+    location: Location | None = None
+    log: str = ""
+    """The compiler's own words."""
+    help: str = ""

@@ -1,0 +1,82 @@
+"""Locations as compilers print them, in IR and in diagnostics.
+
+Parsed IR has `tritonpipe.ir.locations`. This is for text that the bindings never see.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from tritonpipe.model.location import Location
+
+STRING = r'"((?:[^"\\\n]|\\.)*)"'
+"""A quoted string. Its one group is the content, still escaped."""
+
+_ALIAS = re.compile(r"^(#loc\d*) = loc(.*)", re.MULTILINE)
+_FRAME = re.compile(rf"{STRING}(?::(\d+):(\d+))?|(#loc\d*)")
+_BARE_FRAME = re.compile(r'([^\s"][^"]*?):(\d+):(\d+): ')
+_DIAGNOSTIC = re.compile(r"^(.+?: )(error|warning|note|remark): (.*)", re.MULTILINE)
+
+
+class Diagnostic(NamedTuple):
+    location: Location
+    severity: str
+    message: str
+
+
+class LocationAliases:
+    """The `#loc` lines of a printed module."""
+
+    def __init__(self, module: str) -> None:
+        self._definitions = dict(_ALIAS.findall(module))
+        self._resolved: dict[str, Location | None] = {}
+
+    def user_location(self, printed: str) -> Location | None:
+        """The innermost frame of a `loc(...)` that the user wrote."""
+        if printed not in self._resolved:
+            # IR that was edited by hand may refer in a circle.
+            self._resolved[printed] = None
+            self._resolved[printed] = innermost_user_frame(
+                Location(unescaped(file), int(line), int(column))
+                if line
+                else self.user_location(self._definitions.get(alias, ""))
+                for file, line, column, alias in _FRAME.findall(printed)
+            )
+        return self._resolved[printed]
+
+
+def frames_in(text: str) -> Iterator[Location]:
+    """Those of a `loc(...)`, innermost first, or the `file:1:2: ` that starts a diagnostic."""
+    if bare := _BARE_FRAME.match(text):
+        yield Location(bare[1], int(bare[2]), int(bare[3]))
+    for frame in _FRAME.finditer(text):
+        if frame[2]:
+            yield Location(unescaped(frame[1]), int(frame[2]), int(frame[3]))
+
+
+def diagnostics_in(log: str) -> Iterator[Diagnostic]:
+    """Those that name a place."""
+    for prefix, severity, message in _DIAGNOSTIC.findall(log):
+        if location := next(frames_in(prefix), None):
+            yield Diagnostic(location, severity, message)
+
+
+def innermost_user_frame(frames: Iterable[Location | None]) -> Location | None:
+    return next((frame for frame in frames if frame and frame.line and not frame.in_library), None)
+
+
+def quoted(name: str) -> str:
+    """As MLIR prints a string: bytes other than plain ASCII in hexadecimal."""
+    raw = name.encode("utf-8", "surrogateescape")
+    return '"' + re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\%02X" % byte[0][0], raw).decode() + '"'
+
+
+def unescaped(content: str, base: int = 16) -> str:
+    """MLIR and LLVM print a byte that is not ASCII in hexadecimal, and assembly in octal."""
+    digits = rb"[0-9A-F]{2}" if base == 16 else rb"[0-3][0-7]{2}"
+    escape = rb"\\(?:(" + digits + rb")|(.))"
+    raw = re.sub(escape, lambda code: code[2] or bytes([int(code[1], base)]), content.encode())
+    return os.fsdecode(raw)

@@ -1,0 +1,29 @@
+"""A request with all that it needs to run."""
+
+from typing import Any, Generic
+
+from msgspec import Struct
+
+from tritonpipe.model.bundle import Value
+from tritonpipe.toolchains.toolchain import Toolchain
+from tritonpipe.worker.rpc.messages import Input, Reply, Request
+
+
+class Limits(Struct, frozen=True):
+    seconds: float = 300
+    memory_mib: int = 8192
+
+
+class Task(Struct, Generic[Reply], frozen=True):
+    request: Request[Reply]
+    toolchains: tuple[Toolchain, ...] = ()
+    """It runs in the first, and may call the others' programs. With none, in our own Python."""
+    env: dict[str, str] = {}
+    """The compiler variables."""
+    inputs: tuple[Input, ...] = ()
+    options: dict[str, Value] = {}
+    facts: dict[str, Any] = {}
+    """Resolved options and the like. Only those that the handler reads become part of its key."""
+    limits: Limits = Limits()
+    follow_up: Request[None] | None = None
+    """Runs in our own Python on what the request published, and adds to its files and metrics."""

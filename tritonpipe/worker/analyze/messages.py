@@ -1,0 +1,57 @@
+"""The requests for Python passes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tritonpipe.model.bundle import Value
+from tritonpipe.model.target import Target
+from tritonpipe.worker.rpc.messages import Request, shown_as
+
+_CODE = ("worker/analyze", "worker/reads.py", "analysis", "ir")
+
+
+@dataclass(frozen=True)
+class PassDeclaration:
+    """A pass's class attributes, for the planner, which may not import it."""
+
+    name: str
+    reads: tuple[tuple[str, ...], ...]
+    targets: tuple[str, ...]
+    explains_failure: bool
+    rewrites: bool
+
+
+@dataclass(frozen=True)
+class DescribePass(Request[PassDeclaration]):
+    """Loads a pass afresh, and checks its options."""
+
+    handler = "tritonpipe.worker.analyze.passes:describe_pass"
+    code = _CODE
+
+    reference: str
+    """A file's path, or `module:name`."""
+    options: dict[str, Value]
+
+
+@dataclass(frozen=True)
+class RunPass(Request[None]):
+    handler = "tritonpipe.worker.analyze.passes:run_pass"
+    code = _CODE
+
+    reference: str = field(metadata=shown_as("the pass"))
+    version: str = field(metadata=shown_as("the pass"))
+    """A hash of all that loading it read."""
+    options: dict[str, Value]
+    target: Target = field(metadata=shown_as("the target"))
+
+
+@dataclass(frozen=True)
+class PrintAlignment(Request[None]):
+    """Gives a note for each value, in the words of Triton's `-test-print-alignment`.
+
+    Its input also has the role `plain`, the module as Triton prints it.
+    """
+
+    handler = "tritonpipe.worker.analyze.alignment:print_alignment"
+    code = _CODE

@@ -1,0 +1,108 @@
+"""What bundles rely on in Triton's JIT, and how that differs between versions.
+
+`tests/functional/test_bundles.py` checks it by comparing IR with that of the original module.
+"""
+
+from __future__ import annotations
+
+import inspect
+import textwrap
+from typing import Any
+
+import triton
+import triton.language as tl
+from triton.runtime import jit
+
+from tritonpipe.model.location import Location
+
+IS_ASCEND = "ascend" in triton.backends.backends
+BUILTIN_MARK = "__triton_builtin__"
+"""The frontend asks every global for this as it looks the name up."""
+
+_JIT_CALLABLE = getattr(jit, "JITCallable", jit.JITFunction)
+
+
+def jit_function_in(wrapper: Any) -> Any:
+    """The `JITFunction` under any autotuner, heuristics or libentry, or None."""
+    while isinstance(wrapper, jit.KernelInterface) and not isinstance(wrapper, jit.JITFunction):
+        wrapper = getattr(wrapper, "fn", None)
+    return wrapper if isinstance(wrapper, jit.JITFunction) else None
+
+
+def decorator_of(value: Any) -> str | None:
+    """`jit`, `gluon` or `constexpr_function`, if one of those made this."""
+    if isinstance(value, jit.JITFunction):
+        return "gluon" if getattr(value, "is_gluon", bool)() else "jit"
+    return "constexpr_function" if isinstance(value, _JIT_CALLABLE) else None
+
+
+def source_of(value: Any) -> tuple[str, int]:
+    """A function's text from its `def` on, indented as in its file, and the line of the `def`."""
+    if hasattr(value, "raw_src"):
+        lines, first = value.raw_src, value.starting_line_number
+    else:
+        lines, first = inspect.getsourcelines(value.fn if decorator_of(value) else value)
+    start = next(at for at, line in enumerate(lines) if line.lstrip().startswith("def "))
+    if not decorator_of(value):
+        return "".join(lines[start:]), first + start
+    # Tests and code generators edit `src` after the fact.
+    return textwrap.indent(value.src, lines[start].partition("def ")[0]), first + start
+
+
+def decorate(function: Any, decorator: str, noinline: bool, identity: str) -> Any:
+    if decorator == "jit":
+        decorated = jit.JITFunction(function, noinline=noinline or None)
+    elif decorator == "constexpr_function" and not IS_ASCEND:
+        decorated = triton.constexpr_function(function)
+    elif decorator == "builtin":
+        setattr(function, BUILTIN_MARK, True)
+        return function
+    elif decorator == "none":
+        return function
+    else:
+        raise NotImplementedError(
+            "Gluon kernels are not supported"
+            if decorator == "gluon"
+            else f"triton-ascend has no @triton.{decorator}"
+        )
+    # Left to hash it, Triton would touch every global, even those in branches never taken.
+    decorated.hash = identity
+    return decorated
+
+
+def aggregate_members(value: Any) -> dict[str, Any] | None:
+    """The methods that an `@aggregate` class was written with, or None if this is not one."""
+    if not (isinstance(value, type) and getattr(value, "__triton_aggregate__", False)):
+        return None
+    members = {member.__name__: member for member in value.hash_attrs}  # type: ignore[attr-defined]
+    return {
+        name: member
+        for name, member in members.items()
+        if not member.__module__.startswith("triton.")
+    }
+
+
+def aggregate_fields(value: Any) -> dict[str, Any]:
+    annotations = getattr(value, "__annotations__", None)
+    # Triton 3.6 keeps the class as written only in a closure.
+    written = inspect.getclosurevars(value.__setattr__).nonlocals.get("cls")
+    return dict(written.__annotations__ if written else annotations or {})
+
+
+def aggregate(written: type) -> Any:
+    if IS_ASCEND:
+        raise NotImplementedError("triton-ascend has no aggregates")
+    return tl.core._aggregate(written)
+
+
+def call_from_builtin(function: Any, generator: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Calls a builtin or a `JITFunction` as triton-ascend's frontend would."""
+    if isinstance(function, jit.JITFunction):
+        return generator.call_JitFunction(function, list(args), kwargs)
+    if "_generator" in inspect.signature(function).parameters:
+        kwargs = {**kwargs, "_generator": generator}
+    return function(*args, _builder=generator.builder, **kwargs)
+
+
+def current_place(generator: Any) -> Location:
+    return Location(generator.file_name, generator.begin_line + generator.cur_node.lineno)

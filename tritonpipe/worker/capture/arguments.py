@@ -1,0 +1,53 @@
+"""Describes the run-time arguments of a launch, and keeps none of them alive."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tritonpipe.model.launch import Tensor
+from tritonpipe.worker.capture.signatures import element_type
+
+
+def scalars_in(arguments: Mapping[str, Any]) -> dict[str, float]:
+    return {
+        name: _plain(value) for name, value in _flat(arguments) if isinstance(value, numbers.Real)
+    }
+
+
+def tensors_in(arguments: Mapping[str, Any]) -> dict[str, Tensor]:
+    """A storage is named after the first argument that lies in it."""
+    storage_names: dict[int, str] = {}
+    tensors = {}
+    for name, value in _flat(arguments):
+        # A tensor descriptor and `triton.reinterpret` each wrap a tensor.
+        base = getattr(value, "base", value)
+        if not hasattr(base, "untyped_storage"):
+            continue
+        is_descriptor = hasattr(value, "block_shape")
+        storage = base.untyped_storage()
+        address, size = storage.data_ptr(), storage.nbytes()
+        tensors[name] = Tensor(
+            dtype=element_type(base if is_descriptor else value),
+            shape=tuple(map(int, value.shape if is_descriptor else base.shape)),
+            strides=tuple(map(int, value.strides if is_descriptor else base.stride())),
+            offset=int(base.storage_offset()),
+            storage=storage_names.setdefault(address, name) if address and size else name,
+            storage_bytes=size,
+        )
+    return tensors
+
+
+def _flat(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in arguments.items():
+        if isinstance(value, tuple):
+            yield from _flat({f"{name}.{at}": member for at, member in enumerate(value)})
+        else:
+            yield name, value
+
+
+def _plain(number: Any) -> float:
+    if isinstance(number, bool):
+        return number
+    return int(number) if isinstance(number, numbers.Integral) else float(number)

@@ -1,0 +1,79 @@
+"""Imports a kernel file, or runs a script."""
+
+from __future__ import annotations
+
+import gc
+import importlib.util
+import sys
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+from triton.runtime.jit import JITFunction
+
+from tritonpipe.model.bundle import Bundle
+from tritonpipe.worker.bundle import jit_api
+from tritonpipe.worker.bundle.lift import lift
+from tritonpipe.worker.capture.messages import Ending, LiftFunctions, RecordLaunches
+from tritonpipe.worker.capture.sandbox import Sandbox
+from tritonpipe.worker.rpc.context import TaskContext
+
+
+def lift_functions(request: LiftFunctions, task: TaskContext) -> Ending:
+    if importlib.util.find_spec("torch") is None:
+        request = replace(request, surroundings=replace(request.surroundings, real_torch=False))
+    sandbox = Sandbox(request, task)
+    sys.argv = [sandbox.path]
+    with sandbox.running():
+        module = sandbox.importer.import_file(sandbox.path)
+    if sandbox.stops:
+        return Ending(tuple(sandbox.stops))
+    kernels = _kernels_in(module)
+    bundles = {
+        name: lift(kernels[name], {other: kernels[other] for other in passed if other in kernels})
+        for name, passed in request.functions.items()
+        if name in kernels
+    }
+    return Ending(bundles=bundles, names=tuple(kernels))
+
+
+def record_launches(request: RecordLaunches, task: TaskContext) -> Ending:
+    sandbox = Sandbox(request, task)
+    sys.argv = [sandbox.path, *request.argv]
+    with sandbox.running():
+        if request.with_pytest:
+            from tritonpipe.worker.capture.pytest_files import run_tests
+
+            run_tests(sandbox, list(request.argv))
+        else:
+            _run_script(sandbox)
+    only_defines = not sandbox.launched and not sandbox.stops
+    return Ending(tuple(sandbox.stops), _defined_in(sandbox.path) if only_defines else {})
+
+
+def _run_script(sandbox: Sandbox) -> None:
+    try:
+        sandbox.importer.run_as_main(sandbox.path)
+    except SystemExit as ending:
+        if ending.code:
+            raise
+
+
+def _kernels_in(module: ModuleType) -> dict[str, Any]:
+    """By name. One that a class holds is `Class.name`."""
+    members = dict(vars(module))
+    for name, owner in vars(module).items():
+        if isinstance(owner, type) and owner.__module__ == module.__name__:
+            members |= {f"{name}.{each}": getattr(owner, each) for each in vars(owner)}
+    return {
+        name: kernel for name, each in members.items() if (kernel := jit_api.jit_function_in(each))
+    }
+
+
+def _defined_in(path: str) -> dict[str, Bundle]:
+    """The file's functions that none of the others calls."""
+    functions = [found for found in gc.get_objects() if issubclass(type(found), JITFunction)]
+    bundles = [lift(function) for function in functions if function.fn.__code__.co_filename == path]
+    callees = {key for bundle in bundles for key in bundle.definitions if key != bundle.name}
+    bundles.sort(key=lambda bundle: bundle.line)
+    return {bundle.name: bundle for bundle in bundles if bundle.name not in callees}

@@ -1,0 +1,138 @@
+"""The requests that run a user's Python, and what comes of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tritonpipe.model.bundle import ArgumentType, Bundle, Value
+from tritonpipe.model.launch import Launch
+from tritonpipe.model.location import Location
+from tritonpipe.model.target import Target
+from tritonpipe.worker.rpc.messages import Request
+
+SECONDS_OF_GRACE = 20
+"""The worker stops the user's code this long before it would be killed, to say where it was."""
+
+Cause = Literal[
+    "import",
+    "triton",  # It wants a part of Triton that this one lacks.
+    "python",  # A package of the user's is built for another Python than the toolchain's.
+    "absent",  # It used a result of a package that is only stood in for.
+    "asm",  # It read a stage's output that cannot be compiled.
+    "processes",  # It had started a process that has none of our stand-ins.
+    "exit",
+    "time",
+    "system",  # Such as a crash or a refused connection.
+    "other",
+]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """How torch and Triton's JIT behave on a machine with one back end's devices."""
+
+    device: str = "cuda"
+    """torch's name for the device."""
+    extension: str = ""
+    """The package that adds the device to torch, if torch lacks it."""
+    torch_versions: dict[str, str | None] = field(
+        default_factory=lambda: {"cuda": "12.8", "hip": None}
+    )
+    """Attributes of `torch.version`."""
+    marks_small_buffers: bool = False
+    """Whether the JIT specializes on a tensor's storage being under 2 GiB."""
+    heeds_all_annotations: bool = True
+    """If not, only an integer type with a width counts as a parameter's annotation."""
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Where and why the Python ended before its end. Each test of a test file may have one."""
+
+    message: str
+    location: Location
+    cause: Cause
+    missing: str = ""
+    """The dotted name of the module, or of the part of Triton, that could not be found."""
+    printed: tuple[str, ...] = ()
+    """The last lines that it wrote to standard error before it called `exit`."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    stops: tuple[Stop, ...] = ()
+    bundles: dict[str, Bundle] = field(default_factory=dict)
+    """The functions asked for, or those of a script that launched nothing."""
+    names: tuple[str, ...] = ()
+    """All the functions in a kernel file."""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What the user's Python finds around it."""
+
+    folder: str
+    target: Target
+    runtime: Runtime
+    overlay: dict[str, str]
+    """Text that stands in for Python files, by their absolute paths."""
+    variable_prefixes: tuple[str, ...]
+    """Of the variables that steer a compiler, which a launch records."""
+    extension: str = ""
+    """The package to stand in for, as `Runtime.extension` names it. It may be another target's."""
+    real_torch: bool = True
+
+
+@dataclass(frozen=True)
+class PythonRequest(Request[Ending]):
+    """Each needs a worker of its own, which it leaves unfit for any other."""
+
+    code = ("worker/capture", "worker/reads.py", "worker/bundle", "worker/compile")
+    is_local = True
+
+    path: str
+    surroundings: Surroundings
+
+
+@dataclass(frozen=True)
+class LiftFunctions(PythonRequest):
+    """Imports a file."""
+
+    handler = "tritonpipe.worker.capture.handlers:lift_functions"
+
+    functions: dict[str, list[str]]
+    """Those to lift, each with the functions that it is passed."""
+
+
+@dataclass(frozen=True)
+class RecordLaunches(PythonRequest):
+    """Runs a script or a test file. What it launches goes to the journal, as `JournalEntry`."""
+
+    handler = "tritonpipe.worker.capture.handlers:record_launches"
+
+    argv: tuple[str, ...]
+    with_pytest: bool
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to compile a kernel, with the launches that asked for it."""
+
+    bundle_id: int
+    signature: dict[str, ArgumentType]
+    constexprs: dict[str, Value]
+    options: dict[str, Value]
+    env: dict[str, str]
+    launches: tuple[Launch, ...] = ()
+    omitted_launches: int = 0
+
+
+@dataclass(frozen=True)
+class JournalEntry:
+    """A bundle or a variant as it now stands. It replaces the process's last with the same id."""
+
+    process: int
+    id: int | str
+    bundle: Bundle | None = None
+    variant: Variant | None = None

@@ -1,0 +1,130 @@
+"""Prepares this process, once and for good, to run a user's Python with no device."""
+
+from __future__ import annotations
+
+import faulthandler
+import importlib
+import os
+import random
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tritonpipe.worker.capture import compiles, driver
+from tritonpipe.worker.capture.absent import AbsentPackage
+from tritonpipe.worker.capture.imports import Importer
+from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry, PythonRequest, Stop
+from tritonpipe.worker.capture.recorder import Recorder, intercepted
+from tritonpipe.worker.capture.stops import describe, time_limit
+from tritonpipe.worker.reads import Reads
+from tritonpipe.worker.rpc.context import TaskContext
+
+# Autotuners keep their timings under these, or under HOME. Ours are false.
+_CACHE_VARIABLES = (
+    "XDG_CACHE_HOME",
+    "FLAGGEMS_CACHE_DIR",
+    "FLAGGEMS_DB_URL",
+    "TORCHINDUCTOR_CACHE_DIR",
+)
+_VARIABLES = {
+    "CUDA_VISIBLE_DEVICES": "",
+    "MPLBACKEND": "agg",
+    "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",
+    "TORCHDYNAMO_DISABLE": "1",
+}
+
+
+class Sandbox:
+    def __init__(self, request: PythonRequest, task: TaskContext) -> None:
+        self.path = request.path
+        self.stops: list[Stop] = []
+        self.launched = False
+        self._task = task
+        self._surroundings = surroundings = request.surroundings
+        faulthandler.enable()
+        random.seed(0)
+        os.chdir(surroundings.folder)
+        _move_home()
+        os.environ.update(_VARIABLES)
+        driver.install(surroundings.target)
+        variables = _ChangedVariables(surroundings.variable_prefixes)
+        self._recorder = Recorder(self._write_to_journal, variables)
+        os.register_at_fork(after_in_child=self._recorder.forget_launches)
+        compiles.install(self._recorder, surroundings.target.triton)
+        self._standard_error = Path(tempfile.mkdtemp(), "stderr")
+        self.reads = Reads()
+        self.reads.beside_and_above(self.path, "__init__.py")
+        self.importer = Importer(surroundings.overlay, self.reads)
+        if surroundings.real_torch:
+            self.importer.after_import("torch", self._prepare_torch)
+        else:
+            AbsentPackage("torch").install()
+        if surroundings.extension:
+            AbsentPackage(surroundings.extension).install()
+            self.importer.after_import(surroundings.extension, self._prepare_extension)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """However the code inside ends, that is noted in `stops`."""
+        sys.stderr = self._standard_error.open("w", 1, "utf-8", "backslashreplace")
+        seconds = self._task.seconds - SECONDS_OF_GRACE
+        try:
+            with self.reads.watching(), intercepted(self._launch), time_limit(seconds):
+                yield
+        except BaseException as error:
+            self.stop(error)
+        self._recorder.flush()
+        self._task.observed = self.reads.observed()
+
+    def stop(self, error: BaseException) -> None:
+        last_sought = self.importer.last_sought
+        self.stops.append(describe(error, self.path, self._standard_error, last_sought))
+
+    def _launch(self, _: Any, kernel: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        for hook in kernel.pre_run_hooks:
+            hook(*args, **{name: kwargs[name] for name in kwargs.keys() - {"grid", "warmup"}})
+        target, runtime = self._surroundings.target, self._surroundings.runtime
+        specialization = self._recorder.launch(kernel, args, kwargs, runtime)
+        return compiles.RecordedKernel(specialization, target.triton, self._recorder)
+
+    def _write_to_journal(self, entry: JournalEntry) -> None:
+        self.launched = True
+        self._task.append_to_journal(entry)
+
+    def _prepare_torch(self) -> None:
+        from tritonpipe.worker.capture import torch_devices
+
+        target, runtime = self._surroundings.target, self._surroundings.runtime
+        torch_devices.install(target, runtime, npu=bool(self._surroundings.extension))
+
+    def _prepare_extension(self) -> None:
+        extension: Any = importlib.import_module(self._surroundings.extension)
+        extension.npu = importlib.import_module("torch").npu
+
+
+class _ChangedVariables:
+    """Gives the compiler variables that have been set since it was made."""
+
+    def __init__(self, prefixes: tuple[str, ...]) -> None:
+        self._prefixes = prefixes
+        self._before = self._now()
+
+    def __call__(self) -> dict[str, str]:
+        return dict(self._now().items() - self._before.items())
+
+    def _now(self) -> dict[str, str]:
+        return {name: os.environ[name] for name in os.environ if name.startswith(self._prefixes)}
+
+
+def _move_home() -> None:
+    """The new home links to the user's files, but to none of the hidden ones, where caches are."""
+    real, home = Path.home(), Path(tempfile.mkdtemp(prefix="home-"))
+    for entry in real.glob("[!.]*"):
+        (home / entry.name).symlink_to(entry)
+    os.environ.setdefault("HF_HOME", str(real / ".cache/huggingface"))
+    os.environ["HOME"] = str(home)
+    for name in _CACHE_VARIABLES:
+        os.environ.pop(name, None)

@@ -1,0 +1,1 @@
+"""Stages that are an external command."""

@@ -1,0 +1,1 @@
+"""Runs kernels in Triton's own interpreter."""

@@ -1,0 +1,1 @@
+"""Starts a worker, and hands each request to its handler."""
