@@ -65,7 +65,7 @@ def pipeline(
     base = build_pipeline(listed(targets), ()) if extends is None else load(extends, targets)
     return replace(
         base,
-        kernels=tuple(x if isinstance(x, Kernel) else _entry(x) for x in kernels),
+        kernels=tuple(given if isinstance(given, Kernel) else _entry(given) for given in kernels),
         toolchains=dict.fromkeys(listed(toolchains)) or base.toolchains,
     )
 

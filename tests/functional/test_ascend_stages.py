@@ -46,7 +46,7 @@ def published(job, role):
 
 
 def finding(job, rule):
-    (only,) = (each for each in job.findings if each.rule == rule)
+    (only,) = (found for found in job.findings if found.rule == rule)
     return only
 
 
@@ -79,7 +79,7 @@ def argument_recorder(path):
 def test_the_endings_are_told_apart(jobs, name, outcome, status, rule):
     job = jobs[name]
     assert (job.stage("hivm").outcome, job.status) == (outcome, status)
-    assert [x.rule for x in job.findings if x.severity != "note"] == [rule] * bool(rule)
+    assert [found.rule for found in job.findings if found.severity != "note"] == [rule] * bool(rule)
 
 
 def test_a_crash_keeps_the_compilers_words_and_drops_its_stack(jobs):
@@ -92,7 +92,7 @@ def test_an_overflow_still_publishes_hivm_and_lists_its_buffers(jobs):
     assert "hivm.hir.vadd" in jobs["fills_ub"].ir("hivm")
     data = finding(jobs["fills_ub"], "ub-overflow").data
     assert (data["required_bits"], data["available_bits"]) == (256 * KIB * 8, 192 * KIB * 8)
-    assert [(x["line"], x["bytes"]) for x in data["buffers"]] == [(14, 256 * KIB)]
+    assert [(buffer["line"], buffer["bytes"]) for buffer in data["buffers"]] == [(14, 256 * KIB)]
 
 
 def test_the_peaks_are_the_same_from_addresses_alone(run, jobs):
@@ -128,12 +128,12 @@ def test_ascend950_has_its_own_compiler_limits_and_rules(run):
     assert skipped.status == "skipped"
     assert skipped.reason == "scalarized-loop does not hold on Ascend950PR_9589"
     assert fits_once.stage("hivm").outcome == "compiled-without-multi-buffer"
-    assert 14 in [x["line"] for x in finding(fills_ub, "ub-overflow").data["buffers"]]
+    assert 14 in [buffer["line"] for buffer in finding(fills_ub, "ub-overflow").data["buffers"]]
 
 
 def test_three_releases_compile_side_by_side(run):
     versions = ["1.2.0", "1.1.0", "1.0.0"]
-    jobs = run("fits", "fits_once", toolchains=[f"ascendnpu-ir=={each}" for each in versions])
+    jobs = run("fits", "fits_once", toolchains=[f"ascendnpu-ir=={version}" for version in versions])
 
     assert [job.job.toolchain[-5:] for job in jobs] == versions * 2
     assert [job.metrics["ub_bytes"] for job in jobs[:3]] == [16 * KIB, 8 * KIB, 8 * KIB]
@@ -165,7 +165,9 @@ def test_settings_replace_add_and_remove_flags(run, jobs):
     settings = "enable-auto-multi-buffer: false, enable-code-motion: no, enable-debug-info: null"
     (job,) = run("fits", stages=f"{{hivm: {{with: {{{settings}}}}}}}", until="hivm")
 
-    before, after = (set(published(each, "command")["flags"]) for each in (jobs["fits"], job))
+    before, after = (
+        set(published(compiled, "command")["flags"]) for compiled in (jobs["fits"], job)
+    )
     assert before - after == {"--enable-auto-multi-buffer=True", "--enable-debug-info=true"}
     assert after - before == {"--enable-auto-multi-buffer=false", "--enable-code-motion=false"}
     assert next(iter(ran(job))) == "hivm"

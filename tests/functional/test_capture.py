@@ -92,7 +92,7 @@ def kernel(tmp_path_factory):
 def place_of_the_load(session, folder):
     job, for_amd = session.run(tritonpipe.load(folder / "pipeline.yaml")).jobs
     assert (for_amd.status, for_amd.job.kernel.signature["x"]) == ("ok", "*fp32:16:2gb")
-    (finding,) = (each for each in job.findings if each.rule == "discrete-access")
+    (finding,) = (finding for finding in job.findings if finding.rule == "discrete-access")
     assert (job.name, job.status, job.job.grid) == ("pick", "ok", (3,))
     return Path(finding.file), finding.line
 
@@ -100,12 +100,12 @@ def place_of_the_load(session, folder):
 def test_the_pipeline_reads_as_one_written_by_hand(folder):
     entry = (folder / "pipeline.yaml").read_text().split("kernels:\n")[1].splitlines()[:6]
     assert [line.strip() for line in entry] == [
-        "# launched at script.py:11",
         "- source: kernels/pick.kernel.json",
         "signature: {x: '*fp32:16', out: '*fp32:16'}",
         "constexprs: {LOAD: {function: spread}, KIND: tl.float32, B: 1024}",
         "grid: [3]",
-        "targets: ['cuda:90']",
+        "launches:",
+        '- {site: "../mon projet é/script.py:11"}',
     ]
 
 

@@ -43,7 +43,7 @@ def entry_of(name):
 
 
 def finding(job, rule, line):
-    (only,) = (each for each in job.findings if (each.rule, each.line) == (rule, line))
+    (only,) = (finding for finding in job.findings if (finding.rule, finding.line) == (rule, line))
     return only
 
 
@@ -52,7 +52,7 @@ def test_a_case_gets_exactly_its_expected_findings(jobs, name):
     folder, case = CASES_BY_NAME[name]
     # A pass that crashed would otherwise look like one that stayed quiet.
     scored = {*LABELS[folder]["scored_rules"], "compile-error"}
-    expected = {(each["rule"], each["line"]) for each in case["expected"]}
+    expected = {(wanted["rule"], wanted["line"]) for wanted in case["expected"]}
     assert {(rule, line) for rule, line in found(jobs[name]) if rule in scored} == expected
 
 

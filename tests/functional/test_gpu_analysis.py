@@ -52,7 +52,7 @@ def test_the_sample_cases_get_the_same_findings_on_amd(session):
     ]
     jobs = session.run(build_pipeline(["hip:gfx942"], entries)).jobs
     for job, case in zip(jobs, cases, strict=True):
-        assert found(job) == {(each["rule"], each["line"]) for each in case["expected"]}
+        assert found(job) == {(wanted["rule"], wanted["line"]) for wanted in case["expected"]}
 
 
 def test_widths_are_those_in_the_ptx(unaligned):
@@ -118,4 +118,4 @@ def comparable(value, contiguity, divisibility, constancy, number):
     """Below the size of an element, a pointer's divisibility depends on Triton's visiting order."""
     type = value_type(value.type)
     least = type.bytes if type.is_pointer else 1
-    return contiguity, [max(each, least) for each in divisibility], constancy, number
+    return contiguity, [max(factor, least) for factor in divisibility], constancy, number

@@ -28,12 +28,14 @@ def by_name(jobs):
 
 
 def blocks_and_warps(job):
-    return {name: x for name, x in job.config.items() if "BLOCK" in name or name == "num_warps"}
+    return {
+        name: value for name, value in job.config.items() if "BLOCK" in name or name == "num_warps"
+    }
 
 
 def planned(session, tmp_path, entry):
     pipeline = write(tmp_path / "p.yaml", f"targets: [cuda:90]\nkernels:\n  - {{{entry}}}")
-    return [each.job for each in session.plan(tritonpipe.load(pipeline)).jobs]
+    return [planned.job for planned in session.plan(tritonpipe.load(pipeline)).jobs]
 
 
 @pytest.fixture(scope="module")
@@ -59,13 +61,15 @@ def test_findings_point_at_lines_of_the_file(report):
         ("cast-chain", line_of("ks0.to(tl.float64)")),
         ("unintended-fp64", line_of("libdevice.floor")),
     }
-    (chain,) = (each for each in job.findings if each.rule == "cast-chain")
+    (chain,) = (finding for finding in job.findings if finding.rule == "cast-chain")
     assert (chain.data["exact"], chain.data["exact_bits"]) == (False, 53)
 
 
 def test_types_hints_and_options_come_from_the_file(report):
-    jobs = {name: each.job for name, each in by_name(report.jobs).items()}
-    scale, zero, total = (jobs[f"triton_{x}"] for x in ("poi_scale_0", "poi_zero_0", "per_sum_1"))
+    jobs = {name: job.job for name, job in by_name(report.jobs).items()}
+    scale, zero, total = (
+        jobs[f"triton_{suffix}"] for suffix in ("poi_scale_0", "poi_zero_0", "per_sum_1")
+    )
     assert list(scale.kernel.signature.values()) == ["*fp32:16", "*fp32:16", "i64", "i32:16"]
     assert zero.kernel.signature == {"out_ptr0": "*fp32:16", "ynumel": "i32", "xnumel": "i32:16"}
     assert total.kernel.signature == {"in_out_ptr0": "*fp32:16", "rnumel": "i32:16"}
@@ -86,7 +90,9 @@ def test_blocks_follow_size_hints_and_the_report_says_so(report):
         "triton_poi_scale_0": {"XBLOCK": 64, "num_warps": 1},
         "triton_red_largest_1": {"XBLOCK": 1, "R0_BLOCK": 2048, "num_warps": 16},
     }
-    assert all(blocks_and_warps(by_name(report.jobs)[name]) == x for name, x in assumed.items())
+    assert all(
+        blocks_and_warps(by_name(report.jobs)[name]) == value for name, value in assumed.items()
+    )
 
 
 def test_configs_that_the_file_states_are_used(report):
@@ -111,7 +117,7 @@ def test_a_flag_sets_what_would_be_assumed(cli, tmp_path):
     chosen = ("-t", "hip:gfx942", "-j1", "--format", "json")
     (job,) = cli("check", write(tmp_path / "a.py", FIRST_KERNEL), *settings, *chosen).jobs
     assert (job["status"], job["config"]["XBLOCK"], job["config"]["num_warps"]) == ("ok", 32, 2)
-    assert {each["rule"] for each in job["findings"]} == {"cast-chain", "unintended-fp64"}
+    assert {finding["rule"] for finding in job["findings"]} == {"cast-chain", "unintended-fp64"}
 
 
 def test_a_pipeline_file_sweeps_one_kernel(session, tmp_path):
@@ -142,7 +148,7 @@ def test_it_compiles_for_ascend(session):
 def test_without_torch_only_kernels_that_call_its_helpers_are_left_out(session, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     plan = session.plan(tritonpipe.pipeline([OUTPUT_CODE], "cuda:90"))
-    names = {each.job.name for each in plan.jobs}
+    names = {planned.job.name for planned in plan.jobs}
     assert names == {"triton_poi_scale_0", "triton_tem_fill_2", "own_kernel_3"}
     (note,) = plan.notes
     assert (note.rule, note.line) == ("not-checked", line_of("def triton_red_largest_1"))
@@ -152,7 +158,7 @@ def test_without_torch_only_kernels_that_call_its_helpers_are_left_out(session, 
 def test_a_kernel_of_inductors_cache_is_read_alone(tmp_path):
     path = write(tmp_path / "cabc123.py", TEXT.split("'''")[1])
     assert inductor.claims(path)
-    assert [(each.name, each.heuristic) for each in read_kernels(path)] == [
+    assert [(kernel.name, kernel.heuristic) for kernel in read_kernels(path)] == [
         ("triton_poi_scale_0", "pointwise")
     ]
 

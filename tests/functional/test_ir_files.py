@@ -45,7 +45,7 @@ def compiled(tmp_path_factory):
 @pytest.fixture(scope="module")
 def texts(compiled, session):
     """The kernel at each stage. Ascend's come from the ttir that another Triton printed."""
-    files = {x.suffix[1:]: x for x in compiled.glob("cache/*/lookup.*")}
+    files = {path.suffix[1:]: path for path in compiled.glob("cache/*/lookup.*")}
     job = check(session, files["ttir"], "Ascend910B3")
     gpu = {kind: files[kind].read_text() for kind in ("ttir", "ttgir", "llir", "ptx")}
     return gpu | {kind: job.ir(kind) for kind in ("ttadapter", "hivm")}
@@ -72,7 +72,7 @@ def first_stage(job):
 
 
 def gather(job):
-    (finding,) = (each for each in job.findings if each.rule == "discrete-access")
+    (finding,) = (finding for finding in job.findings if finding.rule == "discrete-access")
     return finding
 
 

@@ -21,7 +21,9 @@ def is_shown(shown, printed):
     remaining = iter(" ".join(line.split()) for line in printed.splitlines())
     for line in shown.splitlines():
         pattern = ".*".join(re.escape(" ".join(part.split())) for part in line.split("..."))
-        if pattern not in ("", ".*") and not any(re.search(pattern, each) for each in remaining):
+        if pattern not in ("", ".*") and not any(
+            re.search(pattern, printed) for printed in remaining
+        ):
             return False
     return True
 

@@ -1,10 +1,11 @@
 """`tritonpipe opt`. Pipes and `-verify-diagnostics` are in tests/lit/opt."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
-from support import CASES, write
+from support import CASES, ROOT, pinned, write
 
 OLD_TTIR = CASES / "ir/add_ten_triton31.ttir"
 OLD_TTGIR = CASES / "ir/add_ten_triton31.ttgir"
@@ -202,3 +203,18 @@ def test_a_failure_in_an_ascend_program_has_them_too(opt):
     for done in (first, opt("--run-reproducer", "r.mlir", status=1)):
         assert "the pass that failed is convert-linalg-to-hfusion" in done.stderr
         assert "kernel.py:9:55: failed to legalize operation 'linalg.generic'" in done.stderr
+
+
+def test_a_layout_that_the_switch_does_not_know_cannot_crash_the_worker(tmp_path):
+    script = """
+        import ctypes
+        from triton._C.libtriton import ir
+        from tritonpipe.worker.compile import unregistered
+
+        unregistered._switch = lambda context: ctypes.string_at(0)
+        unregistered.allow_unregistered_dialects(ir.context())
+        print("alive")
+    """
+    command = [pinned("triton").python, write(tmp_path / "script.py", script)]
+    env = {"PYTHONPATH": str(ROOT)}
+    assert subprocess.check_output(command, cwd=tmp_path, env=env, text=True) == "alive\n"

@@ -37,7 +37,9 @@ def as_git_url(project):
 
 
 def files_in(folder):
-    return {x.relative_to(folder) for x in folder.rglob("*.*") if "__pycache__" not in x.parts}
+    return {
+        path.relative_to(folder) for path in folder.rglob("*.*") if "__pycache__" not in path.parts
+    }
 
 
 @pytest.mark.parametrize("packed", [as_wheel, as_git_url])
@@ -69,6 +71,10 @@ def test_python_started_in_a_checkout_finds_its_passes():
 
 
 def test_installing_never_replaces_a_users_triton():
-    required = [each for each in requires("tritonpipe") if "extra ==" not in each]
+    required = [
+        requirement for requirement in requires("tritonpipe") if "extra ==" not in requirement
+    ]
     assert required
-    assert not [each for each in required if each.startswith(("triton", "torch"))]
+    assert not [
+        requirement for requirement in required if requirement.startswith(("triton", "torch"))
+    ]

@@ -60,7 +60,9 @@ def test_pass_by_pass_equals_the_back_ends_own_run(run, target, toolchain):
     anchors = {"ttir": "inline", "ttgir": "tritongpu-coalesce", "llir": "convert-scf-to-cf"}
     if target == ASCEND:
         anchors = {"ttir": "inline", "ttadapter": "triton-to-linalg"}
-    edits = [f"{x}: {{edits: [{{set: {anchors[x]}, options: {{}}}}]}}" for x in anchors]
+    edits = [
+        f"{anchor}: {{edits: [{{set: {anchors[anchor]}, options: {{}}}}]}}" for anchor in anchors
+    ]
     own, replayed = (
         run(stages, target, MATMUL, tuple(anchors), toolchains=[toolchain])
         for stages in ("", "\n  ".join(edits))

@@ -48,7 +48,9 @@ def test_extends_reads_each_files_paths_from_its_own_folder(project, session):
         """,
     )
     report = session.run(tritonpipe.load(heir))
-    assert [(x.message, x.severity) for x in report.findings] == [("here was a load", "error")]
+    assert [(finding.message, finding.severity) for finding in report.findings] == [
+        ("here was a load", "error")
+    ]
     assert not report.passes()
 
 
@@ -148,6 +150,6 @@ def test_graph_marks_what_is_stale(project, session, cli):
     }
     assert drawings["mermaid"].startswith("flowchart")
     assert drawings["dot"].startswith("digraph")
-    (line,) = (each for each in drawings["text"].splitlines() if "ptx_options changed" in each)
+    (line,) = (line for line in drawings["text"].splitlines() if "ptx_options changed" in line)
     assert "cubin" in line
     assert all("stale" in drawing for drawing in drawings.values())

@@ -16,7 +16,6 @@ from tritonpipe.ir.ascend.chip import MAX_PROGRAMS
 from tritonpipe.model.result import Report
 from tritonpipe.report.html import contents
 from tritonpipe.report.line_map import source_lines
-from tritonpipe.report.metrics import grid_limit
 from tritonpipe.report.render import render
 
 KERNELS = """\
@@ -115,7 +114,7 @@ def test_the_page_names_the_ir_that_it_has_no_room_for(report, monkeypatch):
 
 
 def test_the_page_draws_the_grid_limit_that_the_rule_applies(report):
-    assert [grid_limit(job) for job in report.jobs] == [None, None, MAX_PROGRAMS]
+    assert [job["gridLimit"] for job in page_data(report)["jobs"]] == [None, None, MAX_PROGRAMS]
 
 
 def test_a_baseline_passes_moved_lines_and_fails_a_new_finding(cli, tmp_path):

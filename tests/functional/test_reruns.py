@@ -91,7 +91,7 @@ def test_an_edited_pass_reruns_alone(project, session):
     project.stages["loads"]["with"] = {"verb": "was"}
     job = project.job(session)
     assert ran(job) == {"loads": "verb changed"}
-    assert [x.message for x in job.findings] == ["this was a read"]
+    assert [finding.message for finding in job.findings] == ["this was a read"]
 
 
 def test_a_bishengir_flag_reruns_from_hivm(tmp_path, session):
@@ -131,7 +131,7 @@ def test_a_dry_run_gives_reasons_and_runs_nothing(project, session):
     for _ in range(2):
         (job,) = session.dry_run(tritonpipe.load(project.save())).jobs
         stages = [job.stage(name) for name in ("ttir", "ttgir", "llir")]
-        assert [(x.status, x.reason) for x in stages] == [
+        assert [(stage.status, stage.reason) for stage in stages] == [
             ("cached", ""),
             ("stale", "num_warps changed"),
             ("stale", "ttgir may change"),
@@ -196,8 +196,10 @@ def test_watch_reruns_on_save_and_outlives_a_mistake(project, cache_dir):
 def _edit(project, generator):
     def retype(name, *spellings):
         text = (project.folder / name).read_text()
-        old = next(each for each in spellings if each in text)
-        project.replace(name, old, generator.choice([x for x in spellings if x != old]))
+        old = next(spelling for spelling in spellings if spelling in text)
+        project.replace(
+            name, old, generator.choice([spelling for spelling in spellings if spelling != old])
+        )
 
     def option(name, *values):
         project.kernel.setdefault("options", {})[name] = generator.choice(values)
@@ -223,7 +225,10 @@ def _result(report):
         (
             job.findings,
             job.metrics,
-            {x.name: x.artifact and Path(x.artifact).read_bytes() for x in job.stages},
+            {
+                stage.name: stage.artifact and Path(stage.artifact).read_bytes()
+                for stage in job.stages
+            },
         )
         for job in report.jobs
     ]

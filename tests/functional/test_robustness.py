@@ -150,6 +150,6 @@ def test_prune_and_clear(project, cli):
     (job,) = tritonpipe.run(project.save(), cache_dir=project.cache).jobs
     assert (job.stage("ttir").status, job.stage("cubin").status) == ("cached", "ran")
     results("prune", "--max-size", "20K")
-    assert sum(x.stat().st_size for x in project.cache.glob("v1/*/*/*")) <= 20 * 1024
+    assert sum(path.stat().st_size for path in project.cache.glob("v1/*/*/*")) <= 20 * 1024
     assert results("clear") == 0
     assert [path.name for path in project.cache.iterdir()] == ["mine.txt"]

@@ -66,9 +66,14 @@ def training(tmp_path_factory):
 
 
 def test_every_config_is_a_kernel_with_its_heuristics_and_grid(training):
-    found = [(x.constexprs, x.options["num_warps"], x.grid) for x in training("tuned")]
+    found = [
+        (kernel.constexprs, kernel.options["num_warps"], kernel.grid)
+        for kernel in training("tuned")
+    ]
     assert found == [({"B": 64, "EVEN": True}, 2, (3,)), ({"B": 128, "EVEN": False}, 8, (2,))]
-    assert {(x.declared.line, x.location.line) for x in training("tuned")} == {(31, 17)}
+    assert {(kernel.declared.line, kernel.location.line) for kernel in training("tuned")} == {
+        (31, 17)
+    }
 
 
 def test_a_launch_in_backward_is_specialized(training):
@@ -156,7 +161,7 @@ def test_triton_compile_in_every_spelling(tmp_path, target):
     """
     loaded = load_source(write(tmp_path / "s.py", FILL, calls), target)
     assert loaded.notes == ()
-    assert [(each.signature, each.constexprs, each.options) for each in loaded.kernels] == [
+    assert [(kernel.signature, kernel.constexprs, kernel.options) for kernel in loaded.kernels] == [
         ({"out": "*fp32:16", "n": "i32"}, {"B": 8}, {}),
         ({"out": "*fp16", "n": "i32"}, {"B": 16}, {"num_warps": 2}),
         ({"out": "*i8", "n": "i64"}, {"B": 32}, {}),
@@ -315,7 +320,7 @@ def test_without_torch_a_script_says_so_and_a_kernel_file_loads(tmp_path, monkey
     path = write(tmp_path / "s.py", FILL, module)
     venv.create(bare)
     monkeypatch.setattr(sys, "executable", str(bare / "bin/python"))
-    monkeypatch.setattr(sys, "path", [each for each in sys.path if "-packages" not in each])
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if "-packages" not in folder])
     with pytest.raises(InputError, match="needs torch") as caught:
         load_source(path)
     assert caught.value.location == Location(str(path), 11)

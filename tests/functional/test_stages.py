@@ -107,7 +107,7 @@ def test_an_error_in_a_kernel_fails_its_job_at_the_users_line(target, session, t
 
     assert [job.status for job in jobs] == ["failed", "failed", "failed", "ok"]
     errors = [job.findings[0] for job in jobs[:3]]
-    assert [(x.rule, x.file, x.line) for x in errors] == [
+    assert [(error.rule, error.file, error.line) for error in errors] == [
         ("compile-error", str(source), line) for line in (7, 19, 25)
     ]
     assert "missing is not defined" in errors[0].message
@@ -147,6 +147,6 @@ def test_an_abort_fails_one_job_with_the_compilers_words(session, tmp_path):
     )
     aborted, fine = session.run(tritonpipe.load(path)).jobs
     assert (aborted.status, fine.status) == ("failed", "ok")
-    (stage,) = (each for each in aborted.stages if each.failure)
+    (stage,) = (stage for stage in aborted.stages if stage.failure)
     assert stage.outcome == "crashed"
     assert "sm_81" in stage.failure.log

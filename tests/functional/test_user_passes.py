@@ -221,5 +221,5 @@ def test_removing_a_cast_chain_frees_ub(session, tmp_path):
     plain = write(
         tmp_path / "p.yaml", f"extends: {example}\nstages: {{ttadapter: {{needs: ttir}}}}"
     )
-    runs = (session.run(tritonpipe.load(each)) for each in (plain, example))
-    assert [each.jobs[0].metrics["ub_bytes"] for each in runs] == [96 * 1024, 32 * 1024]
+    runs = (session.run(tritonpipe.load(job)) for job in (plain, example))
+    assert [run.jobs[0].metrics["ub_bytes"] for run in runs] == [96 * 1024, 32 * 1024]

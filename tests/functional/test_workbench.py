@@ -72,8 +72,8 @@ def test_show_keeps_what_came_from_one_line(warm_cli, target, stage, load, store
 
 def test_trace_lists_tritons_passes(warm_cli):
     report = warm_cli("trace", *ADD, "--format=json").report
-    assert [each["stage"] for each in report["traces"]] == ["ttir", "ttgir", "llir"]
-    passes = {each["pass"]: each for each in report["traces"][1]["passes"]}
+    assert [trace["stage"] for trace in report["traces"]] == ["ttir", "ttgir", "llir"]
+    passes = {step["pass"]: step for step in report["traces"][1]["passes"]}
     first, coalesce = passes["convert-triton-to-tritongpu"], passes["tritongpu-coalesce"]
     assert first["options"]["target"] == "cuda:90"
     assert coalesce["changed"]
@@ -97,7 +97,9 @@ def test_trace_shows_one_pass_and_ends_at_the_stages_output(warm_cli):
 
 def test_trace_lists_ascends_passes(warm_cli):
     traces = warm_cli("trace", *BUCKET, "--format=json").report["traces"]
-    _, adapter, hivm = ({x["pass"]: x["changed"] for x in each["passes"]} for each in traces)
+    _, adapter, hivm = (
+        {step["pass"]: step["changed"] for step in trace["passes"]} for trace in traces
+    )
     # It runs passes of its own, which are not listed apart.
     assert list(adapter.items())[-1] == ("triton-to-linalg", True)
     assert not any(name.startswith("cse") for name in adapter)

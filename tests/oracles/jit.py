@@ -31,8 +31,15 @@ def both_frontends(target, names):
 
 
 def _frontend(target, function):
-    types = {each.name: "constexpr" if each.is_constexpr else "*fp32" for each in function.params}
-    constants = {(each.num,): each.default for each in function.params if each.is_constexpr}
+    types = {
+        parameter.name: "constexpr" if parameter.is_constexpr else "*fp32"
+        for parameter in function.params
+    }
+    constants = {
+        (parameter.num,): parameter.default
+        for parameter in function.params
+        if parameter.is_constexpr
+    }
     compiler = Compiler(target, {}, Facts({}))
     return str(compiler.frontend(function, types, constants, {}))
 
@@ -45,7 +52,9 @@ def both_specializations(target, runtime):
     kernel = references.every_kind_of_parameter
     binder = create_function_from_signature(kernel.signature, kernel.params, backend)
     numbers = [0, 1, 7, 32, -16, 2**31, 2**63]
-    tensors = [_Tensor(*each) for each in [("float16", 64, 8), ("bool", 4, 8), ("int64", 0, 2**31)]]
+    tensors = [
+        _Tensor(*tensor) for tensor in [("float16", 64, 8), ("bool", 4, 8), ("int64", 0, 2**31)]
+    ]
     others = [] if jit_api.IS_ASCEND else [None, (1, tensors[0], (48, None))]
     pairs = []
     for value in [*numbers, *tensors, True, 1.0, *others]:
@@ -54,9 +63,9 @@ def both_specializations(target, runtime):
         bound = binder(*values)[1]
         if jit_api.IS_ASCEND:
             bound = _with_ascend_hints(bound, backend.get_attrs_descriptor(kernel.params, values))
-        for parameter, each, theirs in zip(kernel.params, values, bound, strict=False):
-            ours = spell(each, parameter, runtime)
-            pairs.append([f"{parameter.name}={each!r}", _spelled(*theirs), ours])
+        for parameter, argument, theirs in zip(kernel.params, values, bound, strict=False):
+            ours = spell(argument, parameter, runtime)
+            pairs.append([f"{parameter.name}={argument!r}", _spelled(*theirs), ours])
     return pairs
 
 
@@ -73,7 +82,7 @@ def _spelled(kind, hint):
     if kind == "constexpr":
         return "i32:1" if hint == 1 else kind
     letters = hint if isinstance(hint, str) else ""
-    return ":".join([kind.replace("u1", "i1"), *(_HINTS[x] for x in letters)])
+    return ":".join([kind.replace("u1", "i1"), *(_HINTS[letter] for letter in letters)])
 
 
 class _Tensor:

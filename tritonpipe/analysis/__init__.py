@@ -4,6 +4,17 @@ from tritonpipe.analysis.passes import Pass
 from tritonpipe.analysis.unit import Artifact, Unit
 from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Finding, Related
+from tritonpipe.model.launch import Launch, Tensor
 from tritonpipe.model.location import Location
 
-__all__ = ["Artifact", "Failure", "Finding", "Location", "Pass", "Related", "Unit"]
+__all__ = [
+    "Artifact",
+    "Failure",
+    "Finding",
+    "Launch",
+    "Location",
+    "Pass",
+    "Related",
+    "Tensor",
+    "Unit",
+]

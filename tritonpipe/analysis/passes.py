@@ -66,5 +66,5 @@ class Pass(ABC):
 
 def _nearest_frames(op: Operation) -> list[Location]:
     """An operation that the compiler made up takes the place of the one around it."""
-    stacks = (user_frames(each) for each in (op, *ancestors(op)))
+    stacks = (user_frames(enclosing) for enclosing in (op, *ancestors(op)))
     return next(filter(None, stacks), [Location("")])

@@ -41,10 +41,12 @@ def command(paths: tuple[str, ...], out: Path, inputs: Inputs, machine: Machine)
     selection = inputs.selection()
     selection.check_kernels([kernel for loaded in loads.values() for kernel in loaded.kernels])
     kernels = {
-        str(target): [each for each in loaded.kernels if each.bundle and selection.has_kernel(each)]
+        str(target): [
+            kernel for kernel in loaded.kernels if kernel.bundle and selection.has_kernel(kernel)
+        ]
         for target, loaded in loads.items()
     }
-    names = {kernel.name for each in kernels.values() for kernel in each}
+    names = {kernel.name for listed in kernels.values() for kernel in listed}
     if not names:
         raise InputError("there is no kernel to capture")
     pipeline = display_path(str(captured.save(kernels, out).absolute()))

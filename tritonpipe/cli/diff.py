@@ -35,7 +35,7 @@ def command(
     with machine.session() as session:
         sides = _sides(session, paths, inputs, stage, numbers)
     stages = [stage_to_read(subject, stage) for _, subject in sides]
-    if not all(each.artifact for each in stages):
+    if not all(read.artifact for read in stages):
         for _, subject in sides:
             explain_failure(subject)
         sys.exit(_TROUBLE)

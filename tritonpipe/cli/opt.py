@@ -52,10 +52,10 @@ def command(words: tuple[str, ...]) -> None:
             return click.echo("\n".join(listing(session, arguments)))
         results = list(run_opt(session, arguments, _read(arguments.file)))
     status = _verify(arguments, results) if arguments.verify else max(map(_explain, results))
-    modules = SPLIT_MARKER.join(each.text for each in results)
+    modules = SPLIT_MARKER.join(result.text for result in results)
     if arguments.output == "-":
         click.echo(modules, nl=False)
-    elif not any(each.failure for each in results):
+    elif not any(result.failure for result in results):
         write_text(arguments.output, modules)
     sys.exit(status)
 
@@ -69,12 +69,12 @@ def _read(file: str) -> str:
 def _verify(arguments: OptArguments, results: list[OptResult]) -> int:
     if arguments.file == "-":
         raise InputError("-verify-diagnostics reads its expectations from a file, not a pipe")
-    said = [each for result in results for each in result.diagnostics]
+    said = [diagnostic for result in results for diagnostic in result.diagnostics]
     wrong = mismatches(said, [Path(arguments.file)], arguments.verify == "only-expected")
-    for each in wrong:
-        click.echo(each, err=True)
+    for mismatch in wrong:
+        click.echo(mismatch, err=True)
     # A crash is never what a test expects.
-    crashes = [each for each in results if each.failure and not each.diagnostics]
+    crashes = [result for result in results if result.failure and not result.diagnostics]
     return max([1 if wrong else 0, *map(_explain, crashes)])
 
 
@@ -83,12 +83,14 @@ def _explain(result: OptResult) -> int:
     for remark in result.remarks:
         click.echo(f"// {remark.message}")
     click.echo(result.log, err=True, nl=False)
-    for each in result.findings:
-        click.echo(f"{each.location}: {each.severity}[{each.rule}]: {each.message}", err=True)
+    for finding in result.findings:
+        click.echo(
+            f"{finding.location}: {finding.severity}[{finding.rule}]: {finding.message}", err=True
+        )
     if failure := result.failure:
         show_error(TritonpipeError(failure.message, failure.location, failure.help))
         says_more = "\n" in failure.log or failure.message not in failure.log
         if failure.log and says_more:
             click.echo(failure.log.rstrip(), err=True)
         return BAD_INPUT if result.unreadable else 1
-    return int(any(each.reaches("error") for each in result.findings))
+    return int(any(finding.reaches("error") for finding in result.findings))

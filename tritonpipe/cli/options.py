@@ -80,7 +80,7 @@ def completing(choices: Callable[[], Iterable[str]]) -> Callable[..., list[str]]
     """What the shell offers for a value that need not be one of `choices`."""
 
     def complete(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-        return sorted(each for each in choices() if each.lower().startswith(typed.lower()))
+        return sorted(choice for choice in choices() if choice.lower().startswith(typed.lower()))
 
     return complete
 
@@ -170,7 +170,7 @@ class Inputs:
 
     @property
     def _exact_targets(self) -> list[str]:
-        return [each for each in self.target if not is_pattern(each)]
+        return [written for written in self.target if not is_pattern(written)]
 
     def _adjusted(self, pipeline: Pipeline) -> Pipeline:
         limits = pipeline.limits

@@ -34,18 +34,18 @@ def command(
     """List the passes that a stage runs, with time, size and whether each changed the IR."""
     with machine.session() as session:
         subjects = compiled(session, inputs.plan(session, paths), stage, numbers)
-        found = [each for subject in subjects for each in traces(subject, stage)]
+        found = [trace for subject in subjects for trace in traces(subject, stage)]
     if (name := diff or after) and found:
         for trace, step in named_steps(found, name):
             click.echo(f"// {step.label}, in {trace.stage} of {trace.job}")
             _print_step(step, as_diff=bool(diff))
     elif format == "json":
         listed = [
-            {"job": each.job, "stage": each.stage, "passes": list(rows(each))} for each in found
+            {"job": trace.job, "stage": trace.stage, "passes": list(rows(trace))} for trace in found
         ]
         click.echo(json.dumps({"version": _FORMAT_VERSION, "traces": listed}, indent=2))
     else:
-        click.echo("\n\n".join("\n".join(table(each, changed)) for each in found))
+        click.echo("\n\n".join("\n".join(table(trace, changed)) for trace in found))
     failures = sum(map(explain_failure, subjects))
     sys.exit(1 if failures else 0)
 

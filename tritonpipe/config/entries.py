@@ -59,7 +59,7 @@ def absolute_toolchain(spec: str) -> str:
 def target_patterns(written: list[str], location: Location | None) -> tuple[str, ...]:
     """Back ends and globs stay as they are. Anything else must be a target."""
     return tuple(
-        each if is_pattern(each) else str(parse_target(each, location)) for each in written
+        text if is_pattern(text) else str(parse_target(text, location)) for text in written
     )
 
 

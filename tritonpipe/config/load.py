@@ -48,7 +48,7 @@ def build_pipeline(targets: Sequence[str | Target], kernels: Iterable[Entry | Ke
 
 
 def _parsed(targets: Sequence[str | Target]) -> list[Target]:
-    return [parse_target(each) if isinstance(each, str) else each for each in targets]
+    return [parse_target(target) if isinstance(target, str) else target for target in targets]
 
 
 def _read(path: str, named_at: Location | None, text: str | None = None) -> _File:
@@ -87,7 +87,7 @@ def _lineage(
             lineage += _lineage(found, place, (*descendants, os.path.realpath(path)), overlay)
         elif base not in BACKENDS:
             raise unknown("built-in pipeline", base, BACKENDS, place)
-    return list({each.document.file: each for each in [*lineage, file]}.values())
+    return list({ancestor.document.file: ancestor for ancestor in [*lineage, file]}.values())
 
 
 def _own_targets(files: list[_File], required: bool) -> list[Target]:

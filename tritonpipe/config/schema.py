@@ -132,7 +132,7 @@ def json_schema() -> dict[str, Any]:
     schema = msgspec.json.schema(PipelineFile)
     for section in schema["$defs"].values():
         section["properties"] = {
-            name: _or_single(each) for name, each in section["properties"].items()
+            name: _or_single(member) for name, member in section["properties"].items()
         }
     budgets = schema["$defs"]["PipelineFile"]["properties"]["budgets"]
     budgets["propertyNames"] = {"enum": sorted(metrics())}

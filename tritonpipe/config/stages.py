@@ -127,7 +127,7 @@ def _first_unfed(stages: dict[str, Stage]) -> tuple[Stage, str] | None:
 def _in_running_order(stages: dict[str, Stage]) -> tuple[Stage, ...]:
     """As written, except that a stage follows those that it needs."""
     try:
-        graphlib.TopologicalSorter({name: each.needs for name, each in stages.items()}).prepare()
+        graphlib.TopologicalSorter({name: stage.needs for name, stage in stages.items()}).prepare()
     except graphlib.CycleError as error:
         cycle = error.args[1]
         places = [stages[name].place_of("needs") for name in cycle]

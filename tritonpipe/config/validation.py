@@ -56,18 +56,18 @@ def _convert(document: Document, value: Any, shape: Any, path: KeyPath) -> Any:
 
 def _mapping(document: Document, value: dict[str, Any], shapes: Any, path: KeyPath) -> Any:
     _, values = shapes
-    return {key: _convert(document, each, values, (*path, key)) for key, each in value.items()}
+    return {key: _convert(document, member, values, (*path, key)) for key, member in value.items()}
 
 
 def _section(document: Document, value: dict[str, Any], shape: type[Struct], path: KeyPath) -> Any:
     fields = _fields(shape)
     given = {}
-    for key, each in value.items():
+    for key, member in value.items():
         # Top-level `x-` keys are a place to define anchors.
         if key not in fields and (path or not key.startswith("x-")):
             raise unknown("key", key, fields, document.place(*path, key))
-        if key in fields and each is not None:
-            given[fields[key].name] = _convert(document, each, fields[key].type, (*path, key))
+        if key in fields and member is not None:
+            given[fields[key].name] = _convert(document, member, fields[key].type, (*path, key))
     for key, field in fields.items():
         if field.required and field.name not in given:
             raise InputError(f"{_name(path)} needs the key '{key}'", document.place(*path))

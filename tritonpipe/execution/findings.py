@@ -32,7 +32,11 @@ class Judge:
         findings = [
             *job.kernel.notes,
             *(_placed(finding, job) for record in records for finding in record.findings),
-            *(_compile_error(x, job) for x in stages if x.failure and not _is_explained(x, run)),
+            *(
+                _compile_error(stage, job)
+                for stage in stages
+                if stage.failure and not _is_explained(stage, run)
+            ),
             *self._over_budget(job, metrics),
         ]
         return JobResult(job=job, stages=stages, findings=self.reported(findings), metrics=metrics)
@@ -67,8 +71,8 @@ class Judge:
                 severity="error",
                 location=job.kernel.location,
                 message="; ".join(
-                    f"{name} is {x['used']}, over its budget of {x['budget']}"
-                    for name, x in over.items()
+                    f"{name} is {figures['used']}, over its budget of {figures['budget']}"
+                    for name, figures in over.items()
                 ),
                 help="undo what raised it, or raise it under `budgets`",
                 data=over,

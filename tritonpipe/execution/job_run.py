@@ -64,7 +64,9 @@ class JobRun:
             reason=reason,
             outcome=record.outcome if record else "",
             seconds=record.seconds if record else 0,
-            files={role: self._store.path(x) for role, x in record.files.items()} if record else {},
+            files={role: self._store.path(blob) for role, blob in record.files.items()}
+            if record
+            else {},
             failure=failure,
         )
 

@@ -74,8 +74,10 @@ class Preparation:
         if kernels and not planned:
             raise InputError("no job is left after the filters and `exclude`")
         # Targets take turns, so that a kernel's jobs stand together.
-        order = {name: at for at, name in enumerate(dict.fromkeys(each.name for each in kernels))}
-        planned.sort(key=lambda each: order[each.job.name])
+        order = {
+            name: at for at, name in enumerate(dict.fromkeys(kernel.name for kernel in kernels))
+        }
+        planned.sort(key=lambda one: order[one.job.name])
         notes = {digest(note): note for build in builds for note in build.loaded.notes}
         files = [file for build in builds for file in build.loaded.files]
         files += [file for action in distinct_actions(planned) for file in action.files]
@@ -88,14 +90,16 @@ class Preparation:
         return list(itertools.product(*found))
 
     def load(self, target: Target, triton: Toolchain) -> Loaded:
-        suited = [each for each in self._pipeline.kernels if jobs.suits(each, target)]
-        entries = [each for each in suited if isinstance(each, Entry)]
+        suited = [entry for entry in self._pipeline.kernels if jobs.suits(entry, target)]
+        entries = [entry for entry in suited if isinstance(entry, Entry)]
         limits, overlay = self._pipeline.limits, self._pipeline.overlay
         afresh = "frontend" in self._selection.force
         context = Context(target, triton, self._env, limits, self._store, overlay, afresh)
         loaded = load(entries, context) if entries else Loaded()
-        kernels = [*loaded.kernels, *(each for each in suited if isinstance(each, Kernel))]
-        return replace(loaded, kernels=tuple(x for x in kernels if jobs.suits(x, target)))
+        kernels = [*loaded.kernels, *(entry for entry in suited if isinstance(entry, Kernel))]
+        return replace(
+            loaded, kernels=tuple(kernel for kernel in kernels if jobs.suits(kernel, target))
+        )
 
     def _check_before_loading(self) -> None:
         pipeline = self._pipeline
@@ -105,24 +109,31 @@ class Preparation:
         if not pipeline.kernels:
             place = Location(pipeline.files[-1], 1) if pipeline.files else None
             raise InputError("the pipeline has no kernels", place, "list some under `kernels`")
-        counted = [(x, sum(jobs.suits(x, y) for y in self._targets)) for x in pipeline.kernels]
+        counted = [
+            (entry, sum(jobs.suits(entry, target) for target in self._targets))
+            for entry in pipeline.kernels
+        ]
         jobs.check_job_count(counted, pipeline.max_jobs)
         stages = [stage.name for target in self._targets for stage in pipeline.stages[target]]
         self._selection.check_stages(dict.fromkeys(stages))
 
     def _builds(self) -> list[_Build]:
         """A cold start waits for three imports, of Triton, MLIR and the user's module, at once."""
-        wanted = [(target, each) for target in self._targets for each in self.toolchains(target)]
+        wanted = [
+            (target, toolchains)
+            for target in self._targets
+            for toolchains in self.toolchains(target)
+        ]
         threads = ThreadPoolExecutor(2)
         try:
             passes = threads.submit(
                 lambda: {
-                    x: self._probes.describe_passes(self._pipeline.stages[x], x)
-                    for x in self._targets
+                    target: self._probes.describe_passes(self._pipeline.stages[target], target)
+                    for target in self._targets
                 }
             )
-            names = threads.submit(lambda: [self._option_names(*each) for each in wanted])
-            loads = [self.load(target, each[0]) for target, each in wanted]
+            names = threads.submit(lambda: [self._option_names(*pair) for pair in wanted])
+            loads = [self.load(target, toolchains[0]) for target, toolchains in wanted]
             described, option_names = passes.result(), names.result()
         finally:
             threads.shutdown(wait=False)
@@ -147,10 +158,14 @@ class Preparation:
         self._selection.check_kernels(kernels)
         options = sorted({name for build in builds for name in build.option_names})
         # An option may belong to a back end that the selection leaves out.
-        if {x.backend for x in self._targets} == {x.backend for x in self._pipeline.targets}:
+        if {target.backend for target in self._targets} == {
+            target.backend for target in self._pipeline.targets
+        }:
             for kernel in kernels:
                 jobs.check_option_names(kernel, options)
-            for entry in (x for x in self._pipeline.kernels if kernels and isinstance(x, Entry)):
+            for entry in (
+                entry for entry in self._pipeline.kernels if kernels and isinstance(entry, Entry)
+            ):
                 if any(jobs.suits(entry, target) for target in self._targets):
                     jobs.check_names_taken(entry, kernels, options)
         for build in builds:
@@ -158,7 +173,9 @@ class Preparation:
                 self._check_settings(stage, build.setup, options)
         if named := self._pipeline.rules.keys:
             rules = rule_names() | {
-                x.declared.name for build in builds for x in build.setup.passes.values()
+                described.declared.name
+                for build in builds
+                for described in build.setup.passes.values()
             }
             for name in named.keys() - rules:
                 raise unknown("rule", name, sorted(rules), named[name])
@@ -182,7 +199,9 @@ class Preparation:
         for loaded in filter(self._selection.has_kernel, build.loaded.kernels):
             kernel = with_whole_launches(completed(loaded))
             stages = {action.name for action in build.route.actions}
-            files = kernel.ir | {x: y for x, y in self._selection.ir.items() if x in stages}
+            files = kernel.ir | {
+                name: path for name, path in self._selection.ir.items() if name in stages
+            }
             route = shared_route
             if files:
                 actions = entered_at(build.route.actions, replace(kernel, ir=files), setup)
@@ -202,7 +221,9 @@ class Preparation:
     ) -> Iterator[PlannedJob]:
         overrides: dict[str, dict[str, Value]] = {"": {}}
         overrides |= {
-            action.name: {n: x for n, x in action.options.items() if n in build.option_names}
+            action.name: {
+                n: value for n, value in action.options.items() if n in build.option_names
+            }
             for action in build.route.actions
             if action.options
         }
@@ -229,7 +250,9 @@ class Preparation:
 
     def _bad_options(self, job: Job, stage_name: str, error: str) -> InputError:
         if stage_name:
-            stage = next(x for x in self._pipeline.stages[job.target] if x.name == stage_name)
+            stage = next(
+                stage for stage in self._pipeline.stages[job.target] if stage.name == stage_name
+            )
             return InputError(error, stage.place_of("with"))
         blamed = next((name for name in job.options if name in error), "")
         section = "matrix" if blamed in job.cell else "options"

@@ -21,7 +21,7 @@ from tritonpipe.store.memo import Dependencies, installed_distributions, recall,
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.fingerprint import variables_with_content
 from tritonpipe.toolchains.task import Task
-from tritonpipe.toolchains.toolchain import Toolchain, import_path
+from tritonpipe.toolchains.toolchain import Toolchain
 from tritonpipe.worker.analyze.messages import DescribePass
 from tritonpipe.worker.compile.messages import (
     LIBRARY,
@@ -109,10 +109,7 @@ class Probes:
 
     def _describe_pass(self, stage: Stage, target: Target, installed: list[str]) -> PassDescription:
         request = DescribePass(_reference(stage, target), stage.settings)
-        # A user's pass may import any module, and which one it gets depends on the import path.
-        is_built_in = request.reference.startswith(tuple(map(str, backend_of(target).pass_folders)))
-        around = (installed, () if is_built_in else import_path())
-        key = digest(ingredients_of(request), sys.executable, around)
+        key = digest(ingredients_of(request), sys.executable, installed)
         if description := recall(self._store, key, PassDescription):
             return description
         answer = self._pool.call(Task(request))
@@ -126,7 +123,7 @@ class Probes:
         description = PassDescription(
             declared=answer.reply,
             reference=request.reference,
-            version=digest(files, dependencies.variables, dependencies.folders, around),
+            version=digest(files, dependencies.variables, dependencies.folders, installed),
             files=tuple(files),
         )
         remember(self._store, key, description, dependencies)

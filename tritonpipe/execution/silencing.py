@@ -52,7 +52,9 @@ def _statements(text: str) -> dict[int, range]:
         warnings.simplefilter("ignore")
         for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.stmt) and not _holds_source(node):
-                first = min(each.lineno for each in [node, *getattr(node, "decorator_list", ())])
+                first = min(
+                    header.lineno for header in [node, *getattr(node, "decorator_list", ())]
+                )
                 body = getattr(node, "body", None)
                 lines = range(first, body[0].lineno if body else (node.end_lineno or first) + 1)
                 spans.update(dict.fromkeys(lines, lines))
@@ -62,4 +64,4 @@ def _statements(text: str) -> dict[int, range]:
 def _holds_source(node: ast.stmt) -> bool:
     """Inductor writes a whole kernel inside one statement's string."""
     parts = () if hasattr(node, "body") else ast.walk(node)
-    return any(isinstance(x, ast.Constant) and "\n" in str(x.value) for x in parts)
+    return any(isinstance(part, ast.Constant) and "\n" in str(part.value) for part in parts)

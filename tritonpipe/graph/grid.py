@@ -76,7 +76,9 @@ def _value(node: ast.expr, values: Mapping[str, Value]) -> int:
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
             return _apply(op, _value(left, values), _value(right, values))
         case ast.Call(func=function, args=arguments, keywords=[]):
-            return _call(ast.unparse(function), [_value(each, values) for each in arguments])
+            return _call(
+                ast.unparse(function), [_value(argument, values) for argument in arguments]
+            )
     raise InputError(f"a grid cannot hold '{ast.unparse(node)}'", hint=_GRAMMAR)
 
 

@@ -17,7 +17,7 @@ def check_job_count(counted: Iterable[tuple[Entry | Kernel, int]], limit: int) -
     sizes = [(_cell_count(kernel) * routes, kernel) for kernel, routes in counted]
     total = sum(size for size, _ in sizes)
     if total > limit:
-        _, largest = max(sizes, key=lambda each: each[0])
+        _, largest = max(sizes, key=lambda pair: pair[0])
         count = f"{total:,}" if total < 10**30 else "more than 10**30"
         raise InputError(
             f"{count} jobs are more than the limit of {limit:,}",
@@ -35,7 +35,7 @@ def suits(kernel: Entry | Kernel, target: Target) -> bool:
 
 
 def parameter_names(kernel: Kernel) -> list[str]:
-    return [each.name for each in kernel.bundle.parameters] if kernel.bundle else []
+    return [parameter.name for parameter in kernel.bundle.parameters] if kernel.bundle else []
 
 
 def check_option_names(kernel: Kernel, known: Collection[str]) -> None:

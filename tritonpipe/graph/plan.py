@@ -82,5 +82,5 @@ class Plan:
 
 
 def distinct_actions(jobs: Iterable[PlannedJob]) -> Iterator[Action]:
-    for route in dict.fromkeys(each.route for each in jobs):
+    for route in dict.fromkeys(planned.route for planned in jobs):
         yield from route.actions

@@ -33,7 +33,7 @@ class Selection(Struct, frozen=True, kw_only=True):
         return not self.targets or target.matches(self.targets)
 
     def has_kernel(self, kernel: Kernel) -> bool:
-        return not self.kernels or any(_is_called(kernel, each) for each in self.kernels)
+        return not self.kernels or any(_is_called(kernel, pattern) for pattern in self.kernels)
 
     def has_job(self, job: Job) -> bool:
         return self.where.items() <= job.config.items()

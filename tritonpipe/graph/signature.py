@@ -31,7 +31,7 @@ def completed(kernel: Kernel) -> Kernel:
     """The kernel with its types in Triton's spelling and in order, and its defaults filled."""
     if kernel.bundle is None:
         return kernel
-    parameters = {each.name: each for each in kernel.bundle.parameters}
+    parameters = {parameter.name: parameter for parameter in kernel.bundle.parameters}
     for section, names in (("signature", kernel.signature), ("constexprs", kernel.constexprs)):
         for name in names:
             if name not in parameters:

@@ -43,7 +43,7 @@ class Launch:
     site: Location | None = None
     """The line of host code that made it, or else the pipeline's."""
     grid: tuple[int, ...] | None = None
-    args: dict[str, float] = field(default_factory=dict)
+    args: dict[str, bool | int | float] = field(default_factory=dict)
     """The scalar arguments."""
     tensors: dict[str, Tensor] = field(default_factory=dict)
     count: int = 1

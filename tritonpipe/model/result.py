@@ -93,9 +93,9 @@ class Report(Struct, frozen=True):
 
     def require_readable_sources(self) -> None:
         """IR that does not parse, or that suits none of the targets, is bad input."""
-        for each in self.jobs:
-            for stage in each.stages:
-                reads_users_file = each.job.kernel.bundle is None or not stage.needs
+        for result in self.jobs:
+            for stage in result.stages:
+                reads_users_file = result.job.kernel.bundle is None or not stage.needs
                 if reads_users_file and stage.outcome == "unreadable" and (why := stage.failure):
                     raise InputError(why.message, why.location, why.help)
         if self.jobs:

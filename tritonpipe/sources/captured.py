@@ -1,6 +1,7 @@
 """Captured kernels: a pipeline file, a bundle for each function, and excerpts of their sources."""
 
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -87,11 +88,18 @@ def _read(path: Path, entry: Entry) -> _Saved:
 
 def save(kernels: Mapping[str, Sequence[Kernel]], folder: Path) -> Path:
     """Writes each target's kernels under `folder`, and returns the pipeline file."""
-    bundles = {digest(x.bundle): x.bundle for each in kernels.values() for x in each if x.bundle}
-    sources = _unique_paths({key: x.name for key, x in bundles.items()}, "kernels", _SUFFIX)
+    bundles = {
+        digest(kernel.bundle): kernel.bundle
+        for listed in kernels.values()
+        for kernel in listed
+        if kernel.bundle
+    }
+    sources = _unique_paths(
+        {key: bundle.name for key, bundle in bundles.items()}, "kernels", _SUFFIX
+    )
     files = _bundle_files({sources[key]: bundle for key, bundle in bundles.items()})
     # The pipeline comes last, so that it never names a file that is not there yet.
-    files[PIPELINE_FILE] = _pipeline_text(kernels, sources)
+    files[PIPELINE_FILE] = _pipeline_text(kernels, sources, folder)
     try:
         for name, text in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -129,11 +137,15 @@ def _bundle_files(bundles: dict[str, Bundle]) -> dict[str, str]:
     return files
 
 
-def _pipeline_text(kernels: Mapping[str, Sequence[Kernel]], sources: dict[str, str]) -> str:
+def _pipeline_text(
+    kernels: Mapping[str, Sequence[Kernel]], sources: dict[str, str], folder: Path
+) -> str:
     """What was launched alike for several targets is one entry."""
     targets: dict[str, list[str]] = defaultdict(list)
-    for target, each in kernels.items():
-        for text in dict.fromkeys(_entry_text(kernel, sources) for kernel in each if kernel.bundle):
+    for target, listed in kernels.items():
+        for text in dict.fromkeys(
+            _entry_text(kernel, sources, folder) for kernel in listed if kernel.bundle
+        ):
             targets[text].append(target)
     entries = [
         text + ("" if len(suited) == len(kernels) else f"    targets: {_flow(suited)}\n")
@@ -142,48 +154,50 @@ def _pipeline_text(kernels: Mapping[str, Sequence[Kernel]], sources: dict[str, s
     return "".join([_HEADING, f"version: 1\ntargets: {_flow(list(kernels))}\nkernels:\n", *entries])
 
 
-def _entry_text(kernel: Kernel, sources: dict[str, str]) -> str:
-    values = {key: getattr(kernel, key) for key in _KEYS} | {"tensors": _tensors(kernel.tensors)}
+def _entry_text(kernel: Kernel, sources: dict[str, str], folder: Path) -> str:
+    values = {key: getattr(kernel, key) for key in _KEYS} | {
+        "tensors": _tensors(kernel.tensors, kernel)
+    }
     lines = [f"  - source: {sources[digest(kernel.bundle)]}"]
     lines += [f"    {key}: {_flow(value)}" for key, value in values.items() if value]
     if kernel.launches:
         lines.append("    launches:")
-        lines += [f"      - {_flow(_launch(launch, kernel))}" for launch in kernel.launches]
+        lines += [f"      - {_flow(_launch(launch, kernel, folder))}" for launch in kernel.launches]
     if kernel.omitted_launches:
         lines.append(f"    omitted-launches: {kernel.omitted_launches}")
     return "".join(f"{line}\n" for line in lines)
 
 
-def _launch(launch: StatedLaunch, kernel: Kernel) -> dict[str, Any]:
+def _launch(launch: StatedLaunch, kernel: Kernel, folder: Path) -> dict[str, Any]:
     """Less what the entry says already, so that editing the entry changes its largest launch."""
     values = {
-        "site": launch.site and f"{launch.site.file}:{launch.site.line}",
+        "site": launch.site and f"{os.path.relpath(launch.site.file, folder)}:{launch.site.line}",
         "count": launch.count > 1 and launch.count,
         "grid": launch.grid != kernel.grid and launch.grid,
         "args": {
             name: value for name, value in launch.args.items() if value != kernel.args.get(name)
         },
-        "tensors": _tensors(launch.tensors),
+        "tensors": _tensors(launch.tensors, kernel),
     }
     return {key: value for key, value in values.items() if value}
 
 
-def _tensors(tensors: Mapping[str, Tensor]) -> dict[str, Any]:
+def _tensors(tensors: Mapping[str, Tensor], kernel: Kernel) -> dict[str, Any]:
     """Less the defaults."""
-    written = {}
+    written: dict[str, Any] = {}
     for name, tensor in tensors.items():
+        is_pointer = str(kernel.signature.get(name)).partition(":")[0] == f"*{tensor.dtype}"
         is_tight = tensor.storage_bytes == (tensor.offset + tensor.span) * tensor.itemsize
         is_shared = sum(other.storage == tensor.storage for other in tensors.values()) > 1
         values = {
-            "dtype": tensor.dtype,
+            "dtype": not is_pointer and tensor.dtype,
             "strides": tensor.strides != contiguous_strides(tensor.shape) and tensor.strides,
             "offset": tensor.offset,
             "storage": tensor.storage != name and tensor.storage,
             "storage-bytes": (is_shared or not is_tight) and tensor.storage_bytes,
         }
-        written[name] = {"shape": tensor.shape} | {
-            key: values[key] for key in values if values[key]
-        }
+        unusual = {key: value for key, value in values.items() if value}
+        written[name] = {"shape": tensor.shape} | unusual if unusual else tensor.shape
     return written
 
 
@@ -197,5 +211,12 @@ def _flow(value: Iterable[Any]) -> str:
             return super().represent_scalar(tag, value, '"' if unclear else style)
 
     plain = json.loads(json.dumps(value))
-    text = yaml.dump(plain, Dumper=Dumper, default_flow_style=True, sort_keys=False, width=10**6)
+    text = yaml.dump(
+        plain,
+        Dumper=Dumper,
+        default_flow_style=True,
+        sort_keys=False,
+        width=10**6,
+        allow_unicode=True,
+    )
     return text.strip()

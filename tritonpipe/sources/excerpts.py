@@ -16,7 +16,9 @@ Excerpt = dict[int, str]
 def excerpts(bundles: Iterable[Bundle]) -> dict[str, Excerpt]:
     """By the file's path."""
     found: dict[str, Excerpt] = defaultdict(dict)
-    for definition in (each for bundle in bundles for each in bundle.definitions.values()):
+    for definition in (
+        definition for bundle in bundles for definition in bundle.definitions.values()
+    ):
         if definition["kind"] == "function":
             lines = definition["source"].rstrip("\n").split("\n")
             found[definition["file"]].update(enumerate(lines, definition["line"]))
@@ -40,7 +42,9 @@ def still_in(file: str, excerpt: Excerpt) -> bool:
 def relocated(bundle: Bundle, moved: dict[str, str]) -> Bundle:
     """`moved` has the new path for each old one that changes."""
     definitions = {
-        key: each | {"file": moved[each["file"]]} if each.get("file") in moved else each
-        for key, each in bundle.definitions.items()
+        key: definition | {"file": moved[definition["file"]]}
+        if definition.get("file") in moved
+        else definition
+        for key, definition in bundle.definitions.items()
     }
     return replace(bundle, file=moved.get(bundle.file, bundle.file), definitions=definitions)

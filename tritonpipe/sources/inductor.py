@@ -44,20 +44,28 @@ def load(entry: Entry, context: Context) -> Loaded:
     found = _chosen(read_kernels(path), entry)
     if not found:
         return Loaded(notes=(_no_kernels(path),), files=(str(path),))
-    blocked = [] if find_spec("torch") else [each for each in found if each.needs_torch]
-    usable = [each for each in found if each not in blocked]
+    blocked = (
+        [] if find_spec("torch") else [generated for generated in found if generated.needs_torch]
+    )
+    usable = [generated for generated in found if generated not in blocked]
     bundles = _bundles(path, usable, context)
-    kernels = (kernel for each in usable for kernel in _kernels(each, bundles, entry, context))
-    notes = (_needs_torch(each, path) for each in blocked)
+    kernels = (
+        kernel for generated in usable for kernel in _kernels(generated, bundles, entry, context)
+    )
+    notes = (_needs_torch(generated, path) for generated in blocked)
     return Loaded(tuple(kernels), tuple(notes), (str(path),))
 
 
 def _chosen(found: list[Generated], entry: Entry) -> list[Generated]:
     if entry.function is None:
         return found
-    if chosen := [each for each in found if entry.function in (each.name, each.function.name)]:
+    if chosen := [
+        generated
+        for generated in found
+        if entry.function in (generated.name, generated.function.name)
+    ]:
         return chosen
-    names = (each.name for each in found)
+    names = (generated.name for generated in found)
     raise unknown("kernel", entry.function, names, entry.place_of("function"))
 
 
@@ -71,10 +79,12 @@ def _bundles(path: Path, kernels: list[Generated], context: Context) -> dict[int
             batches.append([kernel])
     bundles: dict[int, Bundle] = {}
     for batch in batches:
-        lines = {number: line for each in batch for number, line in each.lines.items()}
+        lines = {number: line for generated in batch for number, line in generated.lines.items()}
         text = as_text(lines)
-        lifted = lift_source(path, text, [each.function.name for each in batch], context)
-        bundles |= {each.function.lineno: lifted[each.function.name] for each in batch}
+        lifted = lift_source(path, text, [generated.function.name for generated in batch], context)
+        bundles |= {
+            generated.function.lineno: lifted[generated.function.name] for generated in batch
+        }
     return bundles
 
 
@@ -94,7 +104,9 @@ def _kernels(
     place = Location(entry.source, found.function.lineno)
     try:
         signature, constants = _signature(found)
-        configs = [(each, _assumed(found, constants | each, entry)) for each in _configs(found)]
+        configs = [
+            (config, _assumed(found, constants | config, entry)) for config in _configs(found)
+        ]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         why = f"has no {error}" if isinstance(error, KeyError) else f"cannot be read: {error}"
         message = f"this kernel's @{found.heuristic} {why}"
@@ -196,7 +208,7 @@ def _grid(found: Generated) -> tuple[int | str, ...] | None:
         return grid if grid and all(isinstance(size, int) for size in grid) else None
     sizes = _static_sizes(found.function)
     axes = [axis for axis in "xyz" if axis in size_hints(found)]
-    if not axes or not kind.startswith("Grid") or any(f"{x}numel" not in sizes for x in axes):
+    if not axes or not kind.startswith("Grid") or any(f"{axis}numel" not in sizes for axis in axes):
         return None
     blocks = {axis: f"{axis.upper()}BLOCK" for axis in axes}
     return tuple(

@@ -44,7 +44,7 @@ class Generated:
     @property
     def needs_torch(self) -> bool:
         return any(
-            each.startswith(("from torch", "import torch")) for each in self.meanings.values()
+            meaning.startswith(("from torch", "import torch")) for meaning in self.meanings.values()
         )
 
 
@@ -121,7 +121,7 @@ def _closure(
 
     Nothing else of the file may run, since it would ask for a device.
     """
-    definitions = {name: each for each in tree.body for name in _bound_names(each)}
+    definitions = {name: statement for statement in tree.body for name in _bound_names(statement)}
     lines: dict[int, str] = {}
     meanings: dict[str, str] = {}
     pending = [function]
@@ -157,7 +157,7 @@ def _bound_name(alias: ast.alias) -> str:
 
 
 def _import_of(name: str, statement: ast.Import | ast.ImportFrom) -> str:
-    alias = next(each for each in statement.names if _bound_name(each) == name)
+    alias = next(alias for alias in statement.names if _bound_name(alias) == name)
     origin = f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
     return f"{origin}import {ast.unparse(alias)}"
 
@@ -168,7 +168,7 @@ def plain(node: ast.expr) -> Any:
         case ast.Call(args=[ast.Dict() as only], keywords=[]):
             return plain(only)
         case ast.Call(keywords=keywords):
-            return {each.arg: plain(each.value) for each in keywords}
+            return {keyword.arg: plain(keyword.value) for keyword in keywords}
         case ast.Dict(keys, values):
             return {
                 plain(key): plain(value) for key, value in zip(keys, values, strict=True) if key

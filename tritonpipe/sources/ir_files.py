@@ -66,7 +66,7 @@ def load(entry: Entry, context: Context) -> Loaded:
         return Loaded(notes=(_unsuitable(found, path, context.target),), files=files)
     # `--set` names constexprs and options alike, and IR has no constexprs left.
     overrides = {
-        name: each for name, each in entry.constexprs.items() if name in _options_in_metadata()
+        name: value for name, value in entry.constexprs.items() if name in _options_in_metadata()
     }
     kernel = Kernel(
         name=entry.name or found.function,

@@ -17,7 +17,7 @@ def misspellings(keywords: Sequence[str], bundle: Bundle, site: Location) -> Ite
     known = [
         *COMMON_LAUNCH_OPTIONS,
         *own_options,
-        *(each.name for each in bundle.parameters if each.has_default),
+        *(parameter.name for parameter in bundle.parameters if parameter.has_default),
     ]
     for keyword in keywords:
         if keyword not in known and (meant := _near_miss(keyword, known)):

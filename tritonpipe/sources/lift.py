@@ -54,7 +54,7 @@ def declared_kernel(entry: Entry, bundle: Bundle) -> Kernel:
 
 def _with_flags_sorted(entry: Entry, bundle: Bundle) -> Entry:
     """`--set` names options and other kernels' constexprs too. Its values have no place."""
-    parameters = {each.name for each in bundle.parameters}
+    parameters = {parameter.name for parameter in bundle.parameters}
     foreign = {
         name: value
         for name, value in entry.constexprs.items()
@@ -62,8 +62,8 @@ def _with_flags_sorted(entry: Entry, bundle: Bundle) -> Entry:
     }
     return replace(
         entry,
-        constexprs={name: x for name, x in entry.constexprs.items() if name not in foreign},
-        options=entry.options | {name: x for name, x in foreign.items() if name.islower()},
+        constexprs={name: value for name, value in entry.constexprs.items() if name not in foreign},
+        options=entry.options | {name: value for name, value in foreign.items() if name.islower()},
     )
 
 

@@ -32,7 +32,7 @@ def kernel_of(
     except TypeError as error:
         raise InputError(str(error)) from None
     values = lifter.values(constexprs or {})
-    cells = {key: [lifter.value(each) for each in row] for key, row in (matrix or {}).items()}
+    cells = {key: [lifter.value(value) for value in row] for key, row in (matrix or {}).items()}
     excluded = tuple(map(lifter.values, exclude))
     bundle = lifter.bundle
     return Kernel(

@@ -26,7 +26,7 @@ def load(entries: Sequence[Entry], context: Context) -> Loaded:
     """The entries that name functions of one kernel file share one import of it."""
     parts: list[Loaded] = []
     kernel_files: dict[str, list[Entry]] = defaultdict(list)
-    for entry in (each for given in entries for each in _annotated(given, context)):
+    for entry in (annotated for given in entries for annotated in _annotated(given, context)):
         if _declares_kernel(entry):
             kernel_files[digest(entry.source, entry.env)].append(entry)
         elif os.path.isdir(entry.source):
@@ -34,10 +34,12 @@ def load(entries: Sequence[Entry], context: Context) -> Loaded:
         else:
             parts.append(_load_file(entry, _with_env(context, entry)))
     declared = [
-        load_kernel_file(each, _with_env(context, each[0])) for each in kernel_files.values()
+        load_kernel_file(group, _with_env(context, group[0])) for group in kernel_files.values()
     ]
     loaded = _joined([*declared, *parts])
-    return replace(loaded, notes=tuple(x for x in loaded.notes if not _is_answered(x, loaded)))
+    return replace(
+        loaded, notes=tuple(note for note in loaded.notes if not _is_answered(note, loaded))
+    )
 
 
 def _is_answered(note: Finding, loaded: Loaded) -> bool:
@@ -57,8 +59,8 @@ def _annotated(entry: Entry, context: Context) -> list[Entry]:
     if entry.signature or not _is_python(path):
         return [entry]
     comments = annotations.entries(path, context.overlay.get(entry.source))
-    written = [each for each in comments if entry.function in (None, each.function)]
-    return [_overridden(each, entry) for each in written] or [entry]
+    written = [comment for comment in comments if entry.function in (None, comment.function)]
+    return [_overridden(declared, entry) for declared in written] or [entry]
 
 
 def _overridden(written: Entry, entry: Entry) -> Entry:
@@ -68,6 +70,7 @@ def _overridden(written: Entry, entry: Entry) -> Entry:
         for name, value in entry.constexprs.items()
         if name in written.constexprs | written.matrix or f"constexprs.{name}" not in entry.keys
     }
+    swept = {name: row for name, row in written.matrix.items() if name not in values}
     return replace(
         written,
         name=entry.name or written.name,
@@ -78,7 +81,8 @@ def _overridden(written: Entry, entry: Entry) -> Entry:
         tensors=written.tensors | entry.tensors,
         grid=entry.grid or written.grid,
         launches=entry.launches or written.launches,
-        matrix={n: x for n, x in written.matrix.items() if n not in values} | entry.matrix,
+        matrix={name: row for name, row in written.matrix.items() if name not in values}
+        | entry.matrix,
         env=written.env | entry.env,
         targets=entry.targets or written.targets,
         keys=written.keys | entry.keys,
@@ -121,9 +125,9 @@ def _load_folder(entry: Entry, context: Context) -> Loaded:
             f"{Location(entry.source)} holds no kernels", entry.place_of("source"), hint
         )
     loaded = load([replace(entry, source=str(path), function=None) for path in paths], context)
-    kernels = tuple(each for each in loaded.kernels if entry.function in (None, each.name))
+    kernels = tuple(kernel for kernel in loaded.kernels if entry.function in (None, kernel.name))
     if entry.function and not kernels:
-        names = (each.name for each in loaded.kernels)
+        names = (kernel.name for kernel in loaded.kernels)
         raise unknown("function", entry.function, names, entry.place_of("function"))
     return replace(loaded, kernels=kernels)
 
@@ -131,8 +135,8 @@ def _load_folder(entry: Entry, context: Context) -> Loaded:
 def _python_files(folder: Path) -> Iterator[Path]:
     """Only files that have to do with kernels: the others are not ours to execute."""
     for parent, folders, names in os.walk(folder):
-        inside = (each for each in folders if not Path(parent, each, "pyvenv.cfg").exists())
-        folders[:] = sorted(each for each in inside if not each.startswith("."))
+        inside = (name for name in folders if not Path(parent, name, "pyvenv.cfg").exists())
+        folders[:] = sorted(name for name in inside if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if name not in _NOT_SOURCES):
             if path.suffix != ".py" or not path.is_file():
                 continue

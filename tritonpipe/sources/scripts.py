@@ -44,7 +44,9 @@ def load(entry: Entry, context: Context) -> Loaded:
             message = f"this needs {stop.missing}, which is not installed"
             raise InputError(message, stop.location, hint)
     kernels = _with_sources(run.launched, context.store)
-    chosen = (adjusted(each, entry) for each in kernels if entry.function in (None, each.name))
+    chosen = (
+        adjusted(kernel, entry) for kernel in kernels if entry.function in (None, kernel.name)
+    )
     notes = [_stopped(stop, _who(tests, times), run) for stop, times in Counter(run.stops).items()]
     if not run.launched and not run.stops:
         notes.append(_launched_nothing(path, list(run.bundles.values()), context.target))
@@ -109,7 +111,7 @@ def _launched_nothing(path: Path, bundles: list[Bundle], target: Target) -> Find
     return dataclasses.replace(
         note,
         location=Location(str(path), bundles[0].line),
-        message=f"{note.message}, though it defines {', '.join(each.name for each in bundles)}",
+        message=f"{note.message}, though it defines {', '.join(bundle.name for bundle in bundles)}",
         help=f"correct the types and values in this pipeline, and run it:\n{pipeline}",
         data={"pipeline": pipeline + "\n"},
     )

@@ -20,9 +20,13 @@ def skeleton(bundles: Iterable[Bundle], target: Target) -> str:
 
 def _entry(bundle: Bundle) -> list[str]:
     source = re.sub("#.*", "", bundle.definitions[bundle.name]["source"])
-    names = [x.name for x in bundle.parameters if not x.constexpr]
+    names = [parameter.name for parameter in bundle.parameters if not parameter.constexpr]
     types = [f"{name}: {_guessed_type(name, source)}" for name in names]
-    constexprs = [x.name for x in bundle.parameters if x.constexpr and not x.has_default]
+    constexprs = [
+        parameter.name
+        for parameter in bundle.parameters
+        if parameter.constexpr and not parameter.has_default
+    ]
     values = [f"{name}: {_guessed_value(name, source)}" for name in constexprs]
     return [
         f"  - source: {json.dumps(display_path(bundle.file), ensure_ascii=False)}",

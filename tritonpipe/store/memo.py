@@ -28,6 +28,8 @@ class Dependencies(Struct, frozen=True):
     """Hashes of the names in them."""
     variable_names: str = ""
     """A hash of all the names in the environment, if they matter."""
+    import_path: str = ""
+    """Likewise, a hash of `sys.path`."""
 
     @classmethod
     def of(cls, observed: Observed) -> "Dependencies":
@@ -37,18 +39,21 @@ class Dependencies(Struct, frozen=True):
             {name: digest(os.environ.get(name)) for name in observed.variables},
             {path: digest(names_in(path)) for path in observed.folders},
             digest(sorted(os.environ)) if observed.listed_variables else "",
+            digest(import_path()) if observed.searched_import_path else "",
         )
 
     def changed(self) -> list[str]:
         """The files, folders and variables that are no longer as they were."""
         files, folders, variables = tuple(self.files), tuple(self.folders), tuple(self.variables)
-        now = self.of(Observed(files, folders, variables, bool(self.variable_names)))
+        wholes = map(bool, (self.variable_names, self.import_path))
+        now = self.of(Observed(files, folders, variables, *wholes))
         before, after = (state._by_name() for state in (self, now))
         return [name for name in before if before[name] != after[name]]
 
     def _by_name(self) -> dict[str, str]:
         folders = {f"{path}/": state for path, state in self.folders.items()}
-        return self.files | folders | self.variables | {"the environment": self.variable_names}
+        wholes = {"the environment": self.variable_names, "the import path": self.import_path}
+        return self.files | folders | self.variables | wholes
 
 
 def names_in(folder: str) -> list[str]:

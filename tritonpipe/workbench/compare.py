@@ -18,7 +18,7 @@ Line = tuple[str, str]
 
 def unified_diff(left: str, right: str, syntax: Syntax) -> list[str]:
     """The hunks, with no heading. Empty if the two are the same."""
-    old, new = (without_locations(each, syntax).splitlines() for each in (left, right))
+    old, new = (without_locations(text, syntax).splitlines() for text in (left, right))
     lines = list(_aligned(old, new, _Pairing(syntax)))
     changed = [at for at, (mark, _) in enumerate(lines) if mark != " "]
     near = {at + step for at in changed for step in range(-_CONTEXT, _CONTEXT + 1)}

@@ -17,7 +17,7 @@ from tritonpipe.workbench.subjects import Subject
 
 def stage_to_read(subject: Subject, name: str | None) -> StageResult:
     """By default the last that is still MLIR."""
-    mlir = [each for each in subject.stages if syntax_of(each.kind) == MLIR and each.artifact]
+    mlir = [stage for stage in subject.stages if syntax_of(stage.kind) == MLIR and stage.artifact]
     stage = subject.result.stage(name) if name else (mlir or subject.stages)[-1]
     if syntax_of(stage.kind) is None:
         made = f"a binary, which is at {stage.artifact}" if stage.kind else "only findings"
@@ -38,11 +38,11 @@ def shown(subject: Subject, text: str, syntax: Syntax, line: str | None, locatio
     wanted = _place(line, subject)
     origins = source_lines(text, syntax)
     kept = [
-        each if locations else bare_line(each, syntax)
-        for each, origin in zip(text.split("\n"), origins, strict=True)
+        printed if locations else bare_line(printed, syntax)
+        for printed, origin in zip(text.split("\n"), origins, strict=True)
         if origin and _is_at(origin, wanted)
     ]
-    return "".join(f"{each}\n" for each in kept if each)
+    return "".join(f"{printed}\n" for printed in kept if printed)
 
 
 def text_syntax(stage: StageResult) -> Syntax:

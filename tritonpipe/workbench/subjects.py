@@ -100,7 +100,7 @@ def _labelled(plan: Plan, stage: str | None) -> list[tuple[str, PlannedJob]]:
         for job in plan.jobs
         if not stage or any(action.name == stage for action in job.route.actions)
     ]
-    labels = labels_of([each.job for each in jobs])
+    labels = labels_of([planned.job for planned in jobs])
     return list(zip(map(str, labels), jobs, strict=True))
 
 

@@ -46,7 +46,7 @@ def is_traceable(subject: Subject, stage: str) -> bool:
 
 def traces(subject: Subject, stage: str | None) -> list[Trace]:
     """Of the named stage, or of every one that is made of MLIR passes."""
-    reached = [each.name for each in subject.stages if is_traceable(subject, each.name)]
+    reached = [result.name for result in subject.stages if is_traceable(subject, result.name)]
     if stage and not is_traceable(subject, stage):
         hint = f"try {' or '.join(reached)}" if reached else ""
         raise InputError(f"stage '{stage}' of {subject.label} runs no MLIR passes", hint=hint)
@@ -81,9 +81,9 @@ def trace(subject: Subject, stage: str, generic: bool = False) -> Trace:
 
 def named_steps(found: Sequence[Trace], name: str) -> list[tuple[Trace, Step]]:
     """Every run of a pass, or the one that `name#2` means, each with its trace."""
-    steps = [(each, step) for each in found for step in each.steps]
+    steps = [(traced, step) for traced in found for step in traced.steps]
     wanted = name.lstrip("-")
-    if named := [(each, step) for each, step in steps if wanted in (step.name, step.label)]:
+    if named := [(traced, step) for traced, step in steps if wanted in (step.name, step.label)]:
         return named
     hint = suggest(name, [step.label if "#" in name else step.name for _, step in steps])
     raise InputError(f"no pass '{name}' runs here", hint=hint or "`tritonpipe trace` lists them")

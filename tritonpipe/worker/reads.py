@@ -56,7 +56,7 @@ class Reads:
         self._files: set[str] = set()
         self._folders: set[str] = set()
         self._variables: set[str] = set()
-        self._listed_variables = False
+        self._listed_variables = self._searched_import_path = False
         self._copying_lines: set[tuple[str, int]] = set()
         self._transient = (os.path.join(tempfile.gettempdir(), ""), "/proc/", "/sys/", "/dev/")
         self._home = os.path.expanduser("~/")
@@ -87,10 +87,12 @@ class Reads:
             tuple(sorted(self._folders)),
             tuple(sorted(self._variables)),
             self._listed_variables,
+            self._searched_import_path,
         )
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
         """Finds nothing. A file that appears in one of these places would change the import."""
+        self._searched_import_path |= path is None
         _notify(Reads.on_import, name.rpartition(".")[2], path or sys.path)
 
     def on_import(self, name: str, folders: Sequence[str]) -> None:

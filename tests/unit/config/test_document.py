@@ -15,7 +15,9 @@ KEYS = "kernels stages source matrix grid needs with rules severity budgets time
 
 
 def trees(keys):
-    return st.recursive(SCALARS, lambda x: st.lists(x) | st.dictionaries(keys, x), max_leaves=12)
+    return st.recursive(
+        SCALARS, lambda members: st.lists(members) | st.dictionaries(keys, members), max_leaves=12
+    )
 
 
 @given(trees(NAMES), st.booleans())

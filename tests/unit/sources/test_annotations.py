@@ -24,7 +24,7 @@ def test_each_comment_reaches_the_function_below_it(path, settings, indent):
         mapping = json.dumps({"constexprs": constexprs}, indent=indent).replace("\n", "\n# ")
         text += f"# tritonpipe: kernel {mapping}\n# Other words.\n@jit\ndef k{number}(): ...\n"
     expected = [(f"k{number}", constexprs) for number, constexprs in enumerate(settings)]
-    assert [(each.function, each.constexprs) for each in entries(path, text)] == expected
+    assert [(entry.function, entry.constexprs) for entry in entries(path, text)] == expected
 
 
 def test_a_mistake_is_placed_in_the_python_file(path):

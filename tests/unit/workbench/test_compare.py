@@ -6,7 +6,7 @@ from tritonpipe.backends import syntax_of
 from tritonpipe.workbench.compare import unified_diff
 from tritonpipe.workbench.debug_info import without_locations
 
-files = st.text('ab() "\\').map(lambda x: x.replace("\\", "\\\\").replace('"', '\\"'))
+files = st.text('ab() "\\').map(lambda name: name.replace("\\", "\\\\").replace('"', '\\"'))
 locations = st.recursive(
     files.map('"{}":1:2'.format) | st.just("#loc3"),
     lambda inner: st.builds("callsite({} at {})".format, inner, inner),

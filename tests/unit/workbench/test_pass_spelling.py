@@ -43,7 +43,9 @@ noise = st.text("-=ab (){},'\"\n", max_size=8)
 
 
 @given(
-    st.lists(st.tuples(st.sampled_from(["", "-", *(f"--{x}" for x in FLAGS)]), noise), max_size=4)
+    st.lists(
+        st.tuples(st.sampled_from(["", "-", *(f"--{flag}" for flag in FLAGS)]), noise), max_size=4
+    )
 )
 def test_any_command_line_is_read_or_refused(words):
     with suppress(InputError):

@@ -24,7 +24,7 @@ def escaped(name):
 @seeded
 @given(st.text(), st.sampled_from([0, 1, -6, -11]))
 def test_any_log_gives_a_refusal_of_one_line(printed, status):
-    message = Log(printed, status).refusal().failure["message"]
+    message = Log(printed, status).refusal().failure.message
     assert len(message.splitlines()) == 1
 
 
@@ -34,7 +34,7 @@ def test_messages_are_kept_apart_from_the_ir_around_them(reported, names):
     modules = [
         f'"builtin.module"() ({{\n  "a.b"() loc("{name}")\n}}) : () -> ()\n' for name in names
     ]
-    dumps = "".join(f"// -----// IR Dump After P (p) //----- //\n{each}\n" for each in modules)
+    dumps = "".join(f"// -----// IR Dump After P (p) //----- //\n{module}\n" for module in modules)
     errors = "".join(
         f"error: {scope} overflow, requires {needed} bits while {limit} bits available!\n"
         for scope, needed, limit in reported
@@ -53,7 +53,9 @@ def test_messages_are_kept_apart_from_the_ir_around_them(reported, names):
     st.dictionaries(st.from_regex(r"[A-Z][A-Z0-9_]*", fullmatch=True), st.integers(0, 2**31 - 1))
 )
 def test_a_chips_figures_are_read_back(figures):
-    entries = ", ".join(f'#dlti.dl_entry<"{name}", {x} : i32>' for name, x in figures.items())
+    entries = ", ".join(
+        f'#dlti.dl_entry<"{name}", {value} : i32>' for name, value in figures.items()
+    )
     spec = f'#dlti.target_system_spec<"NPU" : #hacc.target_device_spec<{entries}>>'
     assert (
         chip_figures(Module(f"module attributes {{dlti.target_system_spec = {spec}}} {{}}"))

@@ -125,15 +125,15 @@ def _import_file(path: str) -> Any:
 
 def _only_pass_in(module: Any) -> type:
     """The one pass that a file defines. A class that another there extends does not count."""
-    classes = {each for _, each in inspect.getmembers(module, inspect.isclass)}
-    own = [x for x in classes if x.__module__ == module.__name__ and Pass in x.__mro__]
-    passes = [each for each in own if not any(each in other.__mro__[1:] for other in own)]
+    classes = {cls for _, cls in inspect.getmembers(module, inspect.isclass)}
+    own = [cls for cls in classes if cls.__module__ == module.__name__ and Pass in cls.__mro__]
+    passes = [cls for cls in own if not any(cls in other.__mro__[1:] for other in own)]
     place = Location(module.__file__)
     if not passes:
         hint = "a pass is a subclass of tritonpipe.analysis.Pass that defines run()"
         raise InputError("this file defines no pass", place, hint)
     if len(passes) > 1:
-        names = " and ".join(sorted(each.__name__ for each in passes))
+        names = " and ".join(sorted(cls.__name__ for cls in passes))
         raise InputError(f"this file defines {names}", place, "give each pass a file of its own")
     return passes[0]
 

@@ -149,7 +149,7 @@ class Bishengir:
 @cache
 def hiding_hivmc() -> dict[str, str]:
     """Variables under which no hivmc is found. CANN's compiler may need the rest of PATH."""
-    folders = [each for each in os.get_exec_path() if not any(Path(each).glob("hivmc*"))]
+    folders = [folder for folder in os.get_exec_path() if not any(Path(folder).glob("hivmc*"))]
     return {"BISHENG_INSTALL_PATH": "", "PATH": os.pathsep.join(folders)}
 
 

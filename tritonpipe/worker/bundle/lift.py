@@ -143,7 +143,9 @@ class Lifter:
             "line": line,
             "source": source,
             "noinline": bool(getattr(value, "noinline", False)),
-            "annotations": {each.name: each.annotation for each in getattr(value, "params", ())},
+            "annotations": {
+                parameter.name: parameter.annotation for parameter in getattr(value, "params", ())
+            },
             "defaults": self.value(function.__defaults__),
             "keyword_defaults": self.values(function.__kwdefaults__ or {}),
             "names": {name: self.value(visible[name]) for name in used},
@@ -166,7 +168,7 @@ class Lifter:
 
     def _enum(self, value: Any) -> dict[str, Any]:
         mixin = next((base for base in (int, str) if issubclass(value, base)), None)
-        members = [[name, self.value(each.value)] for name, each in value.__members__.items()]
+        members = [[name, self.value(member.value)] for name, member in value.__members__.items()]
         return {"kind": "enum", "mixin": self.value(mixin), "members": members}
 
     def _aggregate(self, value: Any) -> dict[str, Any]:

@@ -85,7 +85,7 @@ class Restored:
         return decoders[tag](content)
 
     def _values(self, encoded: dict[str, Any]) -> dict[str, Any]:
-        return {name: self.value(each) for name, each in encoded.items()}
+        return {name: self.value(value) for name, value in encoded.items()}
 
     def _imported(self, path: str) -> Any:
         module, _, name = path.partition(":")
@@ -136,11 +136,11 @@ class Restored:
         code = _code(definition)
         # Triton takes the file's name from the function, and its text from what that wraps.
         function, wrapped = FunctionType(code, scope), FunctionType(_readable(code, definition), {})
-        for each in (function, wrapped):
-            each.__qualname__ = definition["qualname"]
-            each.__annotations__ = definition["annotations"]
-            each.__defaults__ = self.value(definition["defaults"])
-            each.__kwdefaults__ = self._values(definition["keyword_defaults"])
+        for copy in (function, wrapped):
+            copy.__qualname__ = definition["qualname"]
+            copy.__annotations__ = definition["annotations"]
+            copy.__defaults__ = self.value(definition["defaults"])
+            copy.__kwdefaults__ = self._values(definition["keyword_defaults"])
         vars(function)["__wrapped__"] = wrapped
         identity = _digest(self._identity + key)
         return jit_api.decorate(function, definition["decorator"], definition["noinline"], identity)
@@ -165,7 +165,7 @@ def _code(definition: dict[str, Any]) -> CodeType:
     """The function's body alone: running its `def` would need names that are long gone."""
     node = ast.increment_lineno(parse_function(definition["source"]), definition["line"] - 2)
     module = compile(ast.Module([node], []), definition["file"], "exec")
-    codes = (each for each in module.co_consts if isinstance(each, CodeType))
+    codes = (constant for constant in module.co_consts if isinstance(constant, CodeType))
     return next(code for code in codes if code.co_name == node.name)
 
 

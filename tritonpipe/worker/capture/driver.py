@@ -104,8 +104,10 @@ def _run_benchmarks(mark: Any, *_: Any, **options: Any) -> None:
     extra = {name: value for name, value in options.items() if name not in own}
     several = isinstance(mark.benchmarks, (list, tuple))
     for bench in mark.benchmarks if several else [mark.benchmarks]:
-        for x in bench.x_vals:
-            point = x if isinstance(x, (list, tuple)) else [x] * len(bench.x_names)
+        for x_value in bench.x_vals:
+            point = (
+                x_value if isinstance(x_value, (list, tuple)) else [x_value] * len(bench.x_names)
+            )
             for line in bench.line_vals:
                 named = dict(zip(bench.x_names, point), **{bench.line_arg: line})
                 mark.fn(**named, **bench.args, **extra)

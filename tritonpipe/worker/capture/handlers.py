@@ -64,9 +64,11 @@ def _kernels_in(module: ModuleType) -> dict[str, Any]:
     members = dict(vars(module))
     for name, owner in vars(module).items():
         if isinstance(owner, type) and owner.__module__ == module.__name__:
-            members |= {f"{name}.{each}": getattr(owner, each) for each in vars(owner)}
+            members |= {f"{name}.{member}": getattr(owner, member) for member in vars(owner)}
     return {
-        name: kernel for name, each in members.items() if (kernel := jit_api.jit_function_in(each))
+        name: kernel
+        for name, member in members.items()
+        if (kernel := jit_api.jit_function_in(member))
     }
 
 

@@ -153,7 +153,9 @@ def _add_accelerator(target: Target) -> None:
         "current_device_index": _answering(0),
         "set_device_index": _answering(None),
     }
-    vars(stock).update({name: _for_users(x, getattr(stock, name)) for name, x in answers.items()})
+    vars(stock).update(
+        {name: _for_users(answer, getattr(stock, name)) for name, answer in answers.items()}
+    )
 
 
 def _for_users(ours: Any, stock: Any) -> Any:

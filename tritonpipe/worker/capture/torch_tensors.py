@@ -51,18 +51,18 @@ class SparingMode(TorchDispatchMode):  # type: ignore[misc]
 
 
 def _is_large(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> bool:
-    tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
+    tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
     if name in ("_unsafe_view", "set_") or torch.Tag.inplace_view in func.tags:
         return False
-    if any(each.is_meta for each in tensors) or str(kwargs.get("device")) == "meta":
+    if any(tensor.is_meta for tensor in tensors) or str(kwargs.get("device")) == "meta":
         return False
-    sizes = [each.numel() for each in tensors]
+    sizes = [tensor.numel() for tensor in tensors]
     if name in _PRODUCTS or "attention" in name:
         return bool(max(sizes) > _LARGE_OPERAND_OF_PRODUCT)
     if torch.Tag.pointwise in func.tags:
         sizes.append(_broadcast_size(tensors))
     if name in _COUNTING_FACTORIES:
-        counts = [each for each in args if isinstance(each, int)]
+        counts = [value for value in args if isinstance(value, int)]
         sizes += [count**2 if name == "eye" else count for count in counts]
     for parameter, value in zip(func._schema.arguments, args):
         if parameter.name == "size" and isinstance(value, (list, tuple)):
@@ -73,8 +73,8 @@ def _is_large(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> bool:
 
 
 def _broadcast_size(tensors: list[Any]) -> int:
-    rank = max((each.dim() for each in tensors), default=0)
-    shapes = [(1,) * (rank - each.dim()) + tuple(each.shape) for each in tensors]
+    rank = max((tensor.dim() for tensor in tensors), default=0)
+    shapes = [(1,) * (rank - tensor.dim()) + tuple(tensor.shape) for tensor in tensors]
     return int(math.prod(map(max, zip(*shapes))))
 
 

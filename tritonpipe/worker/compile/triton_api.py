@@ -123,7 +123,7 @@ def _set_up_llvm() -> None:
 def parsed_options(backend: Any, given: dict[str, Any]) -> Any:
     """Lists become tuples, since options are hashed."""
     return backend.parse_options(
-        {name: tuple(each) if isinstance(each, list) else each for name, each in given.items()}
+        {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
     )
 
 
@@ -173,11 +173,11 @@ def ptxas_log_printed() -> Iterator[None]:
 def error_places(error: BaseException) -> list[Location]:
     """Where in each `@triton.jit` function the frontend was when it failed, outermost first."""
     places: dict[int, Location] = {}
-    for each in _causes(error):
-        entry = each.__traceback__
+    for cause in _causes(error):
+        entry = cause.__traceback__
         while entry is not None:
             generator: Any = entry.tb_frame.f_locals.get("self")
-            node = getattr(each, "node", None)
+            node = getattr(cause, "node", None)
             if entry.tb_next is None and hasattr(generator, "begin_line") and node is not None:
                 line = generator.begin_line + getattr(node, "lineno", 1)
                 column = getattr(node, "col_offset", 0) + getattr(generator, "begin_col", 0)

@@ -105,6 +105,7 @@ class Observed:
     variables: tuple[str, ...] = ()
     listed_variables: bool = False
     """Whether it went through the whole environment, so that a new variable may matter."""
+    searched_import_path: bool = False
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def catalogue() -> dict[str, PassInfo]:
 
 
 def omitted_options(call: Call) -> set[str]:
-    return {each.option for each in _adders()[call.name].parameters} - {"", *call.options}
+    return {parameter.option for parameter in _adders()[call.name].parameters} - {"", *call.options}
 
 
 def run_pass(module: Any, call: Call) -> float:
@@ -82,7 +82,9 @@ def run_pass(module: Any, call: Call) -> float:
     adder = _adders()[call.name]
     manager = _ir.pass_manager(module.context)
     manager.enable_debug()
-    arguments = (each.argument(call.options.get(each.option)) for each in adder.parameters)
+    arguments = (
+        parameter.argument(call.options.get(parameter.option)) for parameter in adder.parameters
+    )
     adder.function(manager, *arguments)
     started = time.perf_counter()
     _run(manager, module, *([] if IS_ASCEND else [call.name]))
@@ -136,18 +138,22 @@ def _probe(function: Any) -> tuple[str, _Adder] | None:
     )
     if not signatures:
         return None
-    kinds = [_kind(each) for each in re.findall(r"\w+: ([\w.]+)", max(signatures, key=len))]
+    kinds = [
+        _kind(annotation) for annotation in re.findall(r"\w+: ([\w.]+)", max(signatures, key=len))
+    ]
     samples = [_SAMPLES.get(kind) or [*_members(kind)] for kind in kinds]
-    blank = [each[0] for each in samples]
+    blank = [values[0] for values in samples]
     name, fixed = _added(function, blank)
     parameters = []
     for at, (kind, values) in enumerate(zip(kinds, samples)):
         trials = ([*blank[:at], value, *blank[at + 1 :]] for value in values)
         seen = [_added(function, arguments).options for arguments in trials]
         option = next((key for key in fixed if seen[-1][key] != seen[0][key]), "")
-        spellings = [each.get(option, str(value).lower()) for each, value in zip(seen, values)]
+        spellings = [
+            options.get(option, str(value).lower()) for options, value in zip(seen, values)
+        ]
         parameters.append(_Parameter(option, kind, dict(zip(spellings, values))))
-    settable = {each.option for each in parameters}
+    settable = {parameter.option for parameter in parameters}
     unsettable = {key: value for key, value in fixed.items() if key not in settable}
     return name, _Adder(function, parameters, unsettable)
 
