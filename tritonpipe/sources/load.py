@@ -81,8 +81,7 @@ def _overridden(written: Entry, entry: Entry) -> Entry:
         tensors=written.tensors | entry.tensors,
         grid=entry.grid or written.grid,
         launches=entry.launches or written.launches,
-        matrix={name: row for name, row in written.matrix.items() if name not in values}
-        | entry.matrix,
+        matrix=swept | entry.matrix,
         env=written.env | entry.env,
         targets=entry.targets or written.targets,
         keys=written.keys | entry.keys,
