@@ -21,7 +21,7 @@ from tritonpipe.model.errors import ToolchainError
 from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.toolchains.environment import worker_environment
 from tritonpipe.toolchains.fingerprint import PACKAGE_FOLDER
-from tritonpipe.toolchains.task import Limits, Task
+from tritonpipe.toolchains.task import Answerers, Limits, Task
 from tritonpipe.toolchains.toolchain import Interpreter
 from tritonpipe.worker.rpc.messages import (
     CRASH_REPORT,
@@ -74,14 +74,15 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def run(self, task: Task[Reply]) -> Answer[Reply]:
+    def run(self, task: Task[Reply], answerers: Answerers | None = None) -> Answer[Reply]:
         folder = self._scratch / "task"
         started = time.monotonic()
         try:
             folder.mkdir(exist_ok=True)
             self._log.truncate(0)
             self._send(_envelope(task, folder))
-            received = self._receive(task.limits, started)
+            while "asks" in (received := self._receive(task.limits)):
+                self._send(_answer_to(received, answerers or {}))
             shape = cast(Any, Answer)[reply_type(task.request)]
             answer: Answer[Reply] = msgspec.convert(received, shape)
             return replace(answer, files=_published(folder) | _journal(folder))
@@ -126,13 +127,13 @@ class Worker:
         for resource in (self._replies, self._channel, self._log):
             resource.close()
 
-    def _send(self, envelope: Envelope) -> None:
+    def _send(self, message: object) -> None:
         # If the worker is gone, the reply says how it ended.
         with suppress(ConnectionError):
-            self._channel.sendall(pickle.dumps(envelope, protocol=4))
+            self._channel.sendall(pickle.dumps(message, protocol=4))
 
-    def _receive(self, limits: Limits, started: float) -> dict[str, Any]:
-        deadline = started + limits.seconds
+    def _receive(self, limits: Limits) -> dict[str, Any]:
+        deadline = time.monotonic() + limits.seconds
         channel = select.poll()
         channel.register(self._channel, select.POLLIN)
         while not channel.poll(
@@ -159,6 +160,11 @@ class Worker:
             family = psutil.Process(self._process.pid).children(recursive=True)
             return sum(member.memory_info().rss for member in family) >> 20
         return 0
+
+
+def _answer_to(received: dict[str, Any], answerers: Answerers) -> object:
+    (kind,) = (kind for kind in answerers if kind.__name__ == received["asks"])
+    return answerers[kind](msgspec.convert(received["question"], kind))
 
 
 def _how_it_ended(status: int) -> _WorkerLost:

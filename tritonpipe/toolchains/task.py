@@ -1,12 +1,16 @@
 """A request with all that it needs to run."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, Generic
 
 from msgspec import Struct
 
 from tritonpipe.model.bundle import Value
 from tritonpipe.toolchains.toolchain import Toolchain
-from tritonpipe.worker.rpc.messages import Input, Reply, Request
+from tritonpipe.worker.rpc.messages import Input, Question, Reply, Request
+
+Answerers = Mapping[type[Question[Any]], Callable[[Any], object]]
+"""For each kind of question that a task may ask, the function that answers it."""
 
 
 class Limits(Struct, frozen=True):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -15,6 +14,7 @@ from tritonpipe.model.bundle import Value
 from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
+from tritonpipe.worker.rpc.channel import Channel, as_json_line
 from tritonpipe.worker.rpc.messages import (
     CRASH_REPORT,
     JOURNAL,
@@ -68,7 +68,7 @@ class Facts(Mapping[str, Any]):
 
 @dataclass
 class TaskContext:
-    """A handler reads the first six fields, and fills the rest. They outlive a `Refusal`."""
+    """A handler reads the first seven fields, and fills the rest. They outlive a `Refusal`."""
 
     inputs: tuple[Input, ...]
     facts: Facts
@@ -79,6 +79,7 @@ class TaskContext:
     """Empty but for the inputs, and the working directory while the handler runs."""
     seconds: float
     """After this time the worker is killed."""
+    channel: Channel
     published: dict[str, Path] = field(default_factory=dict)
     metrics: dict[str, int] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
@@ -115,7 +116,3 @@ class TaskContext:
         sys.stdout.flush()
         sys.stderr.flush()
         return os.pread(2, os.fstat(2).st_size, 0).decode("utf-8", "replace")
-
-
-def as_json_line(message: object) -> bytes:
-    return json.dumps(message, default=vars).encode() + b"\n"

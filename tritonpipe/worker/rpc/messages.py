@@ -32,6 +32,11 @@ class Request(Generic[Reply]):
     """Whether it names files of this machine, and so cannot go to a cluster."""
 
 
+@dataclass(frozen=True)
+class Question(Generic[Reply]):
+    """Something that a handler asks of the main process. It starts the task's time limit anew."""
+
+
 SHARED_CODE = ("model", "worker/rpc", "worker/diagnostics.py")
 
 

@@ -1,14 +1,9 @@
-"""The worker's loop: one request in, one handler called, one answer out.
-
-Requests come pickled. Answers go back as JSON, which the main process checks against the reply's
-class, so that no object of the user's or of the compiler's can get there.
-"""
+"""The worker's loop: one request in, one handler called, one answer out."""
 
 from __future__ import annotations
 
 import errno
 import os
-import pickle
 import pkgutil
 import socket
 import time
@@ -17,17 +12,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tritonpipe.worker.rpc.context import Facts, Refusal, TaskContext, as_json_line
+from tritonpipe.worker.rpc.channel import Channel
+from tritonpipe.worker.rpc.context import Facts, Refusal, TaskContext
 from tritonpipe.worker.rpc.messages import Answer, Envelope
 
 
-def serve(channel: socket.socket) -> None:
-    requests = channel.makefile("rb")
-    while requests.peek(1):
-        channel.sendall(as_json_line(_answer(pickle.load(requests))))
+def serve(connection: socket.socket) -> None:
+    channel = Channel(connection)
+    for envelope in channel.envelopes():
+        channel.send(_answer(envelope, channel))
 
 
-def _answer(envelope: Envelope) -> Answer[Any]:
+def _answer(envelope: Envelope, channel: Channel) -> Answer[Any]:
     task = TaskContext(
         envelope.inputs,
         Facts(envelope.facts),
@@ -35,6 +31,7 @@ def _answer(envelope: Envelope) -> Answer[Any]:
         envelope.toolchain_folders,
         Path(envelope.folder),
         envelope.seconds,
+        channel,
     )
     os.chdir(task.folder)
     started = time.perf_counter()
