@@ -40,7 +40,7 @@ def test_the_usual_kernels_are_quiet(usual):
     assert len(usual) == 12
     for job in usual:
         assert (job.status, found(job)) == ("ok", set()), (job.name, job.target)
-        assert job.metrics.keys() == {"registers", "spill_bytes", "shared_bytes"}
+        assert job.metrics.keys() >= {"registers", "spill_bytes", "shared_bytes", "threads"}
 
 
 def test_the_sample_cases_get_the_same_findings_on_amd(session):

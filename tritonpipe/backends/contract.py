@@ -67,6 +67,8 @@ class Metric:
     heading: str
     limit: Callable[[Chip], int | None] = lambda _: None
     """What the chip allows. A compiler may report it instead, as `X_limit_bytes` for `X_bytes`."""
+    is_minor: bool = False
+    """Whether the terminal's tables leave it out while it is within its limit."""
 
 
 @dataclass(frozen=True)

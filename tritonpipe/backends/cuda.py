@@ -1,6 +1,7 @@
 """NVIDIA's GPUs."""
 
 import re
+from dataclasses import replace
 from types import MappingProxyType
 
 from tritonpipe.backends.contract import IrKind, Syntax
@@ -29,6 +30,7 @@ _CHIPS = {
     "121": Gpu("NVIDIA GB10", 48, 99),
     "*": Gpu("NVIDIA GPU", 80, None),
 }
+_TENSOR_MEMORY_COLUMNS = {"100": 512, "101": 512, "103": 512, "107": 576, "110": 512}
 _LAST_MINORS = {5: 3, 6: 2, 7: 5, 8: 9, 9: 0, 10: 7, 11: 0, 12: 1}
 
 _PTX_SYNTAX = Syntax(
@@ -68,4 +70,5 @@ class Cuda(GpuBackend):
             return None
         arch = match[1] + match[2]
         chip = gpu_chip(_CHIPS, arch, (int(match[1]), int(match[2])))
+        chip = replace(chip, tensor_memory_columns=_TENSOR_MEMORY_COLUMNS.get(arch))
         return Target(self.name, arch, f"cuda:{arch}", TritonTarget("cuda", int(arch), 32), chip)

@@ -46,6 +46,13 @@ class GpuBackend(Backend):
         Metric("registers", "registers"),
         Metric("spill_bytes", "spills"),
         Metric("shared_bytes", "shared", limit=lambda chip: chip.shared_bytes),
+        Metric("threads", "threads", limit=lambda chip: chip.max_threads, is_minor=True),
+        Metric(
+            "tensor_memory_columns",
+            "tensor memory",
+            limit=lambda chip: chip.tensor_memory_columns,
+            is_minor=True,
+        ),
     )
 
 
@@ -53,4 +60,4 @@ def gpu_chip(table: Mapping[str, Gpu], arch: str, capability: tuple[int, int]) -
     """From the first row whose glob matches."""
     row = next(row for pattern, row in table.items() if fnmatchcase(arch, pattern))
     shared_bytes = row.shared_kib and row.shared_kib << 10
-    return Chip(row.product, row.cores, capability, shared_bytes=shared_bytes)
+    return Chip(row.product, row.cores, capability, shared_bytes=shared_bytes, max_threads=1024)

@@ -31,6 +31,9 @@ class Chip:
     """The most shared memory that one program may use."""
     max_programs: int | None = None
     """The limit on the product of a grid's axes."""
+    max_threads: int | None = None
+    """Of one program."""
+    tensor_memory_columns: int | None = None
 
 
 @dataclass(frozen=True)

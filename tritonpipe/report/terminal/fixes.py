@@ -7,12 +7,11 @@ from functools import partial
 
 import click
 
-from tritonpipe.backends import metrics
 from tritonpipe.fixes.outcome import Change, Fixes, Remaining
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult
 from tritonpipe.report.humanize import count, first_few, format_value, one_line, printable
-from tritonpipe.report.metrics import format_figure
+from tritonpipe.report.metrics import format_figure, headings
 from tritonpipe.report.terminal.diagnostics import COLORS
 
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
@@ -74,7 +73,8 @@ def _rows(before: Results, after: Results) -> Iterator[tuple[str, str, str]]:
             yield one_line(name), old, new
     figures: list[tuple[str, Callable[[Results], str]]] = [("programs", _programs)]
     figures += [
-        (known.heading, partial(_largest, metric=name)) for name, known in metrics().items()
+        (heading, partial(_largest, metric=name))
+        for name, heading in headings([*before, *after]).items()
     ]
     for heading, figure in (*figures, ("findings", _findings)):
         if {figure(before), figure(after)} - {"-", "0 B"}:

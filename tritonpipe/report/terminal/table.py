@@ -6,12 +6,12 @@ from typing import NamedTuple, TypeAlias
 
 import click
 
-from tritonpipe.backends import BACKENDS, backend_of, metrics
+from tritonpipe.backends import BACKENDS, backend_of
 from tritonpipe.model.finding import SEVERITIES
 from tritonpipe.model.result import JobResult
 from tritonpipe.report.humanize import cell_width, count, one_line
 from tritonpipe.report.labels import Label, format_config
-from tritonpipe.report.metrics import format_figure, limit_of
+from tritonpipe.report.metrics import format_figure, headings, limit_of
 from tritonpipe.report.stages import job_status
 
 MOST_ROWS = 100
@@ -81,8 +81,7 @@ def _configs(rows: list[Row]) -> Iterator[Column]:
 def _results(rows: list[Row]) -> Iterator[Column]:
     groups = [[job for job, _ in row] for row in rows]
     yield "status", [_status(jobs) for jobs in groups]
-    for metric, known in metrics().items():
-        heading = known.heading
+    for metric, heading in headings([job for jobs in groups for job in jobs]).items():
         yield heading, [_metric(jobs, metric) for jobs in groups]
     yield "findings", [_findings(jobs) for jobs in groups]
 

@@ -28,7 +28,7 @@ ArgumentPath = tuple[int, ...]
 
 # Not a name that a dialect owns, so a module that carries it fails to verify.
 _SPOILER = "generic_form"
-_FIGURES_IN_METADATA = {"shared": "shared_bytes"}
+_FIGURES_IN_METADATA = {"shared": "shared_bytes", "tmem_size": "tensor_memory_columns"}
 
 
 class Compiler:
@@ -48,11 +48,15 @@ class Compiler:
     def figures(self) -> dict[str, int]:
         """What the stages that have run found out. Through a plain dict: these are no options."""
         metadata = dict(self.metadata)
-        return {
+        figures = {
             metric: int(metadata[name])
             for name, metric in _FIGURES_IN_METADATA.items()
             if metadata.get(name) is not None
         }
+        # The stage that allocates memory also adds the warps of warp specialization.
+        if figures and (warp_size := self.backend.target.warp_size):
+            figures["threads"] = metadata["num_warps"] * warp_size
+        return figures
 
     def parse(self, path: Path) -> Any:
         module = ir.parse_mlir_module(str(path), self.context)
