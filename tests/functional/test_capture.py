@@ -19,7 +19,7 @@ from tritonpipe.model.errors import InputError
 from tritonpipe.sources import captured
 from tritonpipe.sources.launches import Journal
 from tritonpipe.worker.capture.messages import JournalEntry, Variant
-from tritonpipe.worker.rpc.context import as_json_line
+from tritonpipe.worker.rpc.channel import as_json_line
 
 PARTS = """\
     import triton

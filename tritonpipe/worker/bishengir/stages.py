@@ -19,7 +19,8 @@ from tritonpipe.worker.bishengir.trace import dumped_steps
 from tritonpipe.worker.compile.messages import FlagReport
 from tritonpipe.worker.compile.passes.blame import blame
 from tritonpipe.worker.compile.passes.spelling import pass_and_run
-from tritonpipe.worker.rpc.context import Refusal, TaskContext, as_json_line
+from tritonpipe.worker.rpc.channel import as_json_line
+from tritonpipe.worker.rpc.context import Refusal, TaskContext
 
 _COMMAND_VERSION = 1
 

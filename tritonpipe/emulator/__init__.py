@@ -1,0 +1,1 @@
+"""Runs the IR that the real compilers made, on the CPU."""
