@@ -21,9 +21,7 @@ def tensors_in(arguments: Mapping[str, Any]) -> dict[str, Tensor]:
     storage_names: dict[int, str] = {}
     tensors = {}
     for name, value in _flat(arguments):
-        # A tensor descriptor and `triton.reinterpret` each wrap a tensor.
-        base = getattr(value, "base", value)
-        if not hasattr(base, "untyped_storage"):
+        if (base := _tensor_in(value)) is None:
             continue
         is_descriptor = hasattr(value, "block_shape")
         storage = base.untyped_storage()
@@ -37,6 +35,18 @@ def tensors_in(arguments: Mapping[str, Any]) -> dict[str, Tensor]:
             storage_bytes=size,
         )
     return tensors
+
+
+def storages_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """torch's storage behind each argument that has one."""
+    tensors = {name: _tensor_in(value) for name, value in _flat(arguments)}
+    return {name: base.untyped_storage() for name, base in tensors.items() if base is not None}
+
+
+def _tensor_in(value: Any) -> Any:
+    # A tensor descriptor and `triton.reinterpret` each wrap a tensor.
+    base = getattr(value, "base", value)
+    return base if hasattr(base, "untyped_storage") else None
 
 
 def _flat(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

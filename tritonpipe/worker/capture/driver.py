@@ -30,14 +30,15 @@ class DeviceFigures(NamedTuple):
         return cls(chip.shared_bytes or 64 << 10, warp_size, chip.vector_cores or chip.cores)
 
 
-def install(target: Target) -> None:
+def install(target: Target, kernels_run: bool) -> None:
     triton.runtime.driver.set_active(_Driver(target))
     for name in vars(triton.testing):
         if name.startswith("do_bench"):
             setattr(triton.testing, name, _call_once)
-    triton.testing.assert_close = lambda *_, **__: None
+    if not kernels_run:
+        triton.testing.assert_close = lambda *_, **__: None
     triton.testing.Mark.run = _run_benchmarks
-    _tune_on_every_launch()
+    _try_every_config(on_every_launch=not kernels_run)
     _keep_interpreter_off()
 
 
@@ -113,12 +114,15 @@ def _run_benchmarks(mark: Any, *_: Any, **options: Any) -> None:
                 mark.fn(**named, **bench.args, **extra)
 
 
-def _tune_on_every_launch() -> None:
-    """Any config may be the one that a device picks, even for a key that was seen before."""
+def _try_every_config(on_every_launch: bool) -> None:
+    """Any config may be the one that a device picks, even for a key that was seen before.
+
+    Where kernels run, tuning again would repeat side effects that a device has only once.
+    """
     stock = Autotuner.run
 
     def run(tuner: Any, *args: Any, **kwargs: Any) -> Any:
-        if type(tuner.cache) is dict:
+        if on_every_launch and type(tuner.cache) is dict:
             tuner.cache.clear()
         tuner.do_bench, tuner.cache_results = _call_once, False
         return stock(tuner, *args, **kwargs)

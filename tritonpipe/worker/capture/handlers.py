@@ -46,12 +46,16 @@ def record_launches(request: RecordLaunches, task: TaskContext) -> Ending:
 
             run_tests(sandbox, list(request.argv))
         else:
-            _run_script(sandbox)
+            run_script(sandbox)
+    return ending_of(sandbox)
+
+
+def ending_of(sandbox: Sandbox) -> Ending:
     only_defines = not sandbox.launched and not sandbox.stops
     return Ending(tuple(sandbox.stops), _defined_in(sandbox.path) if only_defines else {})
 
 
-def _run_script(sandbox: Sandbox) -> None:
+def run_script(sandbox: Sandbox) -> None:
     try:
         sandbox.importer.run_as_main(sandbox.path)
     except SystemExit as ending:

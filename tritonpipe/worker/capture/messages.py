@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tritonpipe.model.bundle import ArgumentType, Bundle, Value
+from tritonpipe.model.finding import Finding
 from tritonpipe.model.launch import Launch
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
+from tritonpipe.model.testing import TestResult
 from tritonpipe.worker.rpc.messages import Request
 
 SECONDS_OF_GRACE = 20
@@ -129,10 +131,20 @@ class Variant:
 
 
 @dataclass(frozen=True)
+class Emulated:
+    """What came of running a variant's launches."""
+
+    launches_run: int = 0
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
 class JournalEntry:
-    """A bundle or a variant as it now stands. It replaces the process's last with the same id."""
+    """One thing as it now stands. It replaces the process's last of its kind with the same id."""
 
     process: int
     id: int | str
     bundle: Bundle | None = None
     variant: Variant | None = None
+    emulated: Emulated | None = None
+    test: TestResult | None = None

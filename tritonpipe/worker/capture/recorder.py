@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from triton.runtime.jit import JITFunction, KernelInterface
 
+from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.installed import installed_package
 from tritonpipe.model.launch import Launch
 from tritonpipe.model.location import Location
@@ -36,6 +37,17 @@ class Specialization(NamedTuple):
     variant: Variant
 
 
+class Recorded(NamedTuple):
+    """A launch that has just been recorded, with its live arguments."""
+
+    key: str
+    """The id of its variant in the journal."""
+    bundle: Bundle
+    variant: Variant
+    launch: Launch
+    arguments: dict[str, Any]
+
+
 class Recorder:
     """Hands `emit` what is new at once, and counts now and then. `flush` makes those exact."""
 
@@ -45,6 +57,7 @@ class Recorder:
         self._emit = emit
         self._variables = variables
         self._lifters: dict[int, tuple[Any, Lifter]] = {}
+        self.on_launch: Callable[[Recorded], None] = lambda _: None
         self.forget_launches()
 
     def forget_launches(self) -> None:
@@ -115,6 +128,8 @@ class Recorder:
             self._unflushed.add(key)
             if log.add(launch) or _is_power_of_two(log.total):
                 self._emit_variant(key)
+        bundle = self._lifters[variant.bundle_id][1].bundle
+        self.on_launch(Recorded(key, bundle, variant, launch, arguments))
 
     def flush(self) -> None:
         with self._lock:

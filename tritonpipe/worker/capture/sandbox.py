@@ -38,6 +38,9 @@ _VARIABLES = {
 
 
 class Sandbox:
+    kernels_run = False
+    """While they do not, the results are wrong, and the checks of them are ignored."""
+
     def __init__(self, request: PythonRequest, task: TaskContext) -> None:
         self.path = request.path
         self.stops: list[Stop] = []
@@ -49,7 +52,7 @@ class Sandbox:
         os.chdir(surroundings.folder)
         _move_home()
         os.environ.update(_VARIABLES)
-        driver.install(surroundings.target)
+        driver.install(surroundings.target, self.kernels_run)
         variables = _ChangedVariables(surroundings.variable_prefixes)
         self._recorder = Recorder(self._write_to_journal, variables)
         os.register_at_fork(after_in_child=self._recorder.forget_launches)
@@ -57,7 +60,7 @@ class Sandbox:
         self._standard_error = Path(tempfile.mkdtemp(), "stderr")
         self.reads = Reads()
         self.reads.beside_and_above(self.path, "__init__.py")
-        self.importer = Importer(surroundings.overlay, self.reads)
+        self.importer = Importer(surroundings.overlay, self.reads, self.kernels_run)
         if surroundings.real_torch:
             self.importer.after_import("torch", self._prepare_torch)
         else:
@@ -80,8 +83,10 @@ class Sandbox:
         self._task.observed = self.reads.observed()
 
     def stop(self, error: BaseException) -> None:
-        last_sought = self.importer.last_sought
-        self.stops.append(describe(error, self.path, self._standard_error, last_sought))
+        self.stops.append(self.describe(error))
+
+    def describe(self, error: BaseException) -> Stop:
+        return describe(error, self.path, self._standard_error, self.importer.last_sought)
 
     def _launch(self, _: Any, kernel: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         for hook in kernel.pre_run_hooks:
@@ -99,6 +104,14 @@ class Sandbox:
 
         target, runtime = self._surroundings.target, self._surroundings.runtime
         torch_devices.install(target, runtime, npu=bool(self._surroundings.extension))
+        self._enter_torch_modes()
+
+    def _enter_torch_modes(self) -> None:
+        from tritonpipe.worker.capture import torch_modes, torch_tensors
+
+        importlib.import_module("torch").testing.assert_close = lambda *_, **__: None
+        mode = torch_modes.DeviceMode(self._surroundings.runtime.device)
+        torch_modes.enter(mode, torch_tensors.SparingMode(mode))
 
     def _prepare_extension(self) -> None:
         extension: Any = importlib.import_module(self._surroundings.extension)

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 import sys
-import threading
 from contextlib import nullcontext
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
-from torch.utils._device import DeviceContext
 
 from tritonpipe.model.target import Target
 from tritonpipe.worker.capture.absent import Absent
 from tritonpipe.worker.capture.driver import DeviceFigures
 from tritonpipe.worker.capture.messages import Runtime
-from tritonpipe.worker.capture.torch_tensors import SparingMode
 
-_ACCELERATORS = ("cuda", "npu")
 _MEMORY_BYTES = 64 << 30
 _DOING_NOTHING = (
     *("_lazy_init", "empty_cache", "init", "manual_seed", "manual_seed_all", "set_device"),
@@ -39,83 +34,14 @@ def install(target: Target, runtime: Runtime, npu: bool) -> None:
     torch.manual_seed(0)
     vars(torch.cuda).update(_device_api(target))
     vars(torch.version).update(runtime.torch_versions)
-    torch.testing.assert_close = lambda *_, **__: None
     if npu:
         _add_npu(target)
     _generators_on_cpu()
-    _default_device_on_cpu()
     _add_accelerator(target)
     torch.profiler.profile = _Stream
     torch.Tensor.record_stream = _answering(None)
     # First in line, this leaves every storage that `torch.load` reads on the CPU.
     torch.serialization.register_package(0, _answering(None), lambda storage, _: storage)
-    mode = _DeviceMode(runtime.device)
-    _keep_on_in_backward(mode)
-    _enter_in_every_thread(mode, SparingMode(mode))
-
-
-class _DeviceMode(TorchFunctionMode):  # type: ignore[misc]
-    """Every tensor is on the CPU, and says that it is on the kind of device last asked for."""
-
-    def __init__(self, kind: str) -> None:
-        super().__init__()
-        self._kind = kind
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = dict(kwargs or {})
-        name = getattr(func, "__name__", "")
-        if name == "__get__" and not args[0].is_meta:
-            asked = getattr(func.__self__, "__name__", "")
-            if asked == "device":
-                return torch.device(self._kind, 0)
-            if asked in ("is_cuda", "is_cpu"):
-                return asked == "is_cuda"
-        if name in ("cuda", "pin_memory"):
-            return args[0].to(self._on_cpu("cuda" if name == "cuda" else "cpu"))
-        if name == "get_device":
-            return 0
-        if name in ("to", "_parse_to"):
-            args = tuple(map(self._on_cpu, args))
-        if "device" in kwargs:
-            kwargs["device"] = self._on_cpu(kwargs["device"])
-        kwargs.pop("pin_memory", None)
-        return func(*args, **kwargs)
-
-    def _on_cpu(self, device: Any) -> Any:
-        if type(device) is int:
-            return "cpu"
-        kind = str(device).partition(":")[0] if isinstance(device, (str, torch.device)) else None
-        if kind in _ACCELERATORS:
-            self._kind = kind
-            return "cpu"
-        return device
-
-
-def _keep_on_in_backward(mode: _DeviceMode) -> None:
-    """A mode is off while it handles a call, and `backward()` is one."""
-    stock = torch.autograd._engine_run_backward
-
-    def run_backward(*args: Any, **kwargs: Any) -> Any:
-        with mode:
-            return stock(*args, **kwargs)
-
-    torch.autograd._engine_run_backward = run_backward
-
-
-def _enter_in_every_thread(*modes: Any) -> None:
-    thread: Any = threading.Thread
-    stock = thread._bootstrap_inner
-
-    def enter() -> None:
-        for mode in modes:
-            mode.__enter__()
-
-    def bootstrap(started: threading.Thread) -> None:
-        enter()
-        stock(started)
-
-    thread._bootstrap_inner = bootstrap
-    enter()
 
 
 def _generators_on_cpu() -> None:
@@ -130,18 +56,6 @@ def _generators_on_cpu() -> None:
             return stock()
 
     torch.Generator = Generator
-
-
-def _default_device_on_cpu() -> None:
-    """`torch.set_default_device` puts its mode under ours, where it has the last word."""
-    stock = DeviceContext.__torch_function__
-
-    def handle(context: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if context.device.type in _ACCELERATORS:
-            return func(*args, **kwargs or {})
-        return stock(context, func, types, args, kwargs)
-
-    DeviceContext.__torch_function__ = handle
 
 
 def _add_accelerator(target: Target) -> None:

@@ -7,14 +7,18 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
+PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "convolution", "convolution_backward")
 _DEVICE_KEYS = ("CUDA", "NPU", "PrivateUse1", "CompositeExplicitAutograd")
 
 
-class DeviceOperators:
+class OperatorMode(TorchDispatchMode):  # type: ignore[misc]
     """Watches `torch.library` from its creation on: `custom_op`, and replacements of ATen's."""
 
-    def __init__(self) -> None:
+    def __init__(self, device_mode: Any) -> None:
+        super().__init__()
+        self._device_mode = device_mode
         self._functions: dict[str, Callable[..., Any]] = {}
         stock = torch.library.Library.impl
 
@@ -25,8 +29,23 @@ class DeviceOperators:
 
         torch.library.Library.impl = impl
 
-    def get(self, operator: Any) -> Callable[..., Any] | None:
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Otherwise the first operation imports torch._dynamo, which takes seconds."""
+        return False
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if written_for_device := self.device_function(func):
+            # Both modes are off while they handle a call, and this is the user's code again.
+            with torch._C._EnableTorchFunction(), self._device_mode, self:
+                return written_for_device(*args, **kwargs or {})
+        return self.run_on_cpu(func, args, kwargs or {})
+
+    def device_function(self, operator: Any) -> Callable[..., Any] | None:
         return self._functions.get(operator.name())
+
+    def run_on_cpu(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        return func(*args, **kwargs)
 
     def _register(self, library: Any, operator: Any, function: Callable[..., Any]) -> None:
         name = operator if isinstance(operator, str) else operator.name()

@@ -7,36 +7,19 @@ import mmap
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from tritonpipe.worker.capture.torch_operators import DeviceOperators
+from tritonpipe.worker.capture.torch_operators import PRODUCTS, OperatorMode
 
 _LARGE_ELEMENTS = 4 << 20
 # A CPU takes minutes over a half-precision product that a device does at once.
 _LARGE_OPERAND_OF_PRODUCT = 1 << 16
-_PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "convolution", "convolution_backward")
 _COUNTING_FACTORIES = ("arange", "eye", "linspace", "randperm")
 _MAP_NORESERVE = 0x4000
 
 
-class SparingMode(TorchDispatchMode):  # type: ignore[misc]
-    def __init__(self, device_mode: Any) -> None:
-        super().__init__()
-        self._device_mode = device_mode
-        self._operators = DeviceOperators()
-
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        """Otherwise the first operation imports torch._dynamo, which takes seconds."""
-        return False
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
-        if written_for_device := self._operators.get(func):
-            # Both modes are off while they handle a call, and this is the user's code again.
-            with torch._C._EnableTorchFunction(), self._device_mode, self:
-                return written_for_device(*args, **kwargs)
+class SparingMode(OperatorMode):
+    def run_on_cpu(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         name = func.overloadpacket.__name__
         if not func.is_view and _is_large(func, name, args, kwargs):
             try:
@@ -57,7 +40,7 @@ def _is_large(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> bool:
     if any(tensor.is_meta for tensor in tensors) or str(kwargs.get("device")) == "meta":
         return False
     sizes = [tensor.numel() for tensor in tensors]
-    if name in _PRODUCTS or "attention" in name:
+    if name in PRODUCTS or "attention" in name:
         return bool(max(sizes) > _LARGE_OPERAND_OF_PRODUCT)
     if torch.Tag.pointwise in func.tags:
         sizes.append(_broadcast_size(tensors))

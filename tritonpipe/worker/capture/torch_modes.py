@@ -1,0 +1,94 @@
+"""Sends every tensor that torch is asked to put on a device to the CPU."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._device import DeviceContext
+
+ACCELERATORS = ("cuda", "npu")
+
+
+def enter(device_mode: DeviceMode, dispatch_mode: Any) -> None:
+    _default_device_on_cpu()
+    _keep_on_in_backward(device_mode)
+    _enter_in_every_thread(device_mode, dispatch_mode)
+
+
+class DeviceMode(TorchFunctionMode):  # type: ignore[misc]
+    """Every tensor is on the CPU, and says that it is on the kind of device last asked for."""
+
+    def __init__(self, kind: str) -> None:
+        super().__init__()
+        self._kind = kind
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = dict(kwargs or {})
+        name = getattr(func, "__name__", "")
+        if name == "__get__" and not args[0].is_meta:
+            asked = getattr(func.__self__, "__name__", "")
+            if asked == "device":
+                return torch.device(self._kind, 0)
+            if asked in ("is_cuda", "is_cpu"):
+                return asked == "is_cuda"
+        if name in ("cuda", "pin_memory"):
+            return args[0].to(self._on_cpu("cuda" if name == "cuda" else "cpu"))
+        if name == "get_device":
+            return 0
+        if name in ("to", "_parse_to"):
+            args = tuple(map(self._on_cpu, args))
+        if "device" in kwargs:
+            kwargs["device"] = self._on_cpu(kwargs["device"])
+        kwargs.pop("pin_memory", None)
+        return func(*args, **kwargs)
+
+    def _on_cpu(self, device: Any) -> Any:
+        if type(device) is int:
+            return "cpu"
+        kind = str(device).partition(":")[0] if isinstance(device, (str, torch.device)) else None
+        if kind in ACCELERATORS:
+            self._kind = kind
+            return "cpu"
+        return device
+
+
+def _keep_on_in_backward(mode: DeviceMode) -> None:
+    """A mode is off while it handles a call, and `backward()` is one."""
+    stock = torch.autograd._engine_run_backward
+
+    def run_backward(*args: Any, **kwargs: Any) -> Any:
+        with mode:
+            return stock(*args, **kwargs)
+
+    torch.autograd._engine_run_backward = run_backward
+
+
+def _enter_in_every_thread(*modes: Any) -> None:
+    thread: Any = threading.Thread
+    stock = thread._bootstrap_inner
+
+    def enter() -> None:
+        for mode in modes:
+            mode.__enter__()
+
+    def bootstrap(started: threading.Thread) -> None:
+        enter()
+        stock(started)
+
+    thread._bootstrap_inner = bootstrap
+    enter()
+
+
+def _default_device_on_cpu() -> None:
+    """`torch.set_default_device` puts its mode under ours, where it has the last word."""
+    stock = DeviceContext.__torch_function__
+
+    def handle(context: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if context.device.type in ACCELERATORS:
+            return func(*args, **kwargs or {})
+        return stock(context, func, types, args, kwargs)
+
+    DeviceContext.__torch_function__ = handle

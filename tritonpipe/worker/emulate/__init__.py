@@ -1,0 +1,1 @@
+"""Runs tests and scripts with their kernels in the emulator."""
