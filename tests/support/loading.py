@@ -2,6 +2,7 @@
 
 from tritonpipe.backends import backend_of, parse_target
 from tritonpipe.config.pipeline import Entry
+from tritonpipe.execution.pool import LocalPool
 from tritonpipe.sources.context import Context
 from tritonpipe.sources.load import load
 from tritonpipe.store.store import Store
@@ -27,5 +28,5 @@ def load_source(path, target="cuda:90", seconds=120, overlay=None, **settings):
     target = parse_target(target)
     (toolchain,) = find(backend_of(target).distributions[0])
     store = Store(path.parent / ".cache")
-    context = Context(target, toolchain, {}, Limits(seconds), store, overlay or {})
+    context = Context(target, toolchain, {}, Limits(seconds), store, LocalPool(), overlay or {})
     return load([Entry(source=str(path), **settings)], context)

@@ -166,5 +166,9 @@ class Ascend(Backend):
         chip = Chip(name, cores, _CAPABILITY, vector_cores=2 * cores, max_programs=_MAX_PROGRAMS)
         return Target(self.name, name, name, TritonTarget("npu", name, 0), chip)
 
+    def emulated_kinds(self, target: Target) -> Sequence[str]:
+        """Ascend950's HIVM computes in registers, which the emulator does not have."""
+        return (TTIR.name,) if _suffix(target) else (TTIR.name, HIVM.name)
+
     def opt_programs(self, target: Target) -> Mapping[str, Program]:
         return {TTADAPTER.name: _ADAPTER_OPT, HIVM.name: _programs(target).opt}

@@ -143,6 +143,10 @@ class Backend(ABC):
     def target(self, text: str) -> Target | None:
         """The target that lower-case text names, in our spelling or the vendor's, if any."""
 
+    def emulated_kinds(self, target: Target) -> Sequence[str]:
+        """The kinds of IR that `test` runs. The last gives the results; the first checks them."""
+        return ("ttir",)
+
     @property
     def pipeline(self) -> Path:
         return PIPELINES_FOLDER / f"{self.name}.yaml"

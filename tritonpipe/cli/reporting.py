@@ -1,4 +1,4 @@
-"""What `run` and `check` do once they have a pipeline."""
+"""What `run`, `check` and `test` do once they have a pipeline."""
 
 import shutil
 import sys
@@ -14,6 +14,7 @@ from tritonpipe.cli.options import Inputs, Machine, group, names
 from tritonpipe.config.pipeline import FailOn, Pipeline
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
+from tritonpipe.graph.selection import Selection
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.finding import Severity
 from tritonpipe.model.result import Report
@@ -23,10 +24,10 @@ from tritonpipe.report.terminal.progress import Progress
 
 @dataclass(frozen=True)
 class Rerun:
-    until: tuple[str, ...]
-    force: tuple[str, ...]
-    dry_run: bool
-    watch: bool
+    until: tuple[str, ...] = ()
+    force: tuple[str, ...] = ()
+    dry_run: bool = False
+    watch: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,16 @@ def _stages(*flags: str, help: str) -> Callable[..., Callable[..., None]]:
     return click.option(*flags, metavar="STAGE", multiple=True, callback=names, help=help)
 
 
+watch_option = click.option(
+    "-w", "--watch", is_flag=True, help="Run again whenever a file is saved."
+)
 rerun_options = group(
     "rerun",
     Rerun,
     _stages("--until", help="Stop after this stage."),
     _stages("--from", "force", help="Run this stage and what follows, even if cached."),
     click.option("-n", "--dry-run", is_flag=True, help="Show what would run, and why."),
-    click.option("-w", "--watch", is_flag=True, help="Run again whenever a file is saved."),
+    watch_option,
 )
 output_options = group(
     "output",
@@ -89,20 +93,21 @@ def run_and_report(
     rerun: Rerun,
     output: Output,
     machine: Machine,
+    make_plan: Callable[[Session, Pipeline, Selection], Plan] = Session.plan,
 ) -> None:
     if output.update_baseline and output.baseline is None:
         raise click.UsageError("--update-baseline needs --baseline FILE")
     selection = inputs.selection(rerun.until, rerun.force)
     with machine.session() as session:
         if not rerun.watch:
-            passed = _report(session, session.plan(read_pipeline(), selection), rerun, output)
+            passed = _report(session, make_plan(session, read_pipeline(), selection), rerun, output)
             sys.exit(0 if passed else 1)
         from tritonpipe.execution.watching import Watcher
 
         watcher = Watcher(paths)
         for _ in watcher.saves():
             try:
-                plan = session.plan(read_pipeline(), selection)
+                plan = make_plan(session, read_pipeline(), selection)
                 watcher.add(plan.files)
                 _report(session, plan, rerun, output)
             except TritonpipeError as error:

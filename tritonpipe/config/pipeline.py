@@ -25,6 +25,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     name: str | None = None
     argv: tuple[str, ...] = ()
     """A script's arguments."""
+    test: str = ""
+    """The one test of the file to run, as pytest names it after `::`."""
     ir: dict[str, str] = {}
     signature: dict[str, ArgumentType] = {}
     constexprs: dict[str, Value] = {}

@@ -12,6 +12,7 @@ from tritonpipe.model.kernel import Job
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, StageResult
 from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
+from tritonpipe.model.testing import failed_test
 from tritonpipe.sources.ir_files import with_parse_error
 
 
@@ -29,6 +30,8 @@ class Judge:
         stages = tuple(with_parse_error(stage, job.kernel) for stage in results)
         records = [run.records[stage.name] for stage in stages if stage.name in run.records]
         metrics = {name: value for record in records for name, value in record.metrics.items()}
+        if job.kernel.launches_run is not None:
+            metrics["launches_run"] = job.kernel.launches_run
         findings = [
             *job.kernel.notes,
             *(_placed(finding, job) for record in records for finding in record.findings),
@@ -43,9 +46,9 @@ class Judge:
 
     def reported(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
         """The costliest finding of each rule on each line, of those that the user wants."""
-        chosen: dict[tuple[str, int, str], Finding] = {}
+        chosen: dict[tuple[str, int, str, str], Finding] = {}
         for finding in filter(self._is_wanted, findings):
-            key = (finding.file, finding.line, finding.rule)
+            key = (finding.file, finding.line, finding.rule, failed_test(finding))
             if key not in chosen or finding.cost > chosen[key].cost:
                 chosen[key] = finding
         graded = self._rules.severity
@@ -57,6 +60,7 @@ class Judge:
     def _is_wanted(self, finding: Finding) -> bool:
         rules = self._rules
         selected = not rules.select or finding.rule in (*rules.select, COMPILE_ERROR)
+        selected = selected or bool(failed_test(finding))
         return selected and finding.rule not in rules.ignore and not self._silencer.covers(finding)
 
     def _over_budget(self, job: Job, metrics: dict[str, int]) -> Iterator[Finding]:

@@ -23,6 +23,7 @@ class JobRun:
         self.results: dict[str, StageResult] = {}
         self.records: dict[str, Record] = {}
         self.running: set[str] = set()
+        self.ran: list[str] = []
         self._store = store
 
     @property
@@ -54,6 +55,8 @@ class JobRun:
         failure = record.failure if record else None
         if failure and status == "cached":
             reason = reason or "cached: it was refused before"
+        if status == "ran":
+            self.ran.append(action.name)
         if record:
             self.records[action.name] = record
         self.results[action.name] = StageResult(

@@ -2,7 +2,9 @@
 
 import os
 import threading
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -60,6 +62,16 @@ class LocalPool:
         finally:
             self._give_back(interpreter, worker)
 
+    @contextmanager
+    def fresh(self, interpreter: Interpreter) -> Iterator["Worker"]:
+        """For a user's Python, which leaves a worker unfit for anything else."""
+        worker = self._take(interpreter, may_be_used=False)
+        try:
+            yield worker
+        finally:
+            worker.stop()
+            self._give_back(interpreter, worker)
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
@@ -72,14 +84,16 @@ class LocalPool:
         for worker in idle:
             worker.close()
 
-    def _take(self, interpreter: Interpreter) -> "Worker":
+    def _take(self, interpreter: Interpreter, may_be_used: bool = True) -> "Worker":
         from tritonpipe.toolchains.process import Worker
 
         with self._lock:
             if self._closed:
                 raise CancelledError
             fitting = [at for at, (its, _) in enumerate(self._idle) if its == interpreter]
-            worker = self._idle.pop(fitting[-1])[1] if fitting else Worker(interpreter)
+            worker = (
+                self._idle.pop(fitting[-1])[1] if fitting and may_be_used else Worker(interpreter)
+            )
             self._busy.add(worker)
             return worker
 

@@ -1,8 +1,9 @@
 """Gathers what the planner has to know: toolchains, kernels, passes and options."""
 
+import dataclasses
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from tritonpipe.config.catalogue import rule_names
 from tritonpipe.config.pipeline import Entry, Pipeline, Stage
 from tritonpipe.execution.probes import Probes
 from tritonpipe.graph import jobs
-from tritonpipe.graph.action import TargetSetup
+from tritonpipe.graph.action import PassDescription, TargetSetup
 from tritonpipe.graph.binding import bind, entered_at
 from tritonpipe.graph.launches import with_whole_launches
 from tritonpipe.graph.plan import Options, Plan, PlannedJob, Route, distinct_actions
@@ -26,7 +27,7 @@ from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
-from tritonpipe.sources.context import Context, Loaded
+from tritonpipe.sources.context import Context, Loaded, Testing, Workers
 from tritonpipe.sources.load import load
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.environment import compiler_variables
@@ -44,15 +45,25 @@ class _Build:
     setup: TargetSetup
     route: Route
     option_names: frozenset[str]
-    loaded: Loaded
+    loaded: Loaded = dataclasses.field(default_factory=Loaded)
 
 
 class Preparation:
     """Makes the plan of one pipeline."""
 
     def __init__(
-        self, pipeline: Pipeline, selection: Selection, store: Store, probes: Probes
+        self,
+        pipeline: Pipeline,
+        selection: Selection,
+        store: Store,
+        probes: Probes,
+        workers: Workers,
+        testing: Callable[[Target, Toolchains], Testing | None] = lambda *_: None,
     ) -> None:
+        self._workers = workers
+        self._testing = testing
+        self._builds_made: dict[tuple[Target, Toolchains], _Build] = {}
+        self._seen: Counter[str] = Counter()
         self._pipeline = pipeline
         self._selection = selection
         self._store = store
@@ -69,8 +80,7 @@ class Preparation:
         kernels = [kernel for build in builds for kernel in build.loaded.kernels]
         jobs.check_job_count(((kernel, 1) for kernel in kernels), self._pipeline.max_jobs)
         self._check_names(builds, kernels)
-        seen: Counter[str] = Counter()
-        planned = [job for build in builds for job in self._jobs(build, seen)]
+        planned = [job for build in builds for job in self._jobs(build)]
         if kernels and not planned:
             raise InputError("no job is left after the filters and `exclude`")
         # Targets take turns, so that a kernel's jobs stand together.
@@ -82,19 +92,34 @@ class Preparation:
         files = [file for build in builds for file in build.loaded.files]
         files += [file for action in distinct_actions(planned) for file in action.files]
         watched = frozenset([*self._pipeline.files, *files])
-        return Plan(self._pipeline, tuple(planned), tuple(notes.values()), watched)
+        tests = tuple(test for build in builds for test in build.loaded.tests)
+        return Plan(self._pipeline, tuple(planned), tuple(notes.values()), watched, tests)
+
+    def job_of(self, kernel: Kernel, target: Target, toolchains: Toolchains) -> PlannedJob:
+        """For a kernel with no matrix, which need not be among the pipeline's."""
+        build = dataclasses.replace(self._build(target, toolchains), loaded=Loaded((kernel,)))
+        (planned,) = self._jobs(build)
+        return planned
 
     def toolchains(self, target: Target) -> list[Toolchains]:
         """Every combination of the toolchains that the target needs."""
         found = (find(needed, self._choices) for needed in backend_of(target).distributions)
         return list(itertools.product(*found))
 
-    def load(self, target: Target, triton: Toolchain) -> Loaded:
+    def load(self, target: Target, toolchains: Toolchains) -> Loaded:
         suited = [entry for entry in self._pipeline.kernels if jobs.suits(entry, target)]
         entries = [entry for entry in suited if isinstance(entry, Entry)]
-        limits, overlay = self._pipeline.limits, self._pipeline.overlay
-        afresh = "frontend" in self._selection.force
-        context = Context(target, triton, self._env, limits, self._store, overlay, afresh)
+        context = Context(
+            target=target,
+            toolchain=toolchains[0],
+            env=self._env,
+            limits=self._pipeline.limits,
+            store=self._store,
+            workers=self._workers,
+            overlay=self._pipeline.overlay,
+            afresh="frontend" in self._selection.force,
+            testing=self._testing(target, toolchains),
+        )
         loaded = load(entries, context) if entries else Loaded()
         kernels = [*loaded.kernels, *(entry for entry in suited if isinstance(entry, Kernel))]
         return replace(
@@ -126,28 +151,37 @@ class Preparation:
         ]
         threads = ThreadPoolExecutor(2)
         try:
-            passes = threads.submit(
-                lambda: {
-                    target: self._probes.describe_passes(self._pipeline.stages[target], target)
-                    for target in self._targets
-                }
-            )
+            passes = threads.submit(lambda: list(map(self._passes, self._targets)))
             names = threads.submit(lambda: [self._option_names(*pair) for pair in wanted])
-            loads = [self.load(target, toolchains[0]) for target, toolchains in wanted]
-            described, option_names = passes.result(), names.result()
+            loads = [self.load(*pair) for pair in wanted]
+            described = dict(zip(self._targets, passes.result(), strict=True))
+            option_names = names.result()
         finally:
             threads.shutdown(wait=False)
-        builds = []
-        for (target, toolchains), known, loaded in zip(wanted, option_names, loads, strict=True):
-            limits = self._pipeline.limits
-            stages = self._pipeline.stages[target]
-            names_passes = any(stage.passes or stage.edits for stage in stages)
-            catalogue = None
-            if names_passes:
-                catalogue = self._probes.pass_catalogue(target, toolchains, lists_under=self._env)
-            setup = TargetSetup(target, toolchains, described[target], limits, catalogue)
-            builds.append(_Build(setup, Route(bind(stages, setup)), known, loaded))
-        return builds
+        return [
+            _Build(*self._route(target, toolchains, described[target]), known, loaded)
+            for (target, toolchains), known, loaded in zip(wanted, option_names, loads, strict=True)
+        ]
+
+    def _build(self, target: Target, toolchains: Toolchains) -> _Build:
+        if (target, toolchains) not in self._builds_made:
+            setup, route = self._route(target, toolchains, self._passes(target))
+            known = self._option_names(target, toolchains)
+            self._builds_made[target, toolchains] = _Build(setup, route, known)
+        return self._builds_made[target, toolchains]
+
+    def _passes(self, target: Target) -> Mapping[str, PassDescription]:
+        return self._probes.describe_passes(self._pipeline.stages[target], target)
+
+    def _route(
+        self, target: Target, toolchains: Toolchains, passes: Mapping[str, PassDescription]
+    ) -> tuple[TargetSetup, Route]:
+        stages = self._pipeline.stages[target]
+        catalogue = None
+        if any(stage.passes or stage.edits for stage in stages):
+            catalogue = self._probes.pass_catalogue(target, toolchains, lists_under=self._env)
+        setup = TargetSetup(target, toolchains, passes, self._pipeline.limits, catalogue)
+        return setup, Route(bind(stages, setup))
 
     def _option_names(self, target: Target, toolchains: Toolchains) -> frozenset[str]:
         triton = toolchains[0]
@@ -191,7 +225,7 @@ class Preparation:
             if name not in options:
                 raise unknown("option", name, options, stage.place_of(f"with.{name}"))
 
-    def _jobs(self, build: _Build, seen: Counter[str]) -> Iterator[PlannedJob]:
+    def _jobs(self, build: _Build) -> Iterator[PlannedJob]:
         setup = build.setup
         label = ", ".join(map(str, setup.toolchains))
         shared_route = self._selection.applied_to(build.route)
@@ -210,14 +244,13 @@ class Preparation:
             env = tuple(sorted((self._env | kernel.env).items()))
             by_env[env] += [(job, route) for job in expanded if self._selection.has_job(job)]
         for env, routed in by_env.items():
-            yield from self._with_options(build, dict(env), routed, seen)
+            yield from self._with_options(build, dict(env), routed)
 
     def _with_options(
         self,
         build: _Build,
         env: dict[str, str],
         routed: list[tuple[Job, Route]],
-        seen: Counter[str],
     ) -> Iterator[PlannedJob]:
         overrides: dict[str, dict[str, Value]] = {"": {}}
         overrides |= {
@@ -238,14 +271,14 @@ class Preparation:
                 options[name] = Options(given, _with_libraries(resolution.values or given, given))
             declared = job.kernel.declared or job.kernel.location
             name = digest(declared.file, job.kernel.location.file, job.name, target, job.cell)
-            seen[name] += 1
+            self._seen[name] += 1
             yield PlannedJob(
                 job=job,
                 route=route,
                 env=env,
                 options=options.pop(""),
                 stage_options=options,
-                history_key=digest(name, seen[name]),
+                history_key=digest(name, self._seen[name]),
             )
 
     def _bad_options(self, job: Job, stage_name: str, error: str) -> InputError:

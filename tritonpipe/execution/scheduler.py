@@ -37,8 +37,15 @@ class _RunningTask:
 class Scheduler:
     """Runs some jobs. With no executor it is a dry run: what would run is marked `stale`."""
 
-    def __init__(self, jobs: Sequence[PlannedJob], store: Store, executor: Executor | None) -> None:
+    def __init__(
+        self,
+        jobs: Sequence[PlannedJob],
+        store: Store,
+        executor: Executor | None,
+        ran_early: Mapping[str, str] | None = None,
+    ) -> None:
         self._jobs = jobs
+        self._ran_early = dict(ran_early or {})
         self._store = store
         self._executor = executor
         self._records = Records(store)
@@ -78,7 +85,10 @@ class Scheduler:
         base, facts = digest(ingredients), run.keys.facts(action)
         record = self._records.find(action.identity, base, facts)
         made_now = record is not None and record.key in self._made_now
-        if record and (made_now or not action.forced):
+        if record and record.key in self._ran_early:
+            self._made_now.add(record.key)
+            run.settle(action, "ran", self._ran_early.pop(record.key), record)
+        elif record and (made_now or not action.forced):
             run.settle(action, "cached", "shared with another job" if made_now else "", record)
         elif self._executor is None:
             run.settle(action, "stale", self._reason(run, action, ingredients))

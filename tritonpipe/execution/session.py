@@ -1,9 +1,11 @@
 """A cache and warm workers, on which any number of pipelines can run."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.executor import Executor
@@ -16,6 +18,7 @@ from tritonpipe.graph.plan import Plan, PlannedJob
 from tritonpipe.graph.selection import Selection
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.model.target import Target
+from tritonpipe.model.testing import Emulation
 from tritonpipe.sources.context import Loaded
 from tritonpipe.store.records import Record
 from tritonpipe.store.store import Store
@@ -23,13 +26,17 @@ from tritonpipe.toolchains.environment import default_cache_folder
 from tritonpipe.toolchains.task import Task
 from tritonpipe.worker.rpc.messages import Answer, Reply
 
+if TYPE_CHECKING:
+    from tritonpipe.execution.live_compiles import OnProgress
+
 _EVERYTHING = Selection()
 
 
 class Session:
     """Use it in a `with` block, which ends its workers.
 
-    `store`, `probes`, `load`, `records_of` and `call` serve our own commands, and are not promised.
+    `store`, `probes`, `load`, `run_tests`, `records_of` and `call` serve our own commands, and are
+    not promised.
     """
 
     def __init__(
@@ -56,7 +63,27 @@ class Session:
 
     def plan(self, pipeline: Pipeline, selection: Selection = _EVERYTHING) -> Plan:
         """Loads the kernels and checks everything. It compiles nothing."""
-        return Preparation(pipeline, selection, self.store, self.probes).plan()
+        return self._preparation(pipeline, selection).plan()
+
+    def run_tests(
+        self,
+        pipeline: Pipeline,
+        selection: Selection,
+        emulation: Emulation,
+        on_progress: "OnProgress",
+    ) -> Plan:
+        """As `plan`, but scripts and tests run with their kernels in the emulator."""
+        from tritonpipe.execution.live_compiles import LiveCompiles
+
+        # A kernel that the report leaves out must still run.
+        unfiltered = self._preparation(pipeline, Selection(ir=selection.ir))
+        live = LiveCompiles(
+            pipeline, unfiltered, self.store, self._executor, emulation, on_progress
+        )
+        plan = Preparation(
+            pipeline, selection, self.store, self.probes, self._pool, live.testing
+        ).plan()
+        return dataclasses.replace(plan, ran_early=live.ran)
 
     def stream(self, work: Pipeline | Plan) -> Iterator[JobResult]:
         """Yields each job as it finishes."""
@@ -74,9 +101,9 @@ class Session:
 
     def load(self, pipeline: Pipeline) -> dict[Target, Loaded]:
         """The pipeline's kernels for each target, as their sources give them."""
-        preparation = Preparation(pipeline, _EVERYTHING, self.store, self.probes)
+        preparation = self._preparation(pipeline, _EVERYTHING)
         return {
-            target: preparation.load(target, preparation.toolchains(target)[0][0])
+            target: preparation.load(target, preparation.toolchains(target)[0])
             for target in pipeline.targets
         }
 
@@ -97,12 +124,15 @@ class Session:
 
         return Cluster(self._scheduler_address, self._pool)
 
+    def _preparation(self, pipeline: Pipeline, selection: Selection) -> Preparation:
+        return Preparation(pipeline, selection, self.store, self.probes, self._pool)
+
     def _planned(self, work: Pipeline | Plan) -> Plan:
         return work if isinstance(work, Plan) else self.plan(work)
 
     def _results(self, plan: Plan, executor: Executor | None) -> Iterator[tuple[int, JobResult]]:
         judge = Judge(plan.pipeline)
-        for run in Scheduler(plan.jobs, self.store, executor).finished_runs():
+        for run in Scheduler(plan.jobs, self.store, executor, plan.ran_early).finished_runs():
             yield run.position, judge.result(run)
 
     def _report(
@@ -113,4 +143,6 @@ class Session:
             results[position] = result
             on_job(result)
         notes = Judge(plan.pipeline).reported(plan.notes)
-        return Report(tuple(results[position] for position in sorted(results)), notes)
+        return Report(
+            tuple(results[position] for position in sorted(results)), notes, tests=plan.tests
+        )

@@ -1,7 +1,7 @@
 """The plan: jobs, each with the graph of actions that it goes through."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from tritonpipe.graph.action import Action
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job
+from tritonpipe.model.testing import TestResult
 
 if TYPE_CHECKING:
     import networkx
@@ -67,6 +68,9 @@ class Plan:
     notes: tuple[Finding, ...] = ()
     files: frozenset[str] = frozenset()
     """Every file of the user's that went into it."""
+    tests: tuple[TestResult, ...] = ()
+    ran_early: Mapping[str, str] = field(default_factory=dict)
+    """The stages that ran while tests did: for each result's key, the reason."""
 
     @cached_property
     def graph(self) -> "networkx.DiGraph[tuple[int, str]]":

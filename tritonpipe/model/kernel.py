@@ -52,6 +52,8 @@ class Kernel(Struct, frozen=True, kw_only=True):
     """With none, `args`, `tensors` and `grid` describe the only one."""
     omitted_launches: int = 0
     """How many more were recorded. Each of their sizes lies between those of two that are kept."""
+    launches_run: int | None = None
+    """How many the emulator ran. None if it was not asked to."""
     matrix: dict[str, list[Value]] = {}
     exclude: tuple[dict[str, Value], ...] = ()
     env: dict[str, str] = {}

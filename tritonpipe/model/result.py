@@ -11,6 +11,7 @@ from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.model.finding import Finding, Severity
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.target import Target
+from tritonpipe.model.testing import TestResult
 
 StageStatus = Literal["ran", "cached", "failed", "skipped", "stale"]
 """Only a dry run says `stale`: the stage would run."""
@@ -86,6 +87,8 @@ class Report(Struct, frozen=True):
     """Findings that belong to no job, such as where a script stopped."""
     known: int = 0
     """How many findings a baseline left out."""
+    tests: tuple[TestResult, ...] = ()
+    """Those that ran with their kernels in the emulator."""
 
     @property
     def findings(self) -> list[Finding]:

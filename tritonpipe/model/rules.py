@@ -2,6 +2,11 @@
 
 COMPILE_ERROR = "compile-error"
 BUDGET_EXCEEDED = "budget-exceeded"
+SCRIPT_STOPPED = "script-stopped"
+TEST_FAILED = "test-failed"
+WRONG_RESULT = "wrong-result"
+NOT_EMULATED = "not-emulated"
+OUT_OF_BOUNDS = "out-of-bounds"
 
 OWN_RULES: dict[str, str] = {
     COMPILE_ERROR: """A stage failed.
@@ -86,7 +91,7 @@ budgets: {registers: 128, ub_bytes: 98304}
 
 Undo what raised the figure, or raise the budget on purpose.
 """,
-    "script-stopped": """A script or a test ended early.
+    SCRIPT_STOPPED: """A script or a test ended early.
 
 ## What it finds
 
@@ -108,6 +113,96 @@ mean = size // total.item()  # no kernel runs, so the total is 0
 
 Correct the fault. If the script needs a kernel's results, record it on a device with
 `tritonpipe.record`, or name its kernels in a pipeline file.
+""",
+    TEST_FAILED: """A test failed with its kernels in the emulator.
+
+## What it finds
+
+Under `tritonpipe test`, a test or a script that ended in a failed assert, an exception, a kernel's
+`device_assert`, or the time limit. There is one finding for each test.
+
+## Why it matters
+
+The test is expected to fail on the device too. With a `wrong-result` beside it, the compiler is
+wrong. With none, the kernel or the test is.
+
+## Example
+
+```python
+add[grid](x, y, out, n, BLOCK=1024)
+torch.testing.assert_close(out, x - y)  # the kernel adds
+```
+
+## Fix
+
+Correct the kernel or the test. To run only this test, add `::NAME` to its file's path.
+""",
+    WRONG_RESULT: """The compiled code computes something else than the source says.
+
+## What it finds
+
+Under `tritonpipe test`, a launch whose HIVM and ttir leave different values in a tensor. Integers
+must be equal. Floats may differ as far as approximations and reordered sums explain. The finding
+is at the first line whose values differ.
+
+## Why it matters
+
+The kernel may be right, and pass on a GPU, and still give wrong values on Ascend.
+
+## Example
+
+```python
+remainder = x % d
+tl.where((remainder < 0) != (d < 0), remainder + d, remainder)  # true becomes -1 in the comparison
+```
+
+## Fix
+
+Write that line in another way, and run the test again. Report the kernel to the compiler's makers.
+""",
+    NOT_EMULATED: """The emulator cannot run a launch, or can run it only as ttir.
+
+## What it finds
+
+Under `tritonpipe test`, an operation that the emulator lacks. If it is in the HIVM, the launch runs
+as ttir, and this is a warning. If it is in the ttir, or the launch is larger than `--max-elements`,
+the test cannot run, and this is an error.
+
+## Why it matters
+
+A launch that runs as ttir tests the kernel, but not what Ascend's compiler made of it.
+
+## Example
+
+```python
+y = tl.inline_asm_elementwise("tanh.approx.f32 $0, $1;", "=f,f", [x], tl.float32, True, 1)
+```
+
+## Fix
+
+Run that test on a device. For a launch that is too large, use less data or raise `--max-elements`.
+""",
+    OUT_OF_BOUNDS: """A kernel reads or writes outside its tensor.
+
+## What it finds
+
+Under `tritonpipe test`, a load, store or atomic whose address lies outside the memory of the tensor
+that its pointer came from. The finding names the first program and lane that did it.
+
+## Why it matters
+
+On a device it reads or overwrites other data, or ends the process with an illegal address.
+
+## Example
+
+```python
+offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+x = tl.load(x_ptr + offsets)  # the last program passes the end
+```
+
+## Fix
+
+Mask the access, as in `mask=offsets < n`.
 """,
     "misspelt-keyword": """A launch has a keyword that Triton does not know.
 

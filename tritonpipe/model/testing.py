@@ -41,3 +41,9 @@ class TestResult:
     """The end of what a script printed, or a test that failed."""
     finding: Finding | None = None
     """Its entry in the report's notes, if it failed or could not run."""
+
+
+def failed_test(finding: Finding) -> str:
+    """The test and the target of a finding that says why a test did not pass, or else nothing."""
+    is_about_test = {"test", "target"} <= finding.data.keys()
+    return f"{finding.data['test']} on {finding.data['target']}" if is_about_test else ""

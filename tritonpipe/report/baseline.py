@@ -16,6 +16,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.model.rules import BUDGET_EXCEEDED
+from tritonpipe.model.testing import failed_test
 from tritonpipe.report.labels import format_config
 from tritonpipe.report.problems import failures, occurrences, wording
 from tritonpipe.report.spans import Sources
@@ -83,7 +84,7 @@ def without_known(report: Report, path: Path) -> Report:
         for job in report.jobs
     )
     notes = tuple(note for note in report.notes if is_new(note, None))
-    return Report(jobs, notes, known=len(known))
+    return replace(report, jobs=jobs, notes=notes, known=len(known))
 
 
 def _load(path: Path) -> list[Entry]:
@@ -123,7 +124,8 @@ class _EntryMaker:
             target=str(job.target) if job else "",
             config=format_config(dict(sorted(job.config.items()))) if job and is_error else "",
             # A figure that is over its budget must not be free to grow.
-            wording=finding.message if finding.rule == BUDGET_EXCEEDED else wording(finding),
+            wording=failed_test(finding)
+            or (finding.message if finding.rule == BUDGET_EXCEEDED else wording(finding)),
         )
 
     def _portable(self, file: str) -> str:

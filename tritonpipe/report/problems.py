@@ -12,6 +12,7 @@ from tritonpipe.model.finding import SEVERITIES, Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
+from tritonpipe.model.testing import failed_test
 
 
 class Occurrence(Struct, frozen=True, gc=False):
@@ -152,6 +153,10 @@ def wording(finding: Finding) -> str:
 
 
 def _identity(finding: Finding, by_cause: bool) -> Hashable:
+    if test := failed_test(finding):
+        # Tests that fail alike on one line are one problem to a person, and several to a CI system.
+        why = _without_figures(finding.message.partition(": ")[2] + finding.help)
+        return finding.rule, finding.file, finding.line, why if by_cause else test
     cause = finding.cause if by_cause else None
     place = cause.location if cause else finding.location
     return finding.rule, place.file, place.line, wording(finding)

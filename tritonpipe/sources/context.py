@@ -1,15 +1,44 @@
 """What every source is given, and what it gives back."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.target import Target
+from tritonpipe.model.testing import Emulation, TestResult
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.task import Limits
-from tritonpipe.toolchains.toolchain import Toolchain
+from tritonpipe.toolchains.toolchain import Interpreter, Toolchain
+
+if TYPE_CHECKING:
+    from tritonpipe.toolchains.process import Worker
+    from tritonpipe.worker.emulate.messages import Compiled, Progress
+
+
+class Workers(Protocol):
+    @property
+    def slots(self) -> int:
+        """How many files may run at once."""
+
+    def fresh(self, interpreter: Interpreter) -> AbstractContextManager["Worker"]:
+        """A new worker, for one task."""
+
+
+@dataclass(frozen=True)
+class Testing:
+    """What it takes to run a script's kernels while the script runs."""
+
+    __test__ = False  # pytest would collect it.
+
+    emulation: Emulation
+    compile: Callable[[Kernel], "Compiled"]
+    on_progress: Callable[[str, "Progress"], object]
+    """Also given the file that is running."""
 
 
 @dataclass(frozen=True)
@@ -23,10 +52,12 @@ class Context:
     """The compiler variables."""
     limits: Limits
     store: Store
+    workers: Workers
     overlay: dict[str, str] = field(default_factory=dict)
     """Text that stands in for Python files, by their absolute paths."""
     afresh: bool = False
     """Whether to run the user's Python even if nothing that it read has changed."""
+    testing: Testing | None = None
 
 
 class Loaded(Struct, frozen=True):
@@ -35,3 +66,4 @@ class Loaded(Struct, frozen=True):
     """What there is to say of the source itself, such as where a script stopped."""
     files: tuple[str, ...] = ()
     """The user's files that were read, for `--watch`."""
+    tests: tuple[TestResult, ...] = ()

@@ -12,10 +12,11 @@ from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.kernel import Grid, Kernel, StatedLaunch
 from tritonpipe.model.launch import largest
 from tritonpipe.model.location import Location
+from tritonpipe.model.testing import TestResult
 from tritonpipe.sources.keywords import misspellings
 from tritonpipe.toolchains.environment import steers_compiler
 from tritonpipe.worker.capture.launch_log import LaunchLog
-from tritonpipe.worker.capture.messages import JournalEntry, Variant
+from tritonpipe.worker.capture.messages import Emulated, JournalEntry, Variant
 
 
 @dataclass
@@ -24,6 +25,9 @@ class Journal:
 
     bundles: dict[tuple[int, int | str], Bundle] = field(default_factory=dict)
     variants: dict[tuple[int, int | str], Variant] = field(default_factory=dict)
+    emulated: dict[int | str, dict[int, Emulated]] = field(default_factory=dict)
+    """By the variant's id, and then by the process."""
+    tests: list[TestResult] = field(default_factory=list)
 
     @classmethod
     def read(cls, content: bytes) -> "Journal":
@@ -38,6 +42,10 @@ class Journal:
             self.bundles[entry.process, entry.id] = entry.bundle
         if entry.variant:
             self.variants[entry.process, entry.id] = entry.variant
+        if entry.emulated:
+            self.emulated.setdefault(entry.id, {})[entry.process] = entry.emulated
+        if entry.test:
+            self.tests.append(entry.test)
 
     def kernels(self) -> list[Kernel]:
         """What several processes launched alike is one kernel."""
@@ -46,7 +54,19 @@ class Journal:
         for (process, key), variant in self.variants.items():
             alike.setdefault(key, []).append(variant)
             bundles.setdefault(key, self.bundles[process, variant.bundle_id])
-        return [_kernel(_merged(variants), bundles[key]) for key, variants in alike.items()]
+        return [
+            self._with_runs(kernel_of(_merged(variants), bundles[key]), key)
+            for key, variants in alike.items()
+        ]
+
+    def _with_runs(self, kernel: Kernel, key: int | str) -> Kernel:
+        if not (runs := self.emulated.get(key, {}).values()):
+            return kernel
+        return msgspec.structs.replace(
+            kernel,
+            launches_run=sum(run.launches_run for run in runs),
+            notes=(*kernel.notes, *(finding for run in runs for finding in run.findings)),
+        )
 
 
 def _merged(variants: list[Variant]) -> Variant:
@@ -59,7 +79,7 @@ def _merged(variants: list[Variant]) -> Variant:
     return replace(variants[0], launches=log.launches, omitted_launches=omitted)
 
 
-def _kernel(variant: Variant, bundle: Bundle) -> Kernel:
+def kernel_of(variant: Variant, bundle: Bundle) -> Kernel:
     location = Location(bundle.file, bundle.line)
     # A call that only compiles has no grid, and counts only if there is no other.
     launches = [launch for launch in variant.launches if launch.grid] or variant.launches

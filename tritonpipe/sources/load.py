@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
-from tritonpipe.sources import annotations, captured, inductor, ir_files, scripts
+from tritonpipe.sources import annotations, captured, inductor, ir_files, scripts, testing
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.excerpts import excerpts
 from tritonpipe.sources.lift import load_kernel_file
@@ -24,15 +25,14 @@ _NOT_SOURCES = ("conftest.py", "__init__.py", "setup.py", "fx_graph_runnable.py"
 
 def load(entries: Sequence[Entry], context: Context) -> Loaded:
     """The entries that name functions of one kernel file share one import of it."""
-    parts: list[Loaded] = []
+    others: list[Entry] = []
     kernel_files: dict[str, list[Entry]] = defaultdict(list)
     for entry in (annotated for given in entries for annotated in _annotated(given, context)):
         if _declares_kernel(entry):
             kernel_files[digest(entry.source, entry.env)].append(entry)
-        elif os.path.isdir(entry.source):
-            parts.append(_load_folder(entry, context))
         else:
-            parts.append(_load_file(entry, _with_env(context, entry)))
+            others.append(entry)
+    parts = _load_each(others, context)
     declared = [
         load_kernel_file(group, _with_env(context, group[0])) for group in kernel_files.values()
     ]
@@ -40,6 +40,24 @@ def load(entries: Sequence[Entry], context: Context) -> Loaded:
     return replace(
         loaded, notes=tuple(note for note in loaded.notes if not _is_answered(note, loaded))
     )
+
+
+def _load_each(entries: list[Entry], context: Context) -> list[Loaded]:
+    """Files run side by side. Folders take turns, since each does the same with its own files."""
+
+    def load_file(entry: Entry) -> Loaded:
+        return _load_file(entry, _with_env(context, entry))
+
+    if len(entries) == 1 or any(os.path.isdir(entry.source) for entry in entries):
+        return [
+            _load_folder(entry, context) if os.path.isdir(entry.source) else load_file(entry)
+            for entry in entries
+        ]
+    threads = ThreadPoolExecutor(context.workers.slots, "tritonpipe-sources")
+    try:
+        return list(threads.map(load_file, entries))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _is_answered(note: Finding, loaded: Loaded) -> bool:
@@ -56,7 +74,7 @@ def _annotated(entry: Entry, context: Context) -> list[Entry]:
     if not os.access(path, os.R_OK):
         cause = "Permission denied" if path.exists() else "No such file or directory"
         raise InputError(f"cannot read {Location(entry.source)}: {cause}", entry.place_of("source"))
-    if entry.signature or not _is_python(path):
+    if entry.signature or context.testing or not _is_python(path):
         return [entry]
     comments = annotations.entries(path, context.overlay.get(entry.source))
     written = [comment for comment in comments if entry.function in (None, comment.function)]
@@ -110,6 +128,8 @@ def _load_file(entry: Entry, context: Context) -> Loaded:
     if entry.signature and entry.function is None:
         hint = "say which function it is for, with `function`"
         raise InputError("this signature has no function", entry.place_of("signature"), hint)
+    if context.testing:
+        return testing.load(entry, context, context.testing)
     loaded = scripts.load(entry, context)
     never_launched = entry.function is not None and not loaded.kernels
     return load_kernel_file([entry], context) if never_launched else loaded
@@ -118,6 +138,8 @@ def _load_file(entry: Entry, context: Context) -> Loaded:
 def _load_folder(entry: Entry, context: Context) -> Loaded:
     folder = Path(entry.source)
     paths = [*ir_files.in_folder(folder), *_python_files(folder)]
+    if context.testing:
+        paths = testing.runnable(paths)
     if not paths:
         hint = "a folder is searched for IR, Inductor's output, tests, and files with @triton.jit"
         raise InputError(
@@ -139,7 +161,7 @@ def _python_files(folder: Path) -> Iterator[Path]:
         for path in (Path(parent, name) for name in sorted(names) if name not in _NOT_SOURCES):
             if path.suffix != ".py" or not path.is_file():
                 continue
-            if b"triton.jit" in path.read_bytes() or scripts.is_test_file(path):
+            if b"triton.jit" in path.read_bytes() or testing.is_test_file(path):
                 yield path
 
 
@@ -156,4 +178,5 @@ def _joined(parts: Sequence[Loaded]) -> Loaded:
         tuple(kernel for part in parts for kernel in part.kernels),
         tuple(note for part in parts for note in part.notes),
         tuple({file: None for part in parts for file in part.files}),
+        tuple(test for part in parts for test in part.tests),
     )

@@ -18,13 +18,14 @@ from tritonpipe.model.failure import Failure
 from tritonpipe.model.installed import in_site_folder, in_standard_library
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
+from tritonpipe.model.testing import TestResult
 from tritonpipe.sources.context import Context
 from tritonpipe.sources.launches import Journal
 from tritonpipe.store.memo import Dependencies, installed_distributions, recall, remember
 from tritonpipe.toolchains.environment import COMPILER_PREFIXES
 from tritonpipe.toolchains.find import find, for_our_python
 from tritonpipe.toolchains.fingerprint import code_digest, variables_with_content
-from tritonpipe.toolchains.task import Task
+from tritonpipe.toolchains.task import Answerers, Task
 from tritonpipe.toolchains.toolchain import Interpreter, Toolchain, import_path, interpreter_for
 from tritonpipe.worker.capture.messages import (
     SECONDS_OF_GRACE,
@@ -58,6 +59,7 @@ class Run(Struct, frozen=True, kw_only=True):
     """All the functions in a kernel file."""
     files: tuple[str, ...] = ()
     """The user's own, of those that it read."""
+    tests: tuple[TestResult, ...] = ()
 
     def met(self, cause: Cause) -> bool:
         return any(stop.cause == cause for stop in self.stops)
@@ -82,16 +84,17 @@ def surroundings(context: Context) -> Surroundings:
     )
 
 
-def run_python(request: PythonRequest, context: Context) -> Run:
+def run_python(request: PythonRequest, context: Context, answerers: Answerers | None = None) -> Run:
+    """A run that asks questions is never recalled: its result depends on the answers."""
     key = digest(
         (type(request).__name__, request, code_digest(request)),
         (context.toolchain, variables_with_content(context.env)),
         (import_path(), installed_distributions()),
     )
-    if not context.afresh and (run := recall(context.store, key, Run)) is not None:
+    if not (context.afresh or answerers) and (run := recall(context.store, key, Run)) is not None:
         return run
     started = time.time_ns()
-    runs, observations = zip(*_attempts(request, context), strict=True)
+    runs, observations = zip(*_attempts(request, context, answerers), strict=True)
     observed = Observed(
         files=tuple(
             sorted({request.path, *(file for seen in observations for file in seen.files)})
@@ -103,7 +106,7 @@ def run_python(request: PythonRequest, context: Context) -> Run:
     own = [file for file in observed.files if not in_site_folder(file) and os.path.exists(file)]
     best: Run = replace(max(reversed(runs), key=_progress), files=tuple(own))
     dependencies = Dependencies.of(observed)
-    repeatable = not any(stop.cause in _TRANSIENT_CAUSES for stop in best.stops)
+    repeatable = not answerers and not any(stop.cause in _TRANSIENT_CAUSES for stop in best.stops)
     if repeatable and not any(_changed_since(started, file) for file in observed.files):
         remember(context.store, key, best, dependencies)
     return best
@@ -114,7 +117,9 @@ def _progress(run: Run) -> tuple[int, ...]:
     return not run.stops, len(run.launched), not run.met("triton"), not run.met("python")
 
 
-def _attempts(request: PythonRequest, context: Context) -> Iterator[tuple[Run, Observed]]:
+def _attempts(
+    request: PythonRequest, context: Context, answerers: Answerers | None
+) -> Iterator[tuple[Run, Observed]]:
     """First as the target's machine would run it. Then with what the code turned out to need.
 
     Another device's extension of torch is held back, since code that finds it takes that path.
@@ -122,7 +127,7 @@ def _attempts(request: PythonRequest, context: Context) -> Iterator[tuple[Run, O
     toolchain = context.toolchain
     tried: dict[Toolchain, Run] = {}
     while True:
-        run, observed = _attempt(request, toolchain, context)
+        run, observed = _attempt(request, toolchain, context, answerers)
         tried[toolchain] = run
         yield run, observed
         if not request.surroundings.extension and (extension := _wanted_extension(run)):
@@ -168,13 +173,14 @@ def _other_toolchain(toolchain: Toolchain, run: Run) -> Toolchain | None:
 
 
 def _attempt(
-    request: PythonRequest, toolchain: Toolchain, context: Context
+    request: PythonRequest,
+    toolchain: Toolchain,
+    context: Context,
+    answerers: Answerers | None = None,
 ) -> tuple[Run, Observed]:
-    from tritonpipe.toolchains.process import Worker
-
     limits = replace(context.limits, seconds=context.limits.seconds + SECONDS_OF_GRACE)
-    with Worker(_interpreter(toolchain, context.env)) as worker:
-        answer = worker.run(Task(request, limits=limits))
+    with context.workers.fresh(_interpreter(toolchain, context.env)) as worker:
+        answer = worker.run(Task(request, limits=limits), answerers)
     ending = Ending((_crash(answer.failure, request.path),)) if answer.failure else answer.reply
     assert ending is not None
     journal = Journal.read(answer.files[JOURNAL].content if JOURNAL in answer.files else b"")
@@ -183,6 +189,7 @@ def _attempt(
         launched=tuple(journal.kernels()),
         bundles=ending.bundles,
         names=ending.names,
+        tests=tuple(journal.tests),
     )
     return run, answer.observed
 

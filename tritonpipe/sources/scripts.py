@@ -15,6 +15,7 @@ from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
+from tritonpipe.model.rules import SCRIPT_STOPPED
 from tritonpipe.model.target import Target
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.excerpts import as_text, excerpts, relocated
@@ -36,9 +37,13 @@ _EXTRAS = {
 
 
 def load(entry: Entry, context: Context) -> Loaded:
+    tests = is_test_file(Path(entry.source))
+    request = RecordLaunches(entry.source, surroundings(context), entry.argv, tests)
+    return loaded_from(run_python(request, context), entry, context, tests)
+
+
+def loaded_from(run: Run, entry: Entry, context: Context, tests: bool) -> Loaded:
     path = Path(entry.source)
-    tests = is_test_file(path)
-    run = run_python(RecordLaunches(str(path), surroundings(context), entry.argv, tests), context)
     for stop in run.stops:
         if hint := _EXTRAS.get(stop.missing):
             message = f"this needs {stop.missing}, which is not installed"
@@ -53,11 +58,11 @@ def load(entry: Entry, context: Context) -> Loaded:
     return Loaded(tuple(chosen), tuple(notes), run.files)
 
 
-def is_test_file(path: Path) -> bool:
+def is_test_file(path: Path, prefer_pytest: bool = False) -> bool:
     """A file with a main block is a script, unless everything about it says pytest."""
     text = b"\n".join(path.read_bytes().splitlines())
     signs = (_TEST_FILE_NAME.fullmatch(path.name), _IMPORTS_PYTEST.search(text))
-    enough = all if _HAS_MAIN_BLOCK.search(text) else any
+    enough = all if _HAS_MAIN_BLOCK.search(text) and not prefer_pytest else any
     return bool(_DEFINES_TESTS.search(text)) and enough(signs)
 
 
@@ -86,9 +91,11 @@ def _stopped(stop: Stop, who: str, run: Run) -> Finding:
         "exit": "if it needs arguments, put them after `--`" if not run.launched else "",
         "other": "kernels do not run here, so their outputs are zeros" if run.launched else "",
     }
+    if run.tests:
+        del helps["other"]
     outcome = "what it launched is checked" if run.launched else "it had launched nothing"
     return Finding(
-        rule="script-stopped",
+        rule=SCRIPT_STOPPED,
         severity="warning" if run.launched else "error",
         location=stop.location,
         message=f"{who} stopped here: {stop.message}",

@@ -9,6 +9,7 @@ import pytest
 from support import ROOT
 from support.requests import REQUESTS
 
+from tritonpipe.worker.capture.messages import PythonRequest
 from tritonpipe.worker.rpc.messages import SHARED_CODE
 
 IN_A_TOOLCHAIN = {*sys.stdlib_module_names, "numpy", "pytest", "torch", "triton", "tritonpipe"}
@@ -35,7 +36,8 @@ def test_a_requests_key_covers_all_the_code_that_answers_it(graph, request_class
 @pytest.mark.parametrize("request_class", REQUESTS, ids=lambda cls: cls.__name__)
 def test_a_toolchain_has_all_that_its_handlers_import(graph, request_class):
     module, _, function = request_class.handler.partition(":")
-    if module.startswith("tritonpipe.worker.analyze"):
+    # These run on our own packages.
+    if module.startswith(("tritonpipe.worker.analyze", "tritonpipe.worker.emulate")):
         assert callable(getattr(importlib.import_module(module), function))
         return
     packages = {name.partition(".")[0] for name in imported_by(graph, request_class)}
@@ -44,5 +46,5 @@ def test_a_toolchain_has_all_that_its_handlers_import(graph, request_class):
 
 
 def test_compiles_do_not_depend_on_the_stand_ins_for_a_device():
-    compiles = [cls for cls in REQUESTS if ".capture." not in cls.handler]
+    compiles = [cls for cls in REQUESTS if not issubclass(cls, PythonRequest)]
     assert not [cls for cls in compiles if "worker/capture" in cls.code]

@@ -9,6 +9,7 @@ from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.result import JobResult, Report, StageResult
+from tritonpipe.model.testing import TestResult
 from tritonpipe.report.spans import Sources
 
 VERSION = 1
@@ -23,6 +24,8 @@ def render(report: Report) -> str:
         "notes": [_finding(note, sources) for note in report.notes],
         "known": report.known,
     }
+    if report.tests:
+        document["tests"] = [_test(test) for test in report.tests]
     return indented(document)
 
 
@@ -51,6 +54,19 @@ def _job(result: JobResult, sources: Sources) -> dict[str, Any]:
         "metrics": result.metrics,
         "stages": [_stage(stage) for stage in result.stages],
         "findings": [_finding(finding, sources) for finding in result.findings],
+    }
+
+
+def _test(test: TestResult) -> dict[str, Any]:
+    return {
+        "name": test.name,
+        "target": test.target,
+        "outcome": test.outcome,
+        **place_fields(test.location),
+        "reason": test.reason,
+        "seconds": round(test.seconds, 4),
+        "launches": test.launches,
+        "output": test.output,
     }
 
 

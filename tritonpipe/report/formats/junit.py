@@ -1,4 +1,4 @@
-"""JUnit XML: a suite for each target, and a case for each job."""
+"""JUnit XML: a suite for each target, and a case for each job and each test."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from tritonpipe.model.finding import Severity
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
+from tritonpipe.model.testing import failed_test
 from tritonpipe.report.formats.plain import describe
 from tritonpipe.report.humanize import one_line
 from tritonpipe.report.labels import label_jobs
@@ -40,7 +41,15 @@ def _cases(report: Report, fail_on: Severity | None) -> Iterator[Element]:
         if job.known_failure:
             SubElement(element, "skipped", message="it fails to compile, as the baseline records")
         yield _with_findings(element, job_occurrences(job, index), fail_on)
-    for note in report.notes:
+    failed = {failed_test(note): note for note in report.notes}
+    for test in report.tests:
+        element = case(f"{test.target} tests", one_line(test.name), test.seconds)
+        if note := failed.get(failed_test(test.finding)) if test.finding else None:
+            _with_findings(element, [Occurrence(note, None)], fail_on)
+        elif test.outcome != "passed":
+            SubElement(element, "skipped", message=one_line(test.reason))
+        yield element
+    for note in (note for note in report.notes if not failed_test(note)):
         element = case("sources", one_line(f"{note.rule} {Location(note.file)}").strip())
         yield _with_findings(element, [Occurrence(note, None)], fail_on)
 

@@ -10,7 +10,16 @@ from msgspec.structs import replace
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import Report
-from tritonpipe.report.humanize import cell_width, count, one_line, printable, trim_log, wrap
+from tritonpipe.model.testing import failed_test
+from tritonpipe.report.humanize import (
+    cell_width,
+    count,
+    first_few,
+    one_line,
+    printable,
+    trim_log,
+    wrap,
+)
 from tritonpipe.report.labels import Label, also_in
 from tritonpipe.report.problems import Problem, file_and_line, other_places
 from tritonpipe.report.spans import Sources, Span
@@ -69,6 +78,9 @@ class Diagnostic:
         labels = [self.labels[job] for job in self.problem.jobs]
         if len(labels) > 1:
             yield from self._remark(also_in(labels[1:], labels[0]))
+        tests = (failed_test(other.finding) for other in self.problem.occurrences[1:])
+        if others := [test.rpartition("::")[2] for test in tests if test]:
+            yield from self._remark(f"also {first_few(others, 3)}")
         yield from self._log()
         if finding.help:
             yield from self._remark(finding.help, "help: ")
@@ -94,7 +106,8 @@ class Diagnostic:
         columns = self.sources.columns(finding.location, finding.caret)
         place = one_line(str(Location(finding.file, finding.line, columns[0] if columns else 0)))
         if job is None:
-            return place
+            target = finding.data["target"] if failed_test(finding) else ""
+            return f"{place}   {click.style(target, dim=True)}" if target else place
         label, config = self.labels[job], self.report.jobs[job].config
         if not label.varying and len(config) <= _MOST_CONFIG_VALUES:
             label = replace(label, varying=config)

@@ -12,6 +12,7 @@ from tritonpipe.report.humanize import count
 from tritonpipe.report.labels import label_jobs
 from tritonpipe.report.problems import Problem, group_problems
 from tritonpipe.report.spans import Sources
+from tritonpipe.report.terminal import test_summary
 from tritonpipe.report.terminal.diagnostics import COLORS, Diagnostic
 from tritonpipe.report.terminal.table import table
 
@@ -23,6 +24,7 @@ def render(report: Report, color: bool, width: int, verbose: bool) -> str:
 
 def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
     labels, problems, sources = label_jobs(report.jobs), group_problems(report), Sources()
+    yield from test_summary.outputs(report.tests, verbose)
     for problem in problems:
         yield from Diagnostic(problem, report, labels, sources, width, verbose).lines()
         yield ""
@@ -32,6 +34,7 @@ def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
         yield from table(report.jobs, labels, width, verbose)
         yield ""
         yield from stages.reasons(report.jobs)
+    yield from test_summary.summary(report.tests, verbose)
     yield verdict(report, problems)
 
 

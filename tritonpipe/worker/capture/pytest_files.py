@@ -23,12 +23,12 @@ _CONFIGURATION_FILES = (
 def run_tests(sandbox: Sandbox, argv: list[str]) -> None:
     sandbox.reads.beside_and_above(sandbox.path, *_CONFIGURATION_FILES)
     sys.path.insert(0, os.getcwd())  # As `python -m pytest` does.
-    status = pytest.main([sandbox.path, *_FLAGS, *_PLUGINS_OFF, *argv], [_Stops(sandbox)])
+    status = pytest.main([sandbox.path, *_FLAGS, *_PLUGINS_OFF, *argv], [NotesStops(sandbox)])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED) and not sandbox.stops:
         raise SystemExit(int(status))
 
 
-class _Stops:
+class NotesStops:
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
 

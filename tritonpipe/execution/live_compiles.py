@@ -1,0 +1,83 @@
+"""Compiles each kernel at the moment that a running test launches it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tritonpipe.backends import backend_of
+from tritonpipe.config.pipeline import Pipeline, Rules
+from tritonpipe.execution.executor import Executor
+from tritonpipe.execution.findings import Judge
+from tritonpipe.execution.job_run import JobRun
+from tritonpipe.execution.preparation import Preparation, Toolchains
+from tritonpipe.execution.scheduler import Scheduler
+from tritonpipe.model.kernel import Kernel
+from tritonpipe.model.result import JobResult, StageResult
+from tritonpipe.model.target import Target
+from tritonpipe.model.testing import Emulation
+from tritonpipe.sources.context import Testing
+from tritonpipe.store.store import Store
+from tritonpipe.worker.emulate.messages import Compiled, Progress, Refused
+
+OnProgress = Callable[[str, Progress], object]
+
+
+class LiveCompiles:
+    """The run that follows the tests finds these results in the store."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        preparation: Preparation,
+        store: Store,
+        executor: Executor,
+        emulation: Emulation,
+        on_progress: OnProgress,
+    ) -> None:
+        self.ran: dict[str, str] = {}
+        """For the key of each result that was made here, the reason."""
+        self._emulation = emulation
+        self._judge = Judge(replace(pipeline, rules=Rules(), budgets={}))
+        self._preparation = preparation
+        self._store = store
+        self._executor = executor
+        self._on_progress = on_progress
+        self._planning = threading.Lock()
+
+    def testing(self, target: Target, toolchains: Toolchains) -> Testing:
+        compile = partial(self._compile, target, toolchains)
+        return Testing(self._emulation, compile, self._on_progress)
+
+    def _compile(self, target: Target, toolchains: Toolchains, kernel: Kernel) -> Compiled:
+        with self._planning:
+            planned = self._preparation.job_of(kernel, target, toolchains)
+        (run,) = Scheduler([planned], self._store, self._executor).finished_runs()
+        self.ran |= {run.records[name].key: run.results[name].reason for name in run.ran}
+        if refused := _refusal(self._judge.result(run)):
+            return Compiled(refused)
+        kinds = backend_of(target).emulated_kinds(target)
+        return Compiled(None, _texts(run, kinds), planned.job.kernel.signature)
+
+
+def _refusal(result: JobResult) -> Refused | None:
+    failed = next((stage for stage in result.stages if stage.failure and stage.kind), None)
+    if failed is None:
+        return None
+    assert failed.failure is not None
+    return Refused("compiler" if failed.needs else "frontend", failed.failure.message)
+
+
+def _texts(run: JobRun, kinds: Sequence[str]) -> dict[str, str]:
+    """Of each kind the last on the way to the back end's final stage, since passes may edit it."""
+    depth = {kind.name: at for at, kind in enumerate(backend_of(run.planned.job.target).kinds)}
+    stages = [run.results[action.name] for action in reversed(run.planned.route.actions)]
+    stage: StageResult | None = max(stages, key=lambda last: depth.get(last.kind or "", -1))
+    paths: dict[str, Path] = {}
+    while stage:
+        if stage.kind and "ir" in stage.files:
+            paths.setdefault(stage.kind, Path(stage.files["ir"]))
+        stage = run.results[stage.needs[0]] if stage.needs else None
+    return {kind: paths[kind].read_text("utf-8") for kind in kinds if kind in paths}

@@ -1,0 +1,47 @@
+"""Says on standard error which test is running, once a run has lasted."""
+
+import shutil
+import sys
+import threading
+import time
+
+from tritonpipe.model.location import display_path
+from tritonpipe.report.humanize import count, one_line
+from tritonpipe.worker.emulate.messages import Progress
+
+_SECONDS_BETWEEN_LOG_LINES = 10
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class TestProgress:
+    """A terminal has one line that is rewritten. A log gets a new line now and then."""
+
+    __test__ = False  # pytest would collect it.
+
+    def __init__(self) -> None:
+        self._finished: dict[str, int] = {}
+        self._is_terminal = sys.stderr.isatty()
+        self._logged = time.monotonic()
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> "TestProgress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_terminal:
+            print(end=_CLEAR_LINE, file=sys.stderr, flush=True)
+
+    def show(self, file: str, progress: Progress) -> None:
+        with self._lock:
+            self._finished[file] = progress.finished_tests
+            line = f"{count(sum(self._finished.values()), 'test')} done; running "
+            if progress.programs:
+                share = progress.programs_done / progress.programs
+                line += f"{progress.kernel} ({share:.0%} of its programs) in "
+            line = one_line(line + (progress.test or display_path(file)))
+            if self._is_terminal:
+                width = shutil.get_terminal_size().columns - 1
+                print(end=_CLEAR_LINE + line[:width], file=sys.stderr, flush=True)
+            elif time.monotonic() - self._logged > _SECONDS_BETWEEN_LOG_LINES:
+                self._logged = time.monotonic()
+                print(line, file=sys.stderr, flush=True)

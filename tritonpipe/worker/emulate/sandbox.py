@@ -1,0 +1,66 @@
+"""A sandbox in which kernels run, and asserts count."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tritonpipe.model.location import Location
+from tritonpipe.worker.capture.absent import Absent
+from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry
+from tritonpipe.worker.capture.sandbox import Sandbox
+from tritonpipe.worker.emulate.messages import RunTests
+from tritonpipe.worker.emulate.outcomes import CannotRun, RunningTest
+from tritonpipe.worker.emulate.watch import Watch
+from tritonpipe.worker.rpc.context import TaskContext
+
+
+class LiveSandbox(Sandbox):
+    kernels_run = True
+
+    def __init__(self, request: RunTests, task: TaskContext) -> None:
+        super().__init__(request, task)
+        self._request = request
+        self._watch = Watch(task.channel, task.seconds - SECONDS_OF_GRACE)
+        self._addressed: Any = ()
+
+    def start_emulator(self) -> None:
+        """Its imports fail under a toolchain's own Python, so they are made as the user's are."""
+        from tritonpipe.worker.emulate.launcher import Launcher
+
+        launcher = Launcher(self._request, self._task, self._watch, lambda: self._addressed)
+        self._recorder.on_launch = launcher.launch
+
+    @contextmanager
+    def test(self, name: str, location: Location) -> Iterator[RunningTest]:
+        """The launches inside belong to this test, which has the whole time limit."""
+        test = RunningTest(name, self._surroundings.target, location)
+        with self._watch.timing(test):
+            yield test
+        self._task.append_to_journal(JournalEntry(os.getpid(), name, test=test.result()))
+
+    def printed(self) -> str:
+        sys.stderr.flush()
+        return self._task.printed() + self._standard_error.read_text("utf-8", "replace")
+
+    def _enter_torch_modes(self) -> None:
+        from tritonpipe.worker.emulate import torch_modes
+
+        self._addressed = torch_modes.install(self._surroundings.runtime.device)
+
+    def _prepare_extension(self) -> None:
+        """The extension's own operators, such as `npu_rms_norm`, exist only on the device."""
+        super()._prepare_extension()
+        package, device = self._surroundings.extension, self._surroundings.runtime.device
+
+        def member(name: str) -> Any:
+            def refuse(*_: Any, **__: Any) -> None:
+                raise CannotRun(f"{package}.{name} runs only on a device")
+
+            return refuse if name.lstrip("_").startswith(f"{device}_") else getattr(Absent(), name)
+
+        vars(importlib.import_module(package))["__getattr__"] = member
