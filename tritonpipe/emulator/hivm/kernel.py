@@ -1,0 +1,215 @@
+"""Launches the functions of an HIVM module as Ascend's runtime does."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tritonpipe.emulator import dtypes
+from tritonpipe.emulator.dialects import arith, cf, math, scf
+from tritonpipe.emulator.dtypes import I8, I32, I64
+from tritonpipe.emulator.errors import EmulationError, NotEmulated, Program
+from tritonpipe.emulator.frames import Context, Frame, Function, Step
+from tritonpipe.emulator.hivm import (
+    affine,
+    casts,
+    cube,
+    debug,
+    elementwise,
+    memref,
+    reductions,
+    scalar,
+    shapes,
+    sync,
+    transfers,
+)
+from tritonpipe.emulator.hivm.attributes import case, refuse_unknown_properties
+from tritonpipe.emulator.hivm.cores import Block, Core, Run
+from tritonpipe.emulator.hivm.views import Buffer, View
+from tritonpipe.emulator.memory import Memory
+from tritonpipe.emulator.prepare import Functions
+from tritonpipe.emulator.registry import Registry
+from tritonpipe.emulator.scheduler import Scheduler
+from tritonpipe.emulator.values import Type
+from tritonpipe.ir import Module, attribute, passed_arguments
+from tritonpipe.ir.ascend.chip import chip_figures, cores
+from tritonpipe.ir.ascend.hivm import ON_CHIP
+from tritonpipe.model.launch import Launch
+
+_GENERAL = (arith, math, scf, cf)
+_OWN = (
+    scalar,
+    affine,
+    memref,
+    transfers,
+    elementwise,
+    casts,
+    shapes,
+    reductions,
+    cube,
+    sync,
+    debug,
+)
+OPS = Registry(*(family.ops for family in (*_GENERAL, *_OWN)))
+
+_SPACES = {"AIV": ("ub",), "AIC": ("cbuf", "cc")}
+_GRID_ARGUMENTS = 3
+
+
+class _Entry(NamedTuple):
+    """The function that one kind of core runs."""
+
+    kind: str
+    function: Function
+    hidden: list[str]
+    """What the runtime passes before the kernel's own arguments, such as `workspace`."""
+
+
+class HivmKernel:
+    """A prepared module. Making one raises `NotEmulated` if it has anything that is missing."""
+
+    def __init__(self, module: Module) -> None:
+        refuse_unknown_properties(module)
+        functions = Functions(module, OPS)
+        self._entries = _entries(functions)
+        self._host = _host_figures(functions)
+        self._chip = chip_figures(module)
+        physical = cores(module)
+        if not self._entries or physical is None:
+            raise NotEmulated("HIVM", detail="from before the compiler chose its cores")
+        loops = any(
+            attribute(op, scalar.OVER_PROGRAMS) is not None for op in module.walk("scf.for")
+        )
+        self._most_blocks = physical.count if loops else None
+
+    def run(
+        self,
+        launch: Launch,
+        signature: Mapping[str, Any],
+        memory: Memory,
+        *,
+        programs: Iterable[Program] | None = None,
+        deadline: float | None = None,
+        observer: Any = None,
+        watch: Callable[[Step, Frame], None] | None = None,
+    ) -> None:
+        """Runs the launch on `memory`, or only the chosen programs of it."""
+        assert launch.grid is not None
+        grid = (*launch.grid, 1, 1, 1)[:3]
+        count = min(prod(grid), self._most_blocks or prod(grid))
+        indices: Sequence[int] = range(count)
+        chosen = None
+        if programs is not None:
+            chosen = {int(np.ravel_multi_index(tuple(ids), grid)) for ids in programs}
+            indices = sorted({index % count for index in chosen})
+        run = Run(memory, grid, count, len(indices), chosen)
+        run.deadline, run.watch, run.observer = deadline, watch, observer
+        types = self._entries[0].function.body.arguments[len(self._entries[0].hidden) :]
+        arguments = [*_arguments(launch, signature, memory, types), *map(I32.type, grid)]
+        idle: list[list[dict[str, Buffer]]] = []
+        start = partial(self._run_block, run, arguments, self._locks(), idle)
+        run.scheduler = Scheduler(partial(start, *numbers) for numbers in enumerate(indices))
+        run.scheduler.run()
+
+    def _run_block(
+        self,
+        run: Run,
+        arguments: list[Any],
+        locks: View,
+        idle: list[list[dict[str, Buffer]]],
+        turn: int,
+        index: int,
+    ) -> None:
+        """`idle` has the buffers of blocks that have ended, for later ones to use."""
+        block, places = Block(run, index, turn), self._places()
+        buffers = idle.pop() if idle else self._new_buffers()
+        for buffer in (buffer for group in buffers for buffer in group.values()):
+            buffer.poison()
+        # The kernel looks for its own share of a workspace that has one for each block.
+        workspace = buffers[-1]["workspace"]
+        hidden = {
+            "ffts_base_address": I64.type(0),
+            "sync_block_lock": locks,
+            "workspace": View(workspace, -index * workspace.data.size, I8, 0, (0,), (1,)),
+        }
+
+        def run_core(core: Core, entry: _Entry) -> None:
+            run.note_progress()
+            entry.function(core, core.program[None], [*map(hidden.get, entry.hidden), *arguments])
+            run.note_progress()
+
+        block.cores = [
+            Core(block, entry.kind, sub_block, own)
+            for (entry, sub_block), own in zip(places, buffers, strict=False)
+        ]
+        tasks = zip(block.cores, (entry for entry, _ in places), strict=True)
+        block.scheduler = Scheduler(partial(run_core, *task) for task in tasks)
+        block.scheduler.run()
+        idle.append(buffers)
+
+    def _places(self) -> list[tuple[_Entry, int]]:
+        """The function and the sub-block of each core of a block."""
+        # The task type of a mixed kernel ends in the number of vector cores for each cube.
+        vector_cores = self._host.get("task_type", 0) % 10 if len(self._entries) > 1 else 1
+        counts = {"AIC": 1, "AIV": vector_cores or 2}
+        return [(entry, at) for entry in self._entries for at in range(counts[entry.kind])]
+
+    def _new_buffers(self) -> list[dict[str, Buffer]]:
+        """Those of each core, and then the block's workspace."""
+        names = [{space: ON_CHIP[space] for space in _SPACES[e.kind]} for e, _ in self._places()]
+        on_chip = [
+            {space: Buffer(name, self._chip[f"{name}_SIZE"] // 8) for space, name in own.items()}
+            for own in names
+        ]
+        size = self._host.get("workspace_shape", 0)
+        return [*on_chip, {"workspace": Buffer("the program's workspace", size)}]
+
+    def _locks(self) -> View:
+        locks = Buffer("the locks", self._host.get("sync_block_lock_num", 0) * I64.itemsize)
+        locks.data.view(I64)[:] = self._host.get("sync_block_lock_init", 0)
+        return View(locks, 0, I8, 0, (locks.data.size,), (1,))
+
+
+def _entries(functions: Functions) -> list[_Entry]:
+    entries = []
+    for name, op in functions.operations.items():
+        kind = case(attribute(op, "hivm.func_core_type"))
+        if attribute(op, "hacc.entry") is not None and kind in _SPACES:
+            hidden = re.findall(r"#hacc\.arg_type<(\w+)>", str(attribute(op, "arg_attrs")))
+            for unknown in set(hidden) - {"ffts_base_address", "sync_block_lock", "workspace"}:
+                raise NotEmulated(name, detail=f"with the argument {unknown}")
+            entries.append(_Entry(kind, functions[name], hidden))
+    return entries
+
+
+def _host_figures(functions: Functions) -> dict[str, int]:
+    """What the module's host functions tell the runtime, such as the size of the workspace."""
+    figures = {}
+    for name, op in functions.operations.items():
+        if role := re.fullmatch(
+            r"infer_(\w+)_function", case(attribute(op, "hacc.host_func_type"))
+        ):
+            (figure,) = functions[name](Context(), np.zeros((1, 3), I32), ())
+            figures[role[1]] = int(figure)
+    return figures
+
+
+def _arguments(
+    launch: Launch, signature: Mapping[str, Any], memory: Memory, types: Sequence[Type]
+) -> list[Any]:
+    names = passed_arguments(signature)
+    if len(names) + _GRID_ARGUMENTS != len(types):
+        raise EmulationError("the arguments of the HIVM are not those of the kernel's signature")
+    values: list[Any] = []
+    for name, type in zip(names, types, strict=False):
+        if type.rank:
+            origin = memory.origin(name)
+            values.append(View(origin, 0, type.dtype, 0, (memory.tensors[name].span,), (1,)))
+        elif dtypes.is_float(type.dtype):
+            values.append(dtypes.to_float(np.float64(launch.args[name]), type.dtype))
+        else:
+            values.append(dtypes.integer(int(launch.args[name]), type.dtype))
+    return values

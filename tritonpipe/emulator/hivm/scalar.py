@@ -1,0 +1,73 @@
+"""Scalar code. A core runs one program, so these need not look for a batch as the general ones do."""
+
+from typing import Any
+
+import numpy as np
+
+from tritonpipe.emulator.dialects import arith
+from tritonpipe.emulator.dtypes import BOOL, Array
+from tritonpipe.emulator.errors import EmulationError
+from tritonpipe.emulator.frames import Frame
+from tritonpipe.emulator.hivm.attributes import refuse
+from tritonpipe.emulator.prepare import Op
+from tritonpipe.emulator.registry import Compute, Registry
+
+ops = Registry()
+
+OVER_PROGRAMS = "autoblockify.subloop"
+"""Marks the loop in which a core runs its share of the grid, with `TRITON_ALL_BLOCKS_PARALLEL`."""
+
+
+@ops.pure("arith.index_cast", "arith.extsi", "arith.trunci")
+def resize(op: Op) -> Compute:
+    general, number = arith.cast(op), op.result.dtype.type
+    if BOOL in (op.operands[0].dtype, op.result.dtype):
+        return general
+    low, high = np.iinfo(number).min, np.iinfo(number).max
+    return lambda value: number(plain) if low <= (plain := int(value)) <= high else general(value)
+
+
+@ops.pure("arith.divsi", "arith.remsi")
+def divide(op: Op) -> Compute:
+    general = arith.signed_binary(op)
+    if op.name == "arith.divsi":
+        return lambda left, right: left // right if left >= 0 < right else general(left, right)
+    return lambda left, right: left % right if left >= 0 < right else general(left, right)
+
+
+@ops.framed("scf.if")
+def if_(op: Op) -> Compute:
+    then, otherwise = op.regions
+    if len(op.results) == 1:
+        return lambda frame, condition: (then if condition else otherwise)(frame)[0]
+    return lambda frame, condition: (then if condition else otherwise)(frame)
+
+
+@ops.framed("scf.for")
+def for_(op: Op) -> Compute:
+    refuse(op, "unsignedCmp")
+    body: Compute = op.regions[0].blocks[0]
+    body = _as_program(body) if op.get(OVER_PROGRAMS) else body
+    number, has_one_result = op.operands[0].dtype.type, len(op.results) == 1
+
+    def run(frame: Frame, start: Array, stop: Array, step: Array, *initial: Any) -> Any:
+        if start < stop and step <= 0:
+            raise EmulationError("this loop never ends, because its step is not positive")
+        carried = list(initial)
+        for index in range(start, stop, max(step, 1)):
+            frame.context.check_deadline()
+            carried = body(frame, (number(index), *carried))
+        return carried[0] if has_one_result else carried
+
+    return run
+
+
+def _as_program(body: Compute) -> Compute:
+    def run(frame: Frame, arguments: tuple[Any, ...]) -> Any:
+        core, position = frame.context, int(arguments[0])
+        if core.block.run.chosen is not None and position not in core.block.run.chosen:
+            return arguments[1:]
+        core.program = core.block.run.program_at(position)
+        return body(frame, arguments)
+
+    return run
