@@ -123,6 +123,13 @@ def _round_to_odd(value: Array) -> Array:
     return (bits | ((nearest != value) & (value == value))).view(F32)
 
 
+def round_mantissa(value: Array, bits: int) -> Array:
+    """An f32 with only this many bits after the point, rounded to nearest even."""
+    dropped, pattern = np.uint32(23 - bits), unsigned(value)
+    half = np.uint32((1 << 22 - bits) - 1) + (pattern >> dropped & np.uint32(1))
+    return np.where(np.isfinite(value), ((pattern + half) >> dropped << dropped).view(F32), value)
+
+
 def to_integer(value: Array, dtype: DType) -> Array:
     """Rounds a float toward zero. As on GPUs, it saturates, and NaN gives 0."""
     if dtype == BOOL:

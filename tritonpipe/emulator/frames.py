@@ -11,6 +11,7 @@ from tritonpipe.emulator.dtypes import Array
 from tritonpipe.emulator.errors import EmulationError, TimedOut
 from tritonpipe.emulator.registry import Compute
 from tritonpipe.emulator.values import Type, merge, take, uniform
+from tritonpipe.ir import Operation
 from tritonpipe.model.location import Location
 
 Slots = Sequence[tuple[int, int]]
@@ -62,6 +63,10 @@ class Step:
     location: Location | None
     results: list[int]
     types: list[Type]
+    operands: list[int]
+    operand_types: list[Type]
+    operation: Operation
+    """For observers to tell operations apart."""
 
 
 @dataclass(slots=True)

@@ -124,7 +124,8 @@ class _Scope:
             results = [self.slot(value) for value in op.operation.results]
             if form in (Form.PURE, Form.FRAMED):
                 run = _bind(compute, form is Form.FRAMED, operands, results)
-                block.steps.append(Step(run, op.name, op.location, results, op.results))
+                described = op.name, op.location, results, op.results, operands, op.operands
+                block.steps.append(Step(run, *described, op.operation))
                 continue
             block.outputs, block.location = operands, op.location
             if form is Form.BRANCH:

@@ -1,0 +1,148 @@
+"""The operations that triton-ascend adds to ttir."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tritonpipe.emulator.dtypes import I64, Array, is_float, to_float, widen
+from tritonpipe.emulator.errors import EmulationError
+from tritonpipe.emulator.frames import Frame
+from tritonpipe.emulator.prepare import Op
+from tritonpipe.emulator.registry import Compute, Registry
+from tritonpipe.emulator.ttir.access import Accessor
+from tritonpipe.emulator.ttir.pointers import Pointer, Window
+from tritonpipe.emulator.ttir.shapes import moving
+from tritonpipe.emulator.ttir.windows import along, coordinates, locate
+from tritonpipe.emulator.values import compact, dense, rearrange, splat, with_batch_axis
+
+ops = Registry()
+ops.ignore("tt.annotation", "annotation.mark")
+
+_DYNAMIC = -(2**63)
+
+
+@ops.pure("tt.custom")
+def custom(op: Op) -> Compute:
+    """In ttir the cube's and the vector core's work is one sequence, which needs no signals."""
+    if not op.get("op_name").startswith("sync_block"):
+        raise op.unsupported(op.get("op_name"))
+    return lambda *operands: None
+
+
+@ops.pure("tt.mod")
+def mod(op: Op) -> Compute:
+    """The result has the divisor's sign, as in torch."""
+    dtype = op.result.dtype
+    if is_float(dtype):
+        return lambda left, right: to_float(np.mod(widen(left), widen(right)), dtype)
+    return np.mod
+
+
+@ops.pure("tt.flip")
+def flip(op: Op) -> Compute:
+    axis = op.get("dim") % op.result.rank + 1
+    return moving(op, lambda tensor: np.flip(tensor, axis))
+
+
+@ops.pure("tt.sort")
+def sort(op: Op) -> Compute:
+    axis, is_descending = op.get("dim") % op.result.rank + 1, op.get("descending")
+
+    def run(tensor: Array) -> Array:
+        keys = widen(tensor) if is_float(tensor.dtype) else tensor
+        ascending = np.sort(keys, axis).astype(tensor.dtype)
+        return np.flip(ascending, axis) if is_descending else ascending
+
+    return moving(op, run)
+
+
+def _index(indices: Sequence[Array], shape: tuple[int, ...], tensor: Array) -> tuple[Array, ...]:
+    """Selects from a tensor with an axis for programs. All the indices have equally many axes."""
+    for index, size in zip(indices, shape, strict=True):
+        if ((index < 0) | (index >= size)).any():
+            raise EmulationError(f"an index lies outside a block of shape {shape}")
+    return np.arange(len(tensor)).reshape(-1, *(1,) * (indices[0].ndim - 1)), *indices
+
+
+@ops.pure("tensor.extract")
+def extract(op: Op) -> Compute:
+    shape = op.operands[0].shape
+
+    def run(tensor: Any, *indices: Array) -> Any:
+        def move(array: Array) -> Array:
+            whole = dense(array, shape)
+            return compact(whole[_index([at.reshape(-1) for at in indices], shape, whole)])
+
+        return rearrange(move, tensor)
+
+    return run
+
+
+def _slice_indices(op: Op, shape: tuple[int, ...]) -> Callable[[Sequence[Array]], list[Array]]:
+    """A function from the dynamic offsets, sizes and strides to the indices on each axis."""
+    stated = op.get("static_offsets") + op.get("static_sizes") + op.get("static_strides")
+    rank = len(shape)
+    if len(stated) != 3 * rank:
+        raise op.unsupported("that drops an axis")
+
+    def indices(dynamic: Sequence[Array]) -> list[Array]:
+        given = iter(dynamic)
+        numbers = [splat(next(given) if n == _DYNAMIC else np.int64(n), rank) for n in stated]
+        steps = (along(np.arange(shape[at]), at, rank) * numbers[at - rank] for at in range(rank))
+        return [with_batch_axis(numbers[at] + step, rank) for at, step in enumerate(steps)]
+
+    return indices
+
+
+@ops.pure("tensor.extract_slice")
+def extract_slice(op: Op) -> Compute:
+    shape, indices = op.operands[0].shape, _slice_indices(op, op.result.shape)
+
+    def run(tensor: Any, *dynamic: Array) -> Any:
+        def move(array: Array) -> Array:
+            whole = dense(array, shape)
+            return compact(whole[_index(indices(dynamic), shape, whole)])
+
+        return rearrange(move, tensor)
+
+    return run
+
+
+@ops.framed("tensor.insert_slice")
+def insert_slice(op: Op) -> Compute:
+    shape, indices = op.result.shape, _slice_indices(op, op.operands[0].shape)
+
+    def run(frame: Frame, part: Any, tensor: Any, *dynamic: Array) -> Any:
+        def move(inserted: Array, array: Array) -> Array:
+            whole = np.broadcast_to(array, (len(frame.programs), *shape)).copy()
+            whole[_index(indices(dynamic), shape, whole)] = inserted
+            return compact(whole)
+
+        return rearrange(move, part, tensor)
+
+    return run
+
+
+def _dense_window(base: Pointer, shape: Sequence[Array]) -> Window:
+    strides = [np.int64(1)]
+    for size in shape[:0:-1]:
+        strides.insert(0, strides[0] * size)
+    return Window(base, shape, strides)
+
+
+@ops.framed("tt.index_select_simd")
+def index_select_simd(op: Op) -> Compute:
+    """Reads past the source's shape are cut off, except on the indexed axis."""
+    accessor = Accessor(op, op.result.shape, op.result.dtype)
+    axis, rank = op.get("dim"), op.result.rank
+    if op.operands[0].rank:
+        raise op.unsupported("from a tensor of pointers")
+
+    def run(frame: Frame, base: Pointer, chosen: Array, *sizes: Array) -> Array:
+        indices = coordinates(sizes[rank:], accessor.shape)
+        indices[axis] = along(chosen.astype(I64), axis, rank)
+        window, checked = _dense_window(base, sizes[:rank]), set(range(rank)) - {axis}
+        return accessor.load(frame, *locate(window, indices, accessor, checked))
+
+    return run
