@@ -44,9 +44,11 @@ __all__ = [
 StrPath = str | os.PathLike[str]
 
 
-def load(path: StrPath, targets: str | Sequence[str] = ()) -> Pipeline:
+def load(
+    path: StrPath, targets: str | Sequence[str] = (), *, allow_writes: bool = False
+) -> Pipeline:
     """The pipeline in a file. `targets` are compiled for as well as the file's own."""
-    return load_pipeline(path, listed(targets))
+    return replace(load_pipeline(path, listed(targets)), allow_writes=allow_writes)
 
 
 def pipeline(
@@ -55,6 +57,7 @@ def pipeline(
     *,
     extends: StrPath | None = None,
     toolchains: str | Sequence[str] = (),
+    allow_writes: bool = False,
 ) -> Pipeline:
     """A pipeline of kernels from `kernel` or `record`, and of paths such as `check` takes.
 
@@ -67,15 +70,21 @@ def pipeline(
         base,
         kernels=tuple(given if isinstance(given, Kernel) else _entry(given) for given in kernels),
         toolchains=dict.fromkeys(listed(toolchains)) or base.toolchains,
+        allow_writes=allow_writes,
     )
 
 
 def run(
-    work: Pipeline | StrPath, *, cache_dir: StrPath | None = None, jobs: int | None = None
+    work: Pipeline | StrPath,
+    *,
+    cache_dir: StrPath | None = None,
+    jobs: int | None = None,
+    allow_writes: bool = False,
 ) -> Report:
     """Runs a pipeline, or a pipeline file. For several runs, a `Session` keeps workers warm."""
+    loaded = work if isinstance(work, Pipeline) else load(work)
     with Session(cache_dir, jobs) as session:
-        return session.run(work if isinstance(work, Pipeline) else load(work))
+        return session.run(replace(loaded, allow_writes=allow_writes or loaded.allow_writes))
 
 
 def _entry(path: StrPath) -> Entry:

@@ -88,10 +88,10 @@ def test_a_huge_tensor_costs_no_memory(training):
     assert kernel.args["peak_kib"] < 2**20
 
 
-def test_a_script_gets_its_arguments_and_a_home_of_its_own(training):
+def test_a_script_gets_its_arguments_and_the_real_home(training):
     (kernel,) = training("huge")
     assert kernel.constexprs["argument"] == "--fast"
-    assert not Path(kernel.constexprs["home"]).exists()
+    assert kernel.constexprs["home"] == str(Path.home())
 
 
 def test_a_folder_of_scripts_and_tests_for_either_device(tmp_path):
@@ -180,7 +180,10 @@ def test_asm_is_compiled_for_the_target_that_the_script_gave(tmp_path):
             with open(f"{__file__}.{stage}", "w") as file:
                 file.write(asm[stage])
     """
-    assert load_source(write(tmp_path / "s.py", FILL, dump), "Ascend910B3").notes == ()
+    assert (
+        load_source(write(tmp_path / "s.py", FILL, dump), "Ascend910B3", allow_writes=True).notes
+        == ()
+    )
     assert re.search(r"(?s)\.target sm_80.*\.reqntid 64", (tmp_path / "s.py.ptx").read_text())
     assert "tt.make_range {end = 64" in (tmp_path / "s.py.ttir").read_text()
 

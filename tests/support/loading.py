@@ -23,10 +23,19 @@ pointer = triton.MockTensor(tl.float32)
 """Nine lines that define a kernel, and need no torch."""
 
 
-def load_source(path, target="cuda:90", seconds=120, overlay=None, **settings):
+def load_source(path, target="cuda:90", seconds=120, overlay=None, allow_writes=False, **settings):
     """The cache lies beside the source."""
     target = parse_target(target)
     (toolchain,) = find(backend_of(target).distributions[0])
     store = Store(path.parent / ".cache")
-    context = Context(target, toolchain, {}, Limits(seconds), store, LocalPool(), overlay or {})
+    context = Context(
+        target,
+        toolchain,
+        {},
+        Limits(seconds),
+        store,
+        LocalPool(),
+        overlay or {},
+        allow_writes=allow_writes,
+    )
     return load([Entry(source=str(path), **settings)], context)

@@ -137,6 +137,7 @@ class Inputs:
     timeout: float | None = None
     memory: int | None = None
     max_jobs: int | None = None
+    allow_writes: bool = False
 
     def plan(self, session: Session, paths: Sequence[str]) -> Plan:
         return session.plan(self.pipeline(paths), self.selection())
@@ -182,6 +183,7 @@ class Inputs:
             rules=self._rules(pipeline.rules),
             limits=Limits(self.timeout or limits.seconds, self.memory or limits.memory_mib),
             max_jobs=self.max_jobs or pipeline.max_jobs,
+            allow_writes=self.allow_writes,
         )
 
     def _with_values_set(self, entry: Entry | Kernel) -> Entry | Kernel:
@@ -215,6 +217,7 @@ _JOB_OPTIONS = (
     click.option("--timeout", type=click.FloatRange(0, min_open=True), help="Seconds per stage."),
     click.option("--memory", type=click.IntRange(1), help="MiB per stage."),
     click.option("--max-jobs", type=click.IntRange(1), help="Refuse more jobs than this."),
+    click.option("--allow-writes", is_flag=True, help="Let your Python change real files."),
 )
 _RULE_OPTIONS = (
     _many("--select", metavar="RULE", help="Report only these rules."),

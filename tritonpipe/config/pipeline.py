@@ -100,6 +100,8 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     """The pipeline file and those that it extends."""
     overlay: dict[str, str] = {}
     """Texts that stand in for source files, by path. `fix` tries its edits this way."""
+    allow_writes: bool = False
+    """Whether the user's Python may change real files. No pipeline file can set it."""
 
     @property
     def targets(self) -> tuple[Target, ...]:

@@ -27,6 +27,7 @@ from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
+from tritonpipe.sources import writes
 from tritonpipe.sources.context import Context, Loaded, Testing, Workers
 from tritonpipe.sources.load import load
 from tritonpipe.store.store import Store
@@ -88,7 +89,8 @@ class Preparation:
             name: at for at, name in enumerate(dict.fromkeys(kernel.name for kernel in kernels))
         }
         planned.sort(key=lambda one: order[one.job.name])
-        notes = {digest(note): note for build in builds for note in build.loaded.notes}
+        loaded_notes = (note for build in builds for note in build.loaded.notes)
+        notes = {digest(note): note for note in writes.merged(loaded_notes)}
         files = [file for build in builds for file in build.loaded.files]
         files += [file for action in distinct_actions(planned) for file in action.files]
         watched = frozenset([*self._pipeline.files, *files])
@@ -118,6 +120,7 @@ class Preparation:
             workers=self._workers,
             overlay=self._pipeline.overlay,
             afresh="frontend" in self._selection.force,
+            allow_writes=self._pipeline.allow_writes,
             testing=self._testing(target, toolchains),
         )
         loaded = load(entries, context) if entries else Loaded()

@@ -1,5 +1,6 @@
 """Reading users' files, and writing files that are never seen half-written."""
 
+import mmap
 import os
 from pathlib import Path
 
@@ -24,7 +25,16 @@ def read_text(path: Path, named_at: Location | None = None, max_mib: int = MAX_F
         ) from None
 
 
-def write_atomically(path: Path | str, content: bytes, mode: int | None = None) -> None:
+def mapped(path: Path | str) -> memoryview:
+    """The content of a file that may be larger than memory."""
+    with open(path, "rb") as file:
+        is_empty = not os.fstat(file.fileno()).st_size
+        return memoryview(b"" if is_empty else mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))
+
+
+def write_atomically(
+    path: Path | str, content: bytes | memoryview, mode: int | None = None
+) -> None:
     """Readers see the old file or the new one, whenever this process dies."""
     draft = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.draft")
     try:

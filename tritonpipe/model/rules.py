@@ -2,6 +2,7 @@
 
 COMPILE_ERROR = "compile-error"
 BUDGET_EXCEEDED = "budget-exceeded"
+DIVERTED_WRITES = "diverted-writes"
 SCRIPT_STOPPED = "script-stopped"
 TEST_FAILED = "test-failed"
 WRONG_RESULT = "wrong-result"
@@ -203,6 +204,29 @@ x = tl.load(x_ptr + offsets)  # the last program passes the end
 ## Fix
 
 Mask the access, as in `mask=offsets < n`.
+""",
+    DIVERTED_WRITES: """A script's writes were kept from your files.
+
+## What it finds
+
+The files and folders that a script, a test or a kernel file would have created, changed or removed.
+Where the process cannot be traced, it says that writes were refused instead, and what that misses.
+
+## Why it matters
+
+No device ran the kernels, so a checkpoint or a timing that the script saves is not the real one.
+The script saw its own writes, but they are gone now, and no other script saw them.
+
+## Example
+
+```python
+torch.save(model.state_dict(), "model.pt")
+```
+
+## Fix
+
+Nothing is wrong. `--out DIR` keeps the files in `DIR/diverted`, and `--allow-writes` lets them
+through.
 """,
     "misspelt-keyword": """A launch has a keyword that Triton does not know.
 

@@ -1,5 +1,6 @@
 """Copies a report's artifacts into a tree that people can browse, for `--out`."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Iterable
@@ -13,9 +14,11 @@ from msgspec.structs import replace
 
 from tritonpipe.model.digest import digest, digest_bytes
 from tritonpipe.model.errors import InputError
-from tritonpipe.model.files import write_atomically
+from tritonpipe.model.files import mapped, write_atomically
+from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report, StageResult
+from tritonpipe.model.rules import DIVERTED_WRITES
 from tritonpipe.report.formats import json
 from tritonpipe.report.labels import Label, format_config, label_jobs
 
@@ -36,7 +39,9 @@ def export(results: Report | Iterable[JobResult], folder: Path) -> Report:
     try:
         with _Tree(folder) as tree:
             jobs = map(tree.copy_job, report.jobs, label_jobs(report.jobs))
-            report = replace(report, jobs=tuple(jobs))
+            report = replace(
+                report, jobs=tuple(jobs), notes=tuple(map(tree.copy_writes, report.notes))
+            )
             tree.write(Path("report.json"), json.render(report).encode())
     except OSError as error:
         place = Location(error.filename or str(folder))
@@ -70,7 +75,19 @@ class _Tree:
         self._remove_leftovers(folder)
         return replace(job, stages=stages)
 
-    def write(self, path: Path, content: bytes) -> str:
+    def copy_writes(self, note: Finding) -> Finding:
+        """Keeps what a script wrote, under its path from the working folder or else from `/`."""
+        if note.rule != DIVERTED_WRITES:
+            return note
+        files = [dict(file) for file in note.data["files"]]
+        for file in (file for file in files if file["copy"]):
+            path = Path(os.path.abspath(file["path"]))
+            start = Path.cwd() if path.is_relative_to(Path.cwd()) else Path("/")
+            kept = "diverted" / path.relative_to(start)
+            file["copy"] = self.write(kept, mapped(file["copy"]))
+        return dataclasses.replace(note, data={"files": files})
+
+    def write(self, path: Path, content: bytes | memoryview) -> str:
         """Writes to `path`, or beside it if a file that is not ours is there."""
         for number in count(1):
             chosen = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
@@ -117,7 +134,7 @@ class _Tree:
         if not os.path.lexists(file):
             return True
         ours = str(path) in self._earlier and file.is_file() and not file.is_symlink()
-        return ours and digest_bytes(file.read_bytes()) == self._earlier[str(path)]
+        return ours and digest_bytes(mapped(file)) == self._earlier[str(path)]
 
 
 def _file_name(text: str) -> str:

@@ -58,6 +58,7 @@ class Context:
     afresh: bool = False
     """Whether to run the user's Python even if nothing that it read has changed."""
     testing: Testing | None = None
+    allow_writes: bool = False
 
 
 class Loaded(Struct, frozen=True):

@@ -21,6 +21,7 @@ from tritonpipe.model.location import Location
 from tritonpipe.model.testing import TestResult
 from tritonpipe.sources.context import Context
 from tritonpipe.sources.launches import Journal
+from tritonpipe.sources.writes import Writes
 from tritonpipe.store.memo import Dependencies, installed_distributions, recall, remember
 from tritonpipe.toolchains.environment import COMPILER_PREFIXES
 from tritonpipe.toolchains.find import find, for_our_python
@@ -60,6 +61,7 @@ class Run(Struct, frozen=True, kw_only=True):
     files: tuple[str, ...] = ()
     """The user's own, of those that it read."""
     tests: tuple[TestResult, ...] = ()
+    writes: Writes = Writes()
 
     def met(self, cause: Cause) -> bool:
         return any(stop.cause == cause for stop in self.stops)
@@ -81,6 +83,7 @@ def surroundings(context: Context) -> Surroundings:
         overlay=context.overlay,
         variable_prefixes=COMPILER_PREFIXES,
         extension=runtime.extension,
+        allow_writes=context.allow_writes,
     )
 
 
@@ -91,7 +94,7 @@ def run_python(request: PythonRequest, context: Context, answerers: Answerers | 
         (context.toolchain, variables_with_content(context.env)),
         (import_path(), installed_distributions()),
     )
-    if not (context.afresh or answerers) and (run := recall(context.store, key, Run)) is not None:
+    if not (context.afresh or answerers) and (run := _recalled(key, context)):
         return run
     started = time.time_ns()
     runs, observations = zip(*_attempts(request, context, answerers), strict=True)
@@ -102,14 +105,20 @@ def run_python(request: PythonRequest, context: Context, answerers: Answerers | 
         folders=tuple({folder for seen in observations for folder in seen.folders}),
         variables=tuple({name for seen in observations for name in seen.variables}),
         listed_variables=any(seen.listed_variables for seen in observations),
+        untracked=any(seen.untracked for seen in observations),
     )
-    own = [file for file in observed.files if not in_site_folder(file) and os.path.exists(file)]
+    own = [file for file in observed.files if not in_site_folder(file) and os.path.isfile(file)]
     best: Run = replace(max(reversed(runs), key=_progress), files=tuple(own))
     dependencies = Dependencies.of(observed)
     repeatable = not answerers and not any(stop.cause in _TRANSIENT_CAUSES for stop in best.stops)
     if repeatable and not any(_changed_since(started, file) for file in observed.files):
         remember(context.store, key, best, dependencies)
     return best
+
+
+def _recalled(key: str, context: Context) -> Run | None:
+    run = recall(context.store, key, Run)
+    return run if run and run.writes.copies_exist else None
 
 
 def _progress(run: Run) -> tuple[int, ...]:
@@ -181,6 +190,7 @@ def _attempt(
     limits = replace(context.limits, seconds=context.limits.seconds + SECONDS_OF_GRACE)
     with context.workers.fresh(_interpreter(toolchain, context.env)) as worker:
         answer = worker.run(Task(request, limits=limits), answerers)
+        writes = Writes.collect(worker.scratch, context.store)
     ending = Ending((_crash(answer.failure, request.path),)) if answer.failure else answer.reply
     assert ending is not None
     journal = Journal.read(answer.files[JOURNAL].content if JOURNAL in answer.files else b"")
@@ -190,6 +200,7 @@ def _attempt(
         bundles=ending.bundles,
         names=ending.names,
         tests=tuple(journal.tests),
+        writes=writes,
     )
     return run, answer.observed
 
@@ -227,4 +238,4 @@ def _has_our_python(toolchain: Toolchain) -> bool:
 
 
 def _changed_since(time_ns: int, path: str) -> bool:
-    return os.path.exists(path) and os.stat(path).st_ctime_ns > time_ns
+    return os.path.isfile(path) and os.stat(path).st_ctime_ns > time_ns

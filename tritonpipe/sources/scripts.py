@@ -55,6 +55,7 @@ def loaded_from(run: Run, entry: Entry, context: Context, tests: bool) -> Loaded
     notes = [_stopped(stop, _who(tests, times), run) for stop, times in Counter(run.stops).items()]
     if not run.launched and not run.stops:
         notes.append(_launched_nothing(path, list(run.bundles.values()), context.target))
+    notes += run.writes.notes(entry.source)
     return Loaded(tuple(chosen), tuple(notes), run.files)
 
 

@@ -44,7 +44,7 @@ def load(entry: Entry, context: Context, testing: Testing) -> Loaded:
     loaded = scripts.loaded_from(run, entry, context, with_pytest)
     # In a suite, a file may well test only host code, or have all its tests deselected.
     notes = [
-        _as_error(note) for note in loaded.notes if note.rule == SCRIPT_STOPPED or not with_pytest
+        _as_error(note) for note in loaded.notes if note.rule != "no-launches" or not with_pytest
     ]
     if with_pytest or not run.stops:
         notes += (test.finding for test in run.tests if test.finding)

@@ -30,20 +30,25 @@ class Dependencies(Struct, frozen=True):
     """A hash of all the names in the environment, if they matter."""
     import_path: str = ""
     """Likewise, a hash of `sys.path`."""
+    untracked: bool = False
+    """Whether there were other inputs too, so that the answer never holds."""
 
     @classmethod
     def of(cls, observed: Observed) -> "Dependencies":
         """As they are now."""
         return cls(
-            {path: file_digest(Path(path)) for path in observed.files},
+            {path: _state_of(path) for path in observed.files},
             {name: digest(os.environ.get(name)) for name in observed.variables},
             {path: digest(names_in(path)) for path in observed.folders},
             digest(sorted(os.environ)) if observed.listed_variables else "",
             digest(import_path()) if observed.searched_import_path else "",
+            observed.untracked,
         )
 
     def changed(self) -> list[str]:
         """The files, folders and variables that are no longer as they were."""
+        if self.untracked:
+            return ["perhaps an input that cannot be tracked"]
         files, folders, variables = tuple(self.files), tuple(self.folders), tuple(self.variables)
         wholes = map(bool, (self.variable_names, self.import_path))
         now = self.of(Observed(files, folders, variables, *wholes))
@@ -54,6 +59,15 @@ class Dependencies(Struct, frozen=True):
         folders = {f"{path}/": state for path, state in self.folders.items()}
         wholes = {"the environment": self.variable_names, "the import path": self.import_path}
         return self.files | folders | self.variables | wholes
+
+
+def _state_of(path: str) -> str:
+    """A file's hash, or what else is there. Reading a pipe, to hash it, would never end."""
+    if os.path.isfile(path):
+        state = file_digest(Path(path))
+    else:
+        state = "folder" if os.path.isdir(path) else "other" if os.path.exists(path) else "missing"
+    return digest(state, os.fsencode(os.readlink(path))) if os.path.islink(path) else state
 
 
 def names_in(folder: str) -> list[str]:
@@ -81,5 +95,7 @@ def recall(store: Store, key: str, shape: type[T]) -> T | None:
 
 def installed_distributions() -> list[str]:
     """The names of the installed packages' records, which tell their versions."""
-    listings = map(names_in, dict.fromkeys(import_path()))
+    # Importing setuptools puts the packages that it carries on the path.
+    folders = (folder for folder in import_path() if not folder.endswith("/_vendor"))
+    listings = map(names_in, dict.fromkeys(folders))
     return [name for names in listings for name in names if name.endswith(("-info", ".pth"))]

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from tritonpipe.model.digest import digest_bytes
 from tritonpipe.model.errors import TritonpipeError
-from tritonpipe.model.files import write_atomically
+from tritonpipe.model.files import mapped, write_atomically
 from tritonpipe.worker.rpc.messages import File
 
 T = TypeVar("T")
@@ -43,6 +43,12 @@ class Store:
         self._write(self.path(blob), file.content, mode=0o444)
         return blob
 
+    def put_file(self, path: str) -> Blob:
+        content = mapped(path)
+        blob = Blob(digest_bytes(content), "")
+        self._write(self.path(blob), content, mode=0o444)
+        return blob
+
     def get(self, blob: Blob) -> File | None:
         content = _read(self.path(blob))
         if content is None or digest_bytes(content) != blob.digest:
@@ -65,7 +71,7 @@ class Store:
     def _entry(self, section: Section, key: str) -> str:
         return f"{self.folder}/{section}/{key[0]}/{key}"
 
-    def _write(self, path: str, content: bytes, mode: int | None = None) -> None:
+    def _write(self, path: str, content: bytes | memoryview, mode: int | None = None) -> None:
         try:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             write_atomically(path, content, mode)

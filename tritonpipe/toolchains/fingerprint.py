@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tritonpipe.model.digest import digest, digest_bytes
-from tritonpipe.model.files import write_atomically
+from tritonpipe.model.files import mapped, write_atomically
 from tritonpipe.toolchains.environment import toolchain_folder
 from tritonpipe.worker.rpc.messages import SHARED_CODE, Request
 
@@ -24,7 +24,7 @@ def file_digest(path: Path) -> str:
         status = path.stat()
         if status.st_size < _LARGE_FILE_BYTES:
             return digest_bytes(path.read_bytes())
-        return _remembered(_state(str(path), status), lambda: _mapped_digest(path))
+        return _remembered(_state(str(path), status), lambda: digest_bytes(mapped(path)))
     except OSError:
         return "missing"
 
@@ -92,10 +92,3 @@ def _remembered(state: object, compute: Callable[[], str]) -> str:
         note.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(note, result.encode())
     return result
-
-
-def _mapped_digest(path: Path) -> str:
-    import mmap
-
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content:
-        return digest_bytes(memoryview(content))

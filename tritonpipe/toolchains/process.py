@@ -52,11 +52,11 @@ class Worker:
 
     def __init__(self, interpreter: Interpreter) -> None:
         self.alive = True
-        self._scratch = Path(tempfile.mkdtemp(prefix="tritonpipe-"))
-        self._log = (self._scratch / "log").open("a+b", buffering=0)
+        self.scratch = Path(tempfile.mkdtemp(prefix="tritonpipe-"))
+        self._log = (self.scratch / "log").open("a+b", buffering=0)
         self._channel, theirs = socket.socketpair()
         self._replies = self._channel.makefile("rb")
-        arguments = [str(theirs.fileno()), str(self._scratch), *interpreter.import_path]
+        arguments = [str(theirs.fileno()), str(self.scratch), *interpreter.import_path]
         with theirs:
             self._process = subprocess.Popen(
                 [interpreter.python, str(_START), *arguments],
@@ -64,7 +64,7 @@ class Worker:
                 stdout=self._log,
                 stderr=self._log,
                 pass_fds=[theirs.fileno()],
-                env=worker_environment(dict(interpreter.env), self._scratch),
+                env=worker_environment(dict(interpreter.env), self.scratch),
                 start_new_session=True,
             )
 
@@ -75,7 +75,7 @@ class Worker:
         self.close()
 
     def run(self, task: Task[Reply], answerers: Answerers | None = None) -> Answer[Reply]:
-        folder = self._scratch / "task"
+        folder = self.scratch / "task"
         started = time.monotonic()
         try:
             folder.mkdir(exist_ok=True)
@@ -101,7 +101,7 @@ class Worker:
             )
         except OSError as error:
             raise ToolchainError(
-                f"cannot use the temporary folder {self._scratch.parent}: {error.strerror}",
+                f"cannot use the temporary folder {self.scratch.parent}: {error.strerror}",
                 hint="free some space there, or set TMPDIR",
             ) from None
         finally:

@@ -7,13 +7,14 @@ import os
 import sys
 import tempfile
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
-from tritonpipe.model.installed import installed_package, is_installed
+from tritonpipe.model.installed import in_standard_library, installed_package, is_installed
 from tritonpipe.worker.rpc.messages import Observed
 
 # Nobody edits these in place, and they are large. Their versions are part of every key that counts.
@@ -31,6 +32,9 @@ _FRAMEWORKS = (
 _OWN_FOLDER = os.path.join(Path(__file__).parents[1], "")
 # These only pass on a request for the environment.
 _INTERMEDIARIES = (__name__, "os", "collections.abc", "copy")
+
+# These run programs only to describe the machine.
+_ASK_THE_MACHINE = ("platform", "ctypes.util", "uuid")
 
 _active: list[Reads] = []
 _this_thread = threading.local()
@@ -57,9 +61,13 @@ class Reads:
         self._folders: set[str] = set()
         self._variables: set[str] = set()
         self._listed_variables = self._searched_import_path = False
+        self.untracked = False
         self._copying_lines: set[tuple[str, int]] = set()
-        self._transient = (os.path.join(tempfile.gettempdir(), ""), "/proc/", "/sys/", "/dev/")
-        self._home = os.path.expanduser("~/")
+        self._transient = (os.path.join(tempfile.gettempdir(), ""), "/proc/", "/sys/")
+        self.ignored: set[str] = set()
+        """What only the import system or pytest asked about."""
+        self.listings: Counter[str] = Counter()
+        """How often Python listed each folder, for whatever reason."""
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -76,18 +84,27 @@ class Reads:
         if name := self._relevant(path):
             self._files.add(name)
 
+    def folder(self, path: Any) -> None:
+        """The names in it matter."""
+        if name := self._relevant(path):
+            self._files.add(name)
+            self._folders.add(name)
+
     def beside_and_above(self, path: str, *names: str) -> None:
         """For files that are searched for upwards, and matter wherever they appear."""
         for folder, name in itertools.product(Path(path).parents, names):
             self.file(folder / name)
 
     def observed(self) -> Observed:
+        # A name that is not text cannot be stored, and a pipe cannot be read again.
+        lost = {file for file in self._files if not _is_text(file) or _is_pipe(file)}
         return Observed(
-            tuple(filter(_is_file_or_missing, sorted(self._files))),
-            tuple(sorted(self._folders)),
+            tuple(sorted(self._files - lost)),
+            tuple(sorted(self._folders - lost)),
             tuple(sorted(self._variables)),
             self._listed_variables,
             self._searched_import_path,
+            self.untracked or bool(lost),
         )
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
@@ -98,19 +115,39 @@ class Reads:
     def on_import(self, name: str, folders: Sequence[str]) -> None:
         for folder in filter(is_users, map(os.path.abspath, folders)):
             stem = os.path.join(folder, name)
+            self.file(stem)
             self.file(stem + ".py")
             self.file(os.path.join(stem, "__init__.py"))
 
-    def on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open":
-            if arguments[2] & os.O_ACCMODE != os.O_WRONLY:
-                self.file(arguments[0])
-        elif (name := self._relevant(arguments[0] or ".")) and not _asked_by_tooling():
-            self._folders.add(name)
+    def on_open(self, path: Any, _: Any, flags: int) -> None:
+        if flags & os.O_ACCMODE != os.O_WRONLY:
+            self.file(path)
+
+    def on_listing(self, path: Any) -> None:
+        if isinstance(path, int):
+            path = os.readlink(f"/proc/self/fd/{path}")
+        if not _asked_by_tooling():
+            self.folder(path or ".")
 
     def on_stat(self, path: Any = None, *_: Any) -> None:
-        if not _asked_by_tooling():
-            self.file(path)
+        if name := self._relevant(path):
+            (self.ignored if _asked_by_tooling() else self._files).add(name)
+
+    def on_database(self, name: Any) -> None:
+        path = os.fsdecode(name).removeprefix("file:").partition("?")[0]
+        self.file(path)
+        self.file(path + "-wal")
+
+    def on_connection(self, *_: Any) -> None:
+        self.untracked = True
+
+    def on_program(self, *_: Any) -> None:
+        """It may read anything, the clock and variables included. Compilers' tools do not."""
+        self.untracked |= not is_framework(_file_calling_python())
+
+    def on_library(self, *_: Any) -> None:
+        """So may the user's own native code. An installed package's counts by its version."""
+        self.untracked |= is_users(_file_calling_python())
 
     def on_variable(self, _: Any, name: Any) -> None:
         if _line_asking_environment() not in self._copying_lines:
@@ -127,11 +164,23 @@ class Reads:
     def _relevant(self, path: Any) -> str | None:
         if not isinstance(path, (str, bytes, os.PathLike)):
             return None
-        name = os.path.abspath(os.fsdecode(path))
-        if name.startswith(self._home):
-            name = os.path.realpath(name)  # The sandbox's home holds links to the real one.
-        ignored = name.startswith(self._transient) or name.endswith(".pyc") or is_framework(name)
-        return None if ignored else name
+        # After a symbolic link, `..` does not undo the name before it.
+        name = str(Path(os.fsdecode(path)).absolute())
+        plain = os.path.normpath(name)
+        is_device = plain.startswith("/dev/") and not plain.startswith("/dev/shm/")
+        ignored = is_device or (plain + "/").startswith(self._transient) or "/__pycache__" in name
+        return None if ignored or is_framework(plain) else name
+
+
+_AUDITED: dict[str, Callable[..., None]] = {
+    "open": Reads.on_open,
+    "os.listdir": Reads.on_listing,
+    "os.scandir": Reads.on_listing,
+    "sqlite3.connect": Reads.on_database,
+    "socket.connect": Reads.on_connection,
+    "ctypes.dlopen": Reads.on_library,
+    **dict.fromkeys(("subprocess.Popen", "os.system", "os.posix_spawn"), Reads.on_program),
+}
 
 
 @cache
@@ -139,15 +188,18 @@ def _install_hooks() -> None:
     """Once for each process, since an audit hook cannot be removed."""
     sys.addaudithook(_audit)
     # None of these raises an audit event.
-    os.stat = _watched(os.stat, Reads.on_stat)
+    for name in ("stat", "lstat", "access", "readlink"):
+        setattr(os, name, _watched(getattr(os, name), Reads.on_stat))
     environ: Any = type(os.environ)
     environ.__getitem__ = _watched(environ.__getitem__, Reads.on_variable)
     environ.__iter__ = _watched(environ.__iter__, Reads.on_all_variables)
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in ("open", "os.listdir", "os.scandir"):
-        _notify(Reads.on_audit, event, arguments)
+    if _active and event in _AUDITED:
+        if _AUDITED[event] is Reads.on_listing and not isinstance(arguments[0], int):
+            _active[-1].listings[os.path.abspath(os.fsdecode(arguments[0] or "."))] += 1
+        _notify(_AUDITED[event], *arguments)
 
 
 def _notify(note: Callable[..., None], *arguments: Any) -> None:
@@ -167,15 +219,34 @@ def _watched(function: Any, note: Callable[..., None]) -> Any:
         _notify(note, *args)
         return function(*args, **kwargs)
 
-    for capability in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+    for capability in (
+        os.supports_dir_fd,
+        os.supports_fd,
+        os.supports_follow_symlinks,
+        os.supports_effective_ids,
+    ):
         if function in capability:
             capability.add(watched)
     return watched
 
 
-def _is_file_or_missing(path: str) -> bool:
-    """Reading a pipe again, to hash it, would never end."""
-    return os.path.isfile(path) or not os.path.exists(path)
+def _is_text(path: str) -> bool:
+    return os.fsencode(path).decode("utf-8", "replace") == path
+
+
+def _is_pipe(path: str) -> bool:
+    return os.path.exists(path) and Path(path).is_fifo()
+
+
+def _file_calling_python() -> str:
+    """Of the nearest caller that is outside the standard library."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__") not in _ASK_THE_MACHINE:
+        file = frame.f_code.co_filename
+        if not (file == __file__ or file.startswith("<frozen") or in_standard_library(file)):
+            break
+        frame = frame.f_back
+    return frame.f_code.co_filename
 
 
 def _line_asking_environment() -> tuple[str, int]:

@@ -84,13 +84,14 @@ class Surroundings:
     extension: str = ""
     """The package to stand in for, as `Runtime.extension` names it. It may be another target's."""
     real_torch: bool = True
+    allow_writes: bool = False
 
 
 @dataclass(frozen=True)
 class PythonRequest(Request[Ending]):
     """Each needs a worker of its own, which it leaves unfit for any other."""
 
-    code = ("worker/capture", "worker/reads.py", "worker/bundle", "worker/compile")
+    code = ("worker/capture", "worker/reads.py", "worker/writes", "worker/bundle", "worker/compile")
     is_local = True
 
     path: str

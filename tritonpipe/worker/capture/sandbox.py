@@ -21,14 +21,11 @@ from tritonpipe.worker.capture.recorder import Recorder, intercepted
 from tritonpipe.worker.capture.stops import describe, time_limit
 from tritonpipe.worker.reads import Reads
 from tritonpipe.worker.rpc.context import TaskContext
+from tritonpipe.worker.writes.guard import flush_open_files, guard_files
+from tritonpipe.worker.writes.native_reads import watching_native_code
 
-# Autotuners keep their timings under these, or under HOME. Ours are false.
-_CACHE_VARIABLES = (
-    "XDG_CACHE_HOME",
-    "FLAGGEMS_CACHE_DIR",
-    "FLAGGEMS_DB_URL",
-    "TORCHINDUCTOR_CACHE_DIR",
-)
+# Autotuners keep their timings under these. Ours are false.
+_CACHE_VARIABLES = ("XDG_CACHE_HOME", "FLAGGEMS_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR")
 _VARIABLES = {
     "CUDA_VISIBLE_DEVICES": "",
     "MPLBACKEND": "agg",
@@ -47,10 +44,13 @@ class Sandbox:
         self.launched = False
         self._task = task
         self._surroundings = surroundings = request.surroundings
+        self._scratch = tempfile.gettempdir()
+        if not surroundings.allow_writes:
+            guard_files(self._scratch)
         faulthandler.enable()
         random.seed(0)
         os.chdir(surroundings.folder)
-        _move_home()
+        _move_caches()
         os.environ.update(_VARIABLES)
         driver.install(surroundings.target, self.kernels_run)
         variables = _ChangedVariables(surroundings.variable_prefixes)
@@ -74,12 +74,14 @@ class Sandbox:
         """However the code inside ends, that is noted in `stops`."""
         sys.stderr = self._standard_error.open("w", 1, "utf-8", "backslashreplace")
         seconds = self._task.seconds - SECONDS_OF_GRACE
+        watching = watching_native_code(self.reads, self._scratch)
         try:
-            with self.reads.watching(), intercepted(self._launch), time_limit(seconds):
+            with watching, intercepted(self._launch), time_limit(seconds):
                 yield
         except BaseException as error:
             self.stop(error)
         self._recorder.flush()
+        flush_open_files()
         self._task.observed = self.reads.observed()
 
     def stop(self, error: BaseException) -> None:
@@ -132,12 +134,9 @@ class _ChangedVariables:
         return {name: os.environ[name] for name in os.environ if name.startswith(self._prefixes)}
 
 
-def _move_home() -> None:
-    """The new home links to the user's files, but to none of the hidden ones, where caches are."""
-    real, home = Path.home(), Path(tempfile.mkdtemp(prefix="home-"))
-    for entry in real.glob("[!.]*"):
-        (home / entry.name).symlink_to(entry)
-    os.environ.setdefault("HF_HOME", str(real / ".cache/huggingface"))
-    os.environ["HOME"] = str(home)
-    for name in _CACHE_VARIABLES:
-        os.environ.pop(name, None)
+def _move_caches() -> None:
+    """An autotuner that found the user's real timings would try no other config."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    os.environ.setdefault("HF_HOME", str(user_cache / "huggingface"))
+    os.environ.pop("FLAGGEMS_DB_URL", None)
+    os.environ.update({name: tempfile.mkdtemp() for name in _CACHE_VARIABLES})

@@ -111,6 +111,8 @@ class Observed:
     listed_variables: bool = False
     """Whether it went through the whole environment, so that a new variable may matter."""
     searched_import_path: bool = False
+    untracked: bool = False
+    """Whether it had an input that cannot be checked again, such as another program's output."""
 
 
 @dataclass(frozen=True)
