@@ -33,7 +33,7 @@ class Judge:
         if job.kernel.launches_run is not None:
             metrics["launches_run"] = job.kernel.launches_run
         findings = [
-            *job.kernel.notes,
+            *(_placed(note, job) for note in job.kernel.notes),
             *(_placed(finding, job) for record in records for finding in record.findings),
             *(
                 _compile_error(stage, job)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from tritonpipe.worker.capture.messages import Stop
 
 _MOST_LINES = 8
 _MOST_OUTPUT = 20_000
+_PYTESTS_ASIDES = re.compile(r"^\+ +(where|and) .*<(built-in|function|module|bound) |^Use -v")
 _NOT_THE_TESTS_FAULT = ("import", "triton", "absent", "processes")
 
 
@@ -122,5 +124,6 @@ class RunningTest:
 
 def _further_lines(error: BaseException) -> list[str]:
     """A message's first line is in the finding's own."""
-    lines = [line.strip() for line in str(error).strip().splitlines()[1:] if line.strip()]
+    lines = [line.strip() for line in str(error).strip().splitlines()[1:]]
+    lines = [line for line in lines if line and not _PYTESTS_ASIDES.search(line)]
     return [line if len(line) <= 200 else f"{line[:200]}..." for line in lines[:_MOST_LINES]]
