@@ -133,3 +133,25 @@ def test_each_file_in_a_list_of_paths_counts_by_its_content(project, session):
     assert ran(project.job(session, until=("frontend",))) == {
         "frontend": "TRITON_EXTRA_PATHS changed"
     }
+
+
+@pytest.mark.parametrize("where", ["pipeline", "shell", "PATH"])
+def test_a_ptxas_named_by_a_relative_path_is_the_one_that_runs(
+    project, session, monkeypatch, where
+):
+    real = Path(pinned("triton").folder, "backends/nvidia/bin/ptxas")
+    script = f'#!/bin/sh\n[ "$1" = --version ] && exec {real} --version\nexit 3'
+    ptxas = write(project.folder / "tools" / "own-ptxas", script)
+    ptxas.chmod(0o755)
+    project.pipeline["targets"] = ["cuda:80"]
+    if where == "pipeline":
+        project.pipeline["env"] = {"TRITON_PTXAS_PATH": "tools/own-ptxas"}
+    elif where == "shell":
+        monkeypatch.chdir(ptxas.parent)
+        monkeypatch.setenv("TRITON_PTXAS_PATH", "./own-ptxas")
+    else:
+        monkeypatch.setenv("PATH", str(ptxas.parent), prepend=":")
+        monkeypatch.setenv("TRITON_PTXAS_PATH", "own-ptxas")
+    assert "error code 3" in project.job(session).stage("cubin").failure.message
+    write(ptxas, script.replace("exit 3", "exit 4"))
+    assert "error code 4" in project.job(session).stage("cubin").failure.message

@@ -9,6 +9,7 @@ from tritonpipe.config.pipeline import Entry
 from tritonpipe.config.schema import KernelSection, Word
 from tritonpipe.model.errors import InputError, did_you_mean
 from tritonpipe.model.location import Location
+from tritonpipe.toolchains.environment import with_absolute_paths
 
 
 def entry_from(section: KernelSection, document: Document, path: KeyPath) -> Entry:
@@ -34,7 +35,7 @@ def entry_from(section: KernelSection, document: Document, path: KeyPath) -> Ent
         omitted_launches=section.omitted_launches,
         matrix=section.matrix,
         exclude=tuple(section.exclude),
-        env=variables(section.env),
+        env=variables(section.env, folder),
         targets=target_patterns(section.targets, keys.get("targets")),
         declared=declared,
         keys=keys,
@@ -67,11 +68,12 @@ def is_pattern(text: str) -> bool:
     return text in BACKENDS or any(character in text for character in "*?[")
 
 
-def variables(written: dict[str, Word]) -> dict[str, str]:
+def variables(written: dict[str, Word], folder: str) -> dict[str, str]:
     """Triton reads `1` and `0` as true and false."""
-    return {
+    texts = {
         name: str(int(word) if isinstance(word, bool) else word) for name, word in written.items()
     }
+    return with_absolute_paths(texts, folder)
 
 
 def as_text(word: Word) -> str:

@@ -115,7 +115,7 @@ def _assemble(files: list[_File], targets: list[Target]) -> Pipeline:
         for name in content.budgets.keys() - metrics().keys():
             raise unknown("key", name, sorted(metrics()), document.place("budgets", name))
         budgets.update(content.budgets.items())
-        env.update(variables(content.env))
+        env.update(variables(content.env, os.path.dirname(document.file)))
     return Pipeline(
         stages=_graphs(files, targets),
         kernels=_entries(_last_with(files, "kernels")),

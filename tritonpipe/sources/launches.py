@@ -14,7 +14,7 @@ from tritonpipe.model.launch import largest
 from tritonpipe.model.location import Location
 from tritonpipe.model.testing import TestResult
 from tritonpipe.sources.keywords import misspellings
-from tritonpipe.toolchains.environment import steers_compiler
+from tritonpipe.toolchains.environment import steers_compiler, with_absolute_paths
 from tritonpipe.worker.capture.launch_log import LaunchLog
 from tritonpipe.worker.capture.messages import Emulated, JournalEntry, Variant
 
@@ -84,6 +84,7 @@ def kernel_of(variant: Variant, bundle: Bundle) -> Kernel:
     # A call that only compiles has no grid, and counts only if there is no other.
     launches = [launch for launch in variant.launches if launch.grid] or variant.launches
     main = largest(launches)
+    env = {name: value for name, value in variant.env.items() if steers_compiler(name)}
     return Kernel(
         name=bundle.name,
         location=location,
@@ -96,7 +97,7 @@ def kernel_of(variant: Variant, bundle: Bundle) -> Kernel:
         grid=main.grid,
         launches=tuple(map(StatedLaunch.of, launches)),
         omitted_launches=variant.omitted_launches,
-        env={name: value for name, value in variant.env.items() if steers_compiler(name)},
+        env=with_absolute_paths(env),
         notes=tuple(misspellings(list(variant.options), bundle, main.site or location)),
         recorded=True,
     )

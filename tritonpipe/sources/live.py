@@ -7,6 +7,7 @@ from tritonpipe.model.bundle import ArgumentType
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
+from tritonpipe.toolchains.environment import with_absolute_paths
 
 
 def kernel_of(
@@ -46,7 +47,7 @@ def kernel_of(
         grid=None if grid is None else listed(grid),
         matrix=cells,
         exclude=excluded,
-        env=dict(env or {}),
+        env=with_absolute_paths(env or {}),
         targets=listed(targets),
     )
 

@@ -1,6 +1,8 @@
 """Every environment variable that tritonpipe reads or passes on."""
 
 import os
+import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 import platformdirs
@@ -37,11 +39,32 @@ _MALLOC_SETTINGS = ":".join(
 
 def compiler_variables() -> dict[str, str]:
     """The variables of this process that steer a compiler."""
-    return {name: value for name, value in os.environ.items() if steers_compiler(name)}
+    steering = {name: value for name, value in os.environ.items() if steers_compiler(name)}
+    return with_absolute_paths(steering)
 
 
 def steers_compiler(name: str) -> bool:
     return name.startswith(COMPILER_PREFIXES) and name not in _WITHHELD
+
+
+def names_paths(name: str) -> bool:
+    return name.endswith(("_PATH", "_PATHS"))
+
+
+def with_absolute_paths(variables: Mapping[str, str], folder: str = ".") -> dict[str, str]:
+    """A worker has a folder of its own, and Triton silently ignores a tool that it cannot find."""
+    return {
+        name: os.pathsep.join(_located(path, folder) for path in value.split(os.pathsep))
+        if steers_compiler(name) and names_paths(name)
+        else value
+        for name, value in variables.items()
+    }
+
+
+def _located(written: str, folder: str) -> str:
+    """A bare name may be that of a program on PATH."""
+    path = (os.sep not in written and shutil.which(written)) or os.path.join(folder, written)
+    return os.path.abspath(path) if written and os.path.exists(path) else written
 
 
 def worker_environment(variables: dict[str, str], scratch: Path) -> dict[str, str]:

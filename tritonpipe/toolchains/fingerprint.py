@@ -9,7 +9,7 @@ from typing import Any
 
 from tritonpipe.model.digest import digest, digest_bytes
 from tritonpipe.model.files import mapped, write_atomically
-from tritonpipe.toolchains.environment import toolchain_folder
+from tritonpipe.toolchains.environment import names_paths, toolchain_folder
 from tritonpipe.worker.rpc.messages import SHARED_CODE, Request
 
 PACKAGE_FOLDER = Path(__file__).parent.parent
@@ -48,9 +48,7 @@ def code_digest(request: Request[Any]) -> str:
 def variables_with_content(env: Mapping[str, str]) -> dict[str, object]:
     """A variable such as `TRITON_PTXAS_PATH` or `TRITON_PLUGIN_PATHS` stands for its files."""
     return {
-        name: [value, *map(_path_digest, value.split(os.pathsep))]
-        if name.endswith(("_PATH", "_PATHS"))
-        else value
+        name: [value, *map(_path_digest, value.split(os.pathsep))] if names_paths(name) else value
         for name, value in env.items()
     }
 
