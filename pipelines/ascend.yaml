@@ -21,7 +21,7 @@ stages:
   locked-atomic: {uses: locked-atomic, needs: hivm}
   multi-buffer-disabled: {uses: multi-buffer-disabled, needs: hivm}
   scalarized-loop: {uses: scalarized-loop, needs: hivm}
-  ub-overflow: {uses: ub-overflow, needs: hivm}
+  ub-overflow: {uses: ub-overflow, needs: [hivm, ttir]}
   unaligned-access: {uses: unaligned-access, needs: hivm}
   unlocked-masked-store: {uses: unlocked-masked-store, needs: hivm}
   unsupported: {uses: unsupported, needs: [frontend, ttir, ttadapter, hivm]}

@@ -12,9 +12,12 @@ stages:
   cubin: {uses: triton.cubin, needs: ptx}
 
   discrete-access: {uses: discrete-access, needs: ttgir}
+  grid-limit: {uses: grid-limit, needs: [llir, cubin]}
   register-spill: {uses: register-spill, needs: cubin}
   scalarized-loop: {uses: scalarized-loop, needs: ttgir}
   shared-memory-overflow: {uses: shared-memory-overflow, needs: [llir, ttgir]}
+  tensor-memory-overflow: {uses: tensor-memory-overflow, needs: [llir, ttgir]}
+  thread-limit: {uses: thread-limit, needs: [llir, cubin]}
   unaligned-access: {uses: unaligned-access, needs: ttgir}
 
   cast-chain: {uses: cast-chain, needs: frontend}

@@ -12,9 +12,11 @@ stages:
   hsaco: {uses: triton.hsaco, needs: amdgcn}
 
   discrete-access: {uses: discrete-access, needs: ttgir}
+  grid-limit: {uses: grid-limit, needs: [llir, amdgcn]}
   register-spill: {uses: register-spill, needs: amdgcn}
   scalarized-loop: {uses: scalarized-loop, needs: ttgir}
   shared-memory-overflow: {uses: shared-memory-overflow, needs: [llir, ttgir]}
+  thread-limit: {uses: thread-limit, needs: [llir, amdgcn]}
   unaligned-access: {uses: unaligned-access, needs: ttgir}
 
   cast-chain: {uses: cast-chain, needs: frontend}

@@ -55,7 +55,8 @@ class CubeAlignment(Pass):
             largest.site,
             f"this {largest.verb} moves rows of {tile.row_bytes} bytes, and Ascend advises "
             f"multiples of {_ADVISED_BYTES} in a kernel that uses cube and vector cores",
-            help=f"try a last axis of {_ADVISED_BYTES // tile.element_bytes} elements, if it fits",
+            help=f"try a last axis of {_ADVISED_BYTES // tile.element_bytes} elements, if it fits "
+            "and the tensor's rows are that long, with the grid or the loop's step to match",
             data={"row_bytes": tile.row_bytes, "shape": list(tile.shape), "dtype": tile.element},
             related=[
                 Related(place, f"rows of {block.row_bytes} bytes")

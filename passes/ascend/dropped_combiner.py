@@ -102,7 +102,8 @@ class DroppedCombiner(Pass):
             reduce,
             f"this reduce compiles to a plain {kind}, which is not what its combiner computes",
             details=[f"the combiner has {', '.join(names)} in ttadapter; HIVM has only the {kind}"],
-            help="do the element-wise work before or after `tl.sum`, `tl.max` or `tl.min`",
+            help="do the element-wise work before or after `tl.sum`, `tl.max` or `tl.min`; if it "
+            "cannot be taken out, use the last element of a `tl.associative_scan`",
             data={"compiled_as": kind, "dropped": names},
             related=[Related(place, "this is left out")] if place else [],
             caret="reduce",

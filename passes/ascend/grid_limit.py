@@ -3,12 +3,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir import Value, attribute, constant, next_power_of_two, producer, size, users
-from tritonpipe.ir.ascend import MAX_PROGRAMS, loops_over_programs
+from tritonpipe.analysis import Finding, Launch, Pass, Related, Unit
+from tritonpipe.ir import blocks, next_power_of_two, size
+from tritonpipe.ir.ascend import ALL_BLOCKS_ADVICE, loops_over_programs
 
-_CASTS = ("arith.extsi", "arith.extui")
-_ALL_BLOCKS = "set TRITON_ALL_BLOCKS_PARALLEL=1"
+_MAX_RELATED = 4
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,7 @@ class _Block:
     """The least power of two with which the grid is small enough."""
     names: list[str]
     """The constexprs that have its value."""
+    is_masked: bool
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class GridLimit(Pass):
 
     ## What it finds
 
-    A launch where the product of the grid's axes is past 65535 or is 0. The finding gives the
-    least block that works, and its name where one constexpr multiplies `tl.program_id`. A large
+    Any launch where the product of the grid's axes is past 65535 or is 0. Where the grid steps by
+    a block whose size is free to change, the finding gives the least that works. A large
     grid is not reported under `TRITON_ALL_BLOCKS_PARALLEL=1`, or with the compiler's
     `enable-auto-blockify-loop` flag.
 
@@ -47,7 +47,10 @@ class GridLimit(Pass):
     ## Fix
 
     Raise the block to `triton.next_power_of_2(triton.cdiv(n, 65535))`, and loop over sub-blocks
-    if that overflows UB. Or set `TRITON_ALL_BLOCKS_PARALLEL=1`. Skip the launch of an empty grid.
+    if that overflows UB. Skip the launch of an empty grid.
+
+    `TRITON_ALL_BLOCKS_PARALLEL=1` lifts the limit, but changes the order in which programs run. A
+    kernel whose programs wait for one another can then deadlock.
     """
 
     name = "grid-limit"
@@ -56,45 +59,57 @@ class GridLimit(Pass):
     targets = ("ascend",)
 
     def run(self, unit: Unit) -> Iterator[Finding]:
-        if (grid := unit.grid) is None:
+        limit = unit.target.chip.max_programs or 0
+        any_size = loops_over_programs(unit.inputs[1].files, unit.env)
+        refused = [
+            launch
+            for launch in unit.launches
+            if launch.grid
+            and (min(launch.grid) <= 0 or (math.prod(launch.grid) > limit and not any_size))
+        ]
+        if not refused:
             return
-        programs = math.prod(grid)
-        data: dict[str, Any] = {"grid": list(grid), "programs": programs, "limit": MAX_PROGRAMS}
-        if min(grid, default=1) <= 0:
+        refused.sort(key=lambda launch: -(launch.programs or 0))
+        sites = {launch.site: launch for launch in reversed(refused)}
+        related = [
+            Related(site, f"launched here with the grid {launch.grid}")
+            for site, launch in reversed(sites.items())
+            if site
+        ][:_MAX_RELATED]
+        launch = refused[0]
+        grid, programs = launch.grid or (), launch.programs or 0
+        data: dict[str, Any] = {"grid": list(grid), "programs": programs, "limit": limit}
+        if min(grid) <= 0:
             message = f"the grid {grid} has no programs, and Ascend refuses to launch it"
             advice = "skip the launch when there is nothing to do"
-            yield self.finding(unit.definition, message, help=advice, data=data)
-        elif programs > MAX_PROGRAMS and not loops_over_programs(unit.inputs[1].files, unit.env):
-            block = _block_to_raise(unit, grid)
-            data["least_block"] = block.least if block else None
-            data["block"] = block.names[0] if block and len(block.names) == 1 else None
-            yield self.finding(
-                unit.definition,
-                f"the grid {grid} has {programs} programs, "
-                f"and Ascend launches at most {MAX_PROGRAMS}",
-                help=_advice(block, programs),
-                details=_ub_forecast(unit, block) if block else (),
-                data=data,
-            )
+            yield self.finding(unit.definition, message, help=advice, data=data, related=related)
+            return
+        block = _block_to_raise(unit, launch, limit)
+        data["least_block"] = block.least if block else None
+        data["block"] = block.names[0] if block and len(block.names) == 1 else None
+        yield self.finding(
+            unit.definition,
+            f"the grid {grid} has {programs} programs, and Ascend launches at most {limit}",
+            help=f"{_advice(block, math.ceil(programs / limit))}; or {ALL_BLOCKS_ADVICE}",
+            details=_ub_forecast(unit, block) if block else (),
+            data=data,
+            related=related,
+        )
 
 
-def _advice(block: _Block | None, programs: int) -> str:
+def _advice(block: _Block | None, share: int) -> str:
     if block is None:
-        share = math.ceil(programs / MAX_PROGRAMS)
-        return f"have each program loop over the work of {share} or more, or {_ALL_BLOCKS}"
+        return f"have each program loop over the work of {share} or more"
     name = " or ".join(block.names) or "the block"
-    return f"raise {name} from {block.size} to at least {block.least}, or {_ALL_BLOCKS}"
+    mask = "" if block.is_masked else ", and mask the last block"
+    return f"raise {name} from {block.size} to at least {block.least}, with a grid to match{mask}"
 
 
 def _ub_forecast(unit: Unit, block: _Block) -> list[str]:
-    """A warning if the larger block would overflow UB.
-
-    Buffers grow with the block only where it is also the length of a range.
-    """
+    """A warning if the larger block would overflow UB."""
     metrics = unit.inputs[1].metrics
-    lengths = {op.result.type.shape[0] for op in unit.module.walk("tt.make_range")}
     needed = metrics.get("ub_bytes", 0) * block.least // block.size
-    if block.size not in lengths or needed <= metrics.get("ub_limit_bytes", 0):
+    if needed <= metrics.get("ub_limit_bytes", 0):
         return []
     return [
         f"in proportion, a block of {block.least} would take {size(needed)} of UB, which has "
@@ -102,62 +117,26 @@ def _ub_forecast(unit: Unit, block: _Block) -> list[str]:
     ]
 
 
-def _block_to_raise(unit: Unit, grid: tuple[int, ...]) -> _Block | None:
+def _block_to_raise(unit: Unit, launch: Launch, limit: int) -> _Block | None:
     """The block of the longest axis that, alone, can bring the grid within the limit."""
+    grid = launch.grid or ()
+    free = [block for block in unit.module.analysis(blocks) if block.is_free]
     for axis in sorted(range(len(grid)), key=lambda axis: -grid[axis]):
-        allowed = MAX_PROGRAMS // (math.prod(grid) // grid[axis])
-        factors = _program_id_factors(unit, axis)
-        steps = [factor for factor in factors if _may_be_block(unit, grid[axis], factor)]
-        steps = steps or _blocks_in_grid(unit, grid[axis])
-        if allowed and steps:
-            step = max(steps, key=lambda candidate: bool(_constexprs_equal_to(unit, candidate)))
-            least = next_power_of_two(math.ceil(grid[axis] * step / allowed))
-            return _Block(step, least, _constexprs_equal_to(unit, step))
+        allowed = limit // (math.prod(grid) // grid[axis])
+        for block in free:
+            size = block.length
+            if allowed and axis in block.grid_axes and _may_be_block(launch, grid[axis], size):
+                least = next_power_of_two(math.ceil(grid[axis] * size / allowed))
+                values = unit.constexprs.items()
+                names = [name for name, value in values if type(value) is int and value == size]
+                return _Block(size, least, names, block.is_masked)
     return None
 
 
-def _program_id_factors(unit: Unit, axis: int) -> Iterator[int]:
-    """The constants that this axis's program id is multiplied by."""
-    if not unit.inputs[0].files:
-        return
-    for op in unit.module.walk("tt.get_program_id"):
-        if getattr(attribute(op, "axis"), "value", None) == axis:
-            yield from _multipliers(op.result)
-
-
-def _multipliers(value: Value) -> Iterator[int]:
-    for op in users(value):
-        if op.name in _CASTS:
-            yield from _multipliers(op.result)
-        elif op.name == "arith.muli":
-            factors = map(_integer, op.operands)
-            yield from (factor for factor in factors if factor > 0)
-
-
-def _integer(value: Value) -> int:
-    """A constant's value, or else 0. The frontend leaves the casts of constants unfolded."""
-    op = producer(value)
-    if op is not None and op.name in _CASTS:
-        return _integer(op.operands[0])
-    return int(constant(value) or 0)
-
-
-def _may_be_block(unit: Unit, programs: int, step: int) -> bool:
+def _may_be_block(launch: Launch, programs: int, step: int) -> bool:
     """False where the grid is a count of rows, so that `step` is a row's length, not a block."""
-    return programs not in unit.args.values() or _counts_blocks(unit, programs, step)
-
-
-def _blocks_in_grid(unit: Unit, programs: int) -> list[int]:
-    """The constexprs that the grid was divided by. For IR that shows no product."""
-    values = (value for value in unit.constexprs.values() if type(value) is int and value > 1)
-    return [value for value in values if _counts_blocks(unit, programs, value)]
-
-
-def _counts_blocks(unit: Unit, programs: int, step: int) -> bool:
-    """Whether `programs` is `cdiv(argument, step)` for some argument."""
-    sizes = (value for value in unit.args.values() if isinstance(value, int))
-    return any(math.ceil(extent / step) == programs for extent in sizes)
-
-
-def _constexprs_equal_to(unit: Unit, step: int) -> list[str]:
-    return [name for name, value in unit.constexprs.items() if type(value) is int and value == step]
+    sizes = [value for value in launch.args.values() if isinstance(value, int)]
+    if any(math.ceil(extent / step) == programs for extent in sizes):
+        return True
+    row_lengths = {tensor.shape[-1] for tensor in launch.tensors.values() if len(tensor.shape) > 1}
+    return programs not in sizes and step not in row_lengths

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.ascend import MAX_PROGRAMS, cores, loops_over_programs
+from tritonpipe.ir.ascend import ALL_BLOCKS_ADVICE, cores, loops_over_programs
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,13 @@ class GridOccupancy(Pass):
             message = f"this grid uses {programs} of the chip's {available}"
             advice = f"if there is enough work, split it over {chip.count} programs"
         # Past the limit the launch fails, and grid-limit reports that.
-        elif batches > 1 and programs <= MAX_PROGRAMS:
+        elif batches > 1 and programs <= (unit.target.chip.max_programs or programs):
             if loops_over_programs(unit.inputs[0].files, unit.env):
                 return
             message = f"{programs} programs run in {batches} batches on the chip's {available}"
             advice = (
                 f"launch {chip.count} programs and loop over the blocks inside each, "
-                "or set TRITON_ALL_BLOCKS_PARALLEL=1"
+                f"or {ALL_BLOCKS_ADVICE}"
             )
         else:
             return

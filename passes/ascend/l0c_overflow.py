@@ -29,7 +29,7 @@ class L0cOverflow(Pass):
 
     ## Fix
 
-    Make the M or N block smaller. The K block makes no difference.
+    Make the M or N block smaller, and the grid larger to match. The K block makes no difference.
     """
 
     name = "l0c-overflow"
@@ -44,7 +44,8 @@ class L0cOverflow(Pass):
                 unit.definition,
                 overflow.message,
                 help=f"L0C holds the results of tl.dot, {overflow.space.limit_bytes // 4} elements "
-                f"in all: make M x N {overflow.factor}x smaller",
+                f"in all: make M x N {overflow.factor}x smaller, "
+                "with more programs or a loop to cover the whole result",
                 details=overflow.details,
                 data=overflow.data,
                 related=overflow.related,

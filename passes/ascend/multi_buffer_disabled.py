@@ -47,7 +47,7 @@ class MultiBufferDisabled(Pass):
         yield self.finding(
             unit.definition,
             "this kernel fits only without double buffering, so loads and compute take turns",
-            help="make the loop's block smaller until two copies fit, "
+            help="make the loop's block and its step smaller until two copies fit, "
             "or launch with multibuffer=False to accept it",
             details=[
                 f"with one copy of each buffer it takes {size(fullest.peak_bytes)} "

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
+from tritonpipe.ir import blocks
 from tritonpipe.ir.ascend import Overflow
 
 
@@ -30,8 +31,9 @@ class UbOverflow(Pass):
 
     ## Fix
 
-    Make the block smaller. If the grid then gets too large, keep the block and loop over parts
-    of it:
+    Where the grid steps by the block, make the block smaller and the grid larger. Where the block
+    has to cover a row, as in a softmax, or the grid would get too large, keep the block and loop
+    over parts of it:
 
     ```python
     for start in range(0, BLOCK, SUB_BLOCK):
@@ -42,7 +44,7 @@ class UbOverflow(Pass):
     """
 
     name = "ub-overflow"
-    reads = "hivm"
+    reads = ("hivm", "ttir?")
     severity = "error"
     targets = ("ascend",)
     explains_failure = True
@@ -52,18 +54,40 @@ class UbOverflow(Pass):
             yield self.finding(
                 unit.definition,
                 overflow.message,
-                help=_advice(overflow),
+                help=_advice(overflow, unit),
                 details=overflow.details,
                 data=overflow.data,
                 related=overflow.related,
             )
 
 
-def _advice(overflow: Overflow) -> str:
-    shrink = f"make the block {overflow.factor}x smaller, or loop over sub-blocks of that size"
+def _advice(overflow: Overflow, unit: Unit) -> str:
+    shrink = _shrinking(overflow.factor, unit)
     if overflow.space.peak_bytes - overflow.padding_bytes > overflow.space.limit_bytes:
         return shrink
     return (
-        "the data would fit without its padding: make the last axis of the padded accesses "
-        f"contiguous and a multiple of 32 bytes. Otherwise {shrink}"
+        "the data would fit without its padding: lay out the tensors of the padded accesses so "
+        f"that their last axis is contiguous and a multiple of 32 bytes. Otherwise {shrink}"
+    )
+
+
+def _shrinking(factor: int, unit: Unit) -> str:
+    """A smaller block is advised only where something is seen to step by it."""
+    ttir = [given for given in unit.inputs[1:] if "ir" in given.files]
+    found = ttir[0].module.analysis(blocks) if ttir else []
+    largest = [block for block in found if block.elements == found[0].elements]
+    if block := next((one for one in largest if one.is_free and one.length >= factor), None):
+        values = unit.constexprs.items()
+        names = [name for name, value in values if type(value) is int and value == block.length]
+        name = f" ({names[0]})" if len(names) == 1 else ""
+        return (
+            f"make the block {factor}x smaller{name}, with the grid or the loop's step to match, "
+            "or loop over sub-blocks of that size"
+        )
+    if not largest:
+        return f"loop over sub-blocks that are {factor}x smaller"
+    length = largest[0].length
+    return (
+        f"loop over the row in parts of at most {max(length // factor, 1)} elements, with one loop "
+        f"for each reduction and one to write: the block of {length} has to cover its whole row"
     )

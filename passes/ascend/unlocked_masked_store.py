@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir.ascend import Transfer, gm_transfers, provenance
+from tritonpipe.ir.ascend import Transfer, gm_transfers, locked_operations, provenance
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ class UnlockedMaskedStore(Pass):
         # The load that the compiler adds has the store's own location, which no user's load has.
         moves = unit.module.analysis(gm_transfers)
         loaded = {(provenance(move.op), move.gm_views[-1]) for move in moves if move.verb == "load"}
-        for store in (move for move in moves if move.verb == "store"):
+        locked = {op for held in unit.module.analysis(locked_operations).values() for op in held}
+        for store in (move for move in moves if move.verb == "store" and move.op not in locked):
             place = provenance(store.op)
             if place and (place, store.gm_views[-1]) in loaded:
                 yield self._report(store)
@@ -64,8 +65,8 @@ class UnlockedMaskedStore(Pass):
                 "stores all of it",
                 "that can undo another program's store, or reach past the end of the tensor",
             ],
-            help="keep only ranges such as `r < n` in the mask and choose values with `tl.where`; "
-            "if programs share the block, use `tl.atomic_add`",
+            help="keep only ranges such as `r < n` in the mask, load the old values, and choose "
+            "with `tl.where`; if programs share the block, zero it first and use `tl.atomic_add`",
             data={"shape": list(store.tile.shape), "dtype": store.tile.element},
             cost=store.tile.elements,
             caret="store",

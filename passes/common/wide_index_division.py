@@ -15,6 +15,7 @@ from tritonpipe.ir import (
     shape,
     user_location,
 )
+from tritonpipe.ir.ascend import ASCEND_910
 
 _DIVISIONS = {"arith.divsi": "//", "arith.divui": "//", "arith.remsi": "%", "arith.remui": "%"}
 
@@ -46,6 +47,7 @@ class WideIndexDivision(Pass):
 
     If the indices stay below 2**31, divide in i32 and widen only what is multiplied by a stride.
     If they do not, give each program a row, so that the division is of scalars or not needed.
+    On Ascend 910B the bound is 2**24, as `inexact-division` explains.
 
     ```python
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
@@ -65,9 +67,11 @@ class WideIndexDivision(Pass):
                 continue
             source = unit.module.analysis(_sources_of_width)[division]
             if not _is_data(source) or division in unit.module.analysis(_in_addresses):
-                yield self._report(division, source)
+                yield self._report(division, source, unit)
 
-    def _report(self, division: Node, source: Node) -> Finding:
+    def _report(self, division: Node, source: Node, unit: Unit) -> Finding:
+        # Ascend divides i32 tensors in fp32.
+        bits = 24 if unit.target.matches(ASCEND_910) else 31
         operator, elements = _DIVISIONS[division.kind], division.type.elements
         place = user_location(source.op)
         if source.is_argument or source.is_loaded:
@@ -78,7 +82,7 @@ class WideIndexDivision(Pass):
             division.op,
             f"this `{operator}` divides {elements} indices in i64",
             details=[why],
-            help="if they stay below 2**31, divide in i32 and cast the result to tl.int64",
+            help=f"if they stay below 2**{bits}, divide in i32 and cast the result to tl.int64",
             data={"operator": operator, "elements": elements, "divisor": _divisor(division)},
             cause=Related(place, why) if place else None,
             cost=elements * estimated_runs(division.op),

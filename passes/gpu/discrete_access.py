@@ -15,13 +15,15 @@ from tritonpipe.ir.gpu import (
 )
 
 _ROWS = "give the block an axis that is contiguous in memory, or store the tensor transposed"
+_INHERENT = "if single elements are the algorithm, add `# tritonpipe: ignore[discrete-access]`"
 _HELP = {
-    "gather": "gather whole rows rather than elements, or sort the indices",
-    "scatter": "scatter whole rows rather than elements, or sort the indices",
+    "gather": f"gather whole rows rather than elements; {_INHERENT}",
+    "scatter": f"scatter whole rows rather than elements; {_INHERENT}",
     "uneven": _ROWS,
     "strided": _ROWS,
     "short-rows": "take more of each row, or store these columns in a tensor of their own",
-    "interleaved": "access the whole contiguous range, with `tl.split` or `tl.join` on a last axis",
+    "interleaved": "if the program uses both halves, access the whole contiguous range, "
+    "with `tl.split` or `tl.join` on a last axis",
     "unknown-stride": f"if it is always 1, say so (`:1` in a signature); otherwise {_ROWS}",
 }
 
@@ -108,7 +110,8 @@ class DiscreteAccess(Pass):
         if hidden and row == 1:
             details.append(f"axis {hidden[0]} is mostly contiguous, but Triton cannot prove it")
             advice = (
-                f"guard axis {hidden[0]} with a mask, not a clamp or a `%` by an unaligned size"
+                f"if a clamp or a `%` only keeps the tail in bounds, guard axis {hidden[0]} "
+                "with a mask instead"
             )
         cause = step.cause.origin if step.cause else None
         spreader = None

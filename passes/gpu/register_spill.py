@@ -50,7 +50,7 @@ class RegisterSpill(Pass):
         if not spilled or spilled < self.min_bytes:
             return
         registers, warps = metrics["registers"], unit.option("num_warps")
-        remedies = ["use smaller blocks"]
+        remedies = ["use smaller blocks with more programs or a loop to cover the same data"]
         if warps and warps < _MOST_WARPS:
             remedies.append(f"raise num_warps from {warps}")
         if cap := unit.option("maxnreg"):

@@ -12,7 +12,7 @@ from support.sample_reports import write_source
 
 from tritonpipe.backends import syntax_of
 from tritonpipe.config.load import load_pipeline
-from tritonpipe.ir.ascend.chip import MAX_PROGRAMS
+from tritonpipe.ir.ascend import MAX_PROGRAMS
 from tritonpipe.model.result import Report
 from tritonpipe.report.html import contents
 from tritonpipe.report.line_map import source_lines

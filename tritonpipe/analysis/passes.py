@@ -21,7 +21,10 @@ class Pass(ABC):
     name: ClassVar[str]
     """Kebab-case. It is the rule's name too."""
     reads: ClassVar[str | tuple[str, ...]]
-    """The kind of artifact that each of its inputs is. `"cubin|amdgcn"` takes either."""
+    """The kind of artifact that each of its inputs is. `"cubin|amdgcn"` takes either.
+
+    A pipeline may leave out the last ones if they end in `?`.
+    """
     severity: ClassVar[Severity] = "warning"
     targets: ClassVar[tuple[str, ...]] = ()
     """Patterns for the chips on which the rule holds. Empty means all."""

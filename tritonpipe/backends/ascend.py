@@ -16,7 +16,7 @@ from tritonpipe.backends.contract import (
 )
 from tritonpipe.backends.triton import FIRST_STAGES, MLIR, TTIR, TritonStage
 from tritonpipe.model.bundle import Value
-from tritonpipe.model.target import Chip, Target, TritonTarget
+from tritonpipe.model.target import MAX_PROGRAMS, Chip, Target, TritonTarget
 from tritonpipe.toolchains.distribution import Distribution
 from tritonpipe.toolchains.fingerprint import file_digest
 from tritonpipe.toolchains.toolchain import Toolchain
@@ -84,8 +84,6 @@ _CHIPS = {
     for cores, models in by_cores.items()
     for model in models.split()
 }
-# The runtime holds the product of the grid's axes, its `coreDim`, in 16 bits.
-_MAX_PROGRAMS = 65535
 # CUDA code that is checked for Ascend takes its path for an A100, which needs no TMA.
 _CAPABILITY = (8, 0)
 
@@ -153,6 +151,9 @@ class Ascend(Backend):
     runtime = Runtime(device="npu", extension="torch_npu", heeds_all_annotations=False)
     launch_options = ("multibuffer", "unit_flag", "sync_solver", "compile_mode", "enable_vf_fusion")
     recorded_options = ("multibuffer",)
+    # Whatever fails after the frontend is an MLIRCompilationError.
+    autotuner_skips_kinds = (TTIR.name, TTADAPTER.name, HIVM.name, NPUBIN.name)
+    takes_callable_constexprs = False
     optional_programs = (
         OptionalProgram(
             "hivmc", "Ascend, from HIVM to a binary", "npubin is skipped. It comes only with CANN."
@@ -163,7 +164,7 @@ class Ascend(Backend):
         if (known := _CHIPS.get(re.sub("^(npu|ascend):(ascend)?", "ascend", text))) is None:
             return None
         name, cores = known
-        chip = Chip(name, cores, _CAPABILITY, vector_cores=2 * cores, max_programs=_MAX_PROGRAMS)
+        chip = Chip(name, cores, _CAPABILITY, vector_cores=2 * cores, max_programs=MAX_PROGRAMS)
         return Target(self.name, name, name, TritonTarget("npu", name, 0), chip)
 
     def emulated_kinds(self, target: Target) -> Sequence[str]:

@@ -137,6 +137,12 @@ class Backend(ABC):
     """Of the options that `fix` may tune."""
     inductor_asserts: ClassVar[bool] = False
     """Whether TorchInductor compiles its kernels with `debug`, to keep their asserts."""
+    autotuner_skips_kinds: ClassVar[Sequence[str]] = ()
+    """Triton's autotuner goes on to the next config when a stage that makes one of these fails."""
+    autotuner_skips_rules: ClassVar[Sequence[str]] = ()
+    """And when a launch is refused as one of these rules finds."""
+    takes_callable_constexprs: ClassVar[bool] = True
+    """Whether its JIT lets a launch pass a function, or a value in `tl.constexpr`."""
     optional_programs: ClassVar[Sequence[OptionalProgram]] = ()
 
     @abstractmethod

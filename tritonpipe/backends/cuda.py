@@ -31,6 +31,7 @@ _CHIPS = {
     "*": Gpu("NVIDIA GPU", 80, None),
 }
 _TENSOR_MEMORY_COLUMNS = {"100": 512, "101": 512, "103": 512, "107": 576, "110": 512}
+_CORE_THREADS = {"75": 1024} | dict.fromkeys(("86", "87", "89", "101", "110", "120", "121"), 1536)
 _LAST_MINORS = {5: 3, 6: 2, 7: 5, 8: 9, 9: 0, 10: 7, 11: 0, 12: 1}
 
 _PTX_SYNTAX = Syntax(
@@ -63,6 +64,7 @@ class Cuda(GpuBackend):
     recorded_options = ("maxnreg", "enable_reflect_ftz")
     option_defaults = MappingProxyType({"num_warps": 4, "num_stages": 3})
     inductor_asserts = True
+    autotuner_skips_kinds = (CUBIN.name,)  # PTXASError
 
     def target(self, text: str) -> Target | None:
         match = re.fullmatch(r"(?:cuda:|(?:cuda:)?sm_?)([1-9][0-9]?)\.?([0-9])a?", text)
@@ -70,5 +72,12 @@ class Cuda(GpuBackend):
             return None
         arch = match[1] + match[2]
         chip = gpu_chip(_CHIPS, arch, (int(match[1]), int(match[2])))
-        chip = replace(chip, tensor_memory_columns=_TENSOR_MEMORY_COLUMNS.get(arch))
+        chip = replace(
+            chip,
+            tensor_memory_columns=_TENSOR_MEMORY_COLUMNS.get(arch),
+            max_grid=(2**31 - 1, 65535, 65535),
+            max_cluster=16,
+            core_threads=_CORE_THREADS.get(arch, 2048),
+            core_registers=65536,
+        )
         return Target(self.name, arch, f"cuda:{arch}", TritonTarget("cuda", int(arch), 32), chip)

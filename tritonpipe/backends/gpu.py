@@ -42,6 +42,8 @@ class GpuBackend(Backend):
     family = "gpu"
     family_title = "NVIDIA and AMD"
     distributions = (TRITON,)
+    # Each is an OutOfResources.
+    autotuner_skips_rules = ("shared-memory-overflow", "tensor-memory-overflow", "thread-limit")
     metrics = (
         Metric("registers", "registers"),
         Metric("spill_bytes", "spills"),

@@ -1,6 +1,7 @@
 """AMD's GPUs."""
 
 import re
+from dataclasses import replace
 from types import MappingProxyType
 
 from tritonpipe.backends.contract import IrKind, Syntax
@@ -56,4 +57,8 @@ class Hip(GpuBackend):
         arch = match[1]
         triton = TritonTarget("hip", arch, 64 if arch.startswith("gfx9") else 32)
         chip = gpu_chip(_CHIPS, arch, (int(arch[3:-2]), int(arch[-2])))
+        # As `hipModuleLaunchKernel` checks them.
+        grid = (2**31 - 1, 65536, 65536)
+        threads = 2560 if re.fullmatch("gfx90[^a]", arch) else 2048
+        chip = replace(chip, max_grid=grid, max_grid_threads=2**32 - 1, core_threads=threads)
         return Target(self.name, arch, f"hip:{arch}", triton, chip)

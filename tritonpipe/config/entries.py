@@ -33,6 +33,7 @@ def entry_from(section: KernelSection, document: Document, path: KeyPath) -> Ent
         grid=tuple(section.grid) or None,
         launches=launches_from(section.launches, document, (*path, "launches")),
         omitted_launches=section.omitted_launches,
+        autotune_groups=tuple(section.autotune_groups),
         matrix=section.matrix,
         exclude=tuple(section.exclude),
         env=variables(section.env, folder),

@@ -36,6 +36,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     grid: Grid | None = None
     launches: tuple[StatedLaunch, ...] = ()
     omitted_launches: int = 0
+    autotune_groups: tuple[str, ...] = ()
     matrix: dict[str, list[Value]] = {}
     exclude: tuple[dict[str, Value], ...] = ()
     env: dict[str, str] = {}

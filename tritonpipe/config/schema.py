@@ -68,6 +68,9 @@ class KernelKeys(_LaunchKeys):
     options: Annotated[dict[str, Any], _doc("The back end's options, such as num_warps.")] = {}
     launches: Annotated[list[LaunchSection], _doc("Its launches, if it has several.")] = []
     omitted_launches: Annotated[Count, _doc("How many more a capture saw.")] = 0
+    autotune_groups: Annotated[
+        list[str], _doc("Entries of one kernel that share a name here are an autotuner's configs.")
+    ] = []
     matrix: Annotated[dict[str, list[Any]], _doc("Constexprs and options to sweep.")] = {}
     exclude: Annotated[list[dict[str, Any]], _doc("Cells of the matrix to leave out.")] = []
     ir: Annotated[dict[str, str], _doc("Files that stand in for stages' outputs, by stage.")] = {}

@@ -4,11 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from tritonpipe.config.pipeline import Pipeline
+from tritonpipe.execution.excuses import Autotuning
 from tritonpipe.execution.job_run import JobRun
+from tritonpipe.execution.refusals import refused_launches
 from tritonpipe.execution.silencing import Silencer
 from tritonpipe.model.failure import Failure
-from tritonpipe.model.finding import Finding
+from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.kernel import Job
+from tritonpipe.model.launch import largest
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, StageResult
 from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
@@ -23,6 +26,16 @@ class Judge:
         self._rules = pipeline.rules
         self._budgets = pipeline.budgets
         self._silencer = Silencer(pipeline.overlay)
+
+    def results(self, runs: Iterable[JobRun]) -> Iterator[tuple[int, JobResult]]:
+        """Each with its position in the plan. The configs that an autotuner skips come last."""
+        autotuning = Autotuning()
+        for run in runs:
+            result = self.result(run)
+            rules = {found.rule for record in run.records.values() for found in record.findings}
+            if not autotuning.holds(run.position, result, rules):
+                yield run.position, result
+        yield from autotuning.released()
 
     def result(self, run: JobRun) -> JobResult:
         job = run.planned.job
@@ -40,8 +53,10 @@ class Judge:
                 for stage in stages
                 if stage.failure and not _is_explained(stage, run)
             ),
+            *refused_launches(run.planned, metrics),
             *self._over_budget(job, metrics),
         ]
+        findings = [_with_launch(finding, job) for finding in findings]
         return JobResult(job=job, stages=stages, findings=self.reported(findings), metrics=metrics)
 
     def reported(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -85,6 +100,21 @@ class Judge:
 
 def _placed(finding: Finding, job: Job) -> Finding:
     return finding if finding.file else replace(finding, location=job.kernel.location)
+
+
+def _with_launch(finding: Finding, job: Job) -> Finding:
+    """A finding about the whole kernel, or about an argument, is mended where it is launched.
+
+    It is added here so that the passes need not have the launches in their keys.
+    """
+    site = job.kernel.recorded and largest(job.launches).site
+    concerns_launch = finding.location == job.kernel.location or finding.data.get("arguments")
+    if not site or not concerns_launch or not site.file.endswith(".py"):
+        return finding
+    sites = {launch.site for launch in job.launches}
+    if any(related.location in sites for related in finding.related):
+        return finding
+    return replace(finding, related=(*finding.related, Related(site, "launched here")))
 
 
 def _is_explained(failed: StageResult, run: JobRun) -> bool:

@@ -131,9 +131,8 @@ class Session:
         return work if isinstance(work, Plan) else self.plan(work)
 
     def _results(self, plan: Plan, executor: Executor | None) -> Iterator[tuple[int, JobResult]]:
-        judge = Judge(plan.pipeline)
-        for run in Scheduler(plan.jobs, self.store, executor, plan.ran_early).finished_runs():
-            yield run.position, judge.result(run)
+        runs = Scheduler(plan.jobs, self.store, executor, plan.ran_early).finished_runs()
+        return Judge(plan.pipeline).results(runs)
 
     def _report(
         self, plan: Plan, executor: Executor | None, on_job: Callable[[JobResult], object]

@@ -139,20 +139,22 @@ def _import_action(name: str, kind: IrKind, setup: TargetSetup, path: str | None
 
 
 def _check_inputs(stage: Stage, wanted: Sequence[Sequence[str]], made: _Made) -> None:
-    """`wanted` has the kinds that each input may be."""
+    """`wanted` has the kinds that each input may be. An empty one makes it optional."""
     place = stage.place_of("needs")
     kinds = {name: kind.name for name, kind in made.items() if kind}
 
     def makers(choices: Sequence[str]) -> list[str]:
         return [name for name, kind in kinds.items() if kind in choices]
 
+    while len(wanted) > len(stage.needs) and "" in wanted[-1]:
+        wanted = wanted[:-1]
     if len(stage.needs) != len(wanted):
         example = ", ".join(next(reversed(makers(choices)), choices[0]) for choices in wanted)
         message = f"stage '{stage.name}' reads {len(wanted)} input(s), not {len(stage.needs)}"
         raise InputError(message, place, f"write `needs: [{example}]`")
     for need, choices in zip(stage.needs, wanted, strict=True):
         if kinds.get(need) not in choices:
-            read = "IR" if stage.run else " or ".join(choices)
+            read = "IR" if stage.run else " or ".join(filter(None, choices))
             hint = f"did you mean '{makers(choices)[-1]}'?" if makers(choices) else ""
             what = kinds.get(need, "only findings")
             message = f"stage '{stage.name}' reads {read}, but '{need}' makes {what}"

@@ -50,6 +50,9 @@ def _grid(kernel: Kernel, position: int, constexprs: dict[str, Value]) -> tuple[
     launch = kernel.launches[position]
     if launch.grid is None:
         return None
+    # Whatever a program really passed is for the rules to judge.
+    if kernel.recorded and all(isinstance(axis, int) for axis in launch.grid):
+        return tuple(map(int, launch.grid[:MAX_GRID_AXES]))
     place = _place(kernel, position, "grid" if launch.grid == kernel.grid else "")
     grid = tuple(evaluate(axis, launch.args | constexprs, place) for axis in launch.grid)
     if len(grid) > MAX_GRID_AXES:

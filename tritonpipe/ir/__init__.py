@@ -7,6 +7,7 @@ change in any release.
 from tritonpipe.ir.axis.analysis import AxisAnalysis
 from tritonpipe.ir.axis.info import AxisInfo
 from tritonpipe.ir.bindings import Operation, Value, mlir
+from tritonpipe.ir.blocks import blocks
 from tritonpipe.ir.casts import CASTS, Cast, Shortcut, cast_shortcut
 from tritonpipe.ir.integers import is_power_of_two, next_power_of_two
 from tritonpipe.ir.locations import user_frames, user_location
@@ -48,6 +49,7 @@ __all__ = [
     "ancestors",
     "attribute",
     "backward_slice",
+    "blocks",
     "cast_shortcut",
     "connected",
     "constant",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 ArgumentType = Any
@@ -32,3 +32,5 @@ class Bundle:
     parameters: tuple[Parameter, ...]
     definitions: dict[str, Any]
     """Source text and constants. `worker/bundle` writes and reads them."""
+    options: dict[str, Value] = field(default_factory=dict)
+    """Those that its decorator gives."""

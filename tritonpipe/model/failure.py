@@ -40,3 +40,5 @@ class Failure:
     log: str = ""
     """The compiler's own words."""
     help: str = ""
+    exception: str = ""
+    """The class of the error that the frontend raised, by which an autotuner tells them apart."""

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from tritonpipe.model.location import Location
 
@@ -57,6 +58,16 @@ class Launch:
         storage = self.tensors[name].storage
         tensors = self.tensors.items()
         return [other for other, tensor in tensors if tensor.storage == storage and other != name]
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Something about a launch that Triton's JIT refuses for some back ends or some kernels."""
+
+    kind: Literal["keyword", "callable", "no-allocator"]
+    name: str = ""
+    """The keyword that is no parameter, or the constexpr whose value can be called."""
+    site: Location | None = None
 
 
 def largest(launches: Iterable[Launch]) -> Launch:

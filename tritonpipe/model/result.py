@@ -49,6 +49,8 @@ class JobResult(Struct, frozen=True, kw_only=True):
     """The compiler's figures, such as `registers`, `shared_bytes` and `ub_bytes`."""
     known_failure: bool = False
     """Whether it failed just as a baseline records. That does not fail the run."""
+    excuse: str = ""
+    """Why it may be refused and not fail the run, such as an autotuner that skips it."""
 
     @property
     def name(self) -> str:
@@ -108,7 +110,8 @@ class Report(Struct, frozen=True):
                 raise InputError(note.message, note.location, note.help)
 
     def passes(self, fail_on: Severity | None = "error") -> bool:
-        """Whether every job is ok and no finding reaches `fail_on`."""
+        """Whether something was checked, every job is ok, and no finding reaches `fail_on`."""
         if fail_on and any(finding.reaches(fail_on) for finding in self.findings):
             return False
-        return all(job.status == "ok" or job.known_failure for job in self.jobs)
+        accepted = (job.status == "ok" or job.known_failure or job.excuse for job in self.jobs)
+        return bool(self.jobs) and all(accepted)

@@ -8,6 +8,7 @@ TEST_FAILED = "test-failed"
 WRONG_RESULT = "wrong-result"
 NOT_EMULATED = "not-emulated"
 OUT_OF_BOUNDS = "out-of-bounds"
+REFUSED_LAUNCH = "refused-launch"
 
 OWN_RULES: dict[str, str] = {
     COMPILE_ERROR: """A stage failed.
@@ -51,12 +52,12 @@ Registers, memory and some findings depend on these, and the real program may us
 
 Give the values, as in `--set XBLOCK=512 --set num_warps=8`. For IR, give the kernel's ttir.
 """,
-    "not-checked": """A file or a kernel was left out.
+    "not-checked": """A file, a kernel or a limit was left out.
 
 ## What it finds
 
 An IR file that the target cannot take, an Inductor kernel that needs torch where there is none,
-and an Inductor file with no Triton kernel.
+and an Inductor file with no Triton kernel. Also shared memory, on a chip whose limit is unknown.
 
 ## Why it matters
 
@@ -97,7 +98,8 @@ Undo what raised the figure, or raise the budget on purpose.
 ## What it finds
 
 An exception, a failing exit, a crash or a time-out while a script ran with no device. It is an
-error if nothing had been launched by then, and otherwise a warning.
+error if nothing had been launched by then, or if a launch had arguments or a grid that Triton
+refuses. Otherwise it is a warning.
 
 ## Why it matters
 
@@ -233,7 +235,7 @@ through.
 ## What it finds
 
 A keyword that is nearly the name of an option, or of one of the kernel's parameters. Any other
-unknown keyword is taken for an option of another back end, and dropped.
+unknown keyword is a `refused-launch`.
 
 ## Why it matters
 
@@ -249,6 +251,34 @@ add[grid](x, y, out, num_wraps=4)
 
 Correct the spelling.
 """,
+    REFUSED_LAUNCH: """Triton's JIT raises an error at a launch, though the kernel compiles.
+
+## What it finds
+
+In a script or a test, at the launch's line:
+
+- a keyword that is neither a parameter nor an option of this back end, such as `maxnreg` on Ascend;
+- under triton-ascend 3.2, a constexpr that is given a function, or a value in `tl.constexpr`;
+- a kernel that needs scratch memory, as `tl.make_tensor_descriptor` does, with no allocator set.
+
+The kernel is still compiled and analysed, without the keyword. A capture does not keep these
+causes, since its host code may differ from one target to the next.
+
+## Why it matters
+
+The program stops at this line, and no autotuner catches the error.
+
+## Example
+
+```python
+add[grid](x, y, out, maxnreg=128)  # on Ascend
+```
+
+## Fix
+
+Pass an option only on the back end that has it. In place of a function, pass its name, and choose
+with `if ACTIVATION == "relu":` in the kernel. For scratch memory, call `triton.set_allocator`.
+""",
     "no-launches": """A script launched no kernel.
 
 ## What it finds
@@ -257,7 +287,8 @@ A Python file that ran to its end without a launch or a call of `triton.compile`
 
 ## Why it matters
 
-Only a launch tells the types of a kernel's arguments, so nothing in the file was checked.
+Only a launch tells the types of a kernel's arguments, so nothing in the file was checked. A run
+that checks nothing at all exits with 1.
 
 ## Example
 

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+MAX_PROGRAMS = 65535
+"""Ascend's runtime holds the product of a grid's axes, its `coreDim`, in 16 bits."""
+
 
 @dataclass(frozen=True)
 class TritonTarget:
@@ -34,6 +37,16 @@ class Chip:
     max_threads: int | None = None
     """Of one program."""
     tensor_memory_columns: int | None = None
+    max_grid: tuple[int, int, int] | None = None
+    """The limit on each axis of a grid."""
+    max_grid_threads: int | None = None
+    """The limit on the programs along a grid's first axis times the threads of each."""
+    max_cluster: int | None = None
+    """The limit on `num_ctas`."""
+    core_threads: int | None = None
+    """How many threads one core holds at once."""
+    core_registers: int | None = None
+    """Where the threads of a core share one file of registers."""
 
 
 @dataclass(frozen=True)

@@ -91,12 +91,13 @@ def failures(job: JobResult) -> Iterator[tuple[Finding, Failure]]:
             *(
                 finding
                 for finding in job.findings
-                if finding.rule in readers and finding.severity == "error"
+                if finding.rule in readers and (finding.severity == "error" or job.excuse)
             ),
             *compile_errors,
         ]
         location = failure.location or job.job.kernel.location
-        yield likeliest_first[0] if likeliest_first else _compile_error(failure, location), failure
+        if likeliest_first or not job.excuse:
+            yield next(iter(likeliest_first), _compile_error(failure, location)), failure
 
 
 def _compile_error(failure: Failure, location: Location) -> Finding:

@@ -26,6 +26,8 @@ def notable_stages(job: JobResult) -> list[StageResult]:
 
 def job_status(job: JobResult) -> str:
     """`ok` and `failed`, with what a baseline or a dry run adds."""
+    if job.excuse and job.status == "failed":
+        return "failed (excused)"
     if job.known_failure:
         return "failed (known)"
     return "stale" if any(stage.status == "stale" for stage in job.stages) else job.status

@@ -165,6 +165,8 @@ def _entry_text(kernel: Kernel, sources: dict[str, str], folder: Path) -> str:
         lines += [f"      - {_flow(_launch(launch, kernel, folder))}" for launch in kernel.launches]
     if kernel.omitted_launches:
         lines.append(f"    omitted-launches: {kernel.omitted_launches}")
+    if kernel.autotune_groups:
+        lines.append(f"    autotune-groups: {_flow(kernel.autotune_groups)}")
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -136,6 +136,7 @@ def _kernels(
             notes=(_assumption(found, assumed, place),) if assumed else (),
             keys=entry.keys,
             recorded=True,
+            autotune_groups=("inductor",) if len(configs) > 1 else (),
         )
 
 

@@ -28,6 +28,7 @@ def misspellings(keywords: Sequence[str], bundle: Bundle, site: Location) -> Ite
                 message=f"'{keyword}' is neither an option nor a parameter of {bundle.name}",
                 details=("Triton raises KeyError at this launch",),
                 help=f"did you mean '{meant}'?",
+                data={"keyword": keyword},
             )
 
 

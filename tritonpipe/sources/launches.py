@@ -76,7 +76,14 @@ def _merged(variants: list[Variant]) -> Variant:
     for launch in (launch for variant in variants for launch in variant.launches):
         log.add(launch)
     omitted = log.omitted + sum(variant.omitted_launches for variant in variants)
-    return replace(variants[0], launches=log.launches, omitted_launches=omitted)
+    groups = [variant.autotune_groups for variant in variants]
+    return replace(
+        variants[0],
+        launches=log.launches,
+        omitted_launches=omitted,
+        conditions=tuple({found: None for variant in variants for found in variant.conditions}),
+        autotune_groups=tuple(sorted(set().union(*groups))) if all(groups) else (),
+    )
 
 
 def kernel_of(variant: Variant, bundle: Bundle) -> Kernel:
@@ -100,6 +107,8 @@ def kernel_of(variant: Variant, bundle: Bundle) -> Kernel:
         env=with_absolute_paths(env),
         notes=tuple(misspellings(list(variant.options), bundle, main.site or location)),
         recorded=True,
+        conditions=variant.conditions,
+        autotune_groups=variant.autotune_groups,
     )
 
 

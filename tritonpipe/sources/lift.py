@@ -17,7 +17,7 @@ from tritonpipe.worker.capture.messages import LiftFunctions
 
 _KEYS = (
     *("declared", "ir", "signature", "constexprs", "options", "args", "grid", "matrix", "exclude"),
-    *("tensors", "launches", "omitted_launches", "env", "targets", "keys"),
+    *("tensors", "launches", "omitted_launches", "env", "targets", "keys", "autotune_groups"),
 )
 
 
@@ -44,6 +44,7 @@ def lift_source(
 
 def declared_kernel(entry: Entry, bundle: Bundle) -> Kernel:
     entry = _with_flags_sorted(entry, bundle)
+    entry = replace(entry, options=bundle.options | entry.options)
     return Kernel(
         name=entry.name or entry.function or bundle.name,
         location=Location(bundle.file, bundle.line),

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from tritonpipe.backends import backend_of, parse_target
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.target import Target
@@ -29,7 +31,8 @@ class Recording:
     @property
     def kernels(self) -> tuple[Kernel, ...]:
         self._recorder.flush()
-        return tuple(self._journal.kernels())
+        # The device took these launches, and nothing is known of those for another target.
+        return tuple(replace(kernel, conditions=()) for kernel in self._journal.kernels())
 
     def _launch(self, run: Callable[..., Any], kernel: Any, args: Any, kwargs: Any) -> Any:
         # An autotuner discards the configs that fail, so only launches that succeed count.

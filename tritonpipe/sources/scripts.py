@@ -97,7 +97,7 @@ def _stopped(stop: Stop, who: str, run: Run) -> Finding:
     outcome = "what it launched is checked" if run.launched else "it had launched nothing"
     return Finding(
         rule=SCRIPT_STOPPED,
-        severity="warning" if run.launched else "error",
+        severity="warning" if run.launched and stop.cause != "launch" else "error",
         location=stop.location,
         message=f"{who} stopped here: {stop.message}",
         details=(*stop.printed, outcome),

@@ -31,6 +31,9 @@ OPTION_VARIABLES = ("PTXAS_OPTIONS",)
 
 # These would stop a worker from compiling, or have it write to the user's own Triton folders.
 _WITHHELD = frozenset({"TRITON_CACHE_DIR", "TRITON_DUMP_DIR", "TRITON_HOME", "TRITON_INTERPRET"})
+# Rules tell operations apart by their lines, and read a frontend's error as a launch raises it.
+# None of these changes a kernel's code, so whatever the user has set is passed over.
+_FIXED = {"TRITON_DISABLE_LINE_INFO": "0", "USE_IR_LOC": "", "TRITON_FRONT_END_DEBUGGING": "0"}
 # Compilers allocate many small objects. Larger caches and pages save them about a tenth.
 _MALLOC_SETTINGS = ":".join(
     f"glibc.malloc.{setting}" for setting in ("tcache_count=1000", "top_pad=0x1000000", "hugetlb=1")
@@ -44,7 +47,7 @@ def compiler_variables() -> dict[str, str]:
 
 
 def steers_compiler(name: str) -> bool:
-    return name.startswith(COMPILER_PREFIXES) and name not in _WITHHELD
+    return name.startswith(COMPILER_PREFIXES) and name not in _WITHHELD and name not in _FIXED
 
 
 def names_paths(name: str) -> bool:
@@ -75,8 +78,6 @@ def worker_environment(variables: dict[str, str], scratch: Path) -> dict[str, st
     own = {
         "TMPDIR": str(scratch),
         "TRITON_HOME": str(scratch),
-        # Findings need lines, which triton-ascend leaves out by default.
-        "TRITON_DISABLE_LINE_INFO": "0",
         # Workers fill the cores already, and numpy starts a thread for each as it is imported.
         "OPENBLAS_NUM_THREADS": "1",
         # Each is given once in a process, so it would land in the log of some unrelated failure.
@@ -84,7 +85,7 @@ def worker_environment(variables: dict[str, str], scratch: Path) -> dict[str, st
         "PYTHONUTF8": "1",
         "PYTHONUNBUFFERED": "1",
     }
-    return {"GLIBC_TUNABLES": _MALLOC_SETTINGS} | inherited | own | variables
+    return {"GLIBC_TUNABLES": _MALLOC_SETTINGS} | inherited | own | variables | _FIXED
 
 
 def toolchain_folder() -> Path:

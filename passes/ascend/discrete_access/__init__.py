@@ -29,7 +29,11 @@ _KINDS = {
         "is loaded from memory (a scatter)",
         "if it permutes a block, `tl.gather` the values by its inverse and store them contiguously",
     ),
-    "wrap-around": ("wraps around (`%`)", f"drop the `%` and mask the tail; {_SPLIT}"),
+    "wrap-around": (
+        "wraps around (`%`)",
+        "if the `%` only keeps the tail in bounds, drop the `%` and mask the tail; if the data "
+        f"does wrap, move the range whole and rotate it with `tl.gather`; {_SPLIT}",
+    ),
     "repeated": (
         "is divided (`//` or `>>`), so addresses repeat",
         f"load each element once and repeat it with `tl.broadcast_to`; {_SPLIT}",
@@ -37,7 +41,8 @@ _KINDS = {
     "reversed": ("runs backwards", "move the range forwards, and reverse it with `tl.gather`"),
     "computed": (
         "is not of the form `base + arange * stride`",
-        f"write it in that form with a mask in place of any clamp, or {_GATHER}",
+        "if the range fits in UB, move it whole and rearrange it with `tl.gather`. Keep any clamp: "
+        "unless a mask is a plain range, Ascend reaches the addresses that it leaves out too",
     ),
 }
 
@@ -86,7 +91,10 @@ class DiscreteAccess(Pass):
     a = tl.gather(whole, tl.load(index + r), 0)
     ```
 
-    Replace `r % n` with the mask `r < n`. Load a transposed tile along its contiguous axis and call
+    Where `r % n` only guards the tail, use the mask `r < n`. Do not drop a clamp for a mask: a load
+    whose mask is not a plain range reads all of its addresses.
+
+    Load a transposed tile along its contiguous axis and call
     `tl.trans`. If a stride is always 1, leave it out or make it a `tl.constexpr`. A gather of long
     rows, as in an embedding, is often the best there is: silence it with
     `# tritonpipe: ignore[discrete-access]`.
@@ -165,5 +173,8 @@ def _row_remedy(module: Module, nest: Nest, kind: str, piece: MemRef) -> str | N
         return None
     row_bytes = (nest.trips.counts[-1] or 1) * piece.element_bytes
     if row_bytes % BLOCK_BYTES:
-        return f"widen the rows from {row_bytes} bytes to a multiple of 32, and each moves whole"
+        return (
+            "pad the tensors to widen the rows from "
+            f"{row_bytes} bytes to a multiple of 32, and each moves whole"
+        )
     return "loop over the rows with a scalar index, so that each moves whole even under a mask"

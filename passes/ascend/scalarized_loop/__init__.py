@@ -9,9 +9,13 @@ from .loop_work import Work, library_loops, loop_work
 from .widening import Widening, widenings
 
 _NARROW = "compute in i32 (`.to(tl.int32)`) if the values fit, and keep i64 for a scalar base"
+_NARROW_DIVISION = (
+    "divide in i32 (`.to(tl.int32)`) if the values stay within 2**24: past that an i32 division "
+    "is not exact here"
+)
 _IN_FP32 = "use a 1-D or 2-D block of fp32, which is exact up to 2**24, and `tie_break_left=True`"
 _TRANSPOSE = "scan along axis 0 of a 2-D block, transposing with `tl.trans` if need be"
-_OTHER_TYPE = "try the same in fp32 or i32, which have the most vector code"
+_OTHER_TYPE = "if the values fit, try the same in fp32 or i32, which have the most vector code"
 _REMEDIES = {
     "remainder": "for non-negative values and a power of two, write `x & (n - 1)`",
     "shift": "shift by a constant or a scalar, once for each amount if there are few",
@@ -133,6 +137,8 @@ def _widening(module: Module, work: Work) -> Widening | None:
 def _remedy(work: Work, widening: Widening | None) -> str:
     if widening and widening.kind == "pointers":
         return "build the pointers from their offsets in each trip, instead of advancing them"
+    if work.name == "division" and work.dtype == "i64":
+        return _NARROW_DIVISION
     if work.dtype != "i64":
         return _REMEDIES.get(work.name, _OTHER_TYPE)
     # The other work in `_REMEDIES` is a loop in i32 too.

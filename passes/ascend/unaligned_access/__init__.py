@@ -40,6 +40,7 @@ class UnalignedAccess(Pass):
     ## Fix
 
     Make the last axis contiguous and a multiple of 32 bytes: 8 elements of fp32 or 16 of fp16.
+    The added columns must be padding: a wider store overwrites whatever is there.
 
     ```python
     a = tl.load(x + rows * 100 + tl.arange(0, 8)[None, :])
@@ -90,11 +91,15 @@ def _explanation(unit: Unit, padded: Padded) -> tuple[str, str]:
     """Why it is padded, and what to write instead."""
     culprit = padded.culprit
     width = padded.buffer.shape[len(padded.data.shape) - 1]
-    widen = f"widen the last axis to {width} elements, or fold it into a longer one"
+    widen = (
+        f"pad the tensor's rows and widen the last axis to {width} elements, keeping the padding "
+        "out of any reduction"
+    )
     if padded.has_halved_rows and padded.data.innermost_stride == 1:
         return (
             f"two vector cores split the {padded.transfer.tile} block along its last axis",
-            f"widen the last axis to {2 * (width or 1)} elements",
+            f"widen the last axis to {2 * (width or 1)} elements, with the grid or the tensor's "
+            "padding to match",
         )
     if culprit is None:
         return "a broadcast, reduction or transpose of the block needs aligned rows", widen

@@ -57,6 +57,8 @@ class CastChain(Pass):
         help = f"cast it straight to {target}"
         if not direct.name:
             help = f"use the {source} value as it was"
+        if exact_bits is not None:
+            help = f"if it stays within 2**{exact_bits}, {help}"
         return self.finding(
             chain.second,
             f"this value goes {source} -> {between} -> {target} with no arithmetic in between",

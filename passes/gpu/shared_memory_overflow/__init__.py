@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import user_location
+from tritonpipe.ir import attribute, user_location
 
 from .buffers import shared_buffers
 
@@ -44,19 +44,26 @@ class SharedMemoryOverflow(Pass):
     def run(self, unit: Unit) -> Iterator[Finding]:
         llir, ttgir = unit.inputs
         needed, limit = llir.metrics.get("shared_bytes", 0), unit.target.chip.shared_bytes
+        if limit is None:
+            message = f"the shared memory of {unit.target} is not known, so it was not checked"
+            advice = "give the device's figure in a pipeline, as `budgets: {shared_bytes: N}`"
+            yield Finding("not-checked", "note", unit.definition, message, advice)
         if limit is None or needed <= limit:
             return
         buffers = shared_buffers(ttgir.module)
         staged = [buffer for buffer in buffers if buffer.copies > 1]
-        advice = "use smaller blocks"
+        advice = "use smaller blocks with more programs or trips to cover the same data"
         details = []
         if per_stage := sum(buffer.bytes // buffer.copies for buffer in staged):
             details.append(f"each stage of the pipelined loads takes {per_stage} bytes")
             fewer = math.ceil((needed - limit) / per_stage)
             if fewer < min(buffer.copies for buffer in staged):
-                advice = f"lower num_stages by {fewer}, or {advice}"
+                loops = ttgir.module.walk("scf.for")
+                is_own = any(attribute(loop, "tt.num_stages") is not None for loop in loops)
+                where = " in tl.range" if is_own else ""
+                advice = f"lower num_stages{where} by {fewer}, or {advice}"
             else:
-                advice += " and a lower num_stages"
+                advice += ", and a lower num_stages"
         yield self.finding(
             unit.definition,
             f"this kernel needs {needed} bytes of shared memory, and {unit.target} allows {limit}",

@@ -4,7 +4,15 @@ import re
 from math import prod
 from typing import NamedTuple
 
-from tritonpipe.ir import Module, Operation, dimensions, element_bits, users
+from tritonpipe.ir import (
+    MERGE,
+    Module,
+    Operation,
+    ValueFlow,
+    backward_slice,
+    dimensions,
+    element_bits,
+)
 
 _MEMORY = re.compile(r"!ttg\.memdesc<((?:\d+x)+)(\w+)")
 
@@ -29,11 +37,14 @@ class SharedBuffer(NamedTuple):
 
 def shared_buffers(module: Module) -> list[SharedBuffer]:
     """The largest first. The scratch space of reductions and layout changes is not among them."""
+    flow = module.analysis(ValueFlow)
+    # With warp specialization, a buffer is indexed in the partitions that it is passed to.
+    picked = (flow[op.operands[0]] for op in module.walk("ttg.memdesc_index"))
+    indexed = {node.value for node in backward_slice(picked, lambda node: node.kind == MERGE)}
     buffers = []
     for op in module.walk("ttg.local_alloc"):
         if match := _MEMORY.match(str(op.result.type)):
             shape = [int(size) for size in match[1].split("x")[:-1]]
-            staged = any(user.name == "ttg.memdesc_index" for user in users(op.result))
-            copies = shape.pop(0) if staged else 1
+            copies = shape.pop(0) if op.result in indexed else 1
             buffers.append(SharedBuffer(op, tuple(shape), match[2], copies))
     return sorted(buffers, key=lambda buffer: -buffer.bytes)

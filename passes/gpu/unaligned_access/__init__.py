@@ -137,19 +137,25 @@ def _role(node: Node, in_address: bool) -> str:
 
 def _advice(node: Node, in_address: bool) -> str:
     if node.kind == "arith.cmpi":
-        return "write the mask as `offsets < end` or `offsets >= start`"
+        return (
+            "write the mask as `offsets < end` or `offsets >= start`, "
+            "where that bound is a multiple of 16"
+        )
     if node.is_argument and node.type.is_pointer:
         return "pass tensors that start on a 16-byte boundary (`:16` in a signature)"
     if node.is_argument:
-        otherwise = "padding the rows if need be" if in_address else f"or {_EDGE}"
-        return f"pass a multiple of 16 (`:16` in a signature), {otherwise}"
+        padded = "pad the tensors so that you can pass a multiple of 16 (`:16` in a signature)"
+        return padded if in_address else f"{padded}, or {_EDGE}"
     if node.kind == "tt.get_program_id":
-        return "scale the program id by a multiple of 16, or drop it if its axis has one program"
+        return (
+            "lay out the data so that programs start a multiple of 16 elements apart, "
+            "or drop the program id if its axis has one program"
+        )
     if _is_unknown(node):
         return "if that value is always a multiple of 16, wrap it in `tl.multiple_of(value, 16)`"
     if in_address:
         return "pad or shift the data so that each row of the block starts on a 16-byte boundary"
-    return "pad the data to a multiple of 16 elements, or access it unmasked and use `tl.where`"
+    return "pad the data to a multiple of 16 elements, and mask the padding with `tl.where`"
 
 
 def _listed(words: list[str]) -> str:

@@ -22,6 +22,12 @@ import triton.language as tl
 # tritonpipe: kernel {name: empty, signature: {x: "*fp32", n: i32}, constexprs: {BLOCK: 1024},
 #   grid: [4, 0]}
 #
+# CHECK: "rule": "grid-limit"
+# CHECK: the grid (0,) has no programs
+# CHECK: launched here with the grid (0,)
+# tritonpipe: kernel {name: not_the_largest, signature: {x: "*fp32", n: i32},
+#   constexprs: {BLOCK: 1024}, launches: [{grid: [40]}, {grid: [0]}]}
+#
 # tritonpipe: kernel {name: ok_at_limit, signature: {x: "*fp32", n: i32}, constexprs: {BLOCK: 1024},
 #   grid: [65535]}
 #

@@ -12,7 +12,7 @@ import triton.language as tl
 # CHECK-NEXT: | b = tl.load(y + r)
 # CHECK-NEXT: 128 KiB for 32768xf32
 # CHECK: at the peak 2 buffers take 256 KiB
-# CHECK: help: make the block 2x smaller
+# CHECK: help: loop over the row in parts of at most 16384 elements
 # tritonpipe: kernel {signature: {x: "*fp32", y: "*fp32"}, matrix: {B: [24576, 32768]}}
 @triton.jit
 def two_blocks(x, y, B: tl.constexpr):

@@ -3,8 +3,8 @@
 # RUN: tritonpipe check %s -t cuda:80 -t hip:gfx942 --toolchain triton==3.6.0 -k 'capped_*' \
 # RUN:   --format json | FileCheck %s
 
-# CHECK-DAG: "help": "raise maxnreg from 24, or use smaller blocks, or raise num_warps from 4"
-# CHECK-DAG: "help": "lower waves_per_eu from 8, or use smaller blocks, or raise num_warps from 4"
+# CHECK-DAG: "help": "raise maxnreg from 24, or use smaller blocks {{.*}}, or raise num_warps from 4"
+# CHECK-DAG: "help": "lower waves_per_eu from 8, or use smaller blocks {{.*}}, or raise num_warps from 4"
 
 import triton
 import triton.language as tl

@@ -14,7 +14,7 @@ def matmul(a, b, c, K):
     # CHECK: "rule": "shared-memory-overflow"
     # CHECK: "line": [[@LINE-2]]
     # CHECK: needs 131072 bytes of shared memory, and cuda:86 allows 101376
-    # CHECK: "help": "lower num_stages by 1, or use smaller blocks"
+    # CHECK: "help": "lower num_stages by 1, or use smaller blocks with
     # CHECK: 65536 bytes for 4 copies of a {{64x128|128x64}} f16 block
     r = tl.arange(0, 64)
     total = tl.zeros((64, 64), tl.float32)

@@ -11,8 +11,9 @@ from tritonpipe.ir.operations import attribute
 ASCEND_910 = ("Ascend910B*", "Ascend910_93*")
 """Patterns for the Ascend chips that compute in UB. The later ones compute in registers."""
 
-MAX_PROGRAMS = 65535
-"""The runtime holds the product of the grid's axes, its `coreDim`, in 16 bits."""
+ALL_BLOCKS_ADVICE = (
+    "set TRITON_ALL_BLOCKS_PARALLEL=1, which can deadlock if programs wait for one another"
+)
 
 _BLOCKIFY = re.compile(r"--enable-auto-blockify-loop(=(true|1)?)?", re.IGNORECASE)
 

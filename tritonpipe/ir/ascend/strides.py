@@ -44,10 +44,16 @@ def stride_remedy(transfer: Transfer, argument: str | None) -> str:
         case 2, "load":
             return "load the pairs as one contiguous block, and part them with `tl.split`"
         case 2, "store":
-            return "join the pairs with `tl.interleave`, and store them as one contiguous block"
+            return (
+                "if this program writes both halves, join the pairs with `tl.interleave` and "
+                "store them as one contiguous block"
+            )
         case _, "load":
-            return "make the last axis contiguous, or load whole rows and select from them"
-    return "make the last axis contiguous, or build whole rows and write those"
+            return "make the last axis contiguous in the tensor, or load whole rows and select"
+    return (
+        "make the last axis contiguous in the tensor, or write whole rows if no other program "
+        "writes them, keeping the old values in between"
+    )
 
 
 def _name(flow: ValueFlow, argument: Node, signature: Mapping[str, Any]) -> str | None:

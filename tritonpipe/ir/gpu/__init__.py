@@ -4,6 +4,7 @@ from tritonpipe.ir.axis.analysis import ALIGNMENT
 from tritonpipe.ir.axis.constants import relation
 from tritonpipe.ir.gpu.accesses import WARP_THREADS, Access, global_accesses, one_for_each_call
 from tritonpipe.ir.gpu.coalescing import SECTOR_BYTES, uncoalesced
+from tritonpipe.ir.gpu.residency import programs_per_core, threads_with_registers
 from tritonpipe.ir.gpu.steps import Spacing, Step
 
 __all__ = [
@@ -15,6 +16,8 @@ __all__ = [
     "Step",
     "global_accesses",
     "one_for_each_call",
+    "programs_per_core",
     "relation",
+    "threads_with_registers",
     "uncoalesced",
 ]

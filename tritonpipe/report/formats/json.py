@@ -49,6 +49,7 @@ def _job(result: JobResult, sources: Sources) -> dict[str, Any]:
         "config": finite(result.config),
         "status": result.status,
         "known_failure": result.known_failure,
+        "excuse": result.excuse,
         "toolchain": result.job.toolchain,
         "grid": result.job.grid,
         "metrics": result.metrics,

@@ -40,7 +40,9 @@ def _cases(report: Report, fail_on: Severity | None) -> Iterator[Element]:
         element = case(label.target, str(label), _seconds(job))
         if job.known_failure:
             SubElement(element, "skipped", message="it fails to compile, as the baseline records")
-        yield _with_findings(element, job_occurrences(job, index), fail_on)
+        elif job.excuse:
+            SubElement(element, "skipped", message=one_line(job.excuse))
+        yield _with_findings(element, job_occurrences(job, index), fail_on, bool(job.excuse))
     failed = {failed_test(note): note for note in report.notes}
     for test in report.tests:
         element = case(f"{test.target} tests", one_line(test.name), test.seconds)
@@ -59,13 +61,13 @@ def _seconds(job: JobResult) -> float:
 
 
 def _with_findings(
-    case: Element, occurrences: list[Occurrence], fail_on: Severity | None
+    case: Element, occurrences: list[Occurrence], fail_on: Severity | None, excused: bool = False
 ) -> Element:
     """A compile error becomes an `error`, and a finding that reaches `fail_on` a `failure`."""
     failing = [
         occurrence
         for occurrence in occurrences
-        if occurrence.failure or (fail_on and occurrence.finding.reaches(fail_on))
+        if (occurrence.failure and not excused) or (fail_on and occurrence.finding.reaches(fail_on))
     ]
     if failing:
         first = failing[0]

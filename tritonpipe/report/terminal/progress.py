@@ -36,7 +36,7 @@ class Progress:
 
     def advance(self, result: JobResult) -> None:
         self._done += 1
-        self._failed += result.status == "failed"
+        self._failed += result.status == "failed" and not result.excuse
         self._update()
 
     def _start(self) -> None:

@@ -41,13 +41,15 @@ def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
 def verdict(report: Report, problems: Sequence[Problem]) -> str:
     """The closing line, such as `2 jobs, 1 warning. 12 stages: 2 ran, 10 cached.`"""
     parts = [count(len(report.jobs), "job")]
-    if failed := sum(job.status == "failed" for job in report.jobs):
+    if failed := sum(job.status == "failed" and not job.excuse for job in report.jobs):
         parts.append(click.style(f"{failed:,} failed", "red", bold=True))
     found = Counter(problem.finding.severity for problem in problems)
     for severity in filter(found.get, reversed(SEVERITIES)):
         parts.append(click.style(count(found[severity], severity), COLORS[severity], bold=True))
     planned = any(stage.status == "stale" for job in report.jobs for stage in job.stages)
-    if not problems and not planned:
+    if not report.jobs:
+        parts.append(click.style("nothing was checked", "red", bold=True))
+    elif not problems and not planned:
         message = "no new findings" if report.known else "no findings"
         parts.append(click.style(message, "green", bold=True))
     if report.known:

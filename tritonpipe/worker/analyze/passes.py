@@ -1,6 +1,7 @@
 """Loads and runs Python passes. The main process never imports one."""
 
 import dataclasses
+import re
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ def describe_pass(request: DescribePass, task: TaskContext) -> PassDeclaration:
         instance = _instance(load_pass(request.reference), request.options)
     return PassDeclaration(
         name=instance.name,
-        reads=tuple(tuple(kinds.split("|")) for kinds in _as_tuple(instance.reads)),
+        reads=tuple(tuple(re.split("[|?]", kinds)) for kinds in _as_tuple(instance.reads)),
         targets=_as_tuple(instance.targets),
         explains_failure=instance.explains_failure,
         rewrites=instance.rewrites,

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 import textwrap
 from typing import Any
 
@@ -34,6 +35,18 @@ def decorator_of(value: Any) -> str | None:
     if isinstance(value, jit.JITFunction):
         return "gluon" if getattr(value, "is_gluon", bool)() else "jit"
     return "constexpr_function" if isinstance(value, _JIT_CALLABLE) else None
+
+
+def with_decorator_options(kernel: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """A launch overrides `@jit(debug=)`. triton-ascend's `@jit(options=)` overrides a launch."""
+    debug = {"debug": True} if getattr(kernel, "debug", None) else {}
+    return debug | given | (getattr(kernel, "bishengir_option", None) or {})
+
+
+def has_allocator() -> bool:
+    """Whether `triton.set_allocator` was called. True for a Triton that has no such thing."""
+    module: Any = sys.modules.get("triton.runtime._allocation")
+    return module is None or not isinstance(module._allocator.get(), module.NullAllocator)
 
 
 def source_of(value: Any) -> tuple[str, int]:

@@ -75,7 +75,7 @@ class Remapper:
 def _note(name: str, spelling: str, place: Location) -> Finding:
     return Finding(
         rule="remapped-libdevice",
-        severity="warning",
+        severity="error",
         location=place,
         message=f"libdevice.{name} does not work under triton-ascend, "
         f"so this was checked with {spelling}",

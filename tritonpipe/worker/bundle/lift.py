@@ -48,6 +48,7 @@ class Lifter:
             line=self._definitions[name]["line"],
             parameters=tuple(map(self._parameter, kernel.params)),
             definitions=self._definitions,
+            options=jit_api.with_decorator_options(kernel, {}),
         )
 
     def values(self, values: Mapping[str, Any]) -> dict[str, Any]:

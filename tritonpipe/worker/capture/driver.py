@@ -50,7 +50,7 @@ class _Driver:
             "max_shared_mem": figures.shared_bytes,
             "max_num_regs": 65536,
             "multiprocessor_count": target.chip.cores,
-            "max_threads_per_sm": 2048,
+            "max_threads_per_sm": target.chip.core_threads or 2048,
             "warpSize": figures.warp_size,
             "sm_clock_rate": 1_500_000,
             "mem_clock_rate": 1_500_000,

@@ -7,7 +7,7 @@ from typing import Literal
 
 from tritonpipe.model.bundle import ArgumentType, Bundle, Value
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.launch import Launch
+from tritonpipe.model.launch import Condition, Launch
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
 from tritonpipe.model.testing import TestResult
@@ -23,6 +23,7 @@ Cause = Literal[
     "absent",  # It used a result of a package that is only stood in for.
     "asm",  # It read a stage's output that cannot be compiled.
     "processes",  # It had started a process that has none of our stand-ins.
+    "launch",  # Triton would raise this at a launch on a device too.
     "exit",
     "time",
     "system",  # Such as a crash or a refused connection.
@@ -129,6 +130,8 @@ class Variant:
     env: dict[str, str]
     launches: tuple[Launch, ...] = ()
     omitted_launches: int = 0
+    conditions: tuple[Condition, ...] = ()
+    autotune_groups: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import operator
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,17 +16,20 @@ from triton.runtime.jit import JITFunction, KernelInterface
 
 from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.installed import installed_package
-from tritonpipe.model.launch import Launch
+from tritonpipe.model.launch import Condition, Launch
 from tritonpipe.model.location import Location
+from tritonpipe.worker.bundle import jit_api
 from tritonpipe.worker.bundle.lift import Lifter
 from tritonpipe.worker.capture.arguments import scalars_in, tensors_in
 from tritonpipe.worker.capture.launch_log import LaunchLog
 from tritonpipe.worker.capture.messages import JournalEntry, Runtime, Variant
 from tritonpipe.worker.capture.signatures import constants_in, needs_value, spell
+from tritonpipe.worker.capture.stops import LaunchError
+from tritonpipe.worker.capture.tunings import Tunings
 from tritonpipe.worker.reads import is_framework
 
 # These choose where a kernel runs, not how it is compiled.
-_NOT_OPTIONS = ("grid", "warmup", "stream", "device", "device_type")
+_NOT_OPTIONS = ("stream", "device", "device_type")
 
 
 class Specialization(NamedTuple):
@@ -66,6 +70,8 @@ class Recorder:
         self._emitted_definitions: dict[int, int] = {}
         self._logs: dict[str, tuple[Variant, LaunchLog]] = {}
         self._unflushed: set[str] = set()
+        self._conditions: dict[str, dict[Condition, None]] = {}
+        self._tunings = Tunings(self._mark_changed)
 
     def launch(
         self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any], runtime: Runtime
@@ -74,19 +80,22 @@ class Recorder:
         named = {name: value for name, value in kwargs.items() if name in kernel.arg_names}
         try:
             bound = kernel.signature.bind(*args, **named)
-        except TypeError as error:
-            raise TypeError(f"{kernel.__name__}(): {error}") from None
-        bound.apply_defaults()
-        values = dict(bound.arguments)
-        signature = {
-            parameter.name: spell(values[parameter.name], parameter, runtime)
-            for parameter in kernel.params
-        }
-        options = {"debug": True} if getattr(kernel, "debug", None) else {}
-        options |= {name: kwargs[name] for name in kwargs if name not in (*named, *_NOT_OPTIONS)}
+            bound.apply_defaults()
+            values = dict(bound.arguments)
+            signature = {
+                parameter.name: spell(values[parameter.name], parameter, runtime)
+                for parameter in kernel.params
+            }
+        except (TypeError, OverflowError) as error:
+            raise LaunchError(f"{kernel.__name__}(): {error}") from None
+        keywords = {name: kwargs[name] for name in kwargs if name not in (*named, "grid", "warmup")}
+        keywords = jit_api.with_decorator_options(kernel, keywords)
+        options = {name: value for name, value in keywords.items() if name not in _NOT_OPTIONS}
         specialization = self.specialize(kernel, signature, values, options)
-        grid = None if kwargs.get("warmup") else kwargs["grid"]
-        self.add(specialization.variant, grid(values) if callable(grid) else grid, values)
+        grid = kwargs["grid"] if not kwargs.get("warmup") else None
+        grid = grid(values) if callable(grid) else grid
+        conditions = _conditions(keywords, specialization, values, launches=grid is not None)
+        self.add(specialization.variant, grid, values, conditions)
         return specialization
 
     def specialize(
@@ -114,10 +123,16 @@ class Recorder:
         )
         return Specialization(kernel, constants, variant)
 
-    def add(self, variant: Variant, grid: Any, values: Mapping[str, Any]) -> None:
+    def add(
+        self,
+        variant: Variant,
+        grid: Any,
+        values: Mapping[str, Any],
+        conditions: Iterable[Condition] = (),
+    ) -> None:
         """With no grid, the kernel is only compiled."""
         arguments = {name: value for name, value in values.items() if name in variant.signature}
-        sizes = None if grid is None else tuple(map(int, grid))
+        sizes = None if grid is None else _grid_sizes(grid)
         launch = Launch(_call_site(), sizes, scalars_in(arguments), tensors_in(arguments))
         # Launches with no programs are a job of their own, so that reports show that grid.
         key = json.dumps([vars(variant), launch.programs == 0], sort_keys=True)
@@ -126,6 +141,9 @@ class Recorder:
                 self._logs[key] = (variant, LaunchLog())
             log = self._logs[key][1]
             self._unflushed.add(key)
+            for condition in conditions:
+                self._conditions.setdefault(key, {})[replace(condition, site=launch.site)] = None
+            self._tunings.add(key, self._lifters[variant.bundle_id][0], variant)
             if log.add(launch) or _is_power_of_two(log.total):
                 self._emit_variant(key)
         bundle = self._lifters[variant.bundle_id][1].bundle
@@ -133,8 +151,12 @@ class Recorder:
 
     def flush(self) -> None:
         with self._lock:
+            self._tunings.close()
             for key in list(self._unflushed):
                 self._emit_variant(key)
+
+    def _mark_changed(self, key: str) -> None:
+        self._unflushed.add(key)
 
     def _emit_variant(self, key: str) -> None:
         self._unflushed.remove(key)
@@ -144,7 +166,13 @@ class Recorder:
         if self._emitted_definitions.get(variant.bundle_id) != len(bundle.definitions):
             self._emitted_definitions[variant.bundle_id] = len(bundle.definitions)
             self._emit(JournalEntry(os.getpid(), variant.bundle_id, bundle=bundle))
-        whole = replace(variant, launches=log.launches, omitted_launches=log.omitted)
+        whole = replace(
+            variant,
+            launches=log.launches,
+            omitted_launches=log.omitted,
+            conditions=tuple(self._conditions.get(key, ())),
+            autotune_groups=self._tunings.groups(key),
+        )
         self._emit(JournalEntry(os.getpid(), key, variant=whole))
 
 
@@ -157,6 +185,24 @@ def intercepted(run: Callable[..., Any]) -> Iterator[None]:
         yield
     finally:
         JITFunction.run = stock
+
+
+def _grid_sizes(grid: Any) -> tuple[int, ...]:
+    """Triton's launcher takes whole numbers only, and never reads past the third."""
+    try:
+        return (operator.index(grid[0]), *map(operator.index, grid[1:3]))
+    except (TypeError, IndexError):
+        raise LaunchError(f"a grid is a tuple of one to three integers, not {grid!r}") from None
+
+
+def _conditions(
+    keywords: Iterable[str], specialization: Specialization, values: dict[str, Any], launches: bool
+) -> Iterator[Condition]:
+    yield from (Condition("keyword", name) for name in keywords)
+    constants = specialization.constants
+    yield from (Condition("callable", name) for name in constants if callable(values[name]))
+    if launches and not jit_api.has_allocator():
+        yield Condition("no-allocator")
 
 
 def _is_power_of_two(count: int) -> bool:

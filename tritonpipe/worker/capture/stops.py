@@ -25,6 +25,10 @@ class TimedOut(KeyboardInterrupt):
     """Neither `except Exception` nor pytest carries on after this."""
 
 
+class LaunchError(TypeError):
+    """A launch's arguments or grid are such that Triton's JIT would refuse them."""
+
+
 class NotCompiled(Exception):
     """The script read a kernel's IR, and the compiler could not make it."""
 
@@ -82,7 +86,8 @@ def _message(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"it called exit({error.code!r})"
     words = error.msg if isinstance(error, SyntaxError) else str(error)
-    return ": ".join(filter(None, [type(error).__name__, words.strip().partition("\n")[0]]))
+    kind = TypeError if isinstance(error, LaunchError) else type(error)
+    return ": ".join(filter(None, [kind.__name__, words.strip().partition("\n")[0]]))
 
 
 def _place(error: BaseException) -> Location | None:
@@ -107,6 +112,8 @@ def _cause(error: BaseException) -> Cause:
     if isinstance(error, TypeError) and "got an unexpected keyword" in str(error):
         decorators = ("autotune(", "jit(", "Config.__init__(", "Autotuner.__init__(")
         return "triton" if str(error).startswith(decorators) else "other"
+    if isinstance(error, LaunchError):
+        return "launch"
     if isinstance(error, ImportError):
         return "import"
     if any(name in sys.modules for name in _FRESH_PROCESSES):

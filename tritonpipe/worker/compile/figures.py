@@ -11,11 +11,15 @@ from tritonpipe.worker.compile.triton_api import ptxas_log_printed
 from tritonpipe.worker.rpc.context import TaskContext
 
 _BYTES_PER_REGISTER = 4
+# What Triton makes of a kernel with too much tensor memory. Its figures are not the kernel's.
+_ONLY_A_TRAP = re.compile(r"\$L__func_begin0:\n(?:(?:[ \t]*(?://|\.loc).*)?\n)*\s*trap;")
 
 
 def assemble_ptx(request: AssemblePtx, task: TaskContext) -> None:
     with ptxas_log_printed():
         compile_stage(request, task)
+    if _ONLY_A_TRAP.search(task.inputs[0].path().read_text("utf-8")):
+        return
     log = task.printed()
     task.metrics["registers"] = _figure(max, r"Used (\d+) registers", log)
     task.metrics["spill_bytes"] = _figure(sum, r"(\d+) bytes spill stores", log)

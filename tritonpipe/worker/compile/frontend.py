@@ -66,9 +66,11 @@ class _Arguments:
 
 def _located(error: Exception, printed: str) -> Refusal:
     message, _, rest = error_words(error).partition("\n")
-    return Refusal(
+    refusal = Refusal(
         message,
         location=innermost_user_frame(reversed(error_places(error))),
         log="\n".join([*rest.splitlines(), *printed.splitlines()[:20]]),
         help=next((advice for sign, advice in _ADVICE.items() if sign in message), ""),
     )
+    refusal.amend(exception=type(error).__name__)
+    return refusal

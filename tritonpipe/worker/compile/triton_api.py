@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,7 +29,11 @@ ArgumentPath = tuple[int, ...]
 
 # Not a name that a dialect owns, so a module that carries it fails to verify.
 _SPOILER = "generic_form"
-_FIGURES_IN_METADATA = {"shared": "shared_bytes", "tmem_size": "tensor_memory_columns"}
+_FIGURES_IN_METADATA = {
+    "shared": "shared_bytes",
+    "tmem_size": "tensor_memory_columns",
+    "global_scratch_size": "global_scratch_bytes",
+}
 
 
 class Compiler:
@@ -53,6 +58,8 @@ class Compiler:
             for name, metric in _FIGURES_IN_METADATA.items()
             if metadata.get(name) is not None
         }
+        if not figures.get("global_scratch_bytes"):
+            figures.pop("global_scratch_bytes", None)
         # The stage that allocates memory also adds the warps of warp specialization.
         if figures and (warp_size := self.backend.target.warp_size):
             figures["threads"] = metadata["num_warps"] * warp_size
@@ -126,9 +133,21 @@ def _set_up_llvm() -> None:
 
 def parsed_options(backend: Any, given: dict[str, Any]) -> Any:
     """Lists become tuples, since options are hashed."""
-    return backend.parse_options(
-        {name: tuple(value) if isinstance(value, list) else value for name, value in given.items()}
-    )
+    options = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in given.items()
+    }
+    return backend.parse_options(options | _options_from_variables())
+
+
+def _options_from_variables() -> dict[str, Any]:
+    """Those that the JIT adds to a launch's own."""
+    if IS_ASCEND:
+        return {"debug": True} if os.environ.get("TRITON_DEBUG") == "1" else {}
+    options = {
+        "debug": triton.knobs.runtime.debug,
+        "instrumentation_mode": triton.knobs.compilation.instrumentation_mode,
+    }
+    return {name: value for name, value in options.items() if value}
 
 
 def default_options(backend: Any) -> dict[str, Any]:

@@ -1,0 +1,73 @@
+"""Launches that Triton's JIT refuses, though the kernel compiles."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from tritonpipe.backends import backend_of
+from tritonpipe.graph.plan import PlannedJob
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.kernel import Job
+from tritonpipe.model.launch import Condition
+from tritonpipe.model.location import Location
+from tritonpipe.model.rules import REFUSED_LAUNCH
+
+
+def refused_launches(planned: PlannedJob, metrics: Mapping[str, int]) -> Iterator[Finding]:
+    """One for each line that launches the job, with every reason."""
+    job = planned.job
+    by_site: dict[Location, list[Condition]] = defaultdict(list)
+    for condition in job.kernel.conditions:
+        if _is_refused(condition, planned, metrics):
+            by_site[condition.site or job.kernel.location].append(condition)
+    for site, conditions in by_site.items():
+        reasons, errors, remedies = zip(*(_words(one, job) for one in conditions), strict=True)
+        yield Finding(
+            rule=REFUSED_LAUNCH,
+            severity="error",
+            location=site,
+            message=", and ".join(reasons),
+            details=(f"this launch raises {errors[0]}; {job.name} was checked as if it did not",),
+            help="; ".join(remedies),
+            data={"reasons": [{"kind": one.kind, "name": one.name} for one in conditions]},
+        )
+
+
+def _is_refused(condition: Condition, planned: PlannedJob, metrics: Mapping[str, int]) -> bool:
+    job, options = planned.job, planned.options
+    match condition.kind:
+        case "keyword":
+            # Options that the back end refused are left as given, and tell nothing of its names.
+            is_unknown = (
+                options.resolved != options.given and condition.name not in options.resolved
+            )
+            misspelt = (note.data.get("keyword") for note in job.kernel.notes)
+            return is_unknown and condition.name not in misspelt
+        case "callable":
+            return not backend_of(job.target).takes_callable_constexprs
+        case "no-allocator":
+            return metrics.get("global_scratch_bytes", 0) > 0
+
+
+def _words(condition: Condition, job: Job) -> tuple[str, str, str]:
+    """What is wrong, the exception, and what to write instead."""
+    name = condition.name
+    match condition.kind:
+        case "keyword":
+            return (
+                f"{job.target} has no option '{name}'",
+                "KeyError" if name in job.kernel.options else "an error",
+                f"leave out {name}, or pass it only on a back end that has it",
+            )
+        case "callable":
+            return (
+                f"{job.target} takes no function or tl.constexpr as the value of '{name}'",
+                "TypeError",
+                f"pass {name} as a plain string or number, and choose by it inside the kernel",
+            )
+        case "no-allocator":
+            return (
+                "this kernel needs scratch memory, and no allocator is set",
+                "RuntimeError",
+                "before it, call `triton.set_allocator(lambda size, alignment, stream: "
+                'torch.empty(size, dtype=torch.int8, device="cuda"))`',
+            )
