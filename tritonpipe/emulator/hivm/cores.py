@@ -5,16 +5,18 @@ sub-blocks, which take turns. Blocks run one after another, unless one waits for
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 import numpy as np
 
 from tritonpipe.emulator.dtypes import Array
 from tritonpipe.emulator.errors import EmulationError
-from tritonpipe.emulator.frames import Context
+from tritonpipe.emulator.frames import Context, Frame, Step
 from tritonpipe.emulator.hivm.views import Buffer, View
 from tritonpipe.emulator.memory import Memory, Origin, Site
+from tritonpipe.emulator.observer import Observer
 from tritonpipe.emulator.registry import Compute
 from tritonpipe.emulator.scheduler import Scheduler
 from tritonpipe.model.location import Location
@@ -31,29 +33,26 @@ class Scope(Enum):
     """Among all the launch's cores of one kind."""
 
 
+@dataclass
 class Run:
     """What the blocks of a launch share."""
 
-    def __init__(
-        self,
-        memory: Memory,
-        grid: tuple[int, ...],
-        block_count: int,
-        running: int,
-        chosen: set[int] | None,
-    ) -> None:
-        self.memory = memory
-        self.grid = grid
-        self.chosen = chosen
-        """The positions of the programs to run, or None for all. The grid's last axis is fastest."""
-        self.block_count = block_count
-        self.running = running
-        """How many of the blocks are run."""
-        self.scheduler = Scheduler(())
-        self.progress = 0
-        """Grows with each event that could end a wait."""
-        self.arrivals: Counter[tuple[str, int, int]] = Counter()
-        """For each kind of core, flag and use of it, how many have set it for the whole launch."""
+    memory: Memory
+    grid: tuple[int, ...]
+    block_count: int
+    chosen: set[int] | None
+    """The positions of the programs to run, or None for all. The grid's last axis is fastest."""
+    blocks: Sequence[int]
+    """Those that are run."""
+    deadline: float | None
+    observer: Observer
+    watch: Callable[[Step, Frame], None] | None
+    scheduler: Scheduler = field(default_factory=lambda: Scheduler(()))
+    finished: int = 0
+    progress: int = 0
+    """Grows with each event that could end a wait."""
+    arrivals: Counter[tuple[str, int, int]] = field(default_factory=Counter)
+    """For each kind of core, flag and use of it, how many have set it for the whole launch."""
 
     def program_at(self, position: int) -> Array:
         return np.array(np.unravel_index(position, self.grid))
@@ -141,7 +140,7 @@ class Core(Context):
         run, siblings = self.block.run, self.siblings
         others = [core for core in self.block.cores if core.kind != self.kind]
         for_launch = self._sets[flag, Scope.LAUNCH]
-        while for_launch and run.arrivals[self.kind, flag, for_launch] < run.running * len(
+        while for_launch and run.arrivals[self.kind, flag, for_launch] < len(run.blocks) * len(
             siblings
         ):
             for_launch -= 1

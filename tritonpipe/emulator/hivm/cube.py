@@ -9,7 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from tritonpipe.emulator.dtypes import F64, I64, Array, is_float, to_float, widen
+from tritonpipe.emulator.dtypes import (
+    F32,
+    F64,
+    I64,
+    Array,
+    is_float,
+    round_mantissa,
+    to_float,
+    widen,
+)
 from tritonpipe.emulator.frames import Frame
 from tritonpipe.emulator.hivm.attributes import choose, refuse
 from tritonpipe.emulator.hivm.views import View
@@ -21,6 +30,7 @@ from tritonpipe.ir.ascend.hivm import BLOCK_BYTES
 ops = Registry()
 
 _FRACTAL = 16
+_HF32_BITS = 11
 
 
 def _strips(view: View, rows: int, columns: int, pitch: int, width: int) -> Array:
@@ -53,7 +63,8 @@ def nd2nz(op: Op) -> Compute:
         # The instruction has no stride for columns, so the library takes it to be 1.
         rows = source.with_layout(source.offset, source.shape, (source.strides[0], 1))
         pitch = 1 if is_bias else target.strides[0] // target.strides[2]
-        strips = _strips(target, *source.shape, pitch, BLOCK_BYTES // source.dtype.itemsize)
+        m, n = source.shape
+        strips = _strips(target, m, n, pitch, BLOCK_BYTES // source.dtype.itemsize)
         _fill(strips, frame.context.read(rows, location))
 
     return run
@@ -76,10 +87,10 @@ def _operand(view: View, rows: int, columns: int, is_transposed: bool) -> Array:
 
 @ops.pure("hivm.hir.mmadL1")
 def mmad(op: Op) -> Compute:
-    """With `enable_HF32` the hardware drops digits in a way that is not published. Here none go."""
     if any(op.operands[at].rank != 4 for at in (0, 1, 6)):
         raise op.unsupported("on matrices that are not in strips")
     transposes_a, transposes_b = op.get("a_transpose", False), op.get("b_transpose", False)
+    uses_hf32 = op.get("enable_HF32", False) and op.operands[0].dtype == F32
     has_bias = bool(op.groups()[9])
 
     def run(a: View, b: View, clears: Array, *rest: Any) -> None:
@@ -90,6 +101,8 @@ def mmad(op: Op) -> Compute:
         pitch = c.shape[1] * c.shape[2]
         m = min(pitch, a.shape[0] * a.shape[3] if transposes_a else a.shape[1] * a.shape[2])
         left, right = _operand(a, m, k, transposes_a), _operand(b, k, n, transposes_b)
+        if uses_hf32:
+            left, right = round_mantissa(left, _HF32_BITS), round_mantissa(right, _HF32_BITS)
         product = left @ right
         product = product if is_float(c.dtype) else product.astype(I64).astype(c.dtype)
         strips = _strips(c, m, n, pitch, _FRACTAL)
@@ -116,8 +129,8 @@ def fixpipe(op: Op) -> Compute:
     def run(frame: Frame, source: View, target: View, *unused: Any) -> None:
         if 0 in target.shape:
             return
-        pitch = source.strides[0] // source.strides[2]
-        matrix = _matrix(_strips(source, *target.shape, pitch, _FRACTAL), target.shape[1])
+        (m, n), pitch = target.shape, source.strides[0] // source.strides[2]
+        matrix = _matrix(_strips(source, m, n, pitch, _FRACTAL), n)
         matrix = np.maximum(matrix, 0) if has_relu else matrix
         # As in `nd2nz`, the columns are taken to lie side by side.
         rows = target.with_layout(target.offset, target.shape, (target.strides[0], 1))

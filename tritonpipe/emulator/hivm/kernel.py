@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tritonpipe.emulator import dtypes
-from tritonpipe.emulator.dialects import arith, cf, math, scf
+from tritonpipe.emulator.dialects import UPSTREAM
 from tritonpipe.emulator.dtypes import I8, I32, I64
-from tritonpipe.emulator.errors import EmulationError, NotEmulated, Program
+from tritonpipe.emulator.errors import EmulationError, NotEmulated
 from tritonpipe.emulator.frames import Context, Frame, Function, Step
 from tritonpipe.emulator.hivm import (
     affine,
@@ -30,17 +30,18 @@ from tritonpipe.emulator.hivm.attributes import case, refuse_unknown_properties
 from tritonpipe.emulator.hivm.cores import Block, Core, Run
 from tritonpipe.emulator.hivm.views import Buffer, View
 from tritonpipe.emulator.memory import Memory
+from tritonpipe.emulator.observer import Observer
 from tritonpipe.emulator.prepare import Functions
 from tritonpipe.emulator.registry import Registry
 from tritonpipe.emulator.scheduler import Scheduler
+from tritonpipe.emulator.ttir.arguments import run_time_arguments
 from tritonpipe.emulator.values import Type
-from tritonpipe.ir import Module, attribute, passed_arguments
+from tritonpipe.ir import Module, attribute
 from tritonpipe.ir.ascend.chip import chip_figures, cores
 from tritonpipe.ir.ascend.hivm import ON_CHIP
 from tritonpipe.model.launch import Launch
 
-_GENERAL = (arith, math, scf, cf)
-_OWN = (
+_FAMILIES = (
     scalar,
     affine,
     memref,
@@ -53,7 +54,7 @@ _OWN = (
     sync,
     debug,
 )
-OPS = Registry(*(family.ops for family in (*_GENERAL, *_OWN)))
+OPS = Registry(UPSTREAM, *(family.ops for family in _FAMILIES))
 
 _SPACES = {"AIV": ("ub",), "AIC": ("cbuf", "cc")}
 _GRID_ARGUMENTS = 3
@@ -91,27 +92,27 @@ class HivmKernel:
         signature: Mapping[str, Any],
         memory: Memory,
         *,
-        programs: Iterable[Program] | None = None,
+        programs: Iterable[int] | Iterable[Sequence[int]] | None = None,
         deadline: float | None = None,
-        observer: Any = None,
+        observer: Observer | None = None,
         watch: Callable[[Step, Frame], None] | None = None,
     ) -> None:
-        """Runs the launch on `memory`, or only the chosen programs of it."""
-        assert launch.grid is not None
+        """As `TtirKernel.run`, but programs start in Ascend's order: the last axis is fastest.
+
+        The observer hears of progress and of prints. `watch` is called after each operation.
+        """
+        if launch.grid is None:
+            raise EmulationError("the launch has no grid")
         grid = (*launch.grid, 1, 1, 1)[:3]
         count = min(prod(grid), self._most_blocks or prod(grid))
-        indices: Sequence[int] = range(count)
-        chosen = None
-        if programs is not None:
-            chosen = {int(np.ravel_multi_index(tuple(ids), grid)) for ids in programs}
-            indices = sorted({index % count for index in chosen})
-        run = Run(memory, grid, count, len(indices), chosen)
-        run.deadline, run.watch, run.observer = deadline, watch, observer
+        chosen = None if programs is None else {_position(program, grid) for program in programs}
+        blocks = range(count) if chosen is None else sorted({at % count for at in chosen})
+        run = Run(memory, grid, count, chosen, blocks, deadline, observer or Observer(), watch)
         types = self._entries[0].function.body.arguments[len(self._entries[0].hidden) :]
         arguments = [*_arguments(launch, signature, memory, types), *map(I32.type, grid)]
         idle: list[list[dict[str, Buffer]]] = []
         start = partial(self._run_block, run, arguments, self._locks(), idle)
-        run.scheduler = Scheduler(partial(start, *numbers) for numbers in enumerate(indices))
+        run.scheduler = Scheduler(partial(start, *numbers) for numbers in enumerate(blocks))
         run.scheduler.run()
 
     def _run_block(
@@ -124,6 +125,7 @@ class HivmKernel:
         index: int,
     ) -> None:
         """`idle` has the buffers of blocks that have ended, for later ones to use."""
+        Context(run.deadline).check_deadline()
         block, places = Block(run, index, turn), self._places()
         buffers = idle.pop() if idle else self._new_buffers()
         for buffer in (buffer for group in buffers for buffer in group.values()):
@@ -149,6 +151,9 @@ class HivmKernel:
         block.scheduler = Scheduler(partial(run_core, *task) for task in tasks)
         block.scheduler.run()
         idle.append(buffers)
+        run.finished += 1
+        if run.observer.progress:
+            run.observer.progress(run.finished, len(run.blocks))
 
     def _places(self) -> list[tuple[_Entry, int]]:
         """The function and the sub-block of each core of a block."""
@@ -171,6 +176,13 @@ class HivmKernel:
         locks = Buffer("the locks", self._host.get("sync_block_lock_num", 0) * I64.itemsize)
         locks.data.view(I64)[:] = self._host.get("sync_block_lock_init", 0)
         return View(locks, 0, I8, 0, (locks.data.size,), (1,))
+
+
+def _position(program: int | Sequence[int], grid: tuple[int, ...]) -> int:
+    """In Ascend's order, of a program given by its ids or by its position in ttir's order."""
+    if isinstance(program, int | np.integer):
+        program = [int(at) for at in np.unravel_index(program, grid, order="F")]
+    return int(np.ravel_multi_index((*program, 0, 0)[:3], grid))
 
 
 def _entries(functions: Functions) -> list[_Entry]:
@@ -200,14 +212,19 @@ def _host_figures(functions: Functions) -> dict[str, int]:
 def _arguments(
     launch: Launch, signature: Mapping[str, Any], memory: Memory, types: Sequence[Type]
 ) -> list[Any]:
-    names = passed_arguments(signature)
+    names = list(run_time_arguments(signature))
     if len(names) + _GRID_ARGUMENTS != len(types):
         raise EmulationError("the arguments of the HIVM are not those of the kernel's signature")
     values: list[Any] = []
     for name, type in zip(names, types, strict=False):
-        if type.rank:
-            origin = memory.origin(name)
-            values.append(View(origin, 0, type.dtype, 0, (memory.tensors[name].span,), (1,)))
+        if name in memory.tensors:
+            span = memory.tensors[name].span
+            values.append(View(memory.origin(name), 0, type.dtype, 0, (span,), (1,)))
+        elif name not in launch.args:
+            raise EmulationError(f"the launch has no value for the argument '{name}'")
+        elif type.rank:
+            origin = memory.origin_at(address := int(launch.args[name]))
+            values.append(View(origin, address - origin.address, type.dtype, 0, (0,), (1,)))
         elif dtypes.is_float(type.dtype):
             values.append(dtypes.to_float(np.float64(launch.args[name]), type.dtype))
         else:

@@ -1,4 +1,4 @@
-"""Scalar code. A core runs one program, so these need not look for a batch as the general ones do."""
+"""The commonest scalar operations. They are faster than the general ones, which allow a batch."""
 
 from typing import Any
 

@@ -1,0 +1,145 @@
+"""The comparison from start to end."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from tritonpipe.emulator.divergence.parting import parting_line
+from tritonpipe.emulator.divergence.suspects import Suspects, adopt, find_suspects
+from tritonpipe.emulator.divergence.tolerance import excuse
+from tritonpipe.emulator.divergence.variants import Replay
+from tritonpipe.emulator.dtypes import Array, is_float
+from tritonpipe.emulator.errors import EmulationError, NotEmulated, Program, TimedOut
+from tritonpipe.emulator.hivm import HivmKernel
+from tritonpipe.emulator.memory import Fault, Memory
+from tritonpipe.emulator.observer import Observer
+from tritonpipe.emulator.ttir import TtirKernel
+from tritonpipe.ir import Module
+from tritonpipe.model.launch import Launch, Tensor
+from tritonpipe.model.location import Location
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The wrong elements of one argument, described by the first."""
+
+    argument: str
+    offset: int
+    """From the tensor's first element."""
+    index: tuple[int, ...] | None
+    """None if it is not one of the tensor's own elements, or was written as another type."""
+    expected: int | float
+    """What ttir gives."""
+    got: int | float
+    count: int
+    total: int
+    """How many elements the tensor has."""
+    program: Program | None
+    """The one that writes it in ttir. None if only HIVM writes it."""
+    store: Location | None
+    location: Location | None
+    """The first line on the way to that store whose values differ, or else the store."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    faults: list[Fault]
+    """ttir's accesses outside a tensor. HIVM's are in the memory that it ran on."""
+    differences: list[Difference] = field(default_factory=list)
+    undefined: dict[str, int] = field(default_factory=dict)
+    """By argument, the elements that differ, but to which the kernel gives no one right value."""
+    not_emulated: NotEmulated | None = None
+    """What HIVM has that is missing. Nothing was compared, and the memory has ttir's result."""
+    failure: EmulationError | None = None
+    """Why HIVM stopped where ttir did not, such as a deadlock. The memory has ttir's result."""
+
+
+def cross_check(
+    ttir: TtirKernel | Module,
+    hivm: HivmKernel | Module,
+    launch: Launch,
+    signature: Mapping[str, Any],
+    memory: Memory,
+    *,
+    deadline: float | None = None,
+    observer: Observer | None = None,
+) -> Comparison:
+    """Runs ttir on a copy of `memory`, and HIVM on `memory` itself. A module is prepared once.
+
+    ttir's errors are raised, and so is `TimedOut`. The observer hears of ttir's events and of
+    HIVM's progress. Judging a difference reruns ttir, each time with as long as the launch had.
+    """
+    reference = ttir.analysis(TtirKernel) if isinstance(ttir, Module) else ttir
+    seconds = None if deadline is None else deadline - time.monotonic()
+    observer, expected = observer or Observer(), memory.copy()
+    reference.run(
+        launch, signature, expected, deadline=deadline, observer=replace(observer, progress=None)
+    )
+    for name in expected.storages.keys() - memory.storages.keys():
+        memory.origin_at(expected.storages[name].address)
+    before = memory.copy()
+    try:
+        compiled = hivm.analysis(HivmKernel) if isinstance(hivm, Module) else hivm
+        progress = Observer(progress=observer.progress)
+        compiled.run(launch, signature, memory, deadline=deadline, observer=progress)
+    except TimedOut:
+        raise
+    except EmulationError as error:
+        adopt(memory, expected)
+        if isinstance(error, NotEmulated):
+            return Comparison(expected.faults, not_emulated=error)
+        return Comparison(expected.faults, failure=error)
+    replay = Replay(reference, launch, signature, before, seconds)
+    with np.errstate(all="ignore"):
+        groups = find_suspects(replay, expected, memory)
+        undefined = excuse(replay, groups)
+        differences = _differences(replay, compiled, groups)
+    return Comparison(expected.faults, differences, undefined)
+
+
+def _differences(replay: Replay, hivm: HivmKernel, groups: list[Suspects]) -> list[Difference]:
+    by_argument: dict[str, list[Suspects]] = {}
+    for group in filter(len, groups):
+        by_argument.setdefault(group.origin.name, []).append(group)
+    return [_difference(replay, hivm, own) for own in by_argument.values()]
+
+
+def _difference(replay: Replay, hivm: HivmKernel, groups: list[Suspects]) -> Difference:
+    first = min(groups, key=lambda group: int(group.starts[0]))
+    origin, size = first.origin, first.dtype.itemsize
+    offset = (int(first.starts[0]) - origin.start) // size
+    tensor = replay.before.tensors.get(origin.name)
+    is_own_type = tensor is not None and tensor.itemsize == size
+    program = store = location = None
+    if first.writer is not None:
+        x, y, z = first.programs[0].tolist()
+        program, store = (x, y, z), first.writer.location
+        location = parting_line(replay, hivm, first.writer.operation, program)
+    return Difference(
+        argument=origin.name,
+        offset=offset,
+        index=_index(tensor, offset) if tensor and is_own_type else None,
+        expected=_number(first.expected[0]),
+        got=_number(first.got[0]),
+        count=sum(map(len, groups)),
+        total=int(np.prod(tensor.shape)) if tensor and is_own_type else origin.span_bytes // size,
+        program=program,
+        store=store,
+        location=location or store,
+    )
+
+
+def _number(element: Array) -> int | float:
+    return float(element) if is_float(element.dtype) else int(element)
+
+
+def _index(tensor: Tensor, offset: int) -> tuple[int, ...] | None:
+    index = [0] * len(tensor.shape)
+    for axis in sorted(range(len(index)), key=lambda axis: -tensor.strides[axis]):
+        if tensor.strides[axis] and offset > 0:
+            index[axis] = min(offset // tensor.strides[axis], tensor.shape[axis] - 1)
+            offset -= index[axis] * tensor.strides[axis]
+    return None if offset else tuple(index)
