@@ -48,3 +48,37 @@ def test_the_example_script_passes_a_jit_function(cache_dir):
     output = subprocess.check_output(command, env=os.environ | env, text=True)
     assert "ub-overflow" in output
     assert "The largest block that fits everywhere is 8192" in output
+
+
+STATES_LAUNCHES = """
+    import torch
+    import tritonpipe
+    from kernels import scale
+
+    signature = {"x": "*fp32:16", "out": "*fp32:16"}
+    view = {"shape": torch.Size([4, 8]), "strides": (1, 4), "dtype": torch.float32}
+    launches = [{"tensors": {"x": view | {"storage": "out"}}, "grid": [3], "count": 2}]
+    keys = {"signature": signature, "constexprs": {"BLOCK": 32}, "tensors": {"out": (64,)}}
+    kernel = tritonpipe.kernel(scale, **keys, launches=launches)
+    with tritonpipe.Session() as session:
+        (planned,) = session.plan(tritonpipe.pipeline([kernel], "cuda:90")).jobs
+    (launch,) = planned.job.launches
+    x = launch.tensors["x"]
+    print(launch.grid, launch.count, x.strides, x.storage_bytes, launch.sharing("x"))
+    try:
+        tritonpipe.kernel(scale, tensors={"x": {"sizes": [4]}})
+    except tritonpipe.InputError as error:
+        print(error.message)
+"""
+
+
+def test_a_kernel_states_its_launches(tmp_path, cache_dir):
+    Project(tmp_path).write("program.py", STATES_LAUNCHES)
+    env = {
+        "PYTHONPATH": str(Path(pinned("triton").folder).parent),
+        "TRITONPIPE_CACHE_DIR": str(cache_dir),
+    }
+    command = [sys.executable, tmp_path / "program.py"]
+    launch, refusal = subprocess.check_output(command, env=os.environ | env, text=True).splitlines()
+    assert launch == "(3,) 2 (1, 4) 256 ['out']"
+    assert "unknown field `sizes`" in refusal

@@ -1,5 +1,7 @@
 """Launches as passes see them: recorded, captured, or stated in a pipeline."""
 
+from pathlib import Path
+
 import pytest
 from support import write
 
@@ -135,9 +137,26 @@ def test_a_pipeline_states_launches_and_only_the_passes_that_read_them_rerun(run
         ("[10, 100]", "[10, -1]", 11, ">= 0"),
         ("{n: 10}", "{m: 10}", 12, "unknown argument 'm'"),
         ("{args: {n: 10}", "{site: train.py, args: {n: 10}", 12, "not a line of a file"),
+        ("{n: 10}", "{n: 10, factor: half}", 12, "launches[1].args.factor: expected"),
+        ("[10, 100]", "[10, n]", 11, "tensors.x[1]: expected a whole number, got text"),
+        ("offset: 9", "dtype: float32", 12, "is fp32, but the signature says fp16"),
+        ("offset: 9", "dtype: fp61", 12, "fp61"),
+        (
+            "storage: out}",
+            "storage: out, storage-bytes: 64}, out: {shape: 1, storage-bytes: 60}",
+            12,
+            "'out' has both 60 and 64 bytes",
+        ),
     ],
 )
 def test_a_wrong_launch_is_refused_at_its_line(run_stated, old, new, line, words):
     with pytest.raises(tritonpipe.InputError) as refusal:
         run_stated(old, new)
     assert (refusal.value.location.line, words in str(refusal.value)) == (line, True), refusal.value
+
+
+def test_a_launch_as_people_type_it(run_stated):
+    typed = '{site: "train.py:3:9", args: {n: "1000"}, tensors: {x: 1000}}'
+    launch = run_stated("{args: {n: 1000}, tensors: {x: [10, 100]}}", typed).job.launches[0]
+    assert (Path(launch.site.file).name, launch.site.line) == ("train.py", 3)
+    assert (launch.args, launch.tensors["x"].shape) == ({"n": 1000}, (1000,))

@@ -1,6 +1,7 @@
 """From a kernel's section of a document to an `Entry`."""
 
 import os
+from functools import partial
 
 from tritonpipe.backends import BACKENDS, parse_target
 from tritonpipe.config.document import Document, KeyPath
@@ -29,9 +30,11 @@ def entry_from(section: KernelSection, document: Document, path: KeyPath) -> Ent
         constexprs=section.constexprs,
         options=section.options,
         args=section.args,
-        tensors=tensors_from(section.tensors, document, (*path, "tensors")),
+        tensors=tensors_from(section.tensors, partial(document.place, *path, "tensors")),
         grid=tuple(section.grid) or None,
-        launches=launches_from(section.launches, document, (*path, "launches")),
+        launches=launches_from(
+            section.launches, partial(document.place, *path, "launches"), folder
+        ),
         omitted_launches=section.omitted_launches,
         autotune_groups=tuple(section.autotune_groups),
         matrix=section.matrix,

@@ -53,6 +53,7 @@ class _LaunchKeys(_Section):
 class LaunchSection(_LaunchKeys):
     """One launch. What it leaves out is as in the kernel's entry."""
 
+    args: Annotated[dict[str, int | float | bool], _doc("Its scalar arguments.")] = {}
     site: Annotated[str, _doc("The line that makes it, as FILE:LINE.")] = ""
     count: Annotated[int, Meta(gt=0, description="How many times it is made.")] = 1
 

@@ -37,6 +37,10 @@ def _convert(document: Document, value: Any, shape: Any, path: KeyPath) -> Any:
         if not isinstance(value, list):
             return [_convert(document, value, members[0], path)]
         return [_convert(document, item, members[0], (*path, at)) for at, item in enumerate(value)]
+    if origin in (Union, UnionType) and value is not None and not isinstance(value, dict):
+        for option in members:
+            if get_origin(option) is list:
+                return _convert(document, value, option, path)
     if origin is Literal and value not in members:
         raise unknown(f"value of {_name(path)}", str(value), members, document.place(*path))
     if isinstance(value, dict):

@@ -71,7 +71,11 @@ def _completed(written: dict[str, Tensor], kernel: Kernel, position: int) -> dic
     }
     for name, tensor in tensors.items():
         sharing = [other for other in tensors.values() if other.storage == tensor.storage]
-        size = max(other.storage_bytes for other in sharing) or max(map(_end, sharing))
+        stated = sorted({other.storage_bytes for other in sharing} - {0})
+        if len(stated) > 1 and not kernel.recorded:
+            message = f"the storage '{tensor.storage}' has both {stated[0]} and {stated[1]} bytes"
+            raise InputError(message, place(name), "give `storage-bytes` once")
+        size = stated[-1] if stated else max(map(_end, sharing))
         # A recorded descriptor may well claim more than its tensor has.
         if _end(tensor) > size and not kernel.recorded:
             message = f"'{name}' ends at byte {_end(tensor)} of a storage of {size} bytes"
@@ -91,7 +95,13 @@ def _dtype(name: str, tensor: Tensor, kernel: Kernel, place: Location) -> str:
         if isinstance(kind, str) and kind.startswith("*")
     }
     if name in pointees:
-        return tensor.dtype if tensor.dtype and kernel.recorded else pointees[name]
+        # A recorded tensor may differ, where the parameter's annotation gave the type.
+        if kernel.recorded or not tensor.dtype:
+            return tensor.dtype or pointees[name]
+        if (dtype := scalar_type(tensor.dtype, place)) != pointees[name]:
+            message = f"the tensor '{name}' is {dtype}, but the signature says {pointees[name]}"
+            raise InputError(message, place, "leave out its `dtype`")
+        return dtype
     # Descriptors, members of tuples and the arguments of IR have no plain pointer type.
     kind = kernel.signature.get(name.partition(".")[0])
     if kernel.bundle and not isinstance(kind, list) and "desc" not in str(kind):

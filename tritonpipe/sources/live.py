@@ -1,8 +1,14 @@
 """`@triton.jit` functions of the running program as kernels."""
 
+import json
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import msgspec
+
+from tritonpipe.config.launches import launches_from, tensors_from
+from tritonpipe.config.schema import KernelKeys
 from tritonpipe.model.bundle import ArgumentType
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.kernel import Kernel
@@ -18,7 +24,9 @@ def kernel_of(
     constexprs: Mapping[str, Any] | None = None,
     options: Mapping[str, Any] | None = None,
     args: Mapping[str, Any] | None = None,
+    tensors: Mapping[str, Any] | None = None,
     grid: Sequence[int | str] | int | str | None = None,
+    launches: Sequence[Mapping[str, Any]] = (),
     matrix: Mapping[str, Sequence[Any]] | None = None,
     exclude: Sequence[Mapping[str, Any]] = (),
     env: Mapping[str, str] | None = None,
@@ -35,6 +43,7 @@ def kernel_of(
     values = lifter.values(constexprs or {})
     cells = {key: [lifter.value(value) for value in row] for key, row in (matrix or {}).items()}
     excluded = tuple(map(lifter.values, exclude))
+    stated = _checked({"tensors": tensors or {}, "launches": list(launches)})
     bundle = lifter.bundle
     return Kernel(
         name=name or bundle.name,
@@ -44,12 +53,26 @@ def kernel_of(
         constexprs=values,
         options=dict(options or {}),
         args=dict(args or {}),
+        tensors=tensors_from(stated.tensors, _nowhere),
         grid=None if grid is None else listed(grid),
+        launches=launches_from(stated.launches, _nowhere, os.getcwd()),
         matrix=cells,
         exclude=excluded,
         env=with_absolute_paths(env or {}),
         targets=listed(targets),
     )
+
+
+def _checked(keys: dict[str, Any]) -> KernelKeys:
+    """By way of JSON, in which a tuple or a `torch.Size` is a list."""
+    try:
+        return msgspec.convert(json.loads(json.dumps(keys, default=str)), KernelKeys)
+    except msgspec.ValidationError as error:
+        raise InputError(f"bad argument of kernel(): {error}") from None
+
+
+def _nowhere(*path: str | int) -> None:
+    """Arguments have no line of their own, as keys in a file do."""
 
 
 def listed(given: Any) -> tuple[Any, ...]:
