@@ -18,15 +18,17 @@ from typing import Any
 
 from lit.formats import ShTest
 
-from tritonpipe.backends import BACKENDS, distributions
+from tritonpipe.backends import BACKENDS, distributions, ir_kinds
 from tritonpipe.backends.gpu import TRITON
+from tritonpipe.backends.triton import FRONTEND
 from tritonpipe.model.errors import ToolchainError, TritonpipeError
 from tritonpipe.toolchains.environment import toolchain_folder
 from tritonpipe.toolchains.find import available, find
 
 __all__ = ["configure"]
 
-SUFFIXES = (".py", ".test", ".mlir", ".ttir", ".ttgir", ".ttadapter", ".hivm")
+_STAGES_MLIR = [name for name, kind in ir_kinds().items() if kind.is_mlir and kind is not FRONTEND]
+SUFFIXES = (".py", ".test", ".mlir", *(f".{name}" for name in _STAGES_MLIR))
 _PATHS = ("%s", "%S", "%t", "%T", "%p")
 # What follows `%s` where it starts no longer name, and the quotes after it pair up.
 _ALONE_AND_UNQUOTED = r"""(?![A-Za-z])(?=(?:[^'"]|'[^']*'|"[^"]*")*$)"""

@@ -13,7 +13,9 @@ from support.loading import FILL, load_source
 
 import tritonpipe
 from tritonpipe.backends import BACKENDS, backend_named, parse_target
+from tritonpipe.config.catalogue import rule_docs
 from tritonpipe.ir.ascend import MAX_PROGRAMS
+from tritonpipe.report.manual import rule_page
 
 ASKS_THE_DEVICE = """
     figures = triton.runtime.driver.active.utils.get_device_properties(0)
@@ -43,6 +45,14 @@ def test_a_fourth_back_end_is_one_module_a_pipeline_and_its_passes(toy, warm_cli
     assert "tt.store" in warm_cli("show", "script.py", "-t", "toy:1", "-s", "listing").stdout
     assert "fewer programs" in warm_cli("explain", "idle-cores").stdout
     assert "add `targets: [toy]`" in refusal_of("x: {uses: toy.listing, needs: ttir}", session)
+
+
+def test_a_page_of_a_shared_rule_is_headed_by_its_own_back_end(toy, tmp_path, monkeypatch):
+    write(tmp_path / "ub_overflow.py", 'class Full(Pass):\n    """The toy box is full."""')
+    monkeypatch.setattr(BACKENDS["toy"], "pass_folders", (tmp_path,))
+    page = rule_page("ub-overflow", rule_docs()["ub-overflow"])
+    assert sorted(re.findall(r"^## On (.*)", page, re.MULTILINE)) == ["Ascend", "toy"]
+    assert "## On toy\n\nThe toy box is full." in page
 
 
 def refusal_of(stage, session):

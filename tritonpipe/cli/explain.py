@@ -32,9 +32,9 @@ def command(rule: str | None, everything: bool) -> None:
     elif rule in docs:
         _show(rule_page(rule, docs[rule]))
     elif rule.endswith(".py") and Path(rule).is_file():
-        _show(rule_page(rule, [pass_docstring(Path(rule))]))
+        _show(rule_page(rule, {"": pass_docstring(Path(rule))}))
     elif rule in (installed := installed_passes()):
-        _show(rule_page(rule, [installed_docstring(installed[rule])]))
+        _show(rule_page(rule, {"": installed_docstring(installed[rule])}))
     else:
         raise unknown("rule", rule, [*docs, *installed])
 

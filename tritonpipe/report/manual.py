@@ -1,9 +1,10 @@
 """The rules' manual, made of their docstrings."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from tritonpipe.backends import BACKENDS
+Pages = Mapping[str, str]
+"""A rule's pages, by the chips that each is about."""
 
 _BLOCK_OR_HEADING = re.compile(r"^```.*?^```|^(#+ )", re.MULTILINE | re.DOTALL)
 _INTRODUCTION = """\
@@ -16,21 +17,18 @@ silence a line, see [the pipeline file](pipeline-file.md#rules).
 """
 
 
-def summary(pages: Sequence[str]) -> str:
-    return pages[0].partition("\n")[0]
+def summary(pages: Pages) -> str:
+    return next(iter(pages.values())).partition("\n")[0]
 
 
-def rule_page(name: str, pages: Sequence[str]) -> str:
+def rule_page(name: str, pages: Pages) -> str:
     if len(pages) == 1:
-        return f"# {name}\n\n{pages[0]}"
-    # The pages come in the order of their folders' names.
-    titles = {backend.family: backend.family_title for backend in BACKENDS.values()}
-    headed = zip(map(titles.get, sorted(titles)), pages, strict=False)
-    parts = (f"## On {family}\n\n{_deeper(page)}" for family, page in headed)
+        return "\n\n".join([f"# {name}", *pages.values()])
+    parts = (f"## On {chips}\n\n{_deeper(page)}" for chips, page in pages.items())
     return "\n\n".join([f"# {name}", *parts])
 
 
-def rules_manual(docs: Mapping[str, Sequence[str]]) -> str:
+def rules_manual(docs: Mapping[str, Pages]) -> str:
     rows = [f"| [`{name}`](#{name}) | {summary(pages)} |" for name, pages in docs.items()]
     table = "\n".join(["| Rule | Finds |", "| --- | --- |", *rows])
     entries = (_deeper(rule_page(name, pages)) for name, pages in docs.items())

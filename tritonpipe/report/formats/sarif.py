@@ -12,7 +12,7 @@ from tritonpipe.model.result import Report
 from tritonpipe.report.formats.json import finite, indented
 from tritonpipe.report.formats.plain import describe_with_jobs
 from tritonpipe.report.labels import Label, label_jobs
-from tritonpipe.report.manual import rule_page, summary
+from tritonpipe.report.manual import Pages, rule_page, summary
 from tritonpipe.report.problems import Problem, group_problems, other_places
 from tritonpipe.report.spans import Sources
 
@@ -32,7 +32,7 @@ def render(report: Report) -> str:
     driver = {
         "name": "tritonpipe",
         "version": version("tritonpipe"),
-        "rules": [_rule(name, docs.get(name, [name])) for name in rules],
+        "rules": [_rule(name, docs.get(name, {"": name})) for name in rules],
     }
     run = {
         "tool": {"driver": driver},
@@ -43,7 +43,7 @@ def render(report: Report) -> str:
     return indented({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
-def _rule(name: str, pages: list[str]) -> dict[str, Any]:
+def _rule(name: str, pages: Pages) -> dict[str, Any]:
     """A user's own pass has no page here, and is described by its name."""
     manual, description = rule_page(name, pages), _message(summary(pages))
     return {
