@@ -103,7 +103,7 @@ def to_float(value: Array, dtype: DType, *, saturate: bool = False) -> Array:
     if dtype.itemsize < 4 and value.dtype != F32:
         value = _round_to_odd(value)
     if saturate:
-        most = value.dtype.type(ml_dtypes.finfo(dtype).max)
+        most = value.dtype.type(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
         value = np.clip(value, -most, most)
     return value if value.dtype == dtype else value.astype(dtype)
 
@@ -111,7 +111,7 @@ def to_float(value: Array, dtype: DType, *, saturate: bool = False) -> Array:
 def to_float_toward_zero(value: Array, dtype: DType) -> Array:
     exact = widen(value)
     nearest = to_float(exact, dtype, saturate=True)
-    if dtype.itemsize > 1:
+    if np.isinf(np.float32("inf").astype(dtype)):
         nearest = np.where(np.isinf(exact), exact.astype(dtype), nearest)
     return (unsigned(nearest) - (np.abs(widen(nearest)) > np.abs(exact))).view(dtype)
 
@@ -131,7 +131,7 @@ def round_mantissa(value: Array, bits: int) -> Array:
 
 
 def to_integer(value: Array, dtype: DType) -> Array:
-    """Rounds a float toward zero. As on GPUs, it saturates, and NaN gives 0."""
+    """Rounds a float toward zero. Where MLIR leaves it open, it saturates, and NaN gives 0."""
     if dtype == BOOL:
         return np.trunc(widen(value)) != 0
     limits = np.iinfo(dtype)

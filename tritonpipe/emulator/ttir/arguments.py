@@ -53,7 +53,7 @@ def _pointer(name: str, memory: Memory) -> Pointer:
 def _descriptor(name: str, types: Sequence[Type], launch: Launch, memory: Memory) -> Iterator[Any]:
     """A target without descriptors gets their parts. Either way the shape and strides follow."""
     tensor, base = memory.tensors[name], _pointer(name, memory)
-    shape, strides = list(np.int64(tensor.shape)), list(np.int64(tensor.strides))
+    shape, strides = list(map(np.int64, tensor.shape)), list(map(np.int64, tensor.strides))
     flags = [np.bool_(launch.args.get(f"{name}.{flag}", False)) for flag in _DESCRIPTOR_FLAGS]
     if types and types[0].text.startswith("!tt.tensordesc"):
         yield Window(base, shape, strides, flags=flags)

@@ -4,15 +4,12 @@ Floats are computed in f64 and then rounded, so a fast or approximate function g
 """
 
 import math
-import operator
 import re
 from collections.abc import Callable
-from fractions import Fraction
 from functools import partial, reduce
 
 import numpy as np
 
-from tritonpipe.emulator import dtypes
 from tritonpipe.emulator.dialects import arith
 from tritonpipe.emulator.dialects import math as upstream
 from tritonpipe.emulator.dialects.math import each_element
@@ -20,6 +17,7 @@ from tritonpipe.emulator.dtypes import F64, I32, I64, Array, DType, is_float, to
 from tritonpipe.emulator.errors import NotEmulated
 from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Compute, Registry
+from tritonpipe.emulator.ttir import rounding
 from tritonpipe.emulator.ttir import special_functions as special
 
 ops = Registry()
@@ -140,62 +138,13 @@ _BITS: dict[str, Compute] = {
 }
 """These take their operands as they are."""
 
-_ROUNDED: dict[str, Compute] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "div": operator.truediv,
-    "rcp": lambda value: 1 / value,
-    "fma": lambda left, right, addend: left * right + addend,
-    "convert": lambda value: value,
-}
-_TO_WHOLE: dict[str, Compute] = {"n": np.rint, "z": np.trunc, "d": np.floor, "u": np.ceil}
-
-
-def _rounded(name: str, mode: str, dtype: DType) -> Compute:
-    """Arithmetic that rounds to nearest, down, up or toward zero."""
-
-    def error_sign(nearest: float, *operands: float) -> float:
-        if math.isnan(nearest) or not all(map(math.isfinite, operands)):
-            return 0
-        exact = [Fraction(operand) for operand in operands]
-        if name == "sqrt":
-            got, wanted = Fraction(nearest) ** 2, exact[0]
-        elif name in ("div", "rcp") and not exact[-1]:
-            return 0
-        else:
-            got, wanted = nearest, _ROUNDED[name](*exact)  # type: ignore[assignment]
-        return (got > wanted) - (got < wanted)
-
-    def run(*values: Array) -> Array:
-        wide = [
-            value.astype(np.longdouble if name in ("fma", "convert") else F64) for value in values
-        ]
-        nearest = (np.sqrt if name == "sqrt" else _ROUNDED[name])(*wide).astype(dtype)
-        if mode == "n":
-            return nearest
-        error = each_element(error_sign, len(values) + 1)(nearest, *values)
-        wrong_side = {"d": 1, "u": -1, "z": np.sign(nearest)}[mode]
-        other = np.nextafter(nearest, (-error * np.inf).astype(dtype))
-        return np.where((error != 0) & (error == wrong_side), other, nearest)
-
-    return run
-
-
-def _conversion(source: str, target: str, mode: str, dtype: DType) -> Compute:
-    if not is_float(dtype):
-        whole = np.dtype(f"{'u' if target.startswith('u') else 'i'}{dtype.itemsize}")
-        return lambda value: dtypes.to_integer(_TO_WHOLE[mode](value), whole)
-    convert = _rounded("convert", mode, dtype)
-    return _on_unsigned(convert) if source.startswith("u") else convert
-
 
 def _real(compute: Compute, dtype: DType) -> Compute:
     def run(*values: Array) -> Array:
         made = compute(*(to_float(v, F64) if is_float(v.dtype) else v for v in values))
         if is_float(dtype):
             return to_float(made, dtype)
-        return dtypes.to_integer(made, dtype) if is_float(made.dtype) else made
+        return rounding.to_integer(made, dtype) if is_float(made.dtype) else made
 
     return run
 
@@ -205,16 +154,16 @@ _AFFIXES = re.compile(
 )
 
 
-def _function(symbol: str, dtype: DType) -> Callable[..., Array] | None:
+def function_of(symbol: str, dtype: DType) -> Callable[..., Array] | None:
     name = spelled[1] if (spelled := _AFFIXES.fullmatch(symbol)) else ""
     if name == "powi" and not is_float(dtype):
         return _integer_power
     if "_as_" in name:
         return lambda value: value.view(dtype)
     if parts := re.fullmatch(r"([a-z]+)2([a-z]+)_r([nzdu])", name):
-        return _conversion(parts[1], parts[2], parts[3], dtype)
+        return rounding.conversion(parts[1], parts[2], parts[3], dtype)
     if parts := re.fullmatch(r"[fd]?(add|sub|mul|div|rcp|sqrt|fma)f?_r([nzdu])", name):
-        return _rounded(parts[1], parts[2], dtype)
+        return rounding.arithmetic(parts[1], parts[2], dtype)
     # A suffix tells the type, as in `expf`, `isnand` and `clzll`.
     for stem in (name.replace("frsqrt_rn", "rsqrt"), re.sub(r"(f|d|ll)$", "", name)):
         if stem in _BITS:
@@ -227,6 +176,6 @@ def _function(symbol: str, dtype: DType) -> Callable[..., Array] | None:
 @ops.pure("tt.extern_elementwise")
 def extern_elementwise(op: Op) -> Compute:
     symbol, dtype = op.get("symbol"), op.result.dtype
-    if (compute := _function(symbol, dtype)) is None:
+    if (compute := function_of(symbol, dtype)) is None:
         raise NotEmulated(symbol)
     return lambda *values: np.asarray(compute(*values)).astype(dtype, copy=False)[()]
