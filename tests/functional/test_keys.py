@@ -155,3 +155,25 @@ def test_a_ptxas_named_by_a_relative_path_is_the_one_that_runs(
     assert "error code 3" in project.job(session).stage("cubin").failure.message
     write(ptxas, script.replace("exit 3", "exit 4"))
     assert "error code 4" in project.job(session).stage("cubin").failure.message
+
+
+def test_a_file_that_an_option_names_counts_by_its_content(project, session):
+    flags = write(project.folder / "flags.txt", "-O1")
+    project.kernel["options"] = {"ptx_options": f"--options-file={flags}"}
+    assert project.job(session).status == "ok"
+    write(flags, "--no-such-flag")
+    cubin = project.job(session).stage("cubin")
+    assert (cubin.status, cubin.reason) == ("failed", "ptx_options changed")
+
+
+def test_a_linked_library_counts_by_its_content(project, session):
+    stock = Path(pinned("triton").folder, "backends/nvidia/lib/libdevice.10.bc")
+    library = Path(shutil.copyfile(stock, project.folder / "libdevice.bc"))
+    project.kernel["options"] = {"extern_libs": {"libdevice": str(library)}}
+    project.replace("helpers.py", "values * FACTOR", "libdevice.erf(values)")
+    project.replace(
+        "helpers.py", "constants import FACTOR", "triton.language.extra import libdevice"
+    )
+    assert project.job(session, until=("llir",)).stage("llir").status == "ran"
+    library.write_text("no bitcode")
+    assert project.job(session, until=("llir",)).stage("llir").status == "failed"

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -271,7 +272,7 @@ class Preparation:
             for name, (given, resolution) in zip(overrides, answers, strict=False):
                 if resolution.error and not job.kernel.recorded:
                     raise self._bad_options(job, name, resolution.error)
-                options[name] = Options(given, _with_libraries(resolution.values or given, given))
+                options[name] = Options(given, _with_files(resolution.values or given, given))
             declared = job.kernel.declared or job.kernel.location
             name = digest(declared.file, job.kernel.location.file, job.name, target, job.cell)
             self._seen[name] += 1
@@ -296,9 +297,12 @@ class Preparation:
         return InputError(f"{error} ({job.name}, {job.target})", place)
 
 
-def _with_libraries(resolved: dict[str, Value], given: dict[str, Value]) -> dict[str, Value]:
-    """The libraries that a user links count by their content."""
-    if not isinstance(libraries := given.get("extern_libs"), dict):
-        return resolved
-    contents = {name: [path, file_digest(Path(path))] for name, path in libraries.items()}
-    return resolved | {"extern_libs": contents}
+def _with_files(resolved: dict[str, Value], given: dict[str, Value]) -> dict[str, Value]:
+    """A library to link counts by its content. So does the file in `--options-file=FILE`."""
+    contents: dict[str, Value] = {}
+    for option, value in given.items():
+        if option == "extern_libs" and isinstance(value, dict):
+            contents[option] = {lib: [path, file_digest(Path(path))] for lib, path in value.items()}
+        elif isinstance(value, str) and (files := re.findall(r"(?<![^\s=,])/[^\s,]+", value)):
+            contents[option] = [value, *(file_digest(Path(file)) for file in files)]
+    return resolved | contents if contents else resolved
