@@ -158,7 +158,7 @@ def _assumed(found: Generated, stated: Config, entry: Entry) -> Config:
 
 
 def _meta(found: Generated) -> dict[str, Any]:
-    meta: dict[str, Any] = found.settings.get("triton_meta") or found.settings["meta"]
+    meta: dict[str, Any] = found.decorator_args.get("triton_meta") or found.decorator_args["meta"]
     return meta
 
 
@@ -191,7 +191,7 @@ def _divisible_positions(hints: dict[Any, Any]) -> list[int]:
 
 def _fixed_options(found: Generated, context: Context) -> Config:
     """What Inductor passes to `triton.compile` whatever the config."""
-    asserts = found.settings.get("inductor_meta", {}).get("assert_indirect_indexing", True)
+    asserts = found.decorator_args.get("inductor_meta", {}).get("assert_indirect_indexing", True)
     options = {
         "debug": asserts and backend_of(context.target).inductor_asserts,
         "sanitize_overflow": False,
@@ -203,7 +203,7 @@ def _fixed_options(found: Generated, context: Context) -> Config:
 
 def _grid(found: Generated) -> tuple[int | str, ...] | None:
     """None where the sizes are symbolic, or the grid is of a rarer kind."""
-    kind = found.settings.get("inductor_meta", {}).get("grid_type", "Grid1D")
+    kind = found.decorator_args.get("inductor_meta", {}).get("grid_type", "Grid1D")
     if kind == "FixedGrid":
         grid = tuple(found.launch[-3:])
         return grid if grid and all(isinstance(size, int) for size in grid) else None

@@ -24,16 +24,16 @@ _COOPERATING_PROGRAMS = 8
 
 def stated_configs(kernel: Generated) -> list[Config]:
     """The configs that the file spells out. Most kernels have none."""
-    settings = kernel.settings
+    decorator_args = kernel.decorator_args
     match kernel.heuristic:
         case "template":
-            return [{name: settings[name] for name in ("num_warps", "num_stages")}]
+            return [{name: decorator_args[name] for name in ("num_warps", "num_stages")}]
         case "foreach":
-            return [{"num_warps": settings.get("num_warps", 8), "num_stages": 1}]
+            return [{"num_warps": decorator_args.get("num_warps", 8), "num_stages": 1}]
         case "fixed_config":
-            return [settings["config"]]
+            return [decorator_args["config"]]
         case "user_autotune":
-            return list(map(_flattened, settings["configs"])) or [{}]
+            return list(map(_flattened, decorator_args["configs"])) or [{}]
     return []
 
 
@@ -45,7 +45,7 @@ def _flattened(config: Config) -> Config:
 
 def size_hints(kernel: Generated) -> dict[str, int]:
     """By axis: `x`, `y`, `z`, and for reductions names that start with `r`."""
-    hints = kernel.settings.get("size_hints") or {}
+    hints = kernel.decorator_args.get("size_hints") or {}
     if isinstance(hints, dict):
         return hints
     # Up to PyTorch 2.5 they were a list, with the reduction last.
@@ -55,7 +55,7 @@ def size_hints(kernel: Generated) -> dict[str, int]:
 
 def assumed_constexprs(kernel: Generated) -> Config:
     """A value for each parameter that Inductor's autotuner would set."""
-    meta = kernel.settings.get("inductor_meta", {})
+    meta = kernel.decorator_args.get("inductor_meta", {})
     tile = _tile(kernel)
     least = meta.get("tma_min_block_sizes", {})
     known = {
@@ -85,7 +85,7 @@ def assumed_warps(kernel: Generated, constexprs: Config) -> int:
 def _tile(kernel: Generated) -> dict[str, int]:
     """The block size for each axis."""
     hints = size_hints(kernel)
-    if kernel.settings.get("triton_meta", {}).get("native_matmul"):
+    if kernel.decorator_args.get("triton_meta", {}).get("native_matmul"):
         return {axis: 1 if axis == "z" else _MATMUL_TILE_SIDE for axis in hints}
     if kernel.heuristic == "pointwise":
         flat = max(256, min(math.prod(hints.values()) // 128, _LARGEST_POINTWISE_BLOCK))
@@ -94,7 +94,7 @@ def _tile(kernel: Generated) -> dict[str, int]:
     reduced = {axis: size for axis, size in hints.items() if axis.startswith("r")}
     kept = {axis: size for axis, size in hints.items() if axis not in reduced}
     # Unless the reduced axis is known to be the contiguous one, the tile needs some width too.
-    is_inner = kernel.settings.get("reduction_hint") == "ReductionHint.INNER"
+    is_inner = kernel.decorator_args.get("reduction_hint") == "ReductionHint.INNER"
     if kernel.heuristic != "persistent_reduction":
         width = 1 if is_inner else min(math.prod(kept.values()), _OUTER_REDUCTION_WIDTH)
         reduced = _fill(reduced, _REDUCTION_TILE // width)

@@ -28,8 +28,7 @@ class Generated:
     function: ast.FunctionDef
     heuristic: str
     """The decorator that chooses its configs, such as `persistent_reduction`."""
-    settings: dict[str, Any]
-    """That decorator's arguments."""
+    decorator_args: dict[str, Any]
     lines: dict[int, str]
     """The lines that define the function and what it refers to, less that decorator."""
     meanings: dict[str, str]
@@ -98,8 +97,8 @@ def _kernels_in(
     for statement in tree.body:
         match statement:
             case ast.FunctionDef(decorator_list=[ast.Call(heuristic) as decorator, _, *_]):
-                settings = plain(decorator)
-                if settings.keys() & {"triton_meta", "meta"}:
+                decorator_args = plain(decorator)
+                if decorator_args.keys() & {"triton_meta", "meta"}:
                     del statement.decorator_list[0]
                     kind = ast.unparse(heuristic).rpartition(".")[2]
                     lines, meanings = _closure(statement.name, tree, source.split("\n"))
@@ -107,7 +106,7 @@ def _kernels_in(
                         name=name or statement.name,
                         function=statement,
                         heuristic=kind,
-                        settings=settings,
+                        decorator_args=decorator_args,
                         lines=lines,
                         meanings=meanings,
                         launch=launch,
