@@ -100,3 +100,23 @@ def test_ascends_table_is_what_its_compiler_says():
         counts = re.findall(r'"(?:CUBE|VECTOR)_CORE_COUNT", (\d+)', described)
         assert list(map(int, counts)) == [target.chip.cores, target.chip.vector_cores], target
         assert target.chip.max_programs == MAX_PROGRAMS
+
+
+OWN_GRID_LIMIT = """
+    from tritonpipe.analysis import Pass
+
+    class GridLimit(Pass):
+        name, reads, severity = "grid-limit", "ttir", "error"
+
+        def run(self, unit):
+            yield self.finding(unit.definition, "too many programs")
+"""
+
+
+def test_fix_leaves_a_grid_limit_that_gives_no_figure(warm_cli):
+    write(Path("script.py"), FILL, "fill[(2,)](pointer, 100, 64)")
+    write(Path("limit.py"), OWN_GRID_LIMIT)
+    stages = "stages: {grid-limit: {uses: ./limit.py, needs: ttir}}"
+    write(Path("pipeline.yaml"), f"targets: cuda:90\nkernels: script.py\n{stages}")
+    done = warm_cli("fix", "pipeline.yaml", "--select", "grid-limit")
+    assert "no size or option that was tried is enough" in done.stdout + done.stderr, done

@@ -78,7 +78,8 @@ class _Search:
 
     def _within_grid_limit(self) -> Candidate:
         candidate = self._space.candidate({})
-        limits = [finding.data["limit"] for finding in self._site.findings(["grid-limit"])]
+        found = self._site.findings(["grid-limit"])
+        limits = [finding.data["limit"] for finding in found if "limit" in finding.data]
         while candidate and limits and math.prod(grid := _largest_grid(candidate.jobs)) > limits[0]:
             steps = map(self._space.candidate, self._space.larger(candidate.values, grid))
             candidate = next(filter(None, steps), None)
