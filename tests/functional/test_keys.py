@@ -177,3 +177,12 @@ def test_a_linked_library_counts_by_its_content(project, session):
     assert project.job(session, until=("llir",)).stage("llir").status == "ran"
     library.write_text("no bitcode")
     assert project.job(session, until=("llir",)).stage("llir").status == "failed"
+
+
+def test_an_ir_override_is_not_passed_over_in_silence(project, session):
+    def rules():
+        return [finding.rule for finding in project.job(session, until=("ttir",)).findings]
+
+    assert "not-checked" not in rules()
+    project.kernel["options"] = {"ir_override": "tuned.ttgir"}
+    assert "not-checked" in rules()

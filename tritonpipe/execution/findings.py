@@ -55,6 +55,7 @@ class Judge:
             ),
             *refused_launches(run.planned, metrics),
             *self._over_budget(job, metrics),
+            *_unused_override(job),
         ]
         findings = [_with_launch(finding, job) for finding in findings]
         return JobResult(job=job, stages=stages, findings=self.reported(findings), metrics=metrics)
@@ -115,6 +116,18 @@ def _with_launch(finding: Finding, job: Job) -> Finding:
     if any(related.location in sites for related in finding.related):
         return finding
     return replace(finding, related=(*finding.related, Related(site, "launched here")))
+
+
+def _unused_override(job: Job) -> Iterator[Finding]:
+    """No stage reads this option: only `triton.compile` itself does."""
+    if file := job.options.get("ir_override"):
+        yield Finding(
+            rule="not-checked",
+            severity="warning",
+            location=job.kernel.location,
+            message=f"the kernel's source was compiled, and not its ir_override, {file}",
+            help="check that file itself, or give it to the kernel with `--ir STAGE=FILE`",
+        )
 
 
 def _is_explained(failed: StageResult, run: JobRun) -> bool:

@@ -57,7 +57,8 @@ Give the values, as in `--set XBLOCK=512 --set num_warps=8`. For IR, give the ke
 ## What it finds
 
 An IR file that the target cannot take, an Inductor kernel that needs torch where there is none,
-and an Inductor file with no Triton kernel. Also shared memory, on a chip whose limit is unknown.
+an Inductor file with no Triton kernel, and the file that a config's `ir_override` names.
+Also shared memory, on a chip whose limit is unknown.
 
 ## Why it matters
 
