@@ -55,3 +55,19 @@ def test_the_scales_of_a_dot_are_signed_exponents(kernels):
     scales = np.arange(-8, 8, dtype="i1")
     kernels.dot_scaled[1](x, scales, y, out)
     assert_allclose(out / 2.0 ** scales[:, None], x.astype("f8") @ y, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "source, target, mode, expected",
+    [
+        ("i4", "i1", "trunc", [44, 56, -3, 100]),
+        ("f4", "i1", "trunc", [44, 56, -3, 100]),
+        ("i4", "i1", "saturate", [127, -128, -3, 100]),
+        ("f4", "i1", "saturate", [127, -128, -3, 100]),
+        ("i4", "u1", "saturate", [255, 0, 0, 100]),
+    ],
+)
+def test_a_cast_can_saturate(kernels, source, target, mode, expected):
+    out = np.zeros(4, target)
+    kernels.narrow[1](np.array([300, -200, -3, 100], source), out, MODE=mode)
+    assert_array_equal(out, expected)

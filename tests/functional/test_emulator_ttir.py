@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import CASES
+from support import CASES, write
 from support.emulation import Descriptor, Kernels
 
 from tritonpipe.emulator.errors import AssertionFailed, EmulationError, NotEmulated, TimedOut
@@ -135,6 +135,10 @@ def test_the_last_program_to_store_wins(kernels):
     x = np.zeros(5, "i4")
     kernels.two_stores[4](x)
     assert_array_equal(x, [1, 1, 1, 1, 2])
+    kernels.one_store[7](x, 0)
+    assert_array_equal(x, [6, 6, 6, 6, 2])
+    kernels.one_store[2](x[1:], -1)
+    assert_array_equal(x, [1, 1, 1, 1, 0])
 
 
 def test_atomics_take_turns(kernels):
@@ -233,6 +237,23 @@ def test_descriptors_from_the_host(session, tmp_path, target, toolchain):
     assert not kernels.host_descriptors[2](source, destination, -2).faults
     assert_array_equal(out[:13], np.pad(x, ((2, 0), (0, 4)))[:13])
     assert_array_equal(out[13], -1)
+
+
+def test_a_descriptors_padding_reaches_the_emulator(cli, tmp_path):
+    script = """
+        import torch
+        from kernels import host_descriptors
+        from triton.tools.tensor_descriptor import TensorDescriptor
+
+        x, out = torch.ones(8, 16, device="cuda"), torch.zeros(8, 16, device="cuda")
+        source = TensorDescriptor.from_tensor(x, [8, 16], padding="nan")
+        host_descriptors[(1,)](source, TensorDescriptor.from_tensor(out, [8, 16]), 2)
+        assert out[:6].eq(1).all() and out[6:].isnan().all()
+    """
+    write(tmp_path / "kernels.py", SOURCE.read_text())
+    done = cli("test", write(tmp_path / "padded.py", script), "-t", "cuda:90", "--format=json")
+    assert done.status == 0, done.stdout
+    assert done.jobs[0]["metrics"]["launches_run"] == 1
 
 
 def test_descriptors_gather_scatter_and_reduce(kernels):

@@ -131,7 +131,7 @@ def round_mantissa(value: Array, bits: int) -> Array:
 
 
 def to_integer(value: Array, dtype: DType) -> Array:
-    """Rounds a float toward zero. Where MLIR leaves it open, it saturates, and NaN gives 0."""
+    """Rounds a float toward zero. It saturates, and NaN gives 0."""
     if dtype == BOOL:
         return np.trunc(widen(value)) != 0
     limits = np.iinfo(dtype)

@@ -1,7 +1,7 @@
 """Reads a module once, and turns each operation into a closure."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -48,6 +48,15 @@ class Op:
 
     def function(self, name: str) -> Function:
         return self._scope.functions[name]
+
+    def reachable(self) -> Iterator[Operation]:
+        """The operations inside this one, and inside the functions that they call."""
+        pending, uncalled = [self.operation], dict(self._scope.functions.operations)
+        while pending:
+            for inner in nested(pending.pop()):
+                yield inner
+                if (callee := attribute(inner, "callee")) is not None and callee.value in uncalled:
+                    pending.append(uncalled.pop(callee.value))
 
     def unsupported(self, detail: str = "") -> NotEmulated:
         return NotEmulated(self.name, self.location, detail)

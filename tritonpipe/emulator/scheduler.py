@@ -40,6 +40,8 @@ class Scheduler:
 
     def wait(self) -> None:
         """Called by the running task. A new task runs, or else the one that has waited longest."""
+        if self._error:
+            raise _Cancelled
         turn = threading.Semaphore(0)
         self._waiting.append(turn)
         if self._has_tasks and len(self._waiting) < MOST_WAITING:
@@ -61,5 +63,7 @@ class Scheduler:
             self._has_tasks = False
         except BaseException as error:
             self._error = self._error or error
-        if self._waiting:
+        while self._waiting:
             self._waiting.popleft().release()
+            if not self._error:
+                break

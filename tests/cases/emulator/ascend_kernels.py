@@ -51,3 +51,9 @@ def dot_scaled(x, scales, y, out):
     a, b = tl.load(tile(x, 16, 32)), tl.load(tile(y, 32, 16))
     product = tl.dot_scaled(a, tl.load(tile(scales, 16, 1)), "fp16", b, None, "fp16")
     tl.store(tile(out, 16, 16), product)
+
+
+@triton.jit
+def narrow(x, out, MODE: tl.constexpr):
+    at = tl.arange(0, 4)
+    tl.store(out + at, tl.cast(tl.load(x + at), out.dtype.element_ty, overflow_mode=MODE))

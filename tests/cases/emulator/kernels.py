@@ -60,6 +60,11 @@ def two_stores(x):
 
 
 @triton.jit
+def one_store(x, step):
+    tl.store(x + tl.program_id(0) * step + tl.arange(0, 4), tl.program_id(0))
+
+
+@triton.jit
 def tickets(counter, out):
     at = tl.arange(0, 4)
     tl.store(out + tl.program_id(0) * 4 + at, tl.atomic_add(counter + at % 2, 1))

@@ -206,6 +206,13 @@ def select(op: Op) -> Compute:
     return run
 
 
+def _to_integer(value: Array, dtype: dtypes.DType, kind: str) -> Array:
+    """MLIR leaves overflow open. As in torch, a narrow integer is the low bits of an i32."""
+    if dtype.itemsize < 4:
+        return dtypes.truncate(dtypes.to_integer(value, dtypes.I32), dtype)
+    return dtypes.to_integer(value, np.dtype(f"{kind}{dtype.itemsize}")).view(dtype)
+
+
 _CASTS: dict[str, Compute] = {
     "extsi": lambda value, dtype: signed(value).astype(dtype),
     "extui": lambda value, dtype: unsigned(value).astype(dtype),
@@ -216,10 +223,8 @@ _CASTS: dict[str, Compute] = {
     "truncf": dtypes.to_float,
     "sitofp": lambda value, dtype: dtypes.to_float(signed(value), dtype),
     "uitofp": lambda value, dtype: dtypes.to_float(unsigned(value), dtype),
-    "fptosi": dtypes.to_integer,
-    "fptoui": lambda value, dtype: dtypes.to_integer(value, np.dtype(f"u{dtype.itemsize}")).view(
-        dtype
-    ),
+    "fptosi": lambda value, dtype: _to_integer(value, dtype, "i"),
+    "fptoui": lambda value, dtype: _to_integer(value, dtype, "u"),
     "bitcast": lambda value, dtype: value.view(dtype),
 }
 

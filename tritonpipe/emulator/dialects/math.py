@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -16,6 +17,28 @@ def each_element(function: Callable[..., float], arity: int = 1) -> Compute:
     """Lifts a function of Python floats, for those that numpy lacks."""
     lifted = np.frompyfunc(function, arity, 1)
     return lambda *values: np.asarray(lifted(*values), F64)[()]
+
+
+_exact_erf = each_element(math.erf)
+_ERF_STEPS = 1 << 13
+"""The table's entries in each unit. Past 4, erf rounds to 1 in f32."""
+
+
+@cache
+def _erf_ratios() -> Array:
+    points = np.maximum(np.arange(4 * _ERF_STEPS + 2) / _ERF_STEPS, 1e-30)
+    return _exact_erf(points) / points
+
+
+def erf(value: Array) -> Array:
+    """For f32, erf(x) / x is interpolated, which is off by at most 2e-9."""
+    if value.dtype == F64:
+        return _exact_erf(value)
+    ratios, clipped = _erf_ratios(), np.clip(value, -4, 4).astype(F64)
+    position = np.abs(clipped) * _ERF_STEPS
+    index = position.astype(np.intp)
+    below, above = ratios.take(index, mode="clip"), ratios.take(index + 1, mode="clip")
+    return clipped * (below + (above - below) * (position - index))
 
 
 def round_half_away(value: Array) -> Array:
@@ -58,7 +81,7 @@ FUNCTIONS: dict[str, Compute] = {
         for name in ("cos", "cosh", "sin", "sinh", "tan", "tan2", "tanh")
     },
     "absf": np.abs,
-    "erf": each_element(math.erf),
+    "erf": erf,
     "erfc": each_element(math.erfc),
     "fma": fma,
     "powf": np.power,

@@ -12,7 +12,7 @@ from tritonpipe.emulator.frames import Frame, Region, Slots
 from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Compute, Registry
 from tritonpipe.emulator.values import Type, merge, take, uniform
-from tritonpipe.ir import attribute, nested
+from tritonpipe.ir import attribute
 
 ops = Registry()
 ops.terminator("scf.yield", "scf.condition")
@@ -154,6 +154,5 @@ def _polls(op: Op) -> bool:
     return any(
         ("atomic" in inner.name and any(list(result.uses) for result in inner.results))
         or getattr(attribute(inner, "isVolatile"), "value", False)
-        or inner.name in ("tt.call", "func.call")
-        for inner in nested(op.operation)
+        for inner in op.reachable()
     )

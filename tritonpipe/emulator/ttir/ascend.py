@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tritonpipe.emulator.dtypes import I64, Array, is_float, to_float, widen
+from tritonpipe.emulator.dialects import arith
+from tritonpipe.emulator.dtypes import BOOL, I64, Array, is_float, to_float, to_integer, widen
 from tritonpipe.emulator.errors import EmulationError
 from tritonpipe.emulator.frames import Frame
 from tritonpipe.emulator.prepare import Op
@@ -15,6 +16,7 @@ from tritonpipe.emulator.ttir.pointers import Pointer, Window
 from tritonpipe.emulator.ttir.shapes import moving
 from tritonpipe.emulator.ttir.windows import along, coordinates, locate
 from tritonpipe.emulator.values import compact, dense, rearrange, splat, with_batch_axis
+from tritonpipe.ir import attribute, users
 
 ops = Registry()
 ops.ignore("tt.annotation", "annotation.mark")
@@ -28,6 +30,20 @@ def custom(op: Op) -> Compute:
     if not op.get("op_name").startswith("sync_block"):
         raise op.unsupported(op.get("op_name"))
     return lambda *operands: None
+
+
+@ops.pure("arith.trunci", "arith.fptosi", "arith.fptoui")
+def narrowing_cast(op: Op) -> Compute:
+    """`tl.cast` gives its `overflow_mode` in an annotation of the result."""
+    modes = (attribute(user, "overflow_mode") for user in users(op.operation.results[0]))
+    dtype = op.result.dtype
+    if dtype == BOOL or not any(mode is not None and mode.value == "saturate" for mode in modes):
+        return arith.cast(op)
+    if op.name == "arith.trunci":
+        limits = np.iinfo(dtype)
+        return lambda value: np.clip(value, limits.min, limits.max).astype(dtype)
+    target = np.dtype(f"u{dtype.itemsize}") if op.name == "arith.fptoui" else dtype
+    return lambda value: to_integer(value, target).view(dtype)
 
 
 @ops.pure("tt.mod")

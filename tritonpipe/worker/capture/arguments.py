@@ -11,9 +11,17 @@ from tritonpipe.worker.capture.signatures import element_type
 
 
 def scalars_in(arguments: Mapping[str, Any]) -> dict[str, float]:
-    return {
-        name: _plain(value) for name, value in _flat(arguments) if isinstance(value, numbers.Real)
-    }
+    """A tensor descriptor's settings count too, where they are not the default."""
+    scalars = {}
+    for name, value in _flat(arguments):
+        if isinstance(value, numbers.Real):
+            scalars[name] = _plain(value)
+        elif hasattr(value, "block_shape"):
+            if getattr(value, "padding", None) == "nan":
+                scalars[f"{name}.pads_with_nan"] = True
+            if getattr(value, "round_f32_to_tf32", False):
+                scalars[f"{name}.round_f32_to_tf32"] = True
+    return scalars
 
 
 def tensors_in(arguments: Mapping[str, Any]) -> dict[str, Tensor]:
