@@ -3,12 +3,14 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import distributed
 import pytest
+from support import write
 from support.project import Project
 
 import tritonpipe
@@ -34,7 +36,7 @@ def cluster(tmp_path_factory):
     try:
         with distributed.Client(scheduler_file=contact[1], timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
-        yield json.loads(Path(contact[1]).read_text())["address"], processes[1:]
+        yield json.loads(Path(contact[1]).read_text())["address"], processes
     finally:
         for process in processes:
             process.kill()
@@ -42,7 +44,7 @@ def cluster(tmp_path_factory):
 
 
 def test_results_are_the_same_with_no_shared_folder_and_a_worker_killed(cluster, tmp_path, session):
-    address, workers = cluster
+    address, (_, *workers) = cluster
     project = Project(tmp_path / "project")
     del project.stages["loads"]
     project.pipeline["targets"] = ["hip:gfx942", "Ascend910B3"]
@@ -66,3 +68,31 @@ def test_a_bad_address_is_bad_input(tmp_path, cli):
     result = cli("run", Project(tmp_path).save(), "--scheduler", "nonsense://127.0.0.1:1")
     assert result.status == 2
     assert "cannot reach a Dask scheduler" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("victims", "stop", "message"),
+    [
+        (slice(1, 3), signal.SIGKILL, "has no workers"),
+        (slice(0, 1), signal.SIGKILL, "lost the Dask scheduler"),
+        (slice(0, 1), signal.SIGSTOP, "lost the Dask scheduler"),
+    ],
+)
+def test_a_cluster_that_dies_ends_the_run(victims, stop, message, cluster, tmp_path):
+    address, processes = cluster
+    project = Project(tmp_path)
+    project.kernel["matrix"] = {"BLOCK": [2**power for power in range(12)]}
+    code = f"""
+        import os, tritonpipe, tritonpipe.execution.cluster as cluster
+        cluster._SECONDS_OF_PATIENCE = 4
+        with tritonpipe.Session("cache", scheduler={address!r}) as session:
+            try:
+                for _ in session.stream(tritonpipe.load({str(project.save())!r})):
+                    for victim in {[process.pid for process in processes[victims]]}:
+                        os.kill(victim, {int(stop)})
+            except tritonpipe.TritonpipeError as error:
+                print(error.message)
+    """
+    command = [sys.executable, write(tmp_path / "main.py", code)]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (message in done.stdout, done.stderr) == (True, "")

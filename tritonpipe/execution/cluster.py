@@ -1,7 +1,12 @@
 """Compiles on a Dask cluster. Tasks carry their files, so its workers need share no folder."""
 
+import asyncio
+import logging
+import threading
+import time
 from concurrent.futures import Future
-from functools import cache
+from contextlib import ExitStack, suppress
+from functools import cache, partial
 
 from msgspec.structs import replace
 
@@ -22,7 +27,10 @@ except ImportError:
         "--scheduler needs Dask", hint="install tritonpipe with its `distributed` extra"
     ) from None
 
-_SECONDS_TO_CONNECT = 15
+_SECONDS_OF_PATIENCE = 15
+_SECONDS_BETWEEN_CHECKS = 1
+# Before Python 3.11, asyncio has a class of its own.
+_TIMEOUTS = (TimeoutError, asyncio.TimeoutError)
 
 
 class Cluster:
@@ -31,45 +39,115 @@ class Cluster:
     def __init__(self, address: str, local: LocalPool) -> None:
         self._local = local
         self._address = address
+        self._lock = threading.Lock()
+        self._waiting: dict[Future[Answer[None]], distributed.Future] = {}
+        self._closed = threading.Event()
+        # Dask logs a traceback for each fault that we go on to report.
+        self._quiet = ExitStack()
+        self._quiet.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL + 1))
         try:
             # The client would take a whole time-out to refuse a misspelt address.
             distributed.comm.resolve_address(address)
             self._client = distributed.Client(
-                address, timeout=_SECONDS_TO_CONNECT, set_as_default=False
+                address, timeout=_SECONDS_OF_PATIENCE, set_as_default=False
             )
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, *_TIMEOUTS) as error:
+            self._quiet.close()
             raise InputError(f"cannot reach a Dask scheduler at '{address}': {error}") from None
         try:
-            self._client.wait_for_workers(1, timeout=_SECONDS_TO_CONNECT)
-        except TimeoutError:
+            self.slots = self._wait_for_threads()
+        except TritonpipeError:
             self.close()
-            raise InputError(f"the Dask scheduler at {address} has no workers") from None
-        self.slots: int = sum(self._client.nthreads().values())
+            raise
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def submit(self, task: Task[None]) -> "Future[Answer[None]]":
         if not task.toolchains or task.request.is_local:
             return self._local.submit(task)
+        try:
+            remote = self._client.submit(compile_here, task, code_digest(task.request), pure=False)
+        except Exception:
+            if self._client.status == "running":
+                raise
+            raise self._lost_scheduler() from None
         answer: Future[Answer[None]] = Future()
-        remote = self._client.submit(compile_here, task, code_digest(task.request), pure=False)
-        remote.add_done_callback(lambda done: self._collect(done, answer))
+        with self._lock:
+            self._waiting[answer] = remote
+        remote.add_done_callback(partial(self._collect, answer))
         return answer
 
     def close(self) -> None:
-        self._client.close()
+        self._closed.set()
+        with self._quiet, suppress(OSError, *_TIMEOUTS):
+            self._client.close(timeout=2)
 
-    def _collect(self, remote: distributed.Future, answer: "Future[Answer[None]]") -> None:
+    def _collect(self, answer: "Future[Answer[None]]", remote: distributed.Future) -> None:
+        """Fetching a result whose worker has just died may never end, and must not hold up exit."""
+
+        def fetch() -> None:
+            self._settle(answer, self._outcome(remote))
+
+        if not self._closed.is_set():
+            threading.Thread(target=fetch, daemon=True).start()
+
+    def _outcome(self, remote: distributed.Future) -> Answer[None] | TritonpipeError:
         """Dask itself hands the tasks of a worker that dies to the others."""
         try:
-            answer.set_result(remote.result())
+            answer: Answer[None] = remote.result()
         except distributed.KilledWorker:
             failure = Failure("every Dask worker that took this stage died")
-            answer.set_result(Answer(outcome="killed", failure=failure, repeatable=False))
+            return Answer(outcome="killed", failure=failure, repeatable=False)
         except TritonpipeError as error:
-            answer.set_exception(error)
-        except Exception as error:
+            return error
+        except (Exception, asyncio.CancelledError) as error:
+            if self._client.status != "running" or remote.cancelled():
+                return self._lost_scheduler()
             message = f"the Dask cluster at {self._address} failed: {error!r}"
             hint = "its scheduler and workers need the same tritonpipe; finished stages are cached"
-            answer.set_exception(TritonpipeError(message, hint=hint))
+            return TritonpipeError(message, hint=hint)
+        return answer
+
+    def _settle(self, answer: "Future[Answer[None]]", outcome: Answer[None] | Exception) -> None:
+        with self._lock:
+            if self._waiting.pop(answer, None) is None:
+                return
+        if isinstance(outcome, Exception):
+            answer.set_exception(outcome)
+        else:
+            answer.set_result(outcome)
+
+    def _watch(self) -> None:
+        """Dask would wait for ever for a new worker, or for a scheduler that has gone silent."""
+        while not self._closed.wait(_SECONDS_BETWEEN_CHECKS):
+            try:
+                if self._waiting:
+                    self._wait_for_threads()
+            except TritonpipeError as error:
+                for answer in list(self._waiting):
+                    self._settle(answer, error)
+
+    def _wait_for_threads(self) -> int:
+        """A worker that has died may be started again."""
+        deadline = time.monotonic() + _SECONDS_OF_PATIENCE
+        while time.monotonic() < deadline and not self._closed.is_set():
+            try:
+                ask = self._client.scheduler.ncores
+                threads = self._client.sync(ask, callback_timeout=_SECONDS_OF_PATIENCE)
+            except (Exception, asyncio.CancelledError):
+                raise self._lost_scheduler() from None
+            if threads:
+                return int(sum(threads.values()))
+            self._closed.wait(_SECONDS_BETWEEN_CHECKS / 4)
+        raise InputError(
+            f"the Dask scheduler at {self._address} has no workers",
+            hint="start one and run again; finished stages are cached",
+        )
+
+    def _lost_scheduler(self) -> TritonpipeError:
+        return TritonpipeError(
+            f"lost the Dask scheduler at {self._address}",
+            hint="start it and run again; finished stages are cached",
+        )
 
 
 def compile_here(task: Task[None], client_code: str) -> Answer[None]:
