@@ -1,6 +1,5 @@
 """Installs toolchains with uv, each in an environment of its own."""
 
-import os
 import re
 import sys
 from pathlib import Path
@@ -54,16 +53,18 @@ def _install(distribution: Distribution, requirement: str, folder: Path, our_pyt
 
     from uv import find_uv_bin
 
+    from tritonpipe.toolchains import pip_settings
+
     packages, minors = [requirement, *distribution.companions], distribution.pythons
     # The same Python as the user's lets a kernel's module import the user's compiled packages.
     fitting = sys.executable if sys.version_info.minor in minors else None
     base = base_interpreter() or fitting or f">=3.{minors.start},<3.{minors.stop}"
     base = sys.executable if our_python else base
-    env = _pips_mirror() | os.environ
+    env, flags = pip_settings.for_uv()
     shutil.rmtree(folder, ignore_errors=True)
     for arguments in (
         ["venv", "--no-project", "--python", base, str(folder)],
-        ["pip", "install", "--compile-bytecode", "--python", str(folder), *packages],
+        ["pip", "install", "--compile-bytecode", "--python", str(folder), *flags, *packages],
     ):
         done = subprocess.run(
             [find_uv_bin(), "--quiet", *arguments],
@@ -82,14 +83,3 @@ def _install(distribution: Distribution, requirement: str, folder: Path, our_pyt
                 "a Python that uv did not find.",
             )
     (folder / _COMPLETE).touch()
-
-
-def _pips_mirror() -> dict[str, str]:
-    """uv does not read pip's settings, and many machines reach nothing but pip's mirror."""
-    import subprocess
-
-    ask = [sys.executable, "-m", "pip", "config", "list"]
-    settings = subprocess.run(ask, capture_output=True, text=True).stdout
-    # The environment's setting is listed first.
-    mirror = re.search(r"\.index-url='(.+)'", settings)
-    return {"UV_DEFAULT_INDEX": mirror[1]} if mirror else {}
