@@ -9,7 +9,7 @@ import time
 
 import psutil
 import pytest
-from support import TRITONPIPE, ran
+from support import TRITONPIPE, ran, write
 
 import tritonpipe
 
@@ -153,3 +153,14 @@ def test_prune_and_clear(project, cli):
     assert sum(path.stat().st_size for path in project.cache.glob("v1/*/*/*")) <= 20 * 1024
     assert results("clear") == 0
     assert [path.name for path in project.cache.iterdir()] == ["mine.txt"]
+
+
+@pytest.mark.parametrize("action", [("prune", "--max-size", "0"), ("clear",)])
+def test_a_run_outlives_the_pruning_of_its_cache(action, project, cli):
+    cli("run", project.save(), "--until", "ttir", cache=project.cache)
+    unused = write(project.cache / "v1/memos/0/unused", "")
+    prune = [*TRITONPIPE, "cache", *action, "--cache-dir", str(project.cache)]
+    project.stages["prune"] = {"run": prune, "needs": "cubin"}
+    done = cli("run", project.save(), "--out", "out", cache=project.cache)
+    assert (done.status, done.stderr, unused.exists()) == (0, "", False)
+    assert "tt.load" in (project.folder / "out/scale/cuda-90/scale.ttir").read_text()

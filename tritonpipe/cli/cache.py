@@ -1,4 +1,5 @@
 import re
+from math import inf
 from pathlib import Path
 
 import click
@@ -8,6 +9,7 @@ from tritonpipe.model.errors import InputError, TritonpipeError
 from tritonpipe.model.sizes import size
 from tritonpipe.report.humanize import count
 from tritonpipe.store import upkeep
+from tritonpipe.store.leases import oldest_lease
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.environment import default_cache_folder
 
@@ -39,8 +41,10 @@ def command(action: str, max_size: str | None, max_age: str | None, cache_dir: s
         raise TritonpipeError(f"cannot remove {error.filename}: {error.strerror}") from None
     now = before if action == "show" else upkeep.usage(store)
     if action != "show":
-        removed = count(before.results - now.results, "result")
-        click.echo(f"Removed {removed}, {size(before.bytes - now.bytes)}.")
+        removed = count(max(before.results - now.results, 0), "result")
+        click.echo(f"Removed {removed}, {size(max(before.bytes - now.bytes, 0))}.")
+        if oldest_lease(store) < inf:
+            click.echo("A run is using this cache, and what it has used was kept.")
     click.echo(f"{store.folder.parent}: {count(now.results, 'result')}, {size(now.bytes)}")
 
 

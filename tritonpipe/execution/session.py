@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ from tritonpipe.model.result import JobResult, Report
 from tritonpipe.model.target import Target
 from tritonpipe.model.testing import Emulation
 from tritonpipe.sources.context import Loaded
+from tritonpipe.store.leases import lease
 from tritonpipe.store.records import Record
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.environment import default_cache_folder
@@ -46,6 +48,8 @@ class Session:
         scheduler: str | None = None,
     ) -> None:
         self.store = Store(Path(cache_dir or default_cache_folder()))
+        self._lease = ExitStack()
+        self._lease.enter_context(lease(self.store))
         self._pool = LocalPool(jobs)
         self._scheduler_address = scheduler
         self.probes = Probes(self.store, self._pool)
@@ -60,6 +64,7 @@ class Session:
         self._pool.close()
         if "_executor" in vars(self):
             self._executor.close()
+        self._lease.close()
 
     def plan(self, pipeline: Pipeline, selection: Selection = _EVERYTHING) -> Plan:
         """Loads the kernels and checks everything. It compiles nothing."""

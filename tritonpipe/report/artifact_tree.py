@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tritonpipe.model.digest import digest, digest_bytes
-from tritonpipe.model.errors import InputError
+from tritonpipe.model.errors import InputError, TritonpipeError
 from tritonpipe.model.files import mapped, write_atomically
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
@@ -84,7 +84,7 @@ class _Tree:
             path = Path(os.path.abspath(file["path"]))
             start = Path.cwd() if path.is_relative_to(Path.cwd()) else Path("/")
             kept = "diverted" / path.relative_to(start)
-            file["copy"] = self.write(kept, mapped(file["copy"]))
+            file["copy"] = self.write(kept, _from_cache(file["copy"]))
         return dataclasses.replace(note, data={"files": files})
 
     def write(self, path: Path, content: bytes | memoryview) -> str:
@@ -108,7 +108,7 @@ class _Tree:
                 continue
             extra = "" if role in ("ir", "text") else f".{role}{Path(stored).suffix}"
             name = f"{_file_name(kernel)}.{_file_name(stage.name + extra)}"
-            files[role] = self.write(folder / name, Path(stored).read_bytes())
+            files[role] = self.write(folder / name, _from_cache(stored))
         return replace(stage, files=files)
 
     def _claim(self, folder: Path) -> Path:
@@ -135,6 +135,14 @@ class _Tree:
             return True
         ours = str(path) in self._earlier and file.is_file() and not file.is_symlink()
         return ours and digest_bytes(mapped(file)) == self._earlier[str(path)]
+
+
+def _from_cache(path: str) -> memoryview:
+    try:
+        return mapped(path)
+    except OSError as error:
+        message = f"cannot read {path} in the cache: {error.strerror}"
+        raise TritonpipeError(message, hint="run again, and it will be made anew") from None
 
 
 def _file_name(text: str) -> str:

@@ -118,7 +118,7 @@ def run_python(request: PythonRequest, context: Context, answerers: Answerers | 
 
 def _recalled(key: str, context: Context) -> Run | None:
     run = recall(context.store, key, Run)
-    return run if run and run.writes.copies_exist else None
+    return run if run and run.writes.claim_copies() else None
 
 
 def _progress(run: Run) -> tuple[int, ...]:

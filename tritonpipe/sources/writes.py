@@ -13,7 +13,7 @@ from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.rules import DIVERTED_WRITES
-from tritonpipe.store.store import Store
+from tritonpipe.store.store import Store, mark_used
 from tritonpipe.worker.writes.log import SHADOW, History
 
 _MOST_LISTED = 10
@@ -53,9 +53,12 @@ class Writes(Struct, frozen=True):
         )
         return cls(tuple(sorted(listed, key=lambda change: change.path)), untraced)
 
-    @property
-    def copies_exist(self) -> bool:
-        return all(os.path.exists(change.copy) for change in self.changes if change.copy)
+    def claim_copies(self) -> bool:
+        """Whether they are all still in the store."""
+        copies = [change.copy for change in self.changes if change.copy]
+        for copy in copies:
+            mark_used(copy)
+        return all(map(os.path.exists, copies))
 
     def notes(self, source: str) -> tuple[Finding, ...]:
         if self.untraced:

@@ -50,6 +50,7 @@ class Store:
         return blob
 
     def get(self, blob: Blob) -> File | None:
+        mark_used(self.path(blob))
         content = _read(self.path(blob))
         if content is None or digest_bytes(content) != blob.digest:
             return None
@@ -61,12 +62,8 @@ class Store:
 
     def load(self, section: Section, key: str, shape: type[T]) -> T | None:
         path = self._entry(section, key)
-        entry = read_entry(path, shape)
-        if entry is not None:
-            # Pruning goes by the time of last use.
-            with suppress(OSError):
-                os.utime(path)
-        return entry
+        mark_used(path)
+        return read_entry(path, shape)
 
     def _entry(self, section: Section, key: str) -> str:
         return f"{self.folder}/{section}/{key[0]}/{key}"
@@ -80,6 +77,12 @@ class Store:
                 f"cannot write to the cache folder {self.folder.parent}: {error.strerror}",
                 hint="choose another with --cache-dir, or free space with `tritonpipe cache prune`",
             ) from None
+
+
+def mark_used(path: str) -> None:
+    """Pruning goes by the time of last use, and spares what a run that is going has used."""
+    with suppress(OSError):
+        os.utime(path)
 
 
 def read_entry(path: str, shape: type[T]) -> T | None:

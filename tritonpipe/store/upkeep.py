@@ -4,14 +4,13 @@ import shutil
 import time
 from collections import Counter
 from contextlib import suppress
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
+from tritonpipe.store.leases import oldest_lease
 from tritonpipe.store.records import Record
 from tritonpipe.store.store import Store, read_entry
-
-# A run stores a result's files just before the result, and they must not go in between.
-_GRACE_SECONDS = 60
 
 
 class Usage(NamedTuple):
@@ -37,27 +36,33 @@ def usage(store: Store) -> Usage:
 
 def clear(store: Store) -> None:
     """Removes the store's own folder, and nothing else that the cache folder may hold."""
-    shutil.rmtree(store.folder, ignore_errors=True)
+    if oldest_lease(store) < inf:
+        prune(store, max_bytes=0)
+    else:
+        shutil.rmtree(store.folder, ignore_errors=True)
 
 
 def prune(store: Store, max_bytes: int | None = None, max_age_seconds: float | None = None) -> None:
-    """Removes the files that nothing uses, then what was used longest ago until the limits hold."""
+    """Removes the files that nothing uses, then what was used longest ago until the limits hold.
+
+    What a run that is still going has used stays, whatever the limits.
+    """
+    now = time.time()
+    spared_since = min(oldest_lease(store), now)
     files = _files(store)
     blobs = {file.path: file for file in files if file.section == "blobs"}
     entries = {file: _blobs_of(file, store) for file in sorted(files) if file.section != "blobs"}
     uses = Counter(path for paths in entries.values() for path in paths)
-    now = time.time()
     total = sum(file.size for file in files)
-    for blob in blobs.values():
-        if not uses[blob.path] and now - blob.last_used > _GRACE_SECONDS:
-            total -= _remove(blob)
+    total -= sum(_remove(blob, spared_since) for blob in blobs.values() if not uses[blob.path])
     # Results cannot be found without the lists of what stages read, so those go last.
     for entry in sorted(entries, key=lambda file: file.section == "reads"):
         too_old = max_age_seconds is not None and now - entry.last_used > max_age_seconds
-        if too_old or (max_bytes is not None and total > max_bytes):
+        too_large = max_bytes is not None and total > max_bytes
+        if (too_old or too_large) and entry.last_used < spared_since:
             uses.subtract(entries[entry])
             freed = [blobs[path] for path in entries[entry] if not uses[path] and path in blobs]
-            total -= sum(map(_remove, [entry, *freed]))
+            total -= sum(_remove(file, spared_since) for file in (entry, *freed))
 
 
 def _files(store: Store) -> list[_File]:
@@ -74,6 +79,10 @@ def _blobs_of(entry: _File, store: Store) -> set[Path]:
     return {Path(store.path(blob)) for blob in record.files.values()} if record else set()
 
 
-def _remove(file: _File) -> int:
-    file.path.unlink(missing_ok=True)
+def _remove(file: _File, spared_since: float) -> int:
+    """A run may have used it since it was listed."""
+    with suppress(FileNotFoundError):
+        if file.path.stat().st_mtime >= spared_since:
+            return 0
+        file.path.unlink()
     return file.size
