@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 import yaml
-from support import ROOT, TRITONPIPE
+from support import ROOT, TRITONPIPE, write
+from support.loading import FILL
 from support.sample_reports import write_source
 
 from tritonpipe.backends import syntax_of
@@ -183,3 +184,23 @@ def test_the_hooks_name_real_commands(cli):
     for hook in hooks:
         program, command = hook["entry"].split()
         assert f"Usage: {program} {command}" in cli(command, "--help").stdout
+
+
+@pytest.mark.parametrize("format", ["text", "json", "sarif", "junit"])
+def test_no_text_of_a_compiler_or_a_script_is_a_ci_command(format, tmp_path, cli):
+    code = r"""
+        import sys
+        SAID = "no\n::error::one\n \u00a0::stop-commands::x\r::add-mask::y ##[error]z ##vso[task.a]"
+
+        @triton.jit
+        def refuses(SAID: tl.constexpr):
+            tl.static_assert(False, SAID)
+
+        refuses[(1,)](SAID)
+        print(SAID, file=sys.stderr)
+        sys.exit(1)
+    """
+    path = write(tmp_path / "s.py", FILL, code)
+    printed = cli("check", path, "-t", "cuda:90", "--format", format).stdout
+    assert "error::one" in printed
+    assert not re.search(r"(?m)^\s*::|\r|##\w*\[", printed)

@@ -12,7 +12,7 @@ from tritonpipe.cli.options import (
 )
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import display_path
-from tritonpipe.report.humanize import count, printable
+from tritonpipe.report.humanize import count, one_line, printable
 from tritonpipe.sources import captured
 
 
@@ -36,8 +36,9 @@ def command(paths: tuple[str, ...], out: Path, inputs: Inputs, machine: Machine)
     with machine.session() as session:
         loads = session.load(inputs.pipeline(paths))
     notes = (note for loaded in loads.values() for note in loaded.notes)
-    for line in dict.fromkeys(f"{note.location}: {note.message}" for note in notes):
-        click.echo(printable(line), err=True)
+    said = (f"{note.location}: {text}" for note in notes for text in (note.message, *note.details))
+    for line in dict.fromkeys(said):
+        click.echo(one_line(line), err=True)
     selection = inputs.selection()
     selection.check_kernels([kernel for loaded in loads.values() for kernel in loaded.kernels])
     kernels = {

@@ -8,6 +8,7 @@ from tritonpipe.execution.session import Session
 from tritonpipe.model.errors import InputError, TritonpipeError
 from tritonpipe.model.files import read_text
 from tritonpipe.report.expectations import mismatches
+from tritonpipe.report.humanize import without_ci_commands
 from tritonpipe.workbench.opt import SPLIT_MARKER, OptResult, run_opt, write_text
 from tritonpipe.workbench.opt_arguments import OptArguments, parse_arguments
 from tritonpipe.workbench.toolbox import listing
@@ -72,7 +73,7 @@ def _verify(arguments: OptArguments, results: list[OptResult]) -> int:
     said = [diagnostic for result in results for diagnostic in result.diagnostics]
     wrong = mismatches(said, [Path(arguments.file)], arguments.verify == "only-expected")
     for mismatch in wrong:
-        click.echo(mismatch, err=True)
+        _say(mismatch + "\n")
     # A crash is never what a test expects.
     crashes = [result for result in results if result.failure and not result.diagnostics]
     return max([1 if wrong else 0, *map(_explain, crashes)])
@@ -82,15 +83,17 @@ def _explain(result: OptResult) -> int:
     """Prints all but the module, and returns the exit status."""
     for remark in result.remarks:
         click.echo(f"// {remark.message}")
-    click.echo(result.log, err=True, nl=False)
+    _say(result.log)
     for finding in result.findings:
-        click.echo(
-            f"{finding.location}: {finding.severity}[{finding.rule}]: {finding.message}", err=True
-        )
+        _say(f"{finding.location}: {finding.severity}[{finding.rule}]: {finding.message}\n")
     if failure := result.failure:
         show_error(TritonpipeError(failure.message, failure.location, failure.help))
         says_more = "\n" in failure.log or failure.message not in failure.log
         if failure.log and says_more:
-            click.echo(failure.log.rstrip(), err=True)
+            _say(failure.log.rstrip() + "\n")
         return BAD_INPUT if result.unreadable else 1
     return int(any(finding.reaches("error") for finding in result.findings))
+
+
+def _say(text: str) -> None:
+    click.echo(without_ci_commands(text), err=True, nl=False)

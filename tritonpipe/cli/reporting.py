@@ -18,6 +18,7 @@ from tritonpipe.graph.selection import Selection
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.finding import Severity
 from tritonpipe.model.result import Report
+from tritonpipe.report.humanize import printable, without_ci_commands
 from tritonpipe.report.render import FORMATS, render
 from tritonpipe.report.terminal.progress import Progress
 
@@ -134,7 +135,7 @@ def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:
         from tritonpipe.report.expectations import verify
 
         for mismatch in (mismatches := verify(report)):
-            click.echo(mismatch, err=True)
+            click.echo(without_ci_commands(printable(mismatch)), err=True)
         return not mismatches
     report.require_readable_sources()
     return report.passes(fail_on)

@@ -11,6 +11,13 @@ from tritonpipe.model.bundle import Value
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+# GitHub obeys `::name::` at the start of a line. It, Azure and TeamCity obey `##name[` anywhere.
+_CI_COMMAND = re.compile(r"^(?:[^\S\n]|\x1b\[[\d;]*m)*:(?=:)|##(?=\w*\[)", re.MULTILINE)
+
+
+def without_ci_commands(text: str) -> str:
+    """Puts a space into whatever a CI service would obey if it stood in its log."""
+    return _CI_COMMAND.sub(r"\g<0> ", text)
 
 
 def printable(text: str) -> str:
@@ -19,7 +26,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return printable(text.replace("\n", " ").replace("\t", " "))
+    return without_ci_commands(printable(text.replace("\n", " ").replace("\t", " ")))
 
 
 def cell_width(text: str) -> int:

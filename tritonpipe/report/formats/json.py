@@ -1,6 +1,7 @@
 """The JSON report, which `docs/reports.md` describes field by field."""
 
 import math
+import re
 from typing import Any
 
 import msgspec
@@ -30,7 +31,9 @@ def render(report: Report) -> str:
 
 
 def indented(document: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(document)).decode() + "\n"
+    text = msgspec.json.format(msgspec.json.encode(document)).decode()
+    # CI services obey `##name[` anywhere in a log. This reads back as the same string.
+    return re.sub(r"##(?=\w*\[)", r"#\\u0023", text) + "\n"
 
 
 def finite(value: Any) -> Any:

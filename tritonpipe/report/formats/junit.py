@@ -9,7 +9,7 @@ from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.model.testing import failed_test
 from tritonpipe.report.formats.plain import describe
-from tritonpipe.report.humanize import one_line
+from tritonpipe.report.humanize import one_line, without_ci_commands
 from tritonpipe.report.labels import label_jobs
 from tritonpipe.report.problems import Occurrence, file_and_line, job_occurrences
 
@@ -85,9 +85,8 @@ def _text(occurrences: list[Occurrence]) -> str:
         place = file_and_line(finding.location)
         return one_line(f"{place}: {finding.severity}[{finding.rule}]").removeprefix(": ")
 
-    return "\n\n".join(
-        f"{heading(occurrence)}: {describe(occurrence)}" for occurrence in occurrences
-    )
+    texts = (f"{heading(occurrence)}: {describe(occurrence)}" for occurrence in occurrences)
+    return without_ci_commands("\n\n".join(texts))
 
 
 def _totals(cases: list[Element]) -> dict[str, str]:

@@ -5,6 +5,7 @@ import linecache
 import click
 
 from tritonpipe.model.errors import TritonpipeError
+from tritonpipe.report.humanize import printable, without_ci_commands
 
 _MAX_QUOTED_LENGTH = 200
 
@@ -12,7 +13,7 @@ _MAX_QUOTED_LENGTH = 200
 def describe_error(error: TritonpipeError) -> str:
     place = error.location
     message = f"{place}: {error.message}" if place else error.message
-    lines = [click.style("error: ", fg="red", bold=True) + message]
+    lines = [click.style("error: ", fg="red", bold=True) + printable(message)]
     if place and place.line:
         linecache.checkcache(place.file)
         source = linecache.getline(place.file, place.line).rstrip().replace("\t", " ")
@@ -21,5 +22,5 @@ def describe_error(error: TritonpipeError) -> str:
             if place.column and source[: place.column].isascii():
                 lines.append(f"      | {'^':>{place.column}}")
     if error.hint:
-        lines.append(click.style("      = help: ", bold=True) + error.hint)
-    return "\n".join(lines)
+        lines.append(click.style("      = help: ", bold=True) + printable(error.hint))
+    return without_ci_commands("\n".join(lines))

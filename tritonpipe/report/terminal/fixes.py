@@ -40,6 +40,7 @@ def render(fixes: Fixes, written: bool) -> Iterator[str]:
     for note in fixes.after.notes:
         label = click.style(f"{note.severity}[{note.rule}]", COLORS[note.severity], bold=True)
         yield f"{label}: {_place(note.location)}: {one_line(note.message)}"
+        yield from (f"   = {one_line(detail)}" for detail in note.details)
     yield _verdict(fixes, written)
 
 

@@ -8,7 +8,7 @@ import click
 from tritonpipe.model.finding import SEVERITIES
 from tritonpipe.model.result import Report
 from tritonpipe.report import stages
-from tritonpipe.report.humanize import count
+from tritonpipe.report.humanize import count, without_ci_commands
 from tritonpipe.report.labels import label_jobs
 from tritonpipe.report.problems import Problem, group_problems
 from tritonpipe.report.spans import Sources
@@ -19,7 +19,8 @@ from tritonpipe.report.terminal.table import table
 
 def render(report: Report, color: bool, width: int, verbose: bool) -> str:
     lines = _lines(report, width, verbose)
-    return "".join(f"{line if color else click.unstyle(line).rstrip()}\n" for line in lines)
+    text = "".join(f"{line if color else click.unstyle(line).rstrip()}\n" for line in lines)
+    return without_ci_commands(text)
 
 
 def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
