@@ -55,7 +55,7 @@ def main(scratch, code, *flags):
         _prctl(4, 1)  # PR_SET_DUMPABLE, as after an exec.
     refuse(*(flag for flag in flags if flag != "nobody"))
     if scratch:
-        guard_files(scratch)
+        guard_files(scratch, print)
     exec(body, names)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from tritonpipe.backends import backend_of, compiler_stage_names
+from tritonpipe.backends import BACKENDS, backend_of, compiler_stage_names
 from tritonpipe.config.catalogue import builtin_passes, installed_passes, pass_reference
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.execution.pool import LocalPool
@@ -32,6 +32,12 @@ from tritonpipe.worker.compile.messages import (
     ResolveOptions,
 )
 from tritonpipe.worker.rpc.messages import Reply, Request, reply_type
+
+_BUILTIN_PASSES = tuple(
+    f"{folder}/" for backend in BACKENDS.values() for folder in backend.pass_folders
+)
+# The only installed packages that can change what a built-in pass finds.
+_UNDER_BUILTIN_PASSES = ("iree_base_compiler-", "ml_dtypes-", "numpy-")
 
 
 class Probes:
@@ -109,6 +115,9 @@ class Probes:
 
     def _describe_pass(self, stage: Stage, target: Target, installed: list[str]) -> PassDescription:
         request = DescribePass(_reference(stage, target), stage.settings)
+        is_builtin = request.reference.startswith(_BUILTIN_PASSES)
+        if is_builtin:
+            installed = [name for name in installed if name.startswith(_UNDER_BUILTIN_PASSES)]
         key = digest(ingredients_of(request), sys.executable, installed)
         if description := recall(self._store, key, PassDescription):
             return description
@@ -118,12 +127,18 @@ class Probes:
             raise InputError(failure.message, place, failure.help)
         assert answer.reply is not None
         dependencies = Dependencies.of(answer.observed)
-        # Which absent files a pass looks for depends on what its worker has imported before.
-        files = {path: state for path, state in dependencies.files.items() if state != "missing"}
+        # What else a pass's imports look at depends on what its worker has imported before.
+        files = {path: state for path, state in dependencies.files.items() if os.path.isfile(path)}
+        others: object = (dependencies.variables, dependencies.folders)
+        if is_builtin:
+            files = {path: files[path] for path in files if path.startswith(_BUILTIN_PASSES)}
+            others = None
+        elif dependencies.untracked:
+            others = os.urandom(16)
         description = PassDescription(
             declared=answer.reply,
             reference=request.reference,
-            version=digest(files, dependencies.variables, dependencies.folders, installed),
+            version=digest(files, others, installed),
             files=tuple(files),
         )
         remember(self._store, key, description, dependencies)

@@ -28,7 +28,8 @@ def compiler_errors(task: TaskContext) -> Iterator[None]:
         raise tool_refusal(error) from None
     except Exception as error:
         # A pass that fails raises a bare RuntimeError, and has written the rest to fd 2.
-        log = str(error) if type(error).__name__ == "PTXASError" else task.printed()
+        from_ptxas = type(error).__name__ == "PTXASError"
+        log = str(error).rpartition("`ptxas` stderr:")[2] if from_ptxas else task.printed()
         failure = refusal(log, str(error) or type(error).__name__)
         if isinstance(error.__context__, subprocess.CalledProcessError):
             failure.repeatable = error.__context__.returncode not in _KILLED
@@ -54,4 +55,6 @@ def refusal(log: str, otherwise: str) -> Refusal:
             words = "\n".join(lines[number : number + _MAX_LOG_LINES])
             place = innermost_user_frame(frames_in(line[: complaint.start()]))
             return Refusal(complaint[1] or complaint[2], location=place, log=words)
-    return Refusal(otherwise.strip().splitlines()[0], log="\n".join(lines[-_MAX_LOG_LINES:]))
+    silent = Refusal(otherwise.strip().splitlines()[0], log="\n".join(lines[-_MAX_LOG_LINES:]))
+    silent.is_explained = False
+    return silent

@@ -58,6 +58,7 @@ class Log:
         failure.outcome = "unsupported"
         if self.overflows:
             first = self.overflows[0]
+            failure.is_explained = True
             failure.outcome = cast(Outcome, f"{first.space.lower()}-overflow")
             failure.amend(
                 message=f"{first.space} overflow: {first.required_bits} bits needed, "

@@ -46,7 +46,7 @@ class Sandbox:
         self._surroundings = surroundings = request.surroundings
         self._scratch = tempfile.gettempdir()
         if not surroundings.allow_writes:
-            guard_files(self._scratch)
+            guard_files(self._scratch, task.channel.send)
         faulthandler.enable()
         random.seed(0)
         os.chdir(surroundings.folder)

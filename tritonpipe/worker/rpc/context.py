@@ -42,6 +42,8 @@ class Refusal(Exception):
         super().__init__(message)
         self.outcome = outcome
         self.repeatable = repeatable
+        self.is_explained = True
+        """False if a compiler failed without saying why. The cause may then be the machine."""
         self.failure = Failure(message, location, log, help)
 
     def amend(self, **changes: Any) -> None:

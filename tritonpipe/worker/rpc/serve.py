@@ -16,6 +16,23 @@ from tritonpipe.worker.rpc.channel import Channel
 from tritonpipe.worker.rpc.context import Facts, Refusal, TaskContext
 from tritonpipe.worker.rpc.messages import Answer, Envelope
 
+_LEAST_FREE_BYTES, _LEAST_FREE_FILES = 16 << 20, 100
+_ERRORS_OF_THE_MACHINE = (
+    "ENOSPC",
+    "EDQUOT",
+    "EFBIG",
+    "ENOMEM",
+    "EMFILE",
+    "ENFILE",
+    "EAGAIN",
+    "EIO",
+)
+_SHORTAGES = (
+    *(os.strerror(getattr(errno, name)).lower() for name in _ERRORS_OF_THE_MACHINE),
+    *("bad_alloc", "out of memory", "allocation fail", "could not open", "cannot open"),
+    *("could not be opened", "error writing", "failed to write", "io failure"),
+)
+
 
 def serve(connection: socket.socket) -> None:
     channel = Channel(connection)
@@ -41,8 +58,10 @@ def _answer(envelope: Envelope, channel: Channel) -> Answer[Any]:
         answer = Answer(handler(envelope.request, task), outcome=task.outcome)
     except Exception as error:
         refusal = _as_refusal(error)
-        repeatable = refusal.repeatable and not _disk_was_full(refusal)
+        repeatable = refusal.repeatable and refusal.is_explained and not _names_shortage(refusal)
         answer = Answer(failure=refusal.failure, outcome=refusal.outcome, repeatable=repeatable)
+    if _is_nearly_full(task.folder):
+        answer = _on_a_full_disk(answer)
     return replace(
         answer,
         metrics=task.metrics,
@@ -61,7 +80,21 @@ def _as_refusal(error: Exception) -> Refusal:
     return Refusal(message, outcome="crashed", log=log, repeatable=False)
 
 
-def _disk_was_full(refusal: Refusal) -> bool:
-    """Compilers report this as they report a bad kernel, so only their words tell."""
-    words = str(refusal.failure)
-    return any(os.strerror(code) in words for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
+def _names_shortage(refusal: Refusal) -> bool:
+    """Compilers report a fault of the machine as they report a bad kernel."""
+    return any(words in str(refusal.failure).lower() for words in _SHORTAGES)
+
+
+def _is_nearly_full(folder: Path) -> bool:
+    """A tool that ran out of room has since removed its files, so some is free again."""
+    disk = os.statvfs(folder)
+    few_bytes = disk.f_blocks and disk.f_bavail * disk.f_frsize < _LEAST_FREE_BYTES
+    return bool(few_bytes or (disk.f_files and disk.f_favail < _LEAST_FREE_FILES))
+
+
+def _on_a_full_disk(answer: Answer[Any]) -> Answer[Any]:
+    """A tool may have had no room to say so. Even a success may lack a part of its log."""
+    failure = answer.failure
+    if failure and not failure.location:
+        failure = replace(failure, help="the temporary folder is full: free space, or set TMPDIR")
+    return replace(answer, failure=failure, repeatable=False)

@@ -7,26 +7,33 @@ import io
 import os
 import resource
 import signal
-import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
+from tritonpipe.model.failure import Failure
 from tritonpipe.worker.rpc.context import Refusal
+from tritonpipe.worker.rpc.messages import Answer
 from tritonpipe.worker.writes import landlock, tracer
 from tritonpipe.worker.writes.diversion import Diversion
 from tritonpipe.worker.writes.linux import error
-from tritonpipe.worker.writes.log import SHADOW, Log
+from tritonpipe.worker.writes.log import SHADOW, Log, NoRoom
 from tritonpipe.worker.writes.syscalls import install_filter
 
+Answerer = Callable[[Answer[None]], None]
 
-def guard_files(scratch: str) -> None:
-    """From here on, nothing outside `scratch` changes. Call it before any thread is started."""
+
+def guard_files(scratch: str, answer: Answerer) -> None:
+    """From here on, nothing outside `scratch` changes. Call it before any thread is started.
+
+    If the tracer cannot go on, it gives `answer` the task's answer, and the process is killed.
+    """
     scratch = os.path.realpath(scratch)
     log = Log(scratch)
     # The kernel would write a core file to the working folder.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
-        _continue_traced(scratch, log)
+        _continue_traced(scratch, log, answer)
     except OSError as untraced:
         log.add("untraced", str(untraced.strerror))
         try:
@@ -47,11 +54,11 @@ def flush_open_files() -> None:
                 found.flush()
 
 
-def _continue_traced(scratch: str, log: Log) -> None:
+def _continue_traced(scratch: str, log: Log, answer: Answerer) -> None:
     """Returns in a child, since many systems let a process trace only its descendants."""
     reader, writer = os.pipe()
     if child := os.fork():
-        _trace(child, writer, scratch, log)
+        _trace(child, writer, Diversion(scratch, log, child), answer)
     os.close(writer)
     (refusal,) = os.read(reader, 1)
     os.close(reader)
@@ -60,7 +67,7 @@ def _continue_traced(scratch: str, log: Log) -> None:
     install_filter()
 
 
-def _trace(child: int, verdict: int, scratch: str, log: Log) -> NoReturn:
+def _trace(child: int, verdict: int, diversion: Diversion, answer: Answerer) -> NoReturn:
     """Ends as the child does, so that the supervisor need not know of it."""
     code = 1
     try:
@@ -72,12 +79,13 @@ def _trace(child: int, verdict: int, scratch: str, log: Log) -> NoReturn:
             status = os.waitpid(child, 0)[1]
         else:
             os.write(verdict, b"\0")
-            status = tracer.Tracer(Diversion(scratch, log, child)).run(child)
+            status = tracer.Tracer(diversion).run(child)
         if (code := os.waitstatus_to_exitcode(status)) < 0:
             with suppress(OSError):
                 signal.signal(-code, signal.SIG_DFL)
             os.kill(os.getpid(), -code)
-    except BaseException:
-        traceback.print_exc()
+    except Exception as failure:
+        words = str(failure) if isinstance(failure, NoRoom) else f"its tracer failed: {failure!r}"
+        answer(Answer(outcome="killed", failure=Failure(words), repeatable=False))
     finally:
         os._exit(code)

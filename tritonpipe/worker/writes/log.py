@@ -15,12 +15,21 @@ _FILE = "file-log"
 Event = Literal["opened", "looked", "listed", "taken", "original", "untraced", "unguarded"]
 
 
+class NoRoom(Exception):
+    """No OSError, which would be handed to the script as the result of its call."""
+
+
 class Log:
     def __init__(self, scratch: str) -> None:
         self._file = Path(scratch, _FILE).open("ab", buffering=0)  # noqa: SIM115
 
     def add(self, event: Event, subject: str, value: str = "") -> None:
-        self._file.write(json.dumps([event, subject, value]).encode() + b"\n")
+        line = json.dumps([event, subject, value]).encode() + b"\n"
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+        except OSError as error:
+            raise NoRoom(f"cannot write to the temporary folder: {error.strerror}") from None
 
 
 @dataclass
