@@ -60,7 +60,7 @@ def multiply_high(left: Array, right: Array) -> Array:
     """The upper half of the product of unsigned integers."""
     bits = left.dtype.itemsize * 8
     if bits < 64:
-        return ((left.astype(np.uint64) * right) >> np.uint64(bits)).astype(left.dtype)
+        return (np.multiply(left, right, dtype=np.uint64) >> np.uint64(bits)).astype(left.dtype)
     half, low = np.uint64(32), np.uint64(2**32 - 1)
     middle = (left >> half) * (right & low) + ((left & low) * (right & low) >> half)
     carry = (middle & low) + (left & low) * (right >> half)

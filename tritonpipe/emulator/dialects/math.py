@@ -49,7 +49,7 @@ def round_half_away(value: Array) -> Array:
 def fma(left: Array, right: Array, addend: Array) -> Array:
     """In a type that is wide enough for the product of two f32, and nearly so for f64."""
     wide = np.longdouble if left.dtype == F64 else F64
-    return left.astype(wide) * right + addend
+    return left.astype(wide) * right.astype(wide) + addend.astype(wide)
 
 
 def count_ones(value: Array) -> Array:
