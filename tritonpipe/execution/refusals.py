@@ -65,9 +65,10 @@ def _words(condition: Condition, job: Job) -> tuple[str, str, str]:
                 f"pass {name} as a plain string or number, and choose by it inside the kernel",
             )
         case "no-allocator":
+            device = backend_of(job.target).runtime.device
             return (
                 "this kernel needs scratch memory, and no allocator is set",
                 "RuntimeError",
                 "before it, call `triton.set_allocator(lambda size, alignment, stream: "
-                'torch.empty(size, dtype=torch.int8, device="cuda"))`',
+                f'torch.empty(size, dtype=torch.int8, device="{device}"))`',
             )

@@ -115,7 +115,8 @@ class _EntryMaker:
         return {entry: sorted(numbers) for entry, numbers in lines.items()}
 
     def entry(self, finding: Finding, job: JobResult | None) -> Entry:
-        is_error = finding.severity == "error"
+        # A remapped call fails in every config, and older baselines hold it as a warning.
+        is_error = finding.severity == "error" and finding.rule != "remapped-libdevice"
         return Entry(
             file=self._portable(finding.file),
             rule=finding.rule,

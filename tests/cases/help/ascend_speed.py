@@ -113,7 +113,7 @@ def masked_rows(x, index, out, AFTER: tl.constexpr):
     if AFTER:
         for row in range(16):
             i = tl.load(index + row)
-            tl.store(out + row * 64 + c, tl.load(x + i * 64 + c, i >= 0, 0.0))
+            tl.store(out + row * 64 + c, tl.load(x + i * 64 + c, c < tl.where(i >= 0, 64, 0), 0.0))
     else:
         i = tl.load(index + m)[:, None]
         tl.store(out + m[:, None] * 64 + c[None, :], tl.load(x + i * 64 + c[None, :], i >= 0, 0.0))
