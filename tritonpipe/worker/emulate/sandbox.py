@@ -30,8 +30,12 @@ class LiveSandbox(Sandbox):
 
     def start_emulator(self) -> None:
         """Its imports fail under a toolchain's own Python, so they are made as the user's are."""
-        from tritonpipe.worker.emulate.launcher import Launcher
+        with self._watch.paused():
+            from tritonpipe.worker.emulate.launcher import Launcher
 
+            self._watch.report()
+            importlib.import_module("torch")
+        self._watch.report()
         launcher = Launcher(self._request, self._task, self._watch, lambda: self._addressed)
         self._recorder.on_launch = launcher.launch
 

@@ -53,17 +53,17 @@ class Watch:
 
     @contextmanager
     def deadline(self) -> Iterator[float]:
-        """The emulator keeps the time itself, since only it can name the kernel's line."""
+        """The emulator keeps the time itself, since only it can name the kernel's line.
+
+        A launch has the whole limit, so that a quick kernel is not blamed for a slow test.
+        """
         left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
-        end = time.monotonic() + (left or self.seconds)
+        started = time.monotonic()
         try:
-            yield end
-        except OutOfTime:
-            end = time.monotonic() + self.seconds  # For the test's teardown.
-            raise
+            yield started + self.seconds
+            left = left and max(left - (time.monotonic() - started), _AT_ONCE)
         finally:
-            if left:
-                signal.setitimer(signal.ITIMER_REAL, max(end - time.monotonic(), _AT_ONCE))
+            signal.setitimer(signal.ITIMER_REAL, left)
 
     def report(self, kernel: str = "", programs_done: int = 0, programs: int = 0) -> None:
         if time.monotonic() - self._reported < _SECONDS_BETWEEN_REPORTS:

@@ -1,0 +1,199 @@
+"""`tritonpipe test`: suites and scripts whose kernels run in the emulator."""
+
+import shutil
+
+import pytest
+from junitparser import JUnitXml
+from support import CASES, run_cli, write
+
+SUITE = CASES / "testing/test_suite.py"
+FILL = """
+import sys
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def fill(out, value):
+    tl.store(out + tl.arange(0, 8), value)
+
+
+out = torch.empty(8, device="cuda")
+"""
+
+
+def line_of(mark, path=SUITE):
+    (number,) = (at for at, line in enumerate(path.read_text().splitlines(), 1) if mark in line)
+    return number
+
+
+def findings(report, rule):
+    everything = [*report["notes"], *(found for job in report["jobs"] for found in job["findings"])]
+    return [finding for finding in everything if finding["rule"] == rule]
+
+
+def outcomes(report):
+    return {
+        (test["name"].split("::")[-1], test["target"]): test["outcome"] for test in report["tests"]
+    }
+
+
+@pytest.fixture(scope="module")
+def suite(cache_dir):
+    done = run_cli(
+        "test", SUITE.name, "-t", "cuda:90", "--format", "json", cwd=SUITE.parent, cache=cache_dir
+    )
+    assert done.status == 1
+    return done.report
+
+
+class TestSuite:
+    def test_each_test_ends_as_its_name_says(self, suite):
+        ended = {name: outcome.replace("-", "") for (name, _), outcome in outcomes(suite).items()}
+        assert len(ended) == 17
+        assert ended == {name: name.split("_")[1] for name in ended}
+
+    def test_each_failed_test_has_a_note_at_its_line(self, suite):
+        lines = {
+            note["data"]["test"].split("::")[1]: note["line"]
+            for note in findings(suite, "test-failed")
+        }
+        assert lines == {
+            "test_failed_on_a_wrong_expectation[3]": line_of("# expects"),
+            "test_failed_on_a_wrong_expectation[4]": line_of("# expects"),
+            "test_failed_since_what_no_kernel_wrote_is_not_zero": line_of("not out.any()"),
+            "test_failed_in_the_kernel": line_of("# asserts"),
+        }
+
+    def test_an_access_outside_a_tensor_has_a_witness(self, suite):
+        (found,) = findings(suite, "out-of-bounds")
+        assert (found["line"], found["severity"]) == (line_of("# out-of-bounds"), "error")
+        assert (found["data"]["offset"], found["data"]["count"]) == (10, 6)
+
+    def test_what_cannot_run_is_an_error_that_says_why(self, suite):
+        assembly, size = findings(suite, "not-emulated")
+        assert "tt.elementwise_inline_asm" in assembly["message"]
+        assert "--max-elements 1073741824" in size["help"]
+        assert assembly["severity"] == size["severity"] == "error"
+
+    def test_a_refusal_that_the_program_survives_is_a_note(self, suite):
+        assert [found["severity"] for found in findings(suite, "compile-error")] == ["note"] * 2
+
+    def test_jobs_count_the_launches_that_ran(self, suite):
+        runs = {job["name"]: job["metrics"]["launches_run"] for job in suite["jobs"]}
+        assert (runs["through_table"], runs["in_assembly"]) == (1, 0)
+
+    def test_nothing_is_left_beside_the_suite(self, suite):
+        assert not [path for path in SUITE.parent.iterdir() if path.suffix != ".py"]
+
+
+def test_miscompiled_kernels_fail_on_ascend_alone(cli, tmp_path):
+    path = shutil.copy(CASES / "testing/test_miscompiled.py", tmp_path)
+    report = cli("test", path, "-t", "cuda:90,Ascend910B3", "--format", "json").report
+    assert outcomes(report) == {
+        (name, target): outcome
+        for name in ("test_floor_mod", "test_floor_of_cosine")
+        for target, outcome in (("cuda:90", "passed"), ("Ascend910B3", "failed"))
+    }
+    remainder, cosine = findings(report, "wrong-result")
+    assert (remainder["line"], remainder["data"]["count"]) == (13, 1536)
+    assert (cosine["line"], cosine["data"]["count"]) == (27, 2)
+    assert all("wrong-result" in note["help"] for note in findings(report, "test-failed"))
+    assert [test["launches"] for test in report["tests"]] == [{"ttir": 1}] * 2 + [{"hivm": 1}] * 2
+
+
+def test_a_script_is_one_test_and_its_compiles_are_cached(cli, tmp_path):
+    check = """
+    fill[(1,)](out, 2.0)
+    print("::sum", out.sum().item())
+    assert out.sum() == float(sys.argv[1])
+    """
+    write(tmp_path / "fill.py", FILL, check)
+    first = cli("test", "fill.py", "-t", "cuda:90", "--", "16", cache=tmp_path / "cache")
+    assert first.status == 0
+    assert "  | ::sum 16.0\n" in first.stdout
+    assert "1 passed. Launches ran in the emulator, not on a device: 1 as ttir." in first.stdout
+    assert " 0 cached" in first.stdout
+    second = cli("test", "fill.py", "-t", "cuda:90", "--", "17", cache=tmp_path / "cache")
+    assert second.status == 1
+    assert "error[test-failed]: the script failed: AssertionError" in second.stdout
+    assert " 0 ran" in second.stdout
+
+
+def test_time_limits_stop_only_the_test_that_passes_them(cli, tmp_path):
+    tests = """
+    @triton.jit
+    def wait(flag):
+        while tl.load(flag, volatile=True) == 0:  # waits
+            pass
+
+
+    def test_kernel():
+        wait[(1,)](torch.zeros(1, device="cuda"))
+
+
+    def test_host():
+        while True: pass  # spins
+
+
+    def test_after():
+        fill[(1,)](out, 2.0)
+        assert out.eq(2).all()
+    """
+    path = write(tmp_path / "test_slow.py", FILL, tests)
+    cli("test", "test_slow.py::test_after", "-t", "cuda:90")
+    report = cli("test", path, "-t", "cuda:90", "--timeout", "8", "--format", "json").report
+    assert list(outcomes(report).values()) == ["failed", "failed", "passed"]
+    lines = [note["line"] for note in findings(report, "test-failed")]
+    assert lines == [line_of("# waits", path), line_of("# spins", path)]
+
+
+def test_a_folder_with_a_baseline_and_junit(cli, tmp_path):
+    write(tmp_path / "tests/kernels.py", FILL)
+    write(tmp_path / "pytest.ini", "[pytest]\naddopts = -n 2 -m 'not slow'\nmarkers = slow\n")
+    tests = """
+    import pytest
+    import torch_npu
+    from kernels import fill, out
+
+
+    @pytest.mark.parametrize("value", [2.0, 3.0, pytest.param(4.0, marks=pytest.mark.slow)])
+    def test_fill(value):
+        fill[(1,)](out, value)
+        assert out[0] == 5
+
+
+    def test_operator():
+        torch_npu.npu_rms_norm(out, out)
+    """
+    write(tmp_path / "tests/test_fill.py", tests)
+    write(tmp_path / "tests/test_host.py", "def test_host():\n    assert True\n")
+    command = ["test", "tests", "-t", "Ascend910B3", "--baseline", "known.json"]
+    assert cli(*command, "--update-baseline", "--", "-k", "not 3.0").status == 0
+    done = cli(*command, "--format", "junit")
+    assert done.status == 1
+    (cases,) = (
+        suite for suite in JUnitXml.fromstring(done.stdout.encode()) if "tests" in suite.name
+    )
+    assert {case.name: [type(one).__name__ for one in case.result] for case in cases} == {
+        "tests/test_fill.py::test_fill[2.0]": ["Skipped"],
+        "tests/test_fill.py::test_fill[3.0]": ["Failure"],
+        "tests/test_fill.py::test_operator": ["Skipped"],
+        "tests/test_host.py::test_host": [],
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["test_fill.py", "--", "--no-such-flag"], "unrecognized arguments: --no-such-flag"),
+        (["test_fill.py::test_missing"], "not found"),
+        (["test_fill.py", "--set", "value=1"], "the types and constexprs of its launch"),
+    ],
+)
+def test_bad_usage(cli, tmp_path, arguments, words):
+    write(tmp_path / "test_fill.py", FILL, "def test_fill():\n    fill[(1,)](out, 2.0)\n")
+    done = cli("test", "-t", "cuda:90", *arguments)
+    assert done.status == 2
+    assert words in done.stderr
