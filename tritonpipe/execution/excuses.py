@@ -12,7 +12,7 @@ from tritonpipe.model.result import JobResult, StageResult
 
 _SKIPPED = "the autotuner skips this config"
 # Only one in the kernel's own body. The frontend wraps a callee's in a CompilationError.
-_STATIC_ASSERT = "CompileTimeAssertionFailure"
+STATIC_ASSERT = "CompileTimeAssertionFailure"
 # These raise before the compiler can refuse the config, and no autotuner catches them.
 _RAISED_FIRST = ("misspelt-keyword", "refused-launch", "remapped-libdevice")
 
@@ -61,7 +61,7 @@ def _is_skipped(result: JobResult, rules: set[str]) -> bool:
     backend = backend_of(result.target)
 
     def is_caught(stage: StageResult) -> bool:
-        if stage.failure and stage.failure.exception == _STATIC_ASSERT:
+        if stage.failure and stage.failure.exception == STATIC_ASSERT:
             return True
         # These tell of this machine, and nothing of the config.
         gave_up = stage.outcome in ("killed", "timed-out", "out-of-memory")

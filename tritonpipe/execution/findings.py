@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from tritonpipe.config.pipeline import Pipeline
-from tritonpipe.execution.excuses import Autotuning
+from tritonpipe.execution.excuses import Autotuning, excused
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.refusals import refused_launches
 from tritonpipe.execution.silencing import Silencer
@@ -33,7 +33,11 @@ class Judge:
         for run in runs:
             result = self.result(run)
             rules = {found.rule for record in run.records.values() for found in record.findings}
-            if not autotuning.holds(run.position, result, rules):
+            if autotuning.holds(run.position, result, rules):
+                continue
+            if result.job.kernel.is_refusal_expected:
+                yield run.position, excused(result, "the tests that met this error did not fail")
+            else:
                 yield run.position, result
         yield from autotuning.released()
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tritonpipe.backends import backend_of
-from tritonpipe.config.pipeline import Pipeline, Rules
+from tritonpipe.execution.excuses import STATIC_ASSERT
 from tritonpipe.execution.executor import Executor
-from tritonpipe.execution.findings import Judge
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.preparation import Preparation, Toolchains
 from tritonpipe.execution.scheduler import Scheduler
+from tritonpipe.graph.plan import PlannedJob, Route
 from tritonpipe.model.kernel import Kernel
-from tritonpipe.model.result import JobResult, StageResult
+from tritonpipe.model.result import StageResult
 from tritonpipe.model.target import Target
 from tritonpipe.model.testing import Emulation
 from tritonpipe.sources.context import Testing
@@ -30,7 +30,6 @@ class LiveCompiles:
 
     def __init__(
         self,
-        pipeline: Pipeline,
         preparation: Preparation,
         store: Store,
         executor: Executor,
@@ -40,7 +39,6 @@ class LiveCompiles:
         self.ran: dict[str, str] = {}
         """For the key of each result that was made here, the reason."""
         self._emulation = emulation
-        self._judge = Judge(replace(pipeline, rules=Rules(), budgets={}))
         self._preparation = preparation
         self._store = store
         self._executor = executor
@@ -53,21 +51,33 @@ class LiveCompiles:
 
     def _compile(self, target: Target, toolchains: Toolchains, kernel: Kernel) -> Compiled:
         with self._planning:
-            planned = self._preparation.job_of(kernel, target, toolchains)
+            planned = _until_launch(self._preparation.job_of(kernel, target, toolchains))
         (run,) = Scheduler([planned], self._store, self._executor).finished_runs()
         self.ran |= {run.records[name].key: run.results[name].reason for name in run.ran}
-        if refused := _refusal(self._judge.result(run)):
+        if refused := _refusal(run):
             return Compiled(refused)
         kinds = backend_of(target).emulated_kinds(target)
         return Compiled(None, _texts(run, kinds), planned.job.kernel.signature)
 
 
-def _refusal(result: JobResult) -> Refused | None:
-    failed = next((stage for stage in result.stages if stage.failure and stage.kind), None)
-    if failed is None:
-        return None
-    assert failed.failure is not None
-    return Refused("compiler" if failed.needs else "frontend", failed.failure.message)
+def _until_launch(planned: PlannedJob) -> PlannedJob:
+    """Without the passes that only advise. They run afterwards, when all launches are known."""
+    limits = backend_of(planned.job.target).autotuner_skips_rules
+    actions = (
+        action for action in planned.route.actions if action.produces or action.name in limits
+    )
+    return replace(planned, route=Route(tuple(actions)))
+
+
+def _refusal(run: JobRun) -> Refused | None:
+    for stage in run.results.values():
+        if stage.failure and stage.kind:
+            if stage.failure.exception == STATIC_ASSERT:
+                return Refused("static-assert", stage.failure.message)
+            return Refused("compiler" if stage.needs else "frontend", stage.failure.message)
+    findings = (finding for record in run.records.values() for finding in record.findings)
+    errors = (finding for finding in findings if finding.severity == "error")
+    return next((Refused("device", f"out of resource: {error.message}") for error in errors), None)
 
 
 def _texts(run: JobRun, kinds: Sequence[str]) -> dict[str, str]:

@@ -82,9 +82,7 @@ class Session:
 
         # A kernel that the report leaves out must still run.
         unfiltered = self._preparation(pipeline, Selection(ir=selection.ir))
-        live = LiveCompiles(
-            pipeline, unfiltered, self.store, self._executor, emulation, on_progress
-        )
+        live = LiveCompiles(unfiltered, self.store, self._executor, emulation, on_progress)
         plan = Preparation(
             pipeline, selection, self.store, self.probes, self._pool, live.testing
         ).plan()

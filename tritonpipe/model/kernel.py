@@ -54,6 +54,8 @@ class Kernel(Struct, frozen=True, kw_only=True):
     """How many more were recorded. Each of their sizes lies between those of two that are kept."""
     launches_run: int | None = None
     """How many the emulator ran. None if it was not asked to."""
+    is_refusal_expected: bool = False
+    """Whether its launches raised an error, and only in tests that passed."""
     matrix: dict[str, list[Value]] = {}
     exclude: tuple[dict[str, Value], ...] = ()
     env: dict[str, str] = {}

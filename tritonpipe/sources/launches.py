@@ -65,6 +65,7 @@ class Journal:
         return msgspec.structs.replace(
             kernel,
             launches_run=sum(run.launches_run for run in runs),
+            is_refusal_expected=all(run.is_refusal_expected for run in runs),
             notes=(*kernel.notes, *(finding for run in runs for finding in run.findings)),
         )
 

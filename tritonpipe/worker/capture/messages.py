@@ -140,6 +140,8 @@ class Emulated:
 
     launches_run: int = 0
     findings: tuple[Finding, ...] = ()
+    is_refusal_expected: bool = False
+    """Whether it raised an error, and only in tests that went on to pass."""
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,16 @@ from typing import Any
 from triton.compiler import errors
 from triton.runtime.errors import OutOfResources
 
-from tritonpipe.emulator.errors import NotEmulated
+from tritonpipe.emulator.divergence import cross_check
+from tritonpipe.emulator.errors import EmulationError, NotEmulated
 from tritonpipe.emulator.hivm import HivmKernel
+from tritonpipe.emulator.memory import Memory
+from tritonpipe.emulator.observer import Observer
 from tritonpipe.emulator.ttir import TtirKernel
 from tritonpipe.ir import Module, shape
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.launch import Launch
+from tritonpipe.worker.emulate import findings
 from tritonpipe.worker.emulate.messages import Compiled, Refused
 
 # Below this, a program costs the emulator the same whatever its block.
@@ -38,6 +44,34 @@ class Runnable:
                 self.hivm = HivmKernel(Module(compiled.ir["hivm"]))
         except NotEmulated as error:
             self.gap = error
+
+    def run(
+        self, launch: Launch, memory: Memory, deadline: float, observer: Observer
+    ) -> tuple[tuple[str, ...], list[Finding]]:
+        """Gives the kinds of IR that ran, of which the last left its results in `memory`."""
+        stopped: EmulationError | None = self.gap
+        if self.hivm is None:
+            self.ttir.run(launch, self.signature, memory, deadline=deadline, observer=observer)
+            faults, differences = memory.faults, []
+        else:
+            compared = cross_check(
+                self.ttir,
+                self.hivm,
+                launch,
+                self.signature,
+                memory,
+                deadline=deadline,
+                observer=observer,
+            )
+            stopped, differences = compared.not_emulated or compared.failure, compared.differences
+            # Ascend reads past a tensor to pad its rows, which is harmless, but never writes there.
+            writes = [fault for fault in memory.faults if fault.kind != "load" and not stopped]
+            faults = compared.faults or writes
+        found = [findings.out_of_bounds(fault, launch) for fault in faults]
+        found += (findings.wrong_result(difference, launch) for difference in differences)
+        if stopped:
+            found.append(findings.ran_as_ttir(stopped))
+        return ("ttir", "hivm") if self.hivm and not stopped else ("ttir",), found
 
 
 def tritons_error(refused: Refused) -> Exception:

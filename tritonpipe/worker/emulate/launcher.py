@@ -2,20 +2,23 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from tritonpipe.emulator.errors import AssertionFailed, EmulationError, TimedOut
-from tritonpipe.emulator.memory import Memory
 from tritonpipe.emulator.observer import Observer
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.launch import Launch
 from tritonpipe.worker.capture.messages import Emulated, JournalEntry
 from tritonpipe.worker.capture.recorder import Recorded
 from tritonpipe.worker.emulate import findings
 from tritonpipe.worker.emulate.kernels import Runnable, tritons_error
 from tritonpipe.worker.emulate.messages import Compile, Refused, RunTests
-from tritonpipe.worker.emulate.outcomes import CannotEmulate, DeviceAssertion, OutOfTime
+from tritonpipe.worker.emulate.outcomes import (
+    CannotEmulate,
+    DeviceAssertion,
+    OutOfTime,
+    RunningTest,
+)
 from tritonpipe.worker.emulate.tensors import memory_of
 from tritonpipe.worker.emulate.watch import Watch
 from tritonpipe.worker.rpc.context import TaskContext
@@ -27,13 +30,14 @@ class Launcher:
         request: RunTests,
         task: TaskContext,
         watch: Watch,
-        addressed: Callable[[], Iterable[Any]],
+        addressed: Iterable[Any],
     ) -> None:
         self._max_elements = request.emulation.max_elements
         self._task = task
         self._watch = watch
         self._addressed = addressed
         self._kernels: dict[str, Runnable | Refused] = {}
+        self._fatal_refusals: set[str] = set()
         self._start_afresh()
         os.register_at_fork(after_in_child=self._start_afresh)
 
@@ -56,6 +60,13 @@ class Launcher:
         except EmulationError as error:
             raise CannotEmulate(error.message, error.location) from None
 
+    def finish(self, test: RunningTest) -> None:
+        """A refusal is expected if no test that met it has failed."""
+        if test.outcome in ("failed", "not-run"):
+            self._fatal_refusals |= test.refused
+        for key in test.refused:
+            self._save(key, Emulated(is_refusal_expected=key not in self._fatal_refusals))
+
     def _compile_and_run(self, recorded: Recorded) -> None:
         if recorded.key not in self._emulated:
             self._note(recorded, 0, [])
@@ -68,21 +79,22 @@ class Launcher:
                 f"over the limit of {self._max_elements:,} in all",
                 help=f"use less data, or pass --max-elements {launch.programs * kernel.block}",
             )
-        name, memory = recorded.bundle.name, memory_of(recorded, self._addressed())
+        name, memory = recorded.bundle.name, memory_of(recorded, self._addressed)
         observer = Observer(
             printed=lambda printed: print(printed.text),
             progress=lambda done, total: self._watch.report(name, done, total),
         )
-        found: list[Finding] = []
+        self._watch.report(name, 0, launch.programs)
         try:
             with self._watch.deadline() as deadline:
-                kinds = _run(kernel, launch, memory, deadline, observer, found)
-            if test := self._watch.test:
-                test.launches[kinds[-1]] += 1
-                test.compared += len(kinds) > 1
-        finally:
-            found += (findings.out_of_bounds(fault, launch) for fault in memory.faults)
-            self._note(recorded, 1, found)
+                kinds, found = kernel.run(launch, memory, deadline, observer)
+        except EmulationError:
+            self._note(recorded, 1, [findings.out_of_bounds(one, launch) for one in memory.faults])
+            raise
+        self._note(recorded, 1, found)
+        if test := self._watch.test:
+            test.launches[kinds[-1]] += 1
+            test.compared += len(kinds) > 1
 
     def _kernel(self, recorded: Recorded) -> Runnable:
         if recorded.key not in self._kernels:
@@ -90,6 +102,8 @@ class Launcher:
                 compiled = self._task.channel.ask(Compile(recorded.bundle, recorded.variant))
             self._kernels[recorded.key] = compiled.refused or Runnable(compiled)
         if isinstance(kernel := self._kernels[recorded.key], Refused):
+            if test := self._watch.test:
+                test.refused.add(recorded.key)
             raise tritons_error(kernel)
         return kernel
 
@@ -97,29 +111,11 @@ class Launcher:
         """Keeps the first finding of each rule on each line."""
         before = self._emulated.get(recorded.key, Emulated())
         firsts = {(one.rule, one.location): one for one in reversed([*before.findings, *found])}
-        now = Emulated(before.launches_run + launches, tuple(firsts.values()))
-        self._emulated[recorded.key] = now
-        self._task.append_to_journal(JournalEntry(os.getpid(), recorded.key, emulated=now))
+        self._save(recorded.key, Emulated(before.launches_run + launches, tuple(firsts.values())))
         if test := self._watch.test:
             for finding in (finding for finding in found if finding.severity == "error"):
                 test.faults.setdefault(finding.rule, recorded.bundle.name)
 
-
-def _run(
-    kernel: Runnable,
-    launch: Launch,
-    memory: Memory,
-    deadline: float,
-    observer: Observer,
-    found: list[Finding],
-) -> tuple[str, ...]:
-    """Gives the kinds of IR that ran. The last left its results in `memory`."""
-    if kernel.hivm is None:
-        found += [findings.ran_as_ttir(kernel.gap)] if kernel.gap else []
-        kernel.ttir.run(launch, kernel.signature, memory, deadline=deadline, observer=observer)
-        return ("ttir",)
-    twin = memory.copy()
-    kernel.ttir.run(launch, kernel.signature, twin, deadline=deadline, observer=observer)
-    kernel.hivm.run(launch, kernel.signature, memory, deadline=deadline)
-    memory.faults = twin.faults
-    return ("ttir", "hivm")
+    def _save(self, key: str, emulated: Emulated) -> None:
+        self._emulated[key] = emulated
+        self._task.append_to_journal(JournalEntry(os.getpid(), key, emulated=emulated))

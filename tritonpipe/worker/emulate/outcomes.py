@@ -62,6 +62,8 @@ class RunningTest:
     """For each rule that its launches broke, the first kernel that did."""
     compared: int = 0
     """How many of its launches were run as two kinds of IR."""
+    refused: set[str] = field(default_factory=set)
+    """The variants that it launched, and that raised an error."""
     _reason: str = ""
     _finding: Finding | None = None
     _started: float = field(default_factory=time.monotonic)

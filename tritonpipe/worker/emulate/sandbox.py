@@ -36,8 +36,8 @@ class LiveSandbox(Sandbox):
             self._watch.report()
             importlib.import_module("torch")
         self._watch.report()
-        launcher = Launcher(self._request, self._task, self._watch, lambda: self._addressed)
-        self._recorder.on_launch = launcher.launch
+        self._launcher = Launcher(self._request, self._task, self._watch, self._addressed)
+        self._recorder.on_launch = self._launcher.launch
 
     @contextmanager
     def test(self, name: str, location: Location) -> Iterator[RunningTest]:
@@ -45,6 +45,7 @@ class LiveSandbox(Sandbox):
         test = RunningTest(name, self._surroundings.target, location)
         with self._watch.timing(test):
             yield test
+        self._launcher.finish(test)
         self._task.append_to_journal(JournalEntry(os.getpid(), name, test=test.result()))
 
     def printed(self) -> str:
