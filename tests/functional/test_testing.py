@@ -197,3 +197,25 @@ def test_bad_usage(cli, tmp_path, arguments, words):
     done = cli("test", "-t", "cuda:90", *arguments)
     assert done.status == 2
     assert words in done.stderr
+
+
+def test_a_crash_fails_the_run_whatever_rules_are_selected(cli, tmp_path):
+    tests = """
+    def test_first():
+        fill[(1,)](out, 2.0)
+
+
+    def test_crash():
+        import ctypes
+
+        open("log.txt", "w").close()
+        ctypes.string_at(0)
+    """
+    write(tmp_path / "test_crash.py", FILL, tests)
+    done = cli(
+        "test", "test_crash.py", "-t", "cuda:90", "--select", "diverted-writes", "--format", "json"
+    )
+    assert done.status == 1
+    assert list(outcomes(done.report).values()) == ["passed", "not-run"]
+    assert "SIGSEGV" in findings(done.report, "script-stopped")[0]["message"]
+    assert findings(done.report, "diverted-writes")[0]["details"] == ["would have created log.txt"]

@@ -30,6 +30,7 @@ _TEST_FILE_NAME = re.compile(r"test_.*\.py|.*_test\.py")
 _DEFINES_TESTS = re.compile(rb"^(def test|class Test|class \w+\(.*TestCase)", re.MULTILINE)
 _IMPORTS_PYTEST = re.compile(rb"^(\xef\xbb\xbf)?(import|from) pytest\b", re.MULTILINE)
 _HAS_MAIN_BLOCK = re.compile(rb"^if __name__ *==", re.MULTILINE)
+OUTPUTS_ARE_ZEROS = "kernels do not run here, so their outputs are zeros"
 _EXTRAS = {
     "torch": "install it beside tritonpipe, as the extra tritonpipe[torch]; a CPU build is enough",
     "pytest": "install it beside tritonpipe",
@@ -90,10 +91,8 @@ def _stopped(stop: Stop, who: str, run: Run) -> Finding:
     helps = {
         "time": "give it smaller inputs, or raise --timeout",
         "exit": "if it needs arguments, put them after `--`" if not run.launched else "",
-        "other": "kernels do not run here, so their outputs are zeros" if run.launched else "",
+        "other": OUTPUTS_ARE_ZEROS if run.launched else "",
     }
-    if run.tests:
-        del helps["other"]
     outcome = "what it launched is checked" if run.launched else "it had launched nothing"
     return Finding(
         rule=SCRIPT_STOPPED,

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.location import Location
+from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.rules import SCRIPT_STOPPED
+from tritonpipe.model.testing import TestResult
 from tritonpipe.sources import scripts
 from tritonpipe.sources.context import Context, Loaded, Testing
 from tritonpipe.sources.launches import adjusted, kernel_of
@@ -42,15 +43,16 @@ def load(entry: Entry, context: Context, testing: Testing) -> Loaded:
     run = run_python(request, context, answerers)
     _require_understood(run, entry, with_pytest)
     loaded = scripts.loaded_from(run, entry, context, with_pytest)
+    stops = [note for note in loaded.notes if note.rule == SCRIPT_STOPPED]
+    # A script is its own only test, so a stop takes that test's place.
+    finished = run.tests if with_pytest or not stops else ()
+    tests = (*finished, *(_not_run(stop, entry, context) for stop in stops))
+    notes = [note for note in loaded.notes if note not in stops]
     # In a suite, a file may well test only host code, or have all its tests deselected.
-    notes = [
-        _as_error(note) for note in loaded.notes if note.rule != "no-launches" or not with_pytest
-    ]
-    if with_pytest or not run.stops:
-        notes += (test.finding for test in run.tests if test.finding)
-    if any(note.severity == "error" for note in notes):
+    if with_pytest or any(test.finding for test in tests):
         notes = [note for note in notes if note.rule != "no-launches"]
-    return replace(loaded, notes=tuple(notes), tests=run.tests)
+    notes += (test.finding for test in tests if test.finding)
+    return replace(loaded, notes=tuple(notes), tests=tests)
 
 
 def _compile(entry: Entry, testing: Testing, question: Compile) -> Compiled:
@@ -76,8 +78,16 @@ def _require_understood(run: Run, entry: Entry, with_pytest: bool) -> None:
             raise InputError(f"pytest refused to start: {' '.join(said[-1:])}", stop.location)
 
 
-def _as_error(note: Finding) -> Finding:
-    """Whatever came after a stop was not tested."""
-    if note.rule != SCRIPT_STOPPED:
-        return note
-    return dataclasses.replace(note, severity="error", details=note.details[:-1])
+def _not_run(stop: Finding, entry: Entry, context: Context) -> TestResult:
+    """Stands for whatever the file would have tested after the stop."""
+    name, target = display_path(entry.source), str(context.target)
+    reason = stop.message.partition(": ")[2]
+    finding = dataclasses.replace(
+        stop,
+        severity="error",
+        message=f"this file could not run to its end: {reason}",
+        details=stop.details[:-1],
+        help="" if stop.help == scripts.OUTPUTS_ARE_ZEROS else stop.help,
+        data={"test": name, "target": target},
+    )
+    return TestResult(name, target, "not-run", Location(entry.source), reason, finding=finding)

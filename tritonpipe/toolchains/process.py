@@ -90,7 +90,8 @@ class Worker:
             advice, files = _crash_report(folder)
             help = "; ".join(filter(None, (advice, lost.help)))
             failure = Failure(lost.message, log=self.printed(), help=help)
-            self.stop()
+            # Its owner stops it, and may first read the scratch folder, which goes with it.
+            self.alive = False
             seconds = time.monotonic() - started
             return Answer(
                 outcome=lost.outcome,

@@ -73,6 +73,7 @@ class HivmKernel:
     """A prepared module. Making one raises `NotEmulated` if it has anything that is missing."""
 
     def __init__(self, module: Module) -> None:
+        self._module = module  # An operation does not keep its module alive.
         refuse_unknown_properties(module)
         functions = Functions(module, OPS)
         self._entries = _entries(functions)
