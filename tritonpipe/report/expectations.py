@@ -9,6 +9,7 @@ from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import Report
+from tritonpipe.model.rules import DIVERTED_WRITES
 
 _COMMENT = re.compile(r"(?:#|//).*")
 _WHERE = r"[+-]\d+|below|above"
@@ -42,7 +43,9 @@ class _Expectation(NamedTuple):
 
 def verify(report: Report) -> list[str]:
     """The findings that nobody expected, and the expectations that no job's finding met."""
-    return mismatches(report.findings, _source_files(report))
+    # That note has no line on which to expect it.
+    findings = [finding for finding in report.findings if finding.rule != DIVERTED_WRITES]
+    return mismatches(findings, _source_files(report))
 
 
 def mismatches(

@@ -45,6 +45,7 @@ def is_users(path: str) -> bool:
     return not (is_installed(path) or path.startswith((_OWN_FOLDER, "<")))
 
 
+@cache
 def is_framework(path: str) -> bool:
     """Whether a file belongs to Python, to tritonpipe, or to the frameworks under a kernel."""
     package = installed_package(path)
@@ -130,7 +131,7 @@ class Reads:
             self.folder(path or ".")
 
     def on_stat(self, path: Any = None, *_: Any) -> None:
-        if name := self._relevant(path):
+        if (name := self._relevant(path)) and name not in self._files:
             (self.ignored if _asked_by_tooling() else self._files).add(name)
 
     def on_database(self, name: Any) -> None:
@@ -165,8 +166,9 @@ class Reads:
         if not isinstance(path, (str, bytes, os.PathLike)):
             return None
         # After a symbolic link, `..` does not undo the name before it.
-        name = str(Path(os.fsdecode(path)).absolute())
-        plain = os.path.normpath(name)
+        name = os.fsdecode(path)
+        plain = os.path.abspath(name)
+        name = str(Path(name).absolute()) if ".." in name else plain
         is_device = plain.startswith("/dev/") and not plain.startswith("/dev/shm/")
         ignored = is_device or (plain + "/").startswith(self._transient) or "/__pycache__" in name
         return None if ignored or is_framework(plain) else name
