@@ -10,6 +10,7 @@ stages:
   hivm: {uses: bishengir.hivm, needs: ttadapter}
   npubin: {uses: bishengir.npubin, needs: hivm}  # skipped without CANN's hivmc
 
+  bool-comparison: {uses: bool-comparison, needs: [ttadapter, hivm]}
   cube-alignment: {uses: cube-alignment, needs: hivm}
   discrete-access: {uses: discrete-access, needs: hivm}
   dropped-combiner: {uses: dropped-combiner, needs: [ttadapter, hivm]}

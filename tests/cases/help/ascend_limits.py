@@ -266,6 +266,20 @@ def _(after):
 
 
 @triton.jit
+def same_sign(x, out, d, AFTER: tl.constexpr):
+    r = tl.arange(0, 64)
+    a, b = tl.load(x + r) < 0, d < 0
+    same, different = (~(a ^ b), a ^ b) if AFTER else (a == b, a != b)
+    tl.store(out + r, tl.where(same, 1.0, 0.0) + tl.where(different, 2.0, 0.0))
+
+
+@follows(same_sign, "bool-comparison", "write `a ^ b` for `a != b`, and `~(a ^ b)` for `a == b`")
+def _(after):
+    same_sign[(1,)](integers(-9, 9, 64), out := blank(64), -3, after)
+    return out
+
+
+@triton.jit
 def wide_quotient(x, out, AFTER: tl.constexpr):
     r = tl.arange(0, 64)
     v = tl.load(x + r)
