@@ -5,6 +5,7 @@ import runpy
 from copy import deepcopy
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -51,6 +52,18 @@ def test_a_kernel_gives_what_the_gpu_gave(kernels, name):
                 # Triton 3.6 turns the infinities and NaNs of this type into finite numbers.
                 wrong &= np.isfinite(case.values[0])
             assert_array_equal(np.flatnonzero(wrong), [])
+
+
+@pytest.mark.parametrize("rounding", ["rtne", "rtz"])
+@pytest.mark.parametrize("dtype", [ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e5m2fnuz])
+def test_casts_to_amds_fp8_pick_from_its_finite_values(session, tmp_path, dtype, rounding):
+    x, out = LAUNCHES["floats"](0, "f4", 1024, spread=20), np.zeros(1024, dtype)
+    kernels = Kernels(session, CASES / "emulator/gpu_kernels.py", tmp_path, "hip:gfx942")
+    kernels.convert[4](x, out, ROUNDING=rounding)
+    choices = np.arange(128, dtype="u1").view(dtype).astype("f8")
+    excess = choices - abs(x[:, None])
+    errors = abs(excess) if rounding == "rtne" else np.where(excess > 0, np.inf, -excess)
+    assert_array_equal(out.astype("f8"), choices[errors.argmin(1)] * np.sign(x))
 
 
 def library_source(distribution, vendor):

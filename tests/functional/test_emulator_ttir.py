@@ -114,6 +114,7 @@ def test_masked_tiles_of_a_strided_view(kernels, view, batch_size, holes):
     memory = kernels.tiles[6, 3](x, out, *x.shape, *steps, HOLES=holes, batch_size=batch_size)
     is_hole = np.indices(x.shape).sum(0) % holes == holes - 1
     assert_array_equal(out, np.where(is_hole, 0, x + 1))
+    assert_array_equal(memory.read("x"), x)
     assert not memory.faults
 
 
@@ -143,8 +144,12 @@ def test_the_last_program_to_store_wins(kernels):
 
 def test_atomics_take_turns(kernels):
     counter, out = np.zeros(2, "i4"), np.zeros(12, "i4")
-    kernels.tickets[3](counter, out)
+    kernels.tickets[3](counter, out, BLOCK=4)
     assert_array_equal(out, numbers(12) // 2)
+    counter, out = np.zeros(2, "i4"), np.zeros(48, "i4")
+    kernels.tickets[3](counter, out, BLOCK=16)
+    assert_array_equal(out, numbers(48) // 2)
+    assert_array_equal(counter, [24, 24])
     x, out = np.array([7, 13, 21], "i4"), np.array([-1, 0, 0, 0], "i4")
     kernels.bitwise_atomics[3](x, out)
     assert_array_equal(out, [7 & 13 & 21, 7 | 13 | 21, 7 ^ 13 ^ 21, 21])
@@ -239,14 +244,17 @@ def test_descriptors_from_the_host(session, tmp_path, target, toolchain):
     assert_array_equal(out[13], -1)
 
 
-def test_a_descriptors_padding_reaches_the_emulator(cli, tmp_path):
+def test_a_descriptors_padding_and_wrapped_tensor_reach_the_emulator(cli, tmp_path):
     script = """
         import torch
+        import triton
+        import triton.language as tl
         from kernels import host_descriptors
         from triton.tools.tensor_descriptor import TensorDescriptor
 
         x, out = torch.ones(8, 16, device="cuda"), torch.zeros(8, 16, device="cuda")
         source = TensorDescriptor.from_tensor(x, [8, 16], padding="nan")
+        source.base = triton.reinterpret(x.view(torch.int32), tl.float32)
         host_descriptors[(1,)](source, TensorDescriptor.from_tensor(out, [8, 16]), 2)
         assert out[:6].eq(1).all() and out[6:].isnan().all()
     """

@@ -113,7 +113,9 @@ def to_float_toward_zero(value: Array, dtype: DType) -> Array:
     nearest = to_float(exact, dtype, saturate=True)
     if np.isinf(np.float32("inf").astype(dtype)):
         nearest = np.where(np.isinf(exact), exact.astype(dtype), nearest)
-    return (unsigned(nearest) - (np.abs(widen(nearest)) > np.abs(exact))).view(dtype)
+    stepped = (unsigned(nearest) - (np.abs(widen(nearest)) > np.abs(exact))).view(dtype)
+    # AMD's fp8 types keep their NaN where the others keep -0.
+    return np.where(np.isnan(stepped) & ~np.isnan(exact), np.zeros((), dtype), stepped)[()]
 
 
 def _round_to_odd(value: Array) -> Array:

@@ -65,9 +65,9 @@ def one_store(x, step):
 
 
 @triton.jit
-def tickets(counter, out):
-    at = tl.arange(0, 4)
-    tl.store(out + tl.program_id(0) * 4 + at, tl.atomic_add(counter + at % 2, 1))
+def tickets(counter, out, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(out + tl.program_id(0) * BLOCK + at, tl.atomic_add(counter + at % 2, 1))
 
 
 @triton.jit

@@ -43,6 +43,13 @@ def read_modify_write(accessor: Accessor, kind: str, *, is_read: bool) -> Comput
             if combine and not is_read:
                 combine.at(target, indices, given)
                 return found
+            if combine and len(elements) ** 2 < len(indices):
+                for at in range(len(elements)):
+                    lanes = indices == at
+                    steps = np.append(target[at], given[lanes])
+                    held = combine.accumulate(steps, dtype=steps.dtype)
+                    found[lanes], target[at] = held[:-1].view(found.dtype), held[-1]
+                return found
             for lanes in _turns(indices, len(elements)):
                 at = indices[lanes]
                 found[lanes] = elements[at]

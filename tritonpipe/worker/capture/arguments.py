@@ -35,7 +35,7 @@ def tensors_in(arguments: Mapping[str, Any]) -> dict[str, Tensor]:
         storage = base.untyped_storage()
         address, size = storage.data_ptr(), storage.nbytes()
         tensors[name] = Tensor(
-            dtype=element_type(base if is_descriptor else value),
+            dtype=element_type(value.base if is_descriptor else value),
             shape=tuple(map(int, value.shape if is_descriptor else base.shape)),
             strides=tuple(map(int, value.strides if is_descriptor else base.stride())),
             offset=int(base.storage_offset()),
@@ -52,8 +52,9 @@ def storages_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _tensor_in(value: Any) -> Any:
-    # A tensor descriptor and `triton.reinterpret` each wrap a tensor.
+    # A tensor descriptor and `triton.reinterpret` each wrap a tensor, or one wraps the other.
     base = getattr(value, "base", value)
+    base = getattr(base, "base", base)
     return base if hasattr(base, "untyped_storage") else None
 
 
