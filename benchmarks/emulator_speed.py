@@ -12,9 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from tritonpipe import Session
+from tritonpipe.emulator.hivm import HivmKernel
+from tritonpipe.ir import Module
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.emulation import Kernels
+from support.hivm import AscendKernels
 
 SOURCE = Path(__file__).with_name("emulator_kernels.py")
 REPEATS = 3
@@ -43,7 +46,15 @@ def run_ttir(session, folder, function, grid, values, constexprs):
     return time.process_time() - start
 
 
-EMULATORS = {"ttir": run_ttir}
+def run_hivm(session, folder, function, grid, values, constexprs):
+    kernels = AscendKernels(session, SOURCE, folder)
+    _, text, given = kernels.texts(function, grid, *values, **constexprs)
+    kernel, start = HivmKernel(Module(text)), time.process_time()
+    kernel.run(given.launch, given.signature, given.memory())
+    return time.process_time() - start
+
+
+EMULATORS = {"ttir": run_ttir, "HIVM": run_hivm}
 """Each runs a launch in place, and returns its seconds without the compile."""
 
 

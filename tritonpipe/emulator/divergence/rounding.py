@@ -7,11 +7,12 @@ import ml_dtypes
 import numpy as np
 
 from tritonpipe.emulator.dialects import arith
-from tritonpipe.emulator.dtypes import F64, Array, is_float
+from tritonpipe.emulator.dtypes import F32, F64, Array, is_float
 from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Compute
 from tritonpipe.emulator.values import compact, dense
 
+_IEEE = 2
 _APPROXIMATION = 2.0**-17
 """The relative error of a library's function: 64 to 128 ulp of an f32. Its `erf` reaches 72."""
 _NEAR_ZERO = 2.0**-22
@@ -74,6 +75,7 @@ def _combination(op: Op, eps: float) -> ErrorModel | None:
         return ErrorModel(lambda result, *_: eps * np.abs(result) * np.sqrt(shape[axis - 1]))
     if steps != ["arith.addf"]:
         return None
+    is_scan = op.name == "tt.scan"
     order = (slice(None),) * axis + (slice(None, None, -1 if op.get("reverse") else 1),)
 
     def size(result: Array, addends: Array) -> Array:
@@ -83,18 +85,20 @@ def _combination(op: Op, eps: float) -> ErrorModel | None:
         is_whole = (addends == np.rint(addends)).all(axis, keepdims=True)
         is_exact = is_whole & (np.abs(addends).sum(axis, keepdims=True) < 1 / eps)
         errors = (eps * np.sqrt(squares.cumsum(axis)) * ~is_exact)[order]
-        return compact(errors.max(axis) if op_is_reduce else errors)
+        return compact(errors if is_scan else errors.max(axis))
 
-    op_is_reduce = op.name == "tt.reduce"
     return ErrorModel(size)
 
 
 def _dot(op: Op, eps: float) -> ErrorModel:
     left_shape, right_shape = op.operands[0].shape, op.operands[1].shape
+    # A lower precision is a permission: the compiler need not drop the digits.
+    may_cut = op.operands[0].dtype == F32 and op.get("inputPrecision") != _IEEE
 
     def size(result: Array, left: Array, right: Array, addend: Array) -> Array:
-        sums = np.abs(dense(left, left_shape)) @ np.abs(dense(right, right_shape))
-        return 2.0**-23 * compact(sums) + eps * (np.abs(result) + np.abs(addend))
+        left, right = np.abs(dense(left, left_shape)), np.abs(dense(right, right_shape))
+        cut = 2.0**-11 * np.sqrt(np.square(left) @ np.square(right)) if may_cut else 0
+        return compact(2.0**-23 * (left @ right) + cut) + eps * (np.abs(result) + np.abs(addend))
 
     return ErrorModel(size)
 

@@ -165,6 +165,9 @@ def _undefined_lanes(op: Op) -> Compute | None:
     """A function of the operands that tells where the result is undefined."""
     if op.name in _DIVISIONS:
         return lambda dividend, divisor: divisor == 0
+    if op.name == "tt.mod":
+        # Releases of the compiler differ in whether a remainder has the sign of the divisor.
+        return lambda dividend, divisor: (dividend < 0) != (divisor < 0)
     if op.name in _SHIFTS:
         return lambda value, count: unsigned(count) >= value.dtype.itemsize * 8
     if op.name in ("arith.fptosi", "arith.fptoui"):

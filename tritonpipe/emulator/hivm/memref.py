@@ -61,6 +61,11 @@ def pointer_cast(op: Op) -> Compute:
     return in_gm
 
 
+@ops.pure("memref.alloc")
+def alloc(op: Op) -> Compute:
+    raise op.unsupported("of a buffer that the compiler gave no address")
+
+
 @ops.pure("memref.alloca")
 def alloca(op: Op) -> Compute:
     dtype, shape_of = element_dtype(op, op.result), _result_shape(op, op.groups()[0])

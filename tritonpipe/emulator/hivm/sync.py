@@ -64,10 +64,12 @@ def lock(op: Op) -> Compute:
         turn, holder = core.block.turn, variable.array
         if counts_sub_blocks:
             turn = turn * len(core.siblings) + core.sub_block
+        # Sub-blocks with one number race for their turn. They are taken to arrive together.
+        is_shared = not counts_sub_blocks and len(core.siblings) > 1
         if acquires and releases and holder[0] > turn:
             return
         if acquires:
-            core.wait_until(lambda: holder[0] == turn, "its turn at a lock")
+            core.wait_until(lambda: holder[0] in (turn, turn + is_shared), "its turn at a lock")
         if releases:
             holder[0] = turn + 1
             core.block.run.note_progress()
