@@ -127,3 +127,18 @@ def test_machines_that_allow_less(refused, status, words, user, tmp_path):
     if status == 1 and "Landlock:" in done.stderr:
         status, words = 2, "your Python was not run"  # This kernel has none.
     assert (done.returncode, words in done.stdout + done.stderr) == (status, True)
+
+
+@pytest.mark.parametrize("ending", ["", "os.kill(os.getpid(), 9)"])
+def test_a_program_that_is_left_running_ends_with_the_script(ending, user):
+    code = f"""
+        import os, subprocess
+        fill[(1,)](pointer, 8, 8)
+        os.remove("log.txt")
+        loop = "while :; do mkdir -p a/b; echo > a/b/c; rm -r a; done"
+        subprocess.Popen(["sh", "-c", loop], start_new_session=True)
+        {ending}
+    """
+    loaded = load_source(write(user / "project/s.py", FILL, code))
+    assert "would have removed log.txt" in loaded.notes[-1].details
+    assert sorted(os.listdir()) in (["log.txt", "s.py"], [".cache", "log.txt", "s.py"])

@@ -73,9 +73,11 @@ def _lift(path: Path, functions: dict[str, list[str]], context: Context) -> Run:
     for stop in run.stops:
         if_slow = 'move slow work under `if __name__ == "__main__":`, or raise --timeout'
         message = f"cannot import {Location(str(path))}: {stop.message}"
-        raise InputError(
-            message, stop.location, if_slow if stop.cause == "time" else help_for(stop)
-        )
+        hint = if_slow if stop.cause == "time" else help_for(stop)
+        if run.writes.untraced and "PermissionError" in stop.message:
+            (note,) = run.writes.notes(str(path))
+            hint = f"{note.message}; {note.help}"
+        raise InputError(message, stop.location, hint)
     return run
 
 

@@ -87,11 +87,10 @@ class Worker:
             answer: Answer[Reply] = msgspec.convert(received, shape)
             return replace(answer, files=_published(folder) | _journal(folder))
         except _WorkerLost as lost:
+            self.halt()
             advice, files = _crash_report(folder)
             help = "; ".join(filter(None, (advice, lost.help)))
             failure = Failure(lost.message, log=self.printed(), help=help)
-            # Its owner stops it, and may first read the scratch folder, which goes with it.
-            self.alive = False
             seconds = time.monotonic() - started
             return Answer(
                 outcome=lost.outcome,
@@ -116,8 +115,16 @@ class Worker:
         start = max(0, os.fstat(self._log.fileno()).st_size - _LOG_TAIL_BYTES)
         return os.pread(self._log.fileno(), _LOG_TAIL_BYTES, start).decode("utf-8", "replace")
 
+    def halt(self) -> None:
+        """Kills the worker and all that it started, and waits. Its scratch folder stays."""
+        self.alive = False
+        assert self._process.stdin is not None
+        with suppress(OSError, ValueError):  # It may have been stopped already.
+            os.write(self._process.stdin.fileno(), b"\0")
+            self._replies.read()
+
     def stop(self) -> None:
-        """Kills the worker and all that it started. Any thread may call this."""
+        """As `halt`, but it does not wait, and the folder goes. Any thread may call this."""
         self.alive = False
         assert self._process.stdin is not None
         self._process.stdin.close()

@@ -64,7 +64,8 @@ class Reads:
         self._listed_variables = self._searched_import_path = False
         self.untracked = False
         self._copying_lines: set[tuple[str, int]] = set()
-        self._transient = (os.path.join(tempfile.gettempdir(), ""), "/proc/", "/sys/")
+        scratch = tempfile.gettempdir()
+        self._transient = (f"{scratch}/", f"{os.path.realpath(scratch)}/", "/proc/", "/sys/")
         self.ignored: set[str] = set()
         """What only the import system or pytest asked about."""
         self.listings: Counter[str] = Counter()

@@ -56,10 +56,14 @@ def main() -> None:
     os.setpgid(worker, worker)
     watcher = threading.Thread(target=_announce_exit, args=(worker, channel))
     watcher.start()
-    sys.stdin.buffer.read()
+    # A byte asks only for the kill, and leaves the scratch folder to be read.
+    os.read(0, 1)
     with contextlib.suppress(ProcessLookupError):
         os.killpg(worker, signal.SIGKILL)
     watcher.join()
+    with contextlib.suppress(OSError):
+        channel.shutdown(socket.SHUT_WR)
+    sys.stdin.buffer.read()
     shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
 
