@@ -158,9 +158,9 @@ def test_random_calls(machines, seed, tmp_path):
         (kept.discard if change.change == "removed" else kept.add)(name)
         if change.copy:
             assert Path(change.copy).read_bytes() == (machines[0].files / name).read_bytes()
-    assert real <= kept
-    gone = {Path(one.path) for one in changes}
-    assert all(gone & {*(machines[1].files / name).parents} for name in kept - real)
+    # What is in a folder that was renamed is not listed.
+    listed = {Path(one.path) for one in changes}
+    assert all(listed & {*(machines[1].files / name).parents} for name in kept ^ real)
 
 
 def test_programs_in_a_container(machines):
