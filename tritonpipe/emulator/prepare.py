@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -159,8 +160,12 @@ def _bind(
 
         return unary if len(operands) == 1 else binary
 
+    # Given one slot, `itemgetter` would return no sequence.
+    only = slice(operands[0], operands[0] + 1) if operands else slice(0)
+    gather = itemgetter(*operands) if len(operands) > 1 else itemgetter(only)
+
     def general(frame: Frame, values: list[Any]) -> None:
-        given = [values[slot] for slot in operands]
+        given = gather(values)
         made = compute(frame, *given) if is_framed else compute(*given)
         if result is not None:
             values[result] = made

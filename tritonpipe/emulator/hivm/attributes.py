@@ -83,10 +83,13 @@ def element_dtype(op: Op, type: Type) -> DType:
     return np.dtype(f"u{type.dtype.itemsize}") if is_unsigned else type.dtype
 
 
-def mixed(static: Sequence[int], positions: range) -> Callable[[Sequence[Any]], list[int]]:
+def mixed(static: Sequence[int], positions: range) -> Callable[[Sequence[Any]], Sequence[int]]:
     """Completes a list with the operands at `positions`. The result takes all the operands."""
     gaps = [at for at, number in enumerate(static) if number == DYNAMIC]
     pairs = list(zip(gaps, positions, strict=True))
+
+    if not pairs:
+        return lambda operands: static
 
     def complete(operands: Sequence[Any]) -> list[int]:
         numbers = list(static)

@@ -33,7 +33,7 @@ def _result_shape(op: Op, positions: range) -> Compute:
 def pointer_cast(op: Op) -> Compute:
     addresses, sizes = op.groups()
     space, dtype = address_space(op.result), element_dtype(op, op.result)
-    shape_of = _result_shape(op, sizes)
+    shape_of = _result_shape(op, range(len(sizes)))
     # The compiler has turned multi-buffering into a choice between casts of one address each.
     if len(addresses) != 1:
         raise op.unsupported("with several addresses")
@@ -44,19 +44,17 @@ def pointer_cast(op: Op) -> Compute:
         if DYNAMIC in (offset, *strides):
             raise op.unsupported(f"to {op.result.text}")
 
-    def make(memory: Any, base: int, *operands: Array) -> View:
-        shape = tuple(shape_of(operands))
-        return View(memory, base, dtype, offset, shape, strides or dense_strides(shape))
+    def make(memory: Any, base: Array, *sizes: Array) -> View:
+        shape = tuple(shape_of(sizes))
+        return View(memory, int(base), dtype, offset, shape, strides or dense_strides(shape))
 
     if space in ON_CHIP:
         remembered = _remembered(op, make)
-        return lambda frame, address, *sizes: remembered(
-            frame.context.buffers[space], int(address), address, *sizes
-        )
+        return lambda frame, *operands: remembered(frame.context.buffers[space], *operands)
 
     def in_gm(frame: Frame, address: Array, *sizes: Array) -> View:
         origin = frame.context.memory.origin_at(int(address))
-        return make(origin, int(address) - origin.address, address, *sizes)
+        return make(origin, int(address) - origin.address, *sizes)
 
     return in_gm
 

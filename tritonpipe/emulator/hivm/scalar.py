@@ -1,11 +1,12 @@
 """The commonest scalar operations. They are faster than the general ones, which allow a batch."""
 
+import operator
 from typing import Any
 
 import numpy as np
 
 from tritonpipe.emulator.dialects import arith
-from tritonpipe.emulator.dtypes import BOOL, Array
+from tritonpipe.emulator.dtypes import BOOL, F32, I32, Array
 from tritonpipe.emulator.errors import EmulationError
 from tritonpipe.emulator.frames import Frame
 from tritonpipe.emulator.hivm.attributes import refuse
@@ -25,6 +26,23 @@ def resize(op: Op) -> Compute:
         return general
     low, high = np.iinfo(number).min, np.iinfo(number).max
     return lambda value: number(plain) if low <= (plain := int(value)) <= high else general(value)
+
+
+@ops.pure("arith.fptosi", "arith.sitofp")
+def convert(op: Op) -> Compute:
+    general, number = arith.cast(op), op.result.dtype.type
+    if {op.operands[0].dtype, op.result.dtype} != {F32, I32}:
+        return general
+    return lambda value: number(int(value)) if -2e9 < value < 2e9 else general(value)
+
+
+@ops.pure("arith.minnumf", "arith.maxnumf", "arith.minsi", "arith.maxsi")
+def extreme(op: Op) -> Compute:
+    general = (arith.float_binary if op.name.endswith("f") else arith.signed_binary)(op)
+    if op.result.dtype == BOOL:
+        return general
+    wins = operator.lt if "min" in op.name else operator.gt
+    return lambda a, b: a if wins(a, b) else b if wins(b, a) else general(a, b)
 
 
 @ops.pure("arith.divsi", "arith.remsi")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
+from operator import lt
 
 import numpy as np
 
@@ -80,14 +81,15 @@ class View:
     def contains(self, indices: Sequence[Array]) -> bool:
         """Whether `array` has this element."""
         if self._array is None:
+            if not isinstance(self.memory, Buffer):
+                return False
             try:
-                self._array = self._in_place() if isinstance(self.memory, Buffer) else None
+                self._array = self._in_place()
             except EmulationError:
                 return False
-        for index, size in zip(indices, self.shape, strict=False):
-            if not 0 <= index < size:
-                return False
-        return self._array is not None
+        if len(indices) == 1:
+            return 0 <= int(indices[0]) < self.shape[0]
+        return all(map(lt, indices, self.shape)) and min(indices, default=0) >= 0
 
     def offsets(self) -> Array:
         """Where each element lies, in bytes."""
