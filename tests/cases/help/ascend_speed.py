@@ -160,13 +160,12 @@ def joined(x, out, AFTER: tl.constexpr):
     if AFTER:
         tl.store(out + tl.arange(0, 128), tl.interleave(v, v + 1))
     else:
-        tl.store(out + r * 2, v)
-        tl.store(out + r * 2 + 1, v + 1)
+        tl.store(out + r * 2 + tl.program_id(0), v + tl.program_id(0))
 
 
-@follows(joined, "unaligned-access", "if this program writes both halves, join the pairs")
+@follows(joined, "unaligned-access", "if the kernel writes both halves, join the pairs")
 def _(after):
-    joined[(1,)](floats(64), out := blank(128), after)
+    joined[(1 if after else 2,)](floats(64), out := blank(128), after)
     return out
 
 

@@ -80,6 +80,8 @@ class _Search:
         candidate = self._space.candidate({})
         found = self._site.findings(["grid-limit"])
         limits = [finding.data["limit"] for finding in found if "limit" in finding.data]
+        if candidate and limits and not _largest_grid(candidate.jobs):
+            raise Unfixable("only a limit on the product of a grid's axes is fixed")
         while candidate and limits and math.prod(grid := _largest_grid(candidate.jobs)) > limits[0]:
             steps = map(self._space.candidate, self._space.larger(candidate.values, grid))
             candidate = next(filter(None, steps), None)

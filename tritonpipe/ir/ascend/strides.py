@@ -45,7 +45,7 @@ def stride_remedy(transfer: Transfer, argument: str | None) -> str:
             return "load the pairs as one contiguous block, and part them with `tl.split`"
         case 2, "store":
             return (
-                "if this program writes both halves, join the pairs with `tl.interleave` and "
+                "if the kernel writes both halves, join the pairs with `tl.interleave` and "
                 "store them as one contiguous block"
             )
         case _, "load":
