@@ -54,7 +54,7 @@ class GridLimit(Pass):
     """
 
     name = "grid-limit"
-    reads = ("frontend", "hivm")
+    reads = ("frontend?", "hivm")
     severity = "error"
     targets = ("ascend",)
 
@@ -120,7 +120,8 @@ def _ub_forecast(unit: Unit, block: _Block) -> list[str]:
 def _block_to_raise(unit: Unit, launch: Launch, limit: int) -> _Block | None:
     """The block of the longest axis that, alone, can bring the grid within the limit."""
     grid = launch.grid or ()
-    free = [block for block in unit.module.analysis(blocks) if block.is_free]
+    found = unit.module.analysis(blocks) if unit.inputs[0].files else []
+    free = [block for block in found if block.is_free]
     for axis in sorted(range(len(grid)), key=lambda axis: -grid[axis]):
         allowed = limit // (math.prod(grid) // grid[axis])
         for block in free:

@@ -197,6 +197,20 @@ def test_no_variable_turns_rules_off(check, target, monkeypatch):
     assert found(check("store_mask.py", target).jobs[0]) == expected
 
 
+def test_no_flag_of_a_stage_turns_rules_off(check, session, tmp_path):
+    flags = {"mlir-print-debuginfo": False, "mlir-print-op-generic": False}
+    path = write(tmp_path / "p.yaml", f"extends: ascend\nstages: {{hivm: {{with: {flags}}}}}")
+    (job,) = session.run(tritonpipe.pipeline([VERDICTS / "store_mask.py"], extends=path)).jobs
+    assert found(job) == found(check("store_mask.py").jobs[0])
+
+
+def test_the_grid_of_a_kernel_that_starts_as_ir_is_checked(check, session, tmp_path):
+    write(tmp_path / "k.ttir", check("store_mask.py").jobs[0].ir("ttir"))
+    text = f"targets: {ASCEND}\nkernels: [{{source: k.ttir, grid: [100000]}}]"
+    report = session.run(tritonpipe.load(write(tmp_path / "p.yaml", text)))
+    assert "has 100000 programs" in only(report, "grid-limit").message
+
+
 def test_options_from_the_decorator_and_the_environment_reach_the_compiler(check):
     report = check("jit_options.py")
     assert (report.jobs[0].config["multibuffer"], graded(report)) == (False, [])

@@ -23,7 +23,7 @@ class Pass(ABC):
     reads: ClassVar[str | tuple[str, ...]]
     """The kind of artifact that each of its inputs is. `"cubin|amdgcn"` takes either.
 
-    A pipeline may leave out the last ones if they end in `?`.
+    One that ends in `?` has no files if its stage was skipped. A pipeline may omit it at the end.
     """
     severity: ClassVar[Severity] = "warning"
     targets: ClassVar[tuple[str, ...]] = ()

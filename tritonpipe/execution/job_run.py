@@ -124,7 +124,7 @@ def _why_not(action: Action, needs: list[StageResult]) -> str:
     if action.runs_when == "failed":
         return "" if any(need.status == "failed" for need in needs) else NOTHING_FAILED
     for need in needs:
-        if need.status == "skipped":
+        if need.status == "skipped" and need.name not in action.optional_needs:
             return need.reason
         if need.failure and (action.runs_when == "succeeded" or "ir" not in need.files):
             return f"{need.name} failed"

@@ -61,6 +61,8 @@ class Action:
     follow_up: Request[None] | None = None
     toolchains: tuple[Toolchain, ...] = ()
     needs: tuple[str, ...] = ()
+    optional_needs: tuple[str, ...] = ()
+    """Those of `needs` without which it still runs, as when a kernel starts at a later stage."""
     produces: IrKind | None = None
     options: dict[str, Value] = field(default_factory=dict)
     """Back-end options that hold for this stage alone."""

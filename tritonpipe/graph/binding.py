@@ -85,6 +85,9 @@ def pass_action(
         name=stage.name,
         request=RunPass(description.reference, description.version, stage.settings, setup.target),
         produces=first_kind if declared.rewrites else None,
+        optional_needs=tuple(
+            need for need, kinds in zip(stage.needs, declared.reads, strict=False) if "" in kinds
+        ),
         runs_when=_runs_when(declared),
         skip="" if holds else f"{declared.name} does not hold on {setup.target}",
         files=description.files,

@@ -17,6 +17,7 @@ from tritonpipe.worker.bishengir.messages import (
 from tritonpipe.worker.bishengir.tools import FINAL, Bishengir, flag_name
 from tritonpipe.worker.bishengir.trace import dumped_steps
 from tritonpipe.worker.compile.messages import FlagReport
+from tritonpipe.worker.compile.mlir_driver import GENERIC, LOCATIONS
 from tritonpipe.worker.compile.passes.blame import blame
 from tritonpipe.worker.compile.passes.spelling import pass_and_run
 from tritonpipe.worker.rpc.channel import as_json_line
@@ -72,6 +73,9 @@ def check_flags(request: CheckFlags, task: TaskContext) -> FlagReport:
 def _compile_hivm(request: CompileHivm, task: TaskContext) -> None:
     own_flags = dict(request.flags)
     after = own_flags.pop("after", None)
+    # Rules cannot read HIVM in another form, or tell its operations apart without their lines.
+    for flag in (GENERIC, LOCATIONS):
+        own_flags.pop(flag_name(flag), None)
     tools = Bishengir(request, task)
     ttadapter = task.inputs[0].path("text").read_text("utf-8")
     source, vendor_flags = vendor_invocation(ttadapter, request, task.facts)
