@@ -36,12 +36,13 @@ def test_a_requests_key_covers_all_the_code_that_answers_it(graph, request_class
 @pytest.mark.parametrize("request_class", REQUESTS, ids=lambda cls: cls.__name__)
 def test_a_toolchain_has_all_that_its_handlers_import(graph, request_class):
     module, _, function = request_class.handler.partition(":")
-    # These run on our own packages.
-    if module.startswith(("tritonpipe.worker.analyze", "tritonpipe.worker.emulate")):
+    if module.startswith("tritonpipe.worker.analyze"):
         assert callable(getattr(importlib.import_module(module), function))
         return
     packages = {name.partition(".")[0] for name in imported_by(graph, request_class)}
-    assert packages <= IN_A_TOOLCHAIN
+    # Tests run with our own packages on the path, as the user's Python always does.
+    ours = {"iree", "ml_dtypes"} if module.startswith("tritonpipe.worker.emulate") else set()
+    assert packages - ours <= IN_A_TOOLCHAIN
     assert f"def {function}(" in Path(ROOT, *module.split(".")).with_suffix(".py").read_text()
 
 
