@@ -36,7 +36,7 @@ def test_launch_that_was_merged_into_another_is_fixed_too(script):
 def test_smaller_block_for_a_loop_that_sums_is_unsafe(script):
     (change,) = script[1].withheld
     assert (change.kernel, change.summary) == ("row_sums", "change BLOCK from 32768 to 16384")
-    assert change.evidence == "outputs are close to the original's in Triton's interpreter"
+    assert "within rounding of the original's" in change.claims.checked[0]
 
 
 @pytest.mark.parametrize(

@@ -1,69 +1,95 @@
-"""The compiler and Triton's interpreter accept correct rewrites and reject wrong ones."""
+"""The compiler and the emulator accept correct rewrites and reject wrong ones."""
 
 import pytest
-from msgspec.structs import replace
-from support.fixing import copied, runner_of
+from support.fixing import NPU, copied, runner_of
 
-from tritonpipe.fixes.analysis.independence import independent
-from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.source import Edit, Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
-from tritonpipe.fixes.proof import interpreter
+from tritonpipe.fixes.proof.claims import claims_of
+from tritonpipe.fixes.proof.emulation import emulate
+from tritonpipe.fixes.proof.pairs import pairs_of
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.repair import Repair
 from tritonpipe.fixes.rewrites import integers
-from tritonpipe.fixes.rewrites.tiling import tile
-from tritonpipe.model.result import JobResult
 
-STYLES = """tutorial advanced_pointers with_helper in_place range_in_helper grid_stride clipped_end
-    hinted all_in_helper conditional_update"""
+EDITS = {
+    "past_the_end": ("inside = i < n  # ragged", "inside = i <= n"),
+    "last_program": ("tl.program_id(0).to(tl.int64) * BLOCK", "tl.program_id(0) * BLOCK"),
+    "second_dtype": ("value.to(tl.float16).to(tl.float32)", "value"),
+    "edge_value": ("tl.where(flag > 0, 1, 0)", "tl.where(flag + 1 > 1, 1, 0)"),
+    "in_place": ("2 * first, i < n)  # first", "2 * first, i < n); first = tl.load(x + i, i < n)"),
+    "calls_helper": ("return value + 1", "return tl.abs(value) + 1"),
+    "reordered": ("tl.sum(low + high)", "tl.sum(low) + tl.sum(high)"),
+    "tiny_values": ("/ tl.sum(shares)", "/ tl.sum(shares) * 1.01"),
+    "gathered": ("tl.log(picked)", "tl.log(picked * 1.0)"),
+    "never_stores": ("3.0, i < 0", "4.0, i < 0"),
+    "idle_store": ("5.0, i < n", "2.0 + 3.0, i < n"),
+}
 
 
 @pytest.fixture(scope="module")
-def sites(session, tmp_path_factory):
-    """The element-wise kernels with blocks of 64, loaded but not compiled."""
-    pipeline, workspace = copied("fix/tiled.yaml", tmp_path_factory.mktemp("proof")), Workspace()
-    jobs = (planned.job for planned in runner_of(session, pipeline).plan(workspace).jobs)
-    small = (replace(job, constexprs=job.constexprs | {"BLOCK": 64}) for job in jobs)
-    return {
-        job.name: Site(workspace, (JobResult(job=job, stages=(), findings=(), metrics={}),))
-        for job in small
-    }
+def prove(session, tmp_path_factory):
+    """Proves the edit of one kernel. All are made, and compiled, together."""
+    path = copied("fix/proofs.py", tmp_path_factory.mktemp("proof"))
+    runner, workspace, text = runner_of(session, path, NPU), Workspace(), path.read_text()
+    edits = [
+        Edit(str(path), text.index(old), text.index(old) + len(old), new)
+        for old, new in EDITS.values()
+    ]
+    pairs = pairs_of(runner.run(workspace), runner.run(workspace.edited(edits)))
 
+    def prove(kernel, **options):
+        own = [pair for pair in pairs if pair.before.job.name == kernel]
+        evidence = emulate(session, own, Proposal("", [], [], **options))
+        return evidence.is_complete, claims_of(evidence, own, 0)
 
-def tiled(site):
-    return tile(site.function, independent(site, "BLOCK"), "BLOCK", 16)
-
-
-@pytest.mark.parametrize("style", STYLES.split())
-def test_tiling_passes_and_fails_without_its_offset(session, sites, style):
-    site = sites[style]
-    interpreter.compare(session, site, Proposal("", tiled(site), site.jobs))
-    wrong = [edit._replace(text=edit.text.replace("sub_start + ", "")) for edit in tiled(site)]
-    with pytest.raises(Unfixable, match=r"differs in Triton's interpreter: out\["):
-        interpreter.compare(session, site, Proposal("", wrong, site.jobs))
+    return prove
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong", "reason"),
+    ("kernel", "reason"),
     [
-        ("offsets < n", "offsets <= n", r"out\[19\] is .*, where the original gives 1466"),
-        ("x + offsets,", "x + offsets + 2**30,", "it reaches outside its buffers"),
+        ("past_the_end", r"at n=\d+: out\[\d+\] is 1.0"),
+        ("last_program", "a store of the rewrite leaves `out`"),
+        ("second_dtype", r"out\[\d+\] is"),
+        ("edge_value", "is 0, and should be 1"),
+        ("in_place", r"x\[\d+\] is"),
+        ("calls_helper", r"out\[\d+\] is"),
+        ("reordered", r"out\[\d+\] is"),
     ],
 )
-def test_stray_access_is_seen(session, sites, right, wrong, reason):
-    site = sites["tutorial"]
-    source = site.function.source
-    start = source.text.index(right)
-    edit = Edit(source.path, start, start + len(right), wrong)
+def test_difference_is_found(prove, kernel, reason):
     with pytest.raises(Unfixable, match=reason):
-        interpreter.compare(session, site, Proposal("", [edit], site.jobs))
+        prove(kernel)
+
+
+def test_rounding_excuses_another_order_but_not_a_small_error_in_tiny_values(prove):
+    assert "within rounding" in prove("reordered", reorders=True)[1].checked[0]
+    with pytest.raises(Unfixable, match="differs in the emulator"):
+        prove("tiny_values", reorders=True)
+
+
+def test_indices_are_valid_and_logarithms_get_positive_data(prove):
+    is_complete, claims = prove("gathered")
+    assert is_complete
+    assert claims.checked[0].endswith("equal to the original's, and the new HIVM agrees")
+    assert "gathered (bf16, i64)" in claims.checked[1]
+    assert claims.unchecked == ()
+    assert claims.assumed == "no two tensors overlap, as in the launches seen"
+
+
+def test_what_never_ran_is_not_claimed(prove):
+    is_complete, claims = prove("never_stores")
+    assert (is_complete, claims.checked) == (False, ())
+    assert claims.unchecked == ("never_stores, since the original writes nothing",)
+    (gap,) = prove("idle_store")[1].unchecked
+    assert gap.endswith("which no run reached")
 
 
 @pytest.mark.parametrize(
     ("operator", "operand", "reason"),
     [
-        ("&", "3", "the rewrite differs in Triton's interpreter"),
+        ("&", "3", "lane_parity differs in the emulator"),
         ("%", "(4 + 4)", "the compiler still reports it"),
         ("&", "7.0", "the change would cause compile-error"),
     ],

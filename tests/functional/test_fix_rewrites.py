@@ -4,6 +4,7 @@ import pytest
 from support.fixing import copied, fix
 
 SAFE = {
+    "round_trip_bf16": ("cast-chain", "i < n).to(tl.bfloat16)"),
     "lane_parity": ("scalarized-loop", "+ (i & 7) * 2"),
     "grouped": ("scalarized-loop", "+ ((i >> 2) & 1)"),
     "round_trip": (
@@ -17,7 +18,6 @@ UNSAFE = {
     "scaled": ("unintended-fp64", "scale = tl.cast(scale, tl.float32)", "rounds sooner"),
     "tiny_epsilon": ("unintended-fp64", "epsilon = 1.2e-38", "rounds sooner"),
     "copy": ("unaligned-access", "n = n // 8 * 8", "n is a multiple of 8"),
-    "round_trip_bf16": ("cast-chain", "i < n).to(tl.bfloat16)", "not checked"),
     "squashed": (
         "remapped-libdevice",
         "tl.extra.ascend.libdevice.tanh(value)",
@@ -48,7 +48,7 @@ def test_exact_rewrite_is_made(outcomes, kernel):
     (fixes, text), (rule, written) = outcomes[0], SAFE[kernel]
     change = by_kernel(fixes.changes)[kernel]
     assert rule in change.rules
-    assert change.evidence == "outputs are equal to the original's in Triton's interpreter"
+    assert "equal to the original's, and the new HIVM agrees" in change.claims.checked[0]
     assert written in text
 
 
@@ -60,15 +60,6 @@ def test_other_rewrite_waits_for_unsafe(outcomes, kernel):
     assert written not in careful_text
     assert rule in by_kernel(bold.changes)[kernel].rules
     assert written in bold_text
-
-
-@pytest.mark.parametrize(
-    ("kernel", "why"), [("round_trip_bf16", "bf16"), ("squashed", "libdevice")]
-)
-def test_what_the_interpreter_cannot_judge_is_not_checked(outcomes, kernel, why):
-    evidence = by_kernel(outcomes[1][0].changes)[kernel].evidence
-    assert evidence.startswith("not checked")
-    assert why in evidence
 
 
 def test_generic_libdevice_is_no_longer_imported(outcomes):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tritonpipe.fixes.edits.workspace import Workspace
+from tritonpipe.fixes.proof.claims import Claims
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
@@ -17,8 +18,7 @@ class Change:
     rules: tuple[str, ...]
     """The rules whose findings it removes."""
     summary: str
-    evidence: str
-    """Why the results are taken to be the same."""
+    claims: Claims
     unsafe: str
     """How it can change results, or what it assumes. Empty for a safe change."""
     before: tuple[JobResult, ...]

@@ -10,7 +10,10 @@ from tritonpipe.fixes.analysis.sites import Site, sites_of
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.outcome import Change, Fixes, Remaining
-from tritonpipe.fixes.proof import checks, interpreter
+from tritonpipe.fixes.proof import checks
+from tritonpipe.fixes.proof.claims import claims_of
+from tritonpipe.fixes.proof.emulation import emulate
+from tritonpipe.fixes.proof.pairs import pairs_of
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.rewrites import alignment, casts, integers, libdevice, limits, pruning
@@ -19,6 +22,8 @@ from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Related
 from tritonpipe.model.installed import is_installed
 from tritonpipe.model.result import Report
+
+_NOT_CHECKED = "its outputs were not checked"
 
 
 class _Fixer(NamedTuple):
@@ -94,52 +99,50 @@ class Repair:
                     self._take(at, fixer, proposal)
                     return
                 except Unfixable as refusal:
-                    # For an unproved block, the analysis gives a more useful reason than this.
-                    refusals += [] if proposal.original else [refusal]
+                    # For a guess, the analysis gives a more useful reason than this.
+                    refusals += [] if proposal.is_guess else [refusal]
         except Unfixable as refusal:
             refusals.append(refusal)
         refusals.sort(key=lambda refusal: isinstance(refusal, checks.Ineffective))
         self._tried[at, fixer] = next(iter(refusals), None)
 
     def _take(self, at: int, fixer: _Fixer, proposal: Proposal) -> None:
-        site = self._sites[at]
-        change = self._proved(site, proposal, fixer)
+        workspace = self._workspace.edited(proposal.edits)
+        change, report = self._proved(self._sites[at], proposal, fixer.rules, workspace)
         if change.unsafe and not self._unsafe:
             self._tried[at, fixer] = change
             return
-        workspace = self._workspace.edited(proposal.edits)
-        report, limit = (
-            self._reloaded(workspace),
-            checks.highest_severity(site.findings(change.rules)),
-        )
-        checks.require_as_proposed(self._report, site, proposal, report, limit)
         self._accept(workspace, report)
         self._changes.append(change)
 
-    def _proved(self, site: Site, proposal: Proposal, fixer: _Fixer) -> Change:
-        (after,) = self._runner.try_out(site, [proposal])
-        gone = checks.removed(site.results, after, fixer.rules)
-        evidence, unsafe = "the kernel's text is unchanged", proposal.unsafe
-        if proposal.rewrites_body or proposal.original:
-            try:
-                interpreter.compare(self._runner.session, site, proposal)
-                close = "close to" if proposal.tolerance else "equal to"
-                evidence = f"outputs are {close} the original's in Triton's interpreter"
-            except interpreter.NotChecked as why:
-                if proposal.original:
-                    raise Unfixable(f"nothing shows the block to be free: {why}") from None
-                evidence = f"not checked in Triton's interpreter: {why}"
-                unsafe = unsafe or "its outputs were not checked"
-        return Change(
+    def _proved(
+        self, site: Site, proposal: Proposal, rules: tuple[str, ...], workspace: Workspace
+    ) -> tuple[Change, Report]:
+        """The compiler comes first, since it refuses most and needs no run of the script."""
+        before, after = list(site.results), []
+        if proposal.jobs:
+            (after,) = self._runner.try_out(site, [proposal])
+            gone = checks.removed(before, after, rules)
+        report = self._reloaded(workspace)
+        pairs = pairs_of(self._report, report, proposal.grid_arguments)
+        if not proposal.jobs:
+            before, after = checks.results_of(site, pairs)
+            gone = checks.removed(before, after, rules)
+        checks.require_as_proposed(site, proposal, pairs, checks.highest_severity(gone))
+        evidence = emulate(self._runner.session, pairs, proposal)
+        if proposal.is_guess and not evidence.is_complete:
+            raise Unfixable("the emulator could not confirm the change")
+        change = Change(
             kernel=site.kernel.name,
             location=gone[0].location,
             rules=tuple(finding.rule for finding in gone),
             summary=proposal.summary,
-            evidence=evidence,
-            unsafe=unsafe,
-            before=site.results,
+            claims=claims_of(evidence, pairs, proposal.tolerance),
+            unsafe=proposal.unsafe or ("" if evidence.is_complete else _NOT_CHECKED),
+            before=tuple(before),
             after=tuple(after),
         )
+        return change, report
 
     def _reloaded(self, workspace: Workspace) -> Report:
         if workspace.changed == self._workspace.changed:

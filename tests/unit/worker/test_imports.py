@@ -36,7 +36,7 @@ def test_a_requests_key_covers_all_the_code_that_answers_it(graph, request_class
 @pytest.mark.parametrize("request_class", REQUESTS, ids=lambda cls: cls.__name__)
 def test_a_toolchain_has_all_that_its_handlers_import(graph, request_class):
     module, _, function = request_class.handler.partition(":")
-    if module.startswith("tritonpipe.worker.analyze"):
+    if module.split(".")[2] in ("analyze", "prove"):
         assert callable(getattr(importlib.import_module(module), function))
         return
     packages = {name.partition(".")[0] for name in imported_by(graph, request_class)}

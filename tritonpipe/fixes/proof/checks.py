@@ -1,14 +1,11 @@
 """Compares the compiler's results before and after a proposal."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
-
 from tritonpipe.fixes.analysis.sites import Site
-from tritonpipe.fixes.edits.bundles import rebuilt, text_of
 from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.fixes.proof.pairs import Pair, function_of
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.model.digest import digest
 from tritonpipe.model.finding import Finding, Severity
@@ -52,49 +49,35 @@ def require_no_worse(
             raise Unfixable(f"the change would cause {finding.rule}: {finding.message}")
 
 
-def require_as_proposed(
-    before: Report, site: Site, proposal: Proposal, after: Report, limit: Severity
-) -> None:
-    """The edited text must set up the jobs that were tried, and leave the others as they were."""
-    workspace = site.workspace.edited(proposal.edits)
-
-    def code(job: Job) -> str:
-        return _code(replace(job, kernel=rebuilt(job.kernel, site.workspace, workspace)))
-
-    found: dict[str, list[JobResult]] = {}
-    for result in after.jobs:
-        found.setdefault(_code(result.job), []).append(result)
+def require_as_proposed(site: Site, proposal: Proposal, pairs: list[Pair], limit: Severity) -> None:
+    """The edited text must set up the jobs that were tried, and harm no other."""
+    found = {_config(pair.after.job) for pair in pairs}
     for job in proposal.jobs:
-        if not _same_launch(job, found.get(code(job), [])):
+        if _config(job) not in found:
             reason = "the edited text does not launch the kernel as it was tried"
             raise Unfixable(reason, job.kernel.declared)
-    others = [result for result in before.jobs if result not in site.results]
-    for result in others:
-        same = _same_launch(result.job, found.get(code(result.job), []))
-        if same is None:
-            raise Unfixable(f"the edit would also change {result.name}", result.job.kernel.declared)
-        require_no_worse([result], [same], limit)
-    # A capture merges launches that compile alike, so changing one may uncover another.
-    uncovered = site.jobs if len(proposal.jobs) == len(site.jobs) else []
-    expected = [*proposal.jobs, *uncovered, *(result.job for result in others)]
-    if found.keys() - set(map(code, expected)):
-        raise Unfixable("the edited text sets up other jobs than were tried", site.kernel.declared)
+    for pair in pairs:
+        kernel = pair.before.job.kernel
+        is_changed = pair.is_reconfigured or pair.before.job.options != pair.after.job.options
+        if is_changed and function_of(kernel) != function_of(site.kernel):
+            raise Unfixable(f"the edit would also change {kernel.name}", kernel.declared)
+        if not any(pair.before.result is result for result in site.results):
+            require_no_worse([pair.before.result], [pair.after.result], limit)
 
 
-def _code(job: Job) -> str:
-    return digest(text_of(job.kernel), job.target, job.kernel.signature, job.config)
+def _config(job: Job) -> str:
+    return digest(function_of(job.kernel), job.target, job.kernel.signature, job.config)
 
 
-def _same_launch(job: Job, candidates: list[JobResult]) -> JobResult | None:
-    """The job itself, or else a larger recorded launch that it has been merged into."""
-    same = [result for result in candidates if result.job.grid == job.grid]
-    larger = [
-        result
-        for result in candidates
-        if job.kernel.recorded and result.job.args != job.args
-        if math.prod(result.job.grid or ()) >= math.prod(job.grid or ())
-    ]
-    return next(iter(same + larger), None)
+def results_of(site: Site, pairs: list[Pair]) -> tuple[list[JobResult], list[JobResult]]:
+    """The site's results, and beside each the result that replaces it."""
+    own = {id(result) for result in site.results}
+    both = {
+        (id(pair.before.result), id(pair.after.result)): pair
+        for pair in pairs
+        if id(pair.before.result) in own
+    }.values()
+    return [pair.before.result for pair in both], [pair.after.result for pair in both]
 
 
 def require_same_notes(before: Report, after: Report) -> None:

@@ -19,8 +19,8 @@ from tritonpipe.model.kernel import Job
 from tritonpipe.model.result import JobResult
 
 RULES = (*LIMITS, "multi-buffer-disabled", "register-spill")
-_REORDERING_TOLERANCE = 1e-3
 _MOST_STEPS = 16
+_ONLY_EMULATED = "only the sizes that were emulated show that no result depends on the block"
 _NO_BLOCK = "no constexpr parameter is the size of a block that the grid counts"
 
 
@@ -103,18 +103,15 @@ class _Search:
         ]
 
     def _proposal(self, candidate: Candidate) -> Proposal:
-        space = self._space
-        original = {
-            name: space.value(name, {}) for name in space.unproved if name in candidate.values
-        }
+        is_guess = any(name in candidate.values for name in self._space.unproved)
         return Proposal(
             self._describe(candidate.values),
             candidate.edits,
             candidate.jobs,
-            "its loop adds things up in another order" if original else candidate.unsafe,
+            _ONLY_EMULATED if is_guess else candidate.unsafe,
             rewrites_body=False,
-            tolerance=_REORDERING_TOLERANCE,
-            original=original,
+            reorders=is_guess,
+            is_guess=is_guess,
         )
 
     def _describe(self, values: Values) -> str:

@@ -51,7 +51,10 @@ def _place(location: Location) -> str:
 def _change(change: Change, label: str) -> Iterator[str]:
     yield f"{label}[{', '.join(change.rules)}]: {one_line(change.summary)}"
     yield f"  --> {_place(change.location)}   {one_line(change.kernel)}"
-    yield f"   = {one_line(change.evidence)}"
+    yield from (f"   = checked: {one_line(claim)}" for claim in change.claims.checked)
+    yield from (f"   = not checked: {one_line(gap)}" for gap in change.claims.unchecked)
+    if change.claims.assumed:
+        yield f"   = assumes: {one_line(change.claims.assumed)}"
     if change.unsafe:
         yield f"   = {click.style('unsafe', 'yellow', bold=True)}: {one_line(change.unsafe)}"
     for target in dict.fromkeys(result.target for result in change.before):

@@ -1,1 +1,0 @@
-"""Runs kernels in Triton's own interpreter."""

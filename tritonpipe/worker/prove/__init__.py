@@ -1,0 +1,1 @@
+"""Runs a kernel and its rewrite in the emulator, on the same data. It runs in our own Python."""
