@@ -13,7 +13,6 @@ import numpy as np
 
 from tritonpipe import Session
 from tritonpipe.emulator.hivm import HivmKernel
-from tritonpipe.ir import Module
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.emulation import Kernels
@@ -48,8 +47,8 @@ def run_ttir(session, folder, function, grid, values, constexprs):
 
 def run_hivm(session, folder, function, grid, values, constexprs):
     kernels = AscendKernels(session, SOURCE, folder)
-    _, text, given = kernels.texts(function, grid, *values, **constexprs)
-    kernel, start = HivmKernel(Module(text)), time.process_time()
+    _, module, given = kernels.modules(function, grid, *values, **constexprs)
+    kernel, start = HivmKernel(module), time.process_time()
     kernel.run(given.launch, given.signature, given.memory())
     return time.process_time() - start
 

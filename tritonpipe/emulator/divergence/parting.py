@@ -23,6 +23,9 @@ from tritonpipe.model.location import Location
 _MOST_ELEMENTS = 1 << 25
 """A longer trace is not kept, and the store's own line is reported."""
 
+_PLACED_AT_OPERAND = ("math.floor", "math.ceil")
+"""The compiler gives the cast that these become the location of their operand."""
+
 Place = tuple[Location, ...]
 
 
@@ -56,7 +59,7 @@ def parting_line(
         partings: dict[Node, int] = {}
 
         def may_be_wrong(node: Node) -> bool:
-            if node.kind != node.op.name or not (candidates := made.get(provenance(node.op))):
+            if node.kind != node.op.name or not (candidates := _lowered(node, made)):
                 return True
             if node.value not in meant.values:
                 return node.type.is_pointer or len(node.op.regions) > 0
@@ -70,6 +73,13 @@ def parting_line(
         if partings:
             return user_location(min(partings, key=partings.__getitem__).op)
     return None
+
+
+def _lowered(node: Node, made: dict[Place, list[Array]]) -> list[Array]:
+    own = made.get(provenance(node.op), [])
+    if not own and node.kind in _PLACED_AT_OPERAND:
+        return made.get(provenance(node.inputs[0].op), [])[-1:]
+    return own
 
 
 def _ttir_trace(replay: Replay, program: Program, variant: Variant) -> _Trace:

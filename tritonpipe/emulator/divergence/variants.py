@@ -128,7 +128,8 @@ class Replay:
             result = compute(*operands)
             if not self._variant.undefined:
                 return result
-            return np.where(undefined(*operands), self._garbage(result.dtype), result)[()]
+            mixed: Array = np.where(undefined(*operands), self._garbage(result.dtype), result)
+            return mixed[()]
 
         return run
 

@@ -10,7 +10,13 @@ import numpy as np
 
 from tritonpipe.emulator.dtypes import I64, Array
 from tritonpipe.emulator.frames import Frame
-from tritonpipe.emulator.hivm.attributes import DYNAMIC, address_space, element_dtype, mixed
+from tritonpipe.emulator.hivm.attributes import (
+    DYNAMIC,
+    address_space,
+    element_dtype,
+    is_memref,
+    mixed,
+)
 from tritonpipe.emulator.hivm.views import Buffer, View, dense_strides
 from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Compute, Registry
@@ -93,8 +99,11 @@ def cast(op: Op) -> Compute:
     return lambda source: source
 
 
-@ops.pure("hivm.hir.bitcast")
+@ops.pure("hivm.hir.bitcast", "builtin.unrealized_conversion_cast")
 def bitcast(op: Op) -> Compute:
+    """The second is what remains of a cast between pointers."""
+    if not all(map(is_memref, (*op.operands, *op.results))):
+        raise op.unsupported(f"to {op.result.text}")
     dtype = element_dtype(op, op.result)
     return _remembered(
         op, lambda old: View(old.memory, old.base, dtype, old.offset, old.shape, old.strides)

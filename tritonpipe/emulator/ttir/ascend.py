@@ -24,9 +24,12 @@ ops.ignore("tt.annotation", "annotation.mark")
 _DYNAMIC = -(2**63)
 
 
-@ops.pure("tt.custom")
+@ops.framed("tt.custom")
 def custom(op: Op) -> Compute:
     """In ttir the cube's and the vector core's work is one sequence, which needs no signals."""
+    if op.get("op_name") == "sync_block_all":
+        # Every other program runs up to its own barrier before this one goes on.
+        return lambda frame, *operands: frame.context.wait()
     if not op.get("op_name").startswith("sync_block"):
         raise op.unsupported(op.get("op_name"))
     return lambda *operands: None
