@@ -84,6 +84,15 @@ def _index(indices: Sequence[Array], shape: tuple[int, ...], tensor: Array) -> t
     return np.arange(len(tensor)).reshape(-1, *(1,) * (indices[0].ndim - 1)), *indices
 
 
+@ops.pure("tensor.from_elements")
+def from_elements(op: Op) -> Compute:
+    """The frontend wraps a scalar in this, for an operation that takes only tensors."""
+    if len(op.operands) != 1:
+        raise op.unsupported("of several elements")
+    rank = op.result.rank
+    return lambda scalar: rearrange(lambda array: splat(array, rank), scalar)
+
+
 @ops.pure("tensor.extract")
 def extract(op: Op) -> Compute:
     shape = op.operands[0].shape
