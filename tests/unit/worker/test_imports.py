@@ -41,7 +41,11 @@ def test_a_toolchain_has_all_that_its_handlers_import(graph, request_class):
         return
     packages = {name.partition(".")[0] for name in imported_by(graph, request_class)}
     # Tests run with our own packages on the path, as the user's Python always does.
-    ours = {"iree", "ml_dtypes"} if module.startswith("tritonpipe.worker.emulate") else set()
+    ours = (
+        {"iree", "ml_dtypes", "msgspec"}
+        if module.startswith("tritonpipe.worker.emulate")
+        else set()
+    )
     assert packages - ours <= IN_A_TOOLCHAIN
     assert f"def {function}(" in Path(ROOT, *module.split(".")).with_suffix(".py").read_text()
 

@@ -87,4 +87,5 @@ def tritons_error(refused: Refused) -> Exception:
     }[refused.by]
     members = {"__init__": lambda _: None, "__str__": lambda _: refused.message}
     error: Exception = type(base.__name__, (base,), members)()
+    vars(error).update(message=refused.message, error_message=refused.message, src=None, node=None)
     return error
