@@ -70,10 +70,11 @@ def test_an_imported_constant_is_never_stale(project, session):
 
 
 def test_a_compiler_variable_reruns_the_compilers(project, session, monkeypatch):
-    monkeypatch.setenv("TRITON_DISABLE_LINE_INFO", "1")
+    before = Path(project.job(session).stage("cubin").artifact).read_bytes()
+    monkeypatch.setenv("DISABLE_PTXAS_OPT", "1")
     job = project.job(session)
-    assert compiled(job)["frontend"] == "TRITON_DISABLE_LINE_INFO changed"
-    assert ".loc" not in job.ir("ptx").replace(".local", "")
+    assert compiled(job)["frontend"] == "DISABLE_PTXAS_OPT changed"
+    assert Path(job.stage("cubin").artifact).read_bytes() != before
 
 
 def test_another_toolchain_reruns_the_compilers(project, session):
