@@ -141,3 +141,12 @@ def test_a_fault_shows_among_honest_differences(kernels, chance, case, old, new,
     launch, constexprs = case(chance)
     comparison = kernels.launch(*launch, edit=replacing(old, new), **constexprs)
     assert {difference.argument for difference in comparison.differences} == wrong
+
+
+def test_what_is_read_outside_a_tensor_is_the_kernels_fault(kernels):
+    name, grid, _, copy, out = shift_launch()
+    launch = name, grid, np.ones((9, 16), "u4"), copy, out
+    comparison = kernels.launch(*launch, edit=replacing("hir.vshr", "hir.vshl"), M=4, N=16)
+    assert [(fault.argument, fault.offset) for fault in comparison.faults] == [("x", 144)]
+    assert [difference.count for difference in comparison.differences] == [144]
+    assert comparison.undefined == {"out": 48}

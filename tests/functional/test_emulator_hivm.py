@@ -242,3 +242,14 @@ def test_a_deadline_and_progress(kernels):
     heard = []
     kernels.run_hivm(*launch, observer=Observer(progress=lambda *n: heard.append(n)), **constexprs)
     assert heard == [(1, 4), (2, 4), (3, 4), (4, 4)]
+
+
+def test_the_hivm_of_the_oldest_compiler(session, tmp_path):
+    """It casts to several addresses at once, and does not state its workspace or its locks."""
+    kernels = AscendKernels(session, SOURCE, tmp_path, toolchain="ascendnpu-ir==1.0.0")
+    launch, constexprs = attention()
+    assert_agrees(kernels, kernels.launch(*launch, **constexprs), "mmadL1")
+    assert re.search(r'pointer_cast"\(%\d+, %\d+\)', kernels.hivm) and launch[5].any()
+    a, (total, most, bits) = whole(5, 24, low=0, high=999), (np.zeros(24, "i4") for _ in "abc")
+    assert_agrees(kernels, kernels.atomics[5](a, total, most, bits, N=24), "sync_block_lock")
+    assert_array_equal(bits, np.bitwise_xor.reduce(a))

@@ -11,8 +11,8 @@ from tritonpipe.ir import Module
 class AscendKernels(Kernels):
     """A launch leaves HIVM's results in its arrays, and returns the `Comparison` with ttir."""
 
-    def __init__(self, session, path, folder, env=None):
-        super().__init__(session, path, folder, "Ascend910B3")
+    def __init__(self, session, path, folder, env=None, toolchain=None):
+        super().__init__(session, path, folder, "Ascend910B3", toolchain)
         self._settings["env"] = env or {}
         self.hivm = ""
         """The text that was last run."""

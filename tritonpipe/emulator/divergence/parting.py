@@ -42,6 +42,8 @@ class _Trace:
         self._size = 0
 
     def add(self, key: object, values: Array) -> None:
+        if not np.size(values):
+            return
         self.values[key].append(np.array(values, F64).ravel())
         self.times[key].append(self._size)
         self._size += np.size(values) + 16
@@ -152,7 +154,7 @@ def _first_wrong_trip(node: Node, meant: _Trace, garbled: _Trace, made: list[Arr
             return None
         agrees = max(agreements, key=np.count_nonzero)
     else:
-        agrees = _among(values, np.concatenate([np.zeros(1), *made]), room)
+        agrees = _among(values, np.concatenate(made), room)
     wrong = np.flatnonzero(is_defined & ~agrees)
     return int(wrong[0]) // len(trips[0]) if wrong.size else None
 

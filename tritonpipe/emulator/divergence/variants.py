@@ -13,7 +13,17 @@ from typing import Any
 import numpy as np
 
 from tritonpipe.emulator.divergence.rounding import ErrorModel, error_model
-from tritonpipe.emulator.dtypes import F32, F64, Array, DType, is_float, to_float, unsigned, widen
+from tritonpipe.emulator.dtypes import (
+    F32,
+    F64,
+    Array,
+    DType,
+    is_float,
+    poison,
+    to_float,
+    unsigned,
+    widen,
+)
 from tritonpipe.emulator.frames import Frame
 from tritonpipe.emulator.memory import Memory
 from tritonpipe.emulator.observer import Observer
@@ -21,7 +31,6 @@ from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Builder, Compute, Entry, Form, Registry
 from tritonpipe.emulator.ttir import TtirKernel
 from tritonpipe.emulator.ttir.kernel import TTIR
-from tritonpipe.emulator.ttir.windows import is_block_pointer
 from tritonpipe.emulator.values import compact, dense
 from tritonpipe.model.launch import Launch
 
@@ -106,12 +115,21 @@ class Replay:
         )
 
     def _load(self, op: Op, load: Compute) -> Compute:
-        if len(op.operands) != 2 or op.result.is_pointer or is_block_pointer(op.operands[0]):
+        """Lanes are undefined if they are masked with no `other`, or lie outside the tensor."""
+        if op.result.is_pointer:
             return load
-        dtype = op.result.dtype
-        return lambda frame, pointer, mask: load(
-            frame, pointer, mask, self._garbage(dtype) if self._variant.undefined else None
-        )
+        dtype, lacks_other = op.result.dtype, len(op.operands) == 2
+
+        def run(frame: Frame, *operands: Any) -> Array:
+            if not self._variant.undefined:
+                return load(frame, *operands)
+            garbage = self._garbage(dtype)
+            values: Array = load(frame, *operands, *[garbage] * lacks_other)
+            if frame.context.memory.faults:
+                values = np.where(unsigned(values) == unsigned(poison(dtype)), garbage, values)
+            return values[()]
+
+        return run
 
     def _reduce(self, op: Op, reduce: Compute) -> Compute:
         axis, shape = op.get("axis") + 1, op.operands[0].shape

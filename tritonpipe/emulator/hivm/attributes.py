@@ -23,6 +23,7 @@ _UNDERSTOOD = {
     *("interleave_channel_nums", "init_out_buffer", "permutation", "reduce_dims", "reverse"),
     *("round_mode", "sort_axis", "transpose", "operandSegmentSizes", "debugtype", "prefix", "hex"),
     *("a_transpose", "b_transpose", "enable_HF32", "dma_mode", "pre_quant", "pre_relu"),
+    "enable_nz2nd",
     *("channel_split", "dual_dst_mode", "kind", "type", "static_flag_id", "tsync_instr_mode"),
 }
 _WITHOUT_EFFECT = {

@@ -83,6 +83,8 @@ class Core(Context):
         self.memory = block.run.memory
         self.atomic: Compute | None = None
         """How writes to GM are combined with what is there, since the last `set_atomic`."""
+        self.visits: Counter[object] = Counter()
+        """How often it has run each cast to several addresses."""
         self._sets: Counter[tuple[int, Scope]] = Counter()
         self._waits: Counter[int] = Counter()
 

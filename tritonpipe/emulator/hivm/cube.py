@@ -118,7 +118,7 @@ def mmad(op: Op) -> Compute:
 @ops.framed("hivm.hir.fixpipe")
 def fixpipe(op: Op) -> Compute:
     refuse(op, "channel_split")
-    choose(op, "dma_mode", {"nz2nd": None}, "normal")
+    choose(op, "dma_mode", {"nz2nd": None}, "nz2nd" if op.get("enable_nz2nd") else "normal")
     choose(op, "dual_dst_mode", {"NO_DUAL": None}, "NO_DUAL")
     choose(op, "pre_quant", dict.fromkeys(("NO_QUANT", "F322F16", "F322BF16")), "NO_QUANT")
     has_relu = choose(op, "pre_relu", {"NO_RELU": False, "NORMAL_RELU": True}, "NO_RELU")

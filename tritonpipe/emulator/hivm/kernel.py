@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tritonpipe.emulator import dtypes
 from tritonpipe.emulator.dialects import UPSTREAM
 from tritonpipe.emulator.dtypes import I8, I32, I64
 from tritonpipe.emulator.errors import EmulationError, NotEmulated
@@ -28,14 +27,13 @@ from tritonpipe.emulator.hivm import (
 )
 from tritonpipe.emulator.hivm.attributes import case, refuse_unknown_properties
 from tritonpipe.emulator.hivm.cores import Block, Core, Run
+from tritonpipe.emulator.hivm.runtime import kernel_arguments, needs
 from tritonpipe.emulator.hivm.views import Buffer, View
 from tritonpipe.emulator.memory import Memory
 from tritonpipe.emulator.observer import Observer
 from tritonpipe.emulator.prepare import Functions
 from tritonpipe.emulator.registry import Registry
 from tritonpipe.emulator.scheduler import Scheduler
-from tritonpipe.emulator.ttir.arguments import run_time_arguments
-from tritonpipe.emulator.values import Type
 from tritonpipe.ir import Module, attribute
 from tritonpipe.ir.ascend.chip import chip_figures, cores
 from tritonpipe.ir.ascend.hivm import ON_CHIP
@@ -57,7 +55,6 @@ _FAMILIES = (
 OPS = Registry(UPSTREAM, *(family.ops for family in _FAMILIES))
 
 _SPACES = {"AIV": ("ub",), "AIC": ("cbuf", "cc")}
-_GRID_ARGUMENTS = 3
 
 
 class _Entry(NamedTuple):
@@ -77,7 +74,7 @@ class HivmKernel:
         refuse_unknown_properties(module)
         functions = Functions(module, OPS)
         self._entries = _entries(functions)
-        self._host = _host_figures(functions)
+        self._needs = needs(module, functions)
         self._chip = chip_figures(module)
         physical = cores(module)
         if not self._entries or physical is None:
@@ -110,9 +107,9 @@ class HivmKernel:
         blocks = range(count) if chosen is None else sorted({at % count for at in chosen})
         run = Run(memory, grid, count, chosen, blocks, deadline, observer or Observer(), watch)
         types = self._entries[0].function.body.arguments[len(self._entries[0].hidden) :]
-        arguments = [*_arguments(launch, signature, memory, types), *map(I32.type, grid)]
+        arguments = [*kernel_arguments(launch, signature, memory, types), *map(I32.type, grid)]
         idle: list[list[dict[str, Buffer]]] = []
-        start = partial(self._run_block, run, arguments, self._locks(), idle)
+        start = partial(self._run_block, run, arguments, self._needs.new_locks(), idle)
         run.scheduler = Scheduler(partial(start, *numbers) for numbers in enumerate(blocks))
         run.scheduler.run()
 
@@ -158,9 +155,7 @@ class HivmKernel:
 
     def _places(self) -> list[tuple[_Entry, int]]:
         """The function and the sub-block of each core of a block."""
-        # The task type of a mixed kernel ends in the number of vector cores for each cube.
-        vector_cores = self._host.get("task_type", 0) % 10 if len(self._entries) > 1 else 1
-        counts = {"AIC": 1, "AIV": vector_cores or 2}
+        counts = {"AIC": 1, "AIV": self._needs.sub_blocks if len(self._entries) > 1 else 1}
         return [(entry, at) for entry in self._entries for at in range(counts[entry.kind])]
 
     def _new_buffers(self) -> list[dict[str, Buffer]]:
@@ -170,13 +165,8 @@ class HivmKernel:
             {space: Buffer(name, self._chip[f"{name}_SIZE"] // 8) for space, name in own.items()}
             for own in names
         ]
-        size = self._host.get("workspace_shape", 0)
+        size = self._needs.workspace_bytes
         return [*on_chip, {"workspace": Buffer("the program's workspace", size)}]
-
-    def _locks(self) -> View:
-        locks = Buffer("the locks", self._host.get("sync_block_lock_num", 0) * I64.itemsize)
-        locks.data.view(I64)[:] = self._host.get("sync_block_lock_init", 0)
-        return View(locks, 0, I8, 0, (locks.data.size,), (1,))
 
 
 def _position(program: int | Sequence[int], grid: tuple[int, ...]) -> int:
@@ -196,38 +186,3 @@ def _entries(functions: Functions) -> list[_Entry]:
                 raise NotEmulated(name, detail=f"with the argument {unknown}")
             entries.append(_Entry(kind, functions[name], hidden))
     return entries
-
-
-def _host_figures(functions: Functions) -> dict[str, int]:
-    """What the module's host functions tell the runtime, such as the size of the workspace."""
-    figures = {}
-    for name, op in functions.operations.items():
-        if role := re.fullmatch(
-            r"infer_(\w+)_function", case(attribute(op, "hacc.host_func_type"))
-        ):
-            (figure,) = functions[name](Context(), np.zeros((1, 3), I32), ())
-            figures[role[1]] = int(figure)
-    return figures
-
-
-def _arguments(
-    launch: Launch, signature: Mapping[str, Any], memory: Memory, types: Sequence[Type]
-) -> list[Any]:
-    names = list(run_time_arguments(signature))
-    if len(names) + _GRID_ARGUMENTS != len(types):
-        raise EmulationError("the arguments of the HIVM are not those of the kernel's signature")
-    values: list[Any] = []
-    for name, type in zip(names, types, strict=False):
-        if name in memory.tensors:
-            span = memory.tensors[name].span
-            values.append(View(memory.origin(name), 0, type.dtype, 0, (span,), (1,)))
-        elif name not in launch.args:
-            raise EmulationError(f"the launch has no value for the argument '{name}'")
-        elif type.rank:
-            origin = memory.origin_at(address := int(launch.args[name]))
-            values.append(View(origin, address - origin.address, type.dtype, 0, (0,), (1,)))
-        elif dtypes.is_float(type.dtype):
-            values.append(dtypes.to_float(np.float64(launch.args[name]), type.dtype))
-        else:
-            values.append(dtypes.integer(int(launch.args[name]), type.dtype))
-    return values

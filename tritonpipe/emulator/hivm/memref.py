@@ -1,12 +1,10 @@
-"""Making memrefs, changing their layout, and scalar loads and stores."""
+"""Making memrefs, and changing their layout."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
 from operator import mul
 from typing import Any
-
-import numpy as np
 
 from tritonpipe.emulator.dtypes import I64, Array
 from tritonpipe.emulator.frames import Frame
@@ -40,9 +38,6 @@ def pointer_cast(op: Op) -> Compute:
     addresses, sizes = op.groups()
     space, dtype = address_space(op.result), element_dtype(op, op.result)
     shape_of = _result_shape(op, range(len(sizes)))
-    # The compiler has turned multi-buffering into a choice between casts of one address each.
-    if len(addresses) != 1:
-        raise op.unsupported("with several addresses")
     layout = op.operation.result.type.layout
     offset, strides = 0, None
     if isinstance(layout, mlir.StridedLayoutAttr):
@@ -54,8 +49,19 @@ def pointer_cast(op: Op) -> Compute:
         shape = tuple(shape_of(sizes))
         return View(memory, int(base), dtype, offset, shape, strides or dense_strides(shape))
 
+    remembered = _remembered(op, make)
+
+    def in_turn(frame: Frame, *operands: Array) -> View:
+        """Multi-buffering. Since 1.1.0 the compiler turns this into a choice among casts."""
+        core, count = frame.context, len(addresses)
+        visit = core.visits[make]
+        core.visits[make] += 1
+        view: View = remembered(core.buffers[space], operands[visit % count], *operands[count:])
+        return view
+
+    if len(addresses) > 1:
+        return in_turn
     if space in ON_CHIP:
-        remembered = _remembered(op, make)
         return lambda frame, *operands: remembered(frame.context.buffers[space], *operands)
 
     def in_gm(frame: Frame, address: Array, *sizes: Array) -> View:
@@ -204,36 +210,3 @@ def extract_strided_metadata(op: Op) -> Compute:
 @ops.pure("memref.extract_aligned_pointer_as_index")
 def extract_aligned_pointer(op: Op) -> Compute:
     return lambda source: I64.type(getattr(source.memory, "address", 0) + source.base)
-
-
-def element(source: View, indices: Sequence[Array]) -> View:
-    """As compiled code does, this lets an index run past its axis."""
-    offset = source.offset + sum(map(mul, map(int, indices), source.strides))
-    return View(source.memory, source.base, source.dtype, offset, (), ())
-
-
-@ops.framed("memref.load")
-def load(op: Op) -> Compute:
-    location, dtype = op.location, op.result.dtype
-
-    def run(frame: Frame, source: View, *indices: Array) -> Array:
-        if source.contains(indices):
-            return source.array[indices]
-        return frame.context.read(element(source, indices), location)[()]
-
-    if element_dtype(op, op.operands[0]) != dtype:
-        return lambda *operands: run(*operands).view(dtype)
-    return run
-
-
-@ops.framed("memref.store")
-def store(op: Op) -> Compute:
-    location = op.location
-
-    def run(frame: Frame, value: Array, target: View, *indices: Array) -> None:
-        if target.contains(indices):
-            target.array[indices] = value
-        else:
-            frame.context.write(element(target, indices), np.asarray(value), location)
-
-    return run

@@ -1,6 +1,10 @@
-"""The commonest scalar operations. They are faster than the general ones, which allow a batch."""
+"""Scalar loads and stores, and the commonest of the other scalar operations.
+
+Those others are faster than the general ones, which allow for a batch of programs.
+"""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +13,8 @@ from tritonpipe.emulator.dialects import arith
 from tritonpipe.emulator.dtypes import BOOL, F32, I32, Array
 from tritonpipe.emulator.errors import EmulationError
 from tritonpipe.emulator.frames import Frame
-from tritonpipe.emulator.hivm.attributes import refuse
+from tritonpipe.emulator.hivm.attributes import element_dtype, refuse
+from tritonpipe.emulator.hivm.views import View
 from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Compute, Registry
 
@@ -17,6 +22,39 @@ ops = Registry()
 
 OVER_PROGRAMS = "autoblockify.subloop"
 """Marks the loop in which a core runs its share of the grid, with `TRITON_ALL_BLOCKS_PARALLEL`."""
+
+
+def _element(source: View, indices: Sequence[Array]) -> View:
+    """As compiled code does, this lets an index run past its axis."""
+    offset = source.offset + sum(map(operator.mul, map(int, indices), source.strides))
+    return View(source.memory, source.base, source.dtype, offset, (), ())
+
+
+@ops.framed("memref.load")
+def load(op: Op) -> Compute:
+    location, dtype = op.location, op.result.dtype
+
+    def run(frame: Frame, source: View, *indices: Array) -> Array:
+        if source.contains(indices):
+            return source.array[indices]
+        return frame.context.read(_element(source, indices), location)[()]
+
+    if element_dtype(op, op.operands[0]) != dtype:
+        return lambda *operands: run(*operands).view(dtype)
+    return run
+
+
+@ops.framed("memref.store")
+def store(op: Op) -> Compute:
+    location = op.location
+
+    def run(frame: Frame, value: Array, target: View, *indices: Array) -> None:
+        if target.contains(indices):
+            target.array[indices] = value
+        else:
+            frame.context.write(_element(target, indices), np.asarray(value), location)
+
+    return run
 
 
 @ops.pure("arith.index_cast", "arith.extsi", "arith.trunci")
