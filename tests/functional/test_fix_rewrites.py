@@ -68,6 +68,7 @@ def test_generic_libdevice_is_no_longer_imported(outcomes):
 
 def test_look_alikes_are_refused_even_with_unsafe(outcomes):
     assert {left.kernel: left.reason for left in outcomes[1][0].remaining} == {
-        "loaded_remainder": "`tl.load(x + i, i < n)` may be negative, and then `&` and `>>` differ",
+        "loaded_remainder": "`tl.load(x + i, i < n)` may be negative or wrap around, "
+        "and then `&` and `>>` differ",
         "huge_offsets": "its 64-bit values are not known to fit 32 bits at the launches' sizes",
     }

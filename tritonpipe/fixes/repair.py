@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tritonpipe.backends import backend_of
-from tritonpipe.config.pipeline import Entry
 from tritonpipe.fixes.analysis.sites import Site, sites_of
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
@@ -37,8 +36,8 @@ _FIXERS = (
     _Fixer(libdevice.RULES, libdevice.propose),
     _Fixer(casts.CHAIN_RULES, lambda site, _: casts.propose_shorter_chains(site)),
     _Fixer(casts.FP64_RULES, lambda site, _: casts.propose_fp32(site)),
-    _Fixer(integers.RULES, integers.propose),
-    _Fixer(alignment.RULES, alignment.propose),
+    _Fixer(integers.RULES, lambda site, _: integers.propose(site)),
+    _Fixer(alignment.RULES, lambda site, _: alignment.propose(site)),
     _Fixer(pruning.RULES, lambda site, _: pruning.propose(site)),
     _Fixer(limits.RULES, limits.propose),
 )
@@ -47,7 +46,7 @@ _FIXERS = (
 class Repair:
     def __init__(self, runner: TrialRunner, unsafe: bool) -> None:
         self._runner, self._unsafe = runner, unsafe
-        self._workspace = Workspace()
+        self._workspace = Workspace(scripts=tuple(map(os.path.realpath, runner.sources)))
         self._before = self._report = runner.run(self._workspace)
         self._report.require_readable_sources()
         self._sites = sites_of(self._report, self._workspace)
@@ -92,17 +91,14 @@ class Repair:
 
     def _attempt(self, at: int, fixer: _Fixer) -> None:
         """Applies the first proposal that passes the checks, or else records the first refusal."""
-        site, refusals = self._sites[at], []
-        try:
-            for proposal in fixer.propose(site, self._runner):
-                try:
-                    self._take(at, fixer, proposal)
-                    return
-                except Unfixable as refusal:
-                    # For a guess, the analysis gives a more useful reason than this.
-                    refusals += [] if proposal.is_guess else [refusal]
-        except Unfixable as refusal:
-            refusals.append(refusal)
+        refusals: list[Unfixable] = []
+        for proposal in _safe_first(fixer.propose(self._sites[at], self._runner), refusals):
+            try:
+                self._take(at, fixer, proposal)
+                return
+            except Unfixable as refusal:
+                # For a guess, the analysis gives a more useful reason than this.
+                refusals += [] if proposal.is_guess else [refusal]
         refusals.sort(key=lambda refusal: isinstance(refusal, checks.Ineffective))
         self._tried[at, fixer] = next(iter(refusals), None)
 
@@ -162,7 +158,7 @@ class Repair:
         pipeline = self._runner.pipeline
         if not any(backend_of(target).runtime.device == DEVICE for target in pipeline.targets):
             raise InputError("--migrate needs an Ascend target", hint="add --target Ascend910B3")
-        paths = [entry.source for entry in pipeline.kernels if isinstance(entry, Entry)]
+        paths = self._runner.sources
         paths += [site.kernel.place_of("grid").file for site in self._sites if site.is_launched]
         scripts = [
             path
@@ -195,3 +191,18 @@ class Repair:
                     yield Remaining(site.kernel.name, finding, why.message, why.location)
                 elif finding.reaches("warning"):
                     yield Remaining(site.kernel.name, finding)
+
+
+def _safe_first(proposals: Iterator[Proposal], refusals: list[Unfixable]) -> Iterator[Proposal]:
+    """Adds to `refusals` why there are no more, after those of the proposals themselves."""
+    unsafe, last = [], []
+    try:
+        for proposal in proposals:
+            if proposal.unsafe:
+                unsafe.append(proposal)
+            else:
+                yield proposal
+    except Unfixable as refusal:
+        last.append(refusal)
+    yield from unsafe
+    refusals += last

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from tritonpipe.fixes.analysis.lanes import LaneAnalysis
+from tritonpipe.fixes.analysis.overlap import equal_arguments, overlaps
+from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.analysis.traces import INDEX, Access, Trace
 from tritonpipe.fixes.edits.bundles import functions_of
@@ -25,19 +27,25 @@ class Resizable:
     accesses: tuple[Access, ...]
     has_sub_blocks: bool = False
     """Whether the kernel loops over sub-blocks, so that a smaller block saves no memory."""
+    unmasked_loops: frozenset[Polynomial] = frozenset()
+    """The lengths of the loops that no mask ends. Each must be a whole number of blocks."""
+    steps_by_grid: bool = False
+    """Whether its loop shares the blocks among however many programs there are."""
+
+    def needing_masks(self, growing: bool) -> list[Access]:
+        """A smaller block reaches no further, so only a larger one needs masked loads."""
+        return [
+            access for access in self.accesses if access.along_block and (access.writes or growing)
+        ]
 
     def extent(self, known: Mapping[str, int], growing: bool) -> int | None:
-        """The first index at which masks turn off every relevant access, if it is known.
-
-        A smaller block reaches no further than before, so only a larger one needs masked loads.
-        """
+        """The first index at which masks turn off each of those accesses, if it is known."""
         limits = []
-        for access in self.accesses:
-            if access.along_block and (access.writes or growing):
-                bounds = [bound.evaluate(known) for bound in access.bounds]
-                if not (evaluated := [limit for limit in bounds if limit is not None]):
-                    return None
-                limits.append(min(evaluated))
+        for access in self.needing_masks(growing):
+            bounds = [bound.evaluate(known) for bound in access.bounds]
+            if not (evaluated := [limit for limit in bounds if limit is not None]):
+                return None
+            limits.append(min(evaluated))
         return max(limits, default=None)
 
 
@@ -48,28 +56,57 @@ def independent(site: Site, block: str, axis: int | None = None, sub_block: str 
         raise Unfixable(f"{block} is not the length of one range", site.kernel.location)
     signatures = (job.kernel.signature.items() for job in site.jobs)
     pointers = {name for signature in signatures for name, kind in signature if "*" in str(kind)}
-    for first, second in combinations(trace.accesses.values(), 2):
-        shared = first.address.inputs & second.address.inputs & pointers
-        if shared and (first.writes or second.writes) and _may_cross(first, second):
-            raise Unfixable(
-                f"one element may write to `{min(shared)}` where another one uses it, "
-                f"here and on line {first.place.line}",
-                second.place,
-            )
+    for name in sorted(pointers):
+        _require_apart(trace, name, name, {})
+    shared = {
+        (overlap, tuple(equal_arguments(launch, overlap).items()))
+        for job in site.every_job
+        for launch in job.launches
+        for overlap in overlaps(launch)
+    }
+    for overlap, names in sorted(shared):
+        equal = {name: Polynomial.of(other) for name, other in names}
+        _require_apart(trace, overlap.first, overlap.second, equal)
     return trace
 
 
-def _may_cross(first: Access, second: Access) -> bool:
+def _require_apart(trace: Trace, one: str, other: str, equal: dict[str, Polynomial]) -> None:
+    """For the accesses through two pointers to one buffer, or through one pointer twice."""
+    for first, second in combinations(trace.accesses.values(), 2):
+        inputs = first.address.inputs, second.address.inputs
+        meet = any(one in left and other in right for left, right in (inputs, inputs[::-1]))
+        if meet and (first.writes or second.writes) and _may_cross(trace, first, second, equal):
+            buffer = (
+                f"`{one}`" if one == other else f"`{one}`, which a launch overlaps with `{other}`,"
+            )
+            raise Unfixable(
+                f"one element may write to {buffer} where another one uses it, "
+                f"here and on line {first.place.line}",
+                second.place,
+            )
+
+
+def _may_cross(trace: Trace, first: Access, second: Access, equal: dict[str, Polynomial]) -> bool:
     """Whether two accesses to a buffer can take different elements to one address."""
-    distance = second.address - first.address
+    distance = (second.address - first.address).substituted(equal)
     if not distance.terms:
         # A scatter that reads what it writes may name an address twice.
         symbols = (symbol for product, _ in first.address.terms for symbol in product)
         return any(INDEX in symbol.inputs and symbol.name != INDEX for symbol in symbols)
     stride, offset = first.address.coefficient(INDEX), distance.evaluate({})
-    interleaved = stride and offset is not None and offset % stride
-    halves = stride == 1 and distance in first.bounds & second.bounds
-    return not (interleaved or halves)
+    pitch = first.address.factor_of(INDEX)
+    interleaved = (
+        pitch == Polynomial.of(stride) and stride and offset is not None and offset % stride
+    )
+    sides = {distance, distance * Polynomial.of(-1)}
+    halves = pitch == Polynomial.of(1) and not sides.isdisjoint(first.bounds & second.bounds)
+    # As in a rotary embedding: each element has a row, and the two take half of it each.
+    row_halves = any(
+        width in sides and (pitch == width + width or trace.halves.get(width) == pitch)
+        for column, width in first.columns & second.columns
+        if first.address.coefficient(column.name) == 1
+    )
+    return not (interleaved or halves or row_halves)
 
 
 def resizable(site: Site, block: str, sub_block: str = "") -> Resizable:
@@ -79,7 +116,16 @@ def resizable(site: Site, block: str, sub_block: str = "") -> Resizable:
         trace = independent(site, block, axis, sub_block)
         refusal = trace.dependence or _unmasked(site, trace, block)
         if refusal is None:
-            return Resizable(block, axis, tuple(trace.accesses.values()), trace.has_sub_blocks)
+            accesses = tuple(trace.accesses.values())
+            loops = frozenset(
+                bound
+                for access in accesses
+                if access.along_block
+                for bound in trace.loop_bounds - access.bounds
+            )
+            return Resizable(
+                block, axis, accesses, trace.has_sub_blocks, loops, trace.steps_by_grid
+            )
         refusals.append(refusal)
     # The axis whose analysis got furthest is most likely the one that the author meant.
     raise max(refusals, key=lambda refusal: refusal.location.line if refusal.location else 0)

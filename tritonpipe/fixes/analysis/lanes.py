@@ -51,6 +51,7 @@ class LaneAnalysis(Walker[LaneValue]):
         self._least: dict[Polynomial, list[Polynomial]] = {}
         self._margins: dict[Polynomial, list[Polynomial]] = {}
         self._quotients: dict[Polynomial, list[Polynomial]] = {}
+        self._columns: dict[Polynomial, Symbol] = {}
         self.run(
             kernel,
             {
@@ -97,7 +98,7 @@ class LaneAnalysis(Walker[LaneValue]):
         by_grid = self._opaque("num_programs", _ZERO) * self._size
         if (first, stride) == (by_program, by_grid):
             # Between them, the programs take every block.
-            first, stride = _ZERO, self._size
+            first, stride, self.trace.steps_by_grid = _ZERO, self._size, True
         if (first, stride) == (_ZERO, _ONE) and last in self._quotients:
             counter = self._step_number(_ZERO, *self._quotients[last])
         else:
@@ -149,7 +150,8 @@ class LaneAnalysis(Walker[LaneValue]):
                 return LaneValue(_number(name), operands[0].shape)
             case "BitAnd" | "And":
                 bounds = frozenset(bound for operand in operands for bound in operand.bounds)
-                return replace(self._elementwise(operation), bounds=bounds)
+                columns = frozenset(column for operand in operands for column in operand.columns)
+                return replace(self._elementwise(operation), bounds=bounds, columns=columns)
             case "to" | "cast" if ast.unparse(operation.node).endswith(("int32)", "int64)")):
                 return operands[0]
             case "constexpr" | "multiple_of" | "max_contiguous" | "max_constancy":
@@ -198,6 +200,8 @@ class LaneAnalysis(Walker[LaneValue]):
             self._least[value] = [operand.value for operand in operands[:2]]
         if operation.name in ("cdiv", "FloorDiv") and len(operands) == 2:
             self._quotients[value] = [operand.value for operand in operands]
+        if operation.name == "FloorDiv" and operands[1].value == _number(2):
+            self.trace.halves[value] = operands[0].value
         return LaneValue(value, broadcast(*(operand.shape for operand in operands)))
 
     def _program(self, operation: Operation[LaneValue]) -> Polynomial:
@@ -232,6 +236,7 @@ class LaneAnalysis(Walker[LaneValue]):
             value,
             self._elementwise(operation).shape,
             frozenset(bound for bound in bounds if INDEX not in bound.inputs),
+            frozenset({(self._columns[low], high + strictness)} if low in self._columns else ()),
         )
 
     def _note_size(self, node: ast.expr) -> bool:
@@ -262,7 +267,9 @@ class LaneAnalysis(Walker[LaneValue]):
 
     def _range(self, start: ast.expr, extent: ast.expr) -> LaneValue:
         if not self._is_block(extent):
-            return LaneValue(self._opaque(start, self.values[extent].value), (False,))
+            column = self._opaque(start, self.values[extent].value)
+            self._columns[column] = self._symbols[start, (self.values[extent].value,)]
+            return LaneValue(column, (False,))
         within_block = _number(INDEX) - _number(TILE) * self._size
         if self.values[extent].value == _SUB:
             return LaneValue(within_block - _SUB_INDEX * _SUB, (True,))
@@ -344,7 +351,9 @@ class LaneAnalysis(Walker[LaneValue]):
             raise self.refuse(node, "this writes to one address for the whole block")
         self._require_free(node, result.value, "what this writes" if writes else "what this reads")
         place = self.function.source.place(node)
-        self.trace.accesses[node] = Access(place, pointer.value, bounds, writes, any(result.shape))
+        columns = self.values[mask].columns if mask else frozenset()
+        access = Access(place, pointer.value, bounds, writes, any(result.shape), columns)
+        self.trace.accesses[(*self.calls, node)] = access
         # What was read is data: an address made from it does not lead back into this buffer.
         origins = result.value.inputs & {INDEX, TILE, self._block}
         return replace(result, value=self._opaque(result.value, *map(_number, sorted(origins))))

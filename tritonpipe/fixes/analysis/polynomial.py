@@ -54,6 +54,23 @@ class Polynomial:
             k * math.prod(known[symbol.name] for symbol in product) for product, k in self.terms
         )
 
+    def substituted(self, values: Mapping[str, "Polynomial"]) -> "Polynomial":
+        """With these in place of the symbols of their names."""
+        total = Polynomial.of(0)
+        for product, k in self.terms:
+            factors = (values.get(symbol.name, Polynomial.of(symbol)) for symbol in product)
+            total += math.prod(factors, start=Polynomial.of(k))
+        return total
+
+    def factor_of(self, name: str) -> "Polynomial":
+        """What this symbol is multiplied by, over all terms that have it once."""
+        own = Symbol(name)
+        return _collect(
+            (tuple(symbol for symbol in product if symbol != own), k)
+            for product, k in self.terms
+            if product.count(own) == 1
+        )
+
     def coefficient(self, name: str) -> int:
         """The coefficient of the term that is this symbol alone."""
         return dict(self.terms).get((Symbol(name),), 0)

@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -19,6 +20,9 @@ Origin = ast.expr | str
 _UNKNOWN = Interval()
 _NON_NEGATIVE = Interval(0)
 _BOOLEAN = Interval(0, 1)
+_BLOCK = Interval(1, 1 << 20)
+"""Triton allows no larger tensor."""
+_NARROWEST = 8
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class Range:
     bounds: Interval = _UNKNOWN
     origins: frozenset[Origin] = frozenset()
     pointer: bool = False
+    bits: int = 0
+    """The narrowest that its type may be. 0 for a Python integer, which never wraps."""
+    is_unsigned: bool = False
+    sums: frozenset[object] = frozenset()
+    """The operations that made it, if they can wrap. `bounds` are then those before wrapping."""
 
 
 _LOADED: frozenset[Origin] = frozenset({"<memory>"})
@@ -42,11 +51,18 @@ _PASS_THROUGH = {
     "multiple_of",
 }
 _PASS_THROUGH |= {"max_contiguous", "max_constancy", "reshape", "UAdd"}
+_MODULAR = {"Add", "Sub", "Mult", "USub"}
+_MAY_WRAP = {"LShift", "abs", "cdiv"}
+_INDICES = {"program_id", "num_programs", "arange"}
 _TESTS = {"Lt", "LtE", "Gt", "GtE", "Eq", "NotEq", "Compare", "Is", "IsNot"}
 
 
 class RangeAnalysis(Walker[Range]):
-    """The ranges in one job or, with `any_launch`, in any launch with the same types."""
+    """The ranges in one job or, with `any_launch`, for any caller of the function.
+
+    Integers wrap, but for the offsets that are added to pointers: a kernel in which one of those
+    wraps already reaches outside its tensors.
+    """
 
     def __init__(self, workspace: Workspace, kernel: Function, job: Job, any_launch: bool) -> None:
         super().__init__(workspace, kernel)
@@ -59,15 +75,33 @@ class RangeAnalysis(Walker[Range]):
         given = {} if any_launch else job.args | job.constexprs
         sizes = _block_sizes(kernel)
         arguments = {
-            name: _parameter(name, job.kernel.signature.get(name), given.get(name), name in sizes)
+            name: _parameter(
+                name, job.kernel.signature.get(name), given.get(name), name in sizes, any_launch
+            )
             for name in kernel.parameters
         }
+        self._offsets: set[object] = set()
+        # The first run finds the offsets.
+        self.run(kernel, arguments)
+        self.overall, self.needed = {}, set()
         self.run(kernel, arguments)
 
     def value(self, node: ast.expr) -> Range:
         found = super().value(node)
-        self.overall[node] = found.bounds.union(self.overall.get(node, found.bounds))
+        bounds = self._wrapped(found).bounds
+        self.overall[node] = bounds.union(self.overall.get(node, bounds))
         return found
+
+    def _wrapped(self, value: Range) -> Range:
+        """What the machine holds."""
+        if not (value.sums and value.bits):
+            return replace(value, sums=frozenset())
+        bounds = value.bounds.wrap(value.bits, not value.is_unsigned)
+        if value.sums <= self._offsets and value.bits >= 32:
+            bounds = value.bounds.maximum(Interval.exactly(int(bounds.low))).minimum(
+                Interval.exactly(int(bounds.high))
+            )
+        return replace(value, bounds=bounds, sums=frozenset())
 
     def leaf(self, node: ast.expr) -> Range:
         value = global_value(self.function.source, node)
@@ -75,22 +109,25 @@ class RangeAnalysis(Walker[Range]):
 
     def either(self, first: Range, second: Range) -> Range:
         bounds = first.bounds.union(second.bounds)
-        return Range(bounds, first.origins | second.origins, first.pointer or second.pointer)
+        either = Range(bounds, first.origins | second.origins, first.pointer or second.pointer)
+        return replace(_typed(either, [first, second]), sums=first.sums | second.sums)
 
     def carried(self, before: Range, after: Range) -> Range:
         widened = before.bounds.widen(after.bounds)
         return self._recorded(replace(self.either(before, after), bounds=widened))
 
     def counter(self, loop: ast.For, start: Range, stop: Range, step: Range) -> Range:
+        start, stop, step = map(self._wrapped, (start, stop, step))
         span = self.either(start, stop)
         # The counter takes one more step before the loop ends, which must not overflow either.
         bounds = span.bounds.union(span.bounds + step.bounds)
         if step.bounds.low >= 0:
             bounds = replace(bounds, low=start.bounds.low)
-        return self._recorded(Range(bounds, span.origins | step.origins))
+        return self._recorded(Range(bounds, span.origins | step.origins, bits=max(span.bits, 32)))
 
     def outcome(self, test: Range) -> bool | None:
-        return None if test.bounds.constant is None else bool(test.bounds.constant)
+        constant = self._wrapped(test).bounds.constant
+        return None if constant is None else bool(constant)
 
     def apply(self, operation: Operation[Range]) -> Range:
         return self._recorded(self._result(operation))
@@ -104,30 +141,57 @@ class RangeAnalysis(Walker[Range]):
         name, operands = operation.name, operation.operands
         pointers = [operand for operand in operands if operand.pointer]
         if name in _TESTS:
-            return Range(_BOOLEAN)
+            return Range(_BOOLEAN, bits=1, is_unsigned=True)
         if name in ("make_block_ptr", "advance"):
             return (pointers or [Range()])[0]
         if name in language.ACCESSES or name in language.INERT:
-            return replace(pointers[0], pointer=False) if name == "load" and pointers else Range()
+            return (
+                replace(pointers[0], pointer=False)
+                if name == "load" and pointers
+                else Range(bits=_NARROWEST)
+            )
+        if pointers and name in ("Add", "Sub"):
+            self._offsets.update(*(operand.sums for operand in operands))
         if name in _PASS_THROUGH or (pointers and name in ("Add", "Sub")):
             return (pointers or operands)[0]
         if name in ("to", "cast"):
-            return self._cast(operands[0], operation.argument(1, "dtype"))
+            return self._cast(self._wrapped(operands[0]), operation.argument(1, "dtype"))
         origins = frozenset(origin for operand in operands for origin in operand.origins)
         # An operand that stays wide makes the result wide, whatever becomes of the others.
-        return Range(self._bounds(operation), _LOADED if origins >= _LOADED else origins)
+        result = _typed(Range(origins=_LOADED if origins >= _LOADED else origins), operands)
+        if name in _INDICES or name == "zeros":
+            result = replace(result, bits=32 if name in _INDICES else _NARROWEST)
+        # Sums and products come out the same whether they wrap at each step or once at the end.
+        operands = [
+            operand if name in _MODULAR and operand.bits == result.bits else self._wrapped(operand)
+            for operand in operands
+        ]
+        node = operation.node
+        place = (
+            self.function.node,
+            node.lineno,
+            node.col_offset,
+            node.end_lineno,
+            node.end_col_offset,
+        )
+        sums = frozenset([place] if name in _MODULAR | _MAY_WRAP else [])
+        return replace(result, bounds=self._bounds(name, operands), sums=sums)
 
     def _cast(self, value: Range, dtype: ast.expr | None) -> Range:
         name = builtin(self.function.source, dtype) if dtype else ""
         if dtype and name == "int64":
             self.widenings[dtype] = self.function
-            return replace(value, origins=value.origins | {dtype})
-        if name == "int32" and value.bounds.fits(32):
-            return Range(value.bounds)
-        return Range(_NON_NEGATIVE) if name.startswith("uint") or name == "int1" else Range()
+            bounds = value.bounds.wrap(64) if value.bits == 64 else value.bounds
+            return Range(bounds, value.origins | {dtype}, bits=64)
+        if integer := re.fullmatch(r"(u?)int(\d+)", name):
+            bits, is_unsigned = int(integer[2]), bool(integer[1]) or name == "int1"
+            return Range(
+                value.bounds.wrap(bits, not is_unsigned), bits=bits, is_unsigned=is_unsigned
+            )
+        return Range(bits=_NARROWEST)
 
-    def _bounds(self, operation: Operation[Range]) -> Interval:
-        match operation.name, [operand.bounds for operand in operation.operands]:
+    def _bounds(self, name: str, operands: list[Range]) -> Interval:
+        match name, [operand.bounds for operand in operands]:
             case "program_id", [axis]:
                 return Interval(0, self._programs(axis.constant) - 1)
             case "num_programs", [axis]:
@@ -155,14 +219,25 @@ class RangeAnalysis(Walker[Range]):
         return _MAX_PROGRAMS
 
 
-def _parameter(name: str, kind: object, value: object, is_size: bool) -> Range:
+def _typed(result: Range, operands: list[Range]) -> Range:
+    """With the type that Triton promotes these to."""
+    bits = max((operand.bits for operand in operands), default=0)
+    is_unsigned = any(operand.is_unsigned and operand.bits == bits for operand in operands)
+    return replace(result, bits=bits, is_unsigned=is_unsigned)
+
+
+def _parameter(name: str, kind: object, value: object, is_size: bool, any_launch: bool) -> Range:
+    """For any launch, nothing but whether it is a pointer follows from this job's type."""
     spelling = kind if isinstance(kind, str) else ""
-    unsigned = spelling.lstrip("*").startswith("u")
-    bounds = Interval(1) if is_size else _NON_NEGATIVE if unsigned else _UNKNOWN
+    integer = None if any_launch else re.match(r"\*?([iu])(\d+)", spelling)
+    bits, is_unsigned = (int(integer[2]), integer[1] == "u") if integer else (_NARROWEST, False)
+    bounds = _NON_NEGATIVE if is_unsigned else _UNKNOWN
     if spelling.startswith("*"):
-        return Range(bounds, _LOADED if "i64" in spelling else frozenset(), pointer=True)
+        return Range(bounds, _LOADED if "i64" in spelling else frozenset(), True, bits, is_unsigned)
     origins: frozenset[Origin] = frozenset([name] if spelling in ("i64", "i64:16") else [])
-    return Range(Interval.exactly(value) if isinstance(value, int) else bounds, origins)
+    bounds = Interval.exactly(value) if isinstance(value, int) else _BLOCK if is_size else bounds
+    is_constexpr = is_size or (spelling in ("", "constexpr") and not any_launch)
+    return Range(bounds, origins, False, 0 if is_constexpr else bits, is_unsigned)
 
 
 def _block_sizes(kernel: Function) -> set[str]:
@@ -187,7 +262,7 @@ def _cdiv(top: Interval, bottom: Interval) -> Interval:
 def _remainder(top: Interval, bottom: Interval) -> Interval:
     """The operands may be floats, whose remainder can come arbitrarily close to the divisor."""
     bounds = top.remainder(abs(bottom) + Interval.exactly(1))
-    if top.low < 0 or bottom.high < 0:
+    if top.low < 0 or bottom.low < 0:
         # On constexprs, `%` is Python's, which has the sign of the divisor.
         return bounds.union(bottom)
     return bounds

@@ -1,8 +1,9 @@
 """Follows the variables of host code to the assignments that give them their values."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.analysis.walker import literal
 from tritonpipe.fixes.edits.functions import Function, builtin
 from tritonpipe.fixes.edits.source import Source
@@ -48,6 +49,51 @@ def other_uses(source: Source, use: ast.Name) -> list[ast.Name]:
 def is_private(source: Source, chain: list[ast.Name]) -> bool:
     """Whether no other code reads these variables, so that their value is safe to edit."""
     return not any(other_uses(source, name) for name in chain)
+
+
+def is_global(source: Source, use: ast.Name) -> bool:
+    """Whether a variable is one of the module's, which another file can import."""
+    bindings = _reaching(source, use)
+    return any(isinstance(next(_scopes(source, binding)), ast.Module) for binding in bindings)
+
+
+def scope_of(source: Source, node: ast.AST) -> ast.AST:
+    return next(_scopes(source, node))
+
+
+def host_value(
+    source: Source, node: ast.expr, passed: Mapping[str, ast.expr] | None = None
+) -> Polynomial:
+    """An integer as the text gives it. Two that are equal here are equal in every run.
+
+    `passed` has the arguments of the function that the expression stands in.
+    """
+    if isinstance(node, ast.Name) and passed and node.id in passed:
+        return host_value(source, passed[node.id])
+    found, chain = follow(source, node)
+    # A caller that is not in this file may pass something other than the default.
+    given = [name for name in chain if isinstance(_reaching(source, name)[0], ast.arg)]
+    match given[0] if given else found:
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() as sign, right):
+            first, second = (host_value(source, side, passed) for side in (left, right))
+            if isinstance(sign, ast.Mult):
+                return first * second
+            return first + second if isinstance(sign, ast.Add) else first - second
+        case other if (number := constant(other)) is not None:
+            return Polynomial.of(number)
+        case other:
+            return Polynomial.of(_identity(source, other, passed or {}))
+
+
+def _identity(source: Source, node: ast.AST, passed: Mapping[str, ast.expr]) -> str:
+    """An expression's text, with the assignments that each of its variables may come from."""
+    if isinstance(node, ast.Name):
+        if node.id in passed:
+            return _identity(source, passed[node.id], {})
+        return f"{node.id}{sorted(map(source.start, _reaching(source, node)))}"
+    parts = (_identity(source, child, passed) for child in ast.iter_child_nodes(node))
+    plain = [value for _, value in ast.iter_fields(node) if not isinstance(value, ast.AST | list)]
+    return f"{type(node).__name__}{plain}({', '.join(parts)})"
 
 
 def constant(node: ast.AST) -> int | None:

@@ -21,6 +21,14 @@ class Site:
 
     workspace: Workspace
     results: tuple[JobResult, ...]
+    siblings: tuple[JobResult, ...] = ()
+    """The same function's results at other sites."""
+
+    @property
+    def every_job(self) -> list[Job]:
+        """A job for each launch of the function, from any site."""
+        jobs = (result.job for result in (*self.results, *self.siblings))
+        return [one for job in jobs for one in list(map(job.with_only, job.launches)) or [job]]
 
     @property
     def jobs(self) -> list[Job]:
@@ -64,12 +72,17 @@ def nodes_at(site: Site, rules: Collection[str]) -> Iterator[tuple[Function, Nod
 
 
 def sites_of(report: Report, workspace: Workspace) -> list[Site]:
-    groups: dict[object, list[JobResult]] = {}
+    groups: dict[tuple[Location, Location | None], list[JobResult]] = {}
     for result in report.jobs:
         kernel = result.job.kernel
         place = None if _is_autotuned(Site(workspace, (result,))) else kernel.declared
         groups.setdefault((kernel.location, place), []).append(result)
-    return [Site(workspace, tuple(results)) for results in groups.values()]
+
+    def siblings(own: tuple[Location, Location | None]) -> tuple[JobResult, ...]:
+        others = (key for key in groups if key[0] == own[0] and key != own)
+        return tuple(result for key in others for result in groups[key])
+
+    return [Site(workspace, tuple(results), siblings(key)) for key, results in groups.items()]
 
 
 def _is_autotuned(site: Site) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from itertools import zip_longest
 
-from tritonpipe.fixes.analysis.polynomial import Polynomial
+from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbol
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.model.location import Location
@@ -15,6 +15,8 @@ INDEX, TILE = "<index>", "<tile>"
 
 Shape = tuple[bool, ...]
 """For each axis of a tensor, whether it runs along the block."""
+Columns = frozenset[tuple[Symbol, Polynomial]]
+"""Ranges other than the block's, each with what a mask keeps it below."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class LaneValue:
     shape: Shape = ()
     bounds: frozenset[Polynomial] = frozenset()
     """Where this mask is true, or this block pointer is checked, INDEX is below each of these."""
+    columns: Columns = frozenset()
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,15 @@ class Access:
     bounds: frozenset[Polynomial]
     writes: bool
     along_block: bool
+    columns: Columns = frozenset()
 
 
 @dataclass
 class Trace:
-    accesses: dict[ast.expr, Access] = field(default_factory=dict)
+    accesses: dict[tuple[ast.expr, ...], Access] = field(default_factory=dict)
+    """By the calls that lead to each, and then its own."""
+    halves: dict[Polynomial, Polynomial] = field(default_factory=dict)
+    """For the symbol of each `a // 2`, that `a`."""
     sizes: dict[ast.expr, Function] = field(default_factory=dict)
     """The expressions that use the block size as the length of a tensor."""
     starts: dict[ast.expr, Function] = field(default_factory=dict)
@@ -49,6 +56,7 @@ class Trace:
     """How many elements each loop over blocks covers."""
     guards: set[Polynomial] = field(default_factory=set)
     """The indices from which a test such as `if start >= n: return` skips whole blocks."""
+    steps_by_grid: bool = False
     has_sub_blocks: bool = False
     """Whether the kernel already loops over sub-blocks."""
     sub_block_size: ast.expr | None = None

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -111,10 +112,24 @@ def qualified(source: Source, node: ast.expr) -> str:
     """`triton.language.load` for `tl.load`. Empty unless the name leads to an import."""
     match node:
         case ast.Name(name):
-            return imports(source).get(name, "")
+            return _through_aliases(source, imports(source).get(name, ""))
         case ast.Attribute(owner, name) if prefix := qualified(source, owner):
-            return f"{prefix}.{name}"
+            return _through_aliases(source, f"{prefix}.{name}")
     return ""
+
+
+@lru_cache(maxsize=1024)
+def _through_aliases(source: Source, member: str, hops: int = 0) -> str:
+    """Triton's own name for a member of the user's module, such as its `widen = tl.cast`."""
+    if not member or member.startswith("triton.") or hops == _MAX_REEXPORTS:
+        return member
+    for path in filter(Path.is_file, _module_files(Path(source.path), member)):
+        with suppress(Unfixable):
+            module = Workspace().source(str(path))
+            alias = imports(module).get(member.rpartition(".")[2], "")
+            found = _through_aliases(module, alias, hops + 1)
+            return found if found.startswith("triton.") else member
+    return member
 
 
 def builtin(source: Source, node: ast.expr) -> str:
@@ -138,10 +153,10 @@ def imports(source: Source) -> dict[str, str]:
                 names |= {alias.asname or alias.name: prefix + alias.name for alias in aliases}
     for node in source.tree.body:
         match node:
-            case ast.Assign([ast.Name(name)], ast.Attribute() as value):
-                head, _, rest = ast.unparse(value).partition(".")
+            case ast.Assign([ast.Name(name)], ast.Attribute() | ast.Name() as value):
+                head, dot, rest = ast.unparse(value).partition(".")
                 if head in names and "(" not in rest:
-                    names[name] = f"{names[head]}.{rest}"
+                    names[name] = names[head] + dot + rest
     return names
 
 

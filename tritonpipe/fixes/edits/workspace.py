@@ -20,6 +20,8 @@ class Workspace:
 
     originals: dict[str, Source] = field(default_factory=dict)
     changed: dict[str, Source] = field(default_factory=dict)
+    scripts: tuple[str, ...] = ()
+    """The files that the user named. Any other was imported."""
 
     def source(self, path: str) -> Source:
         if path not in self.originals:
@@ -35,7 +37,7 @@ class Workspace:
         for edit in edits:
             by_path.setdefault(edit.path, []).append(edit)
         sources = {path: self.source(path).edited(own) for path, own in by_path.items()}
-        return Workspace(self.originals, self.changed | sources)
+        return Workspace(self.originals, self.changed | sources, self.scripts)
 
     @property
     def overlay(self) -> dict[str, str]:

@@ -28,7 +28,7 @@ def cases_of(pair: Pair, proposal: Proposal) -> list[Case]:
     """The launch as it was recorded, and then at each ragged size that differs from that."""
     block = _block(pair)
     before, after = _completed(pair.before, block), _completed(pair.after, block)
-    old, new = _parts(pair, before, after, proposal.grid_arguments)
+    old, new = _parts(pair, before, after, bool(proposal.grid_arguments))
     shrinks: list[tuple[Callable[[int], float], tuple[Flavour, ...]]] = [
         (lambda size: size, ("extremes",)),
         (lambda size: size - min(size // 3, 37), ("masked-out",)),
@@ -104,15 +104,13 @@ def _index_bounds(launch: Launch, sizes: dict[str, int]) -> tuple[int, ...]:
     return tuple(sorted((bound for bound in bounds if 2 < bound < 2**31), reverse=True))
 
 
-def _parts(
-    pair: Pair, before: Launch, after: Launch, grid_arguments: tuple[str, ...]
-) -> tuple[Part, Part]:
+def _parts(pair: Pair, before: Launch, after: Launch, is_looped: bool) -> tuple[Part, Part]:
     ratios = _ratios(pair)
     if before.grid is None or after.grid is None:
         before, after = _with_assumed_grids(pair, before, after)
     old, new = _three_axes(before.grid), _three_axes(after.grid)
-    if grid_arguments:
-        return _looped(before, after, grid_arguments)
+    if is_looped:
+        return _looped(before, after)
     # In a loop that steps by the grid, the block decides which program gets an element.
     if pair.is_reconfigured and "num_programs" in text_of(pair.before.job.kernel):
         whole = [tuple(range(min(math.prod(grid), _MOST_PROGRAMS))) for grid in (old, new)]
@@ -171,15 +169,14 @@ def _covering(chosen: set[Grid], coarse: Grid, grid: Grid, ratios: list[int]) ->
     return sorted(x + grid[0] * (y + grid[1] * z) for x, y, z in ids)
 
 
-def _looped(before: Launch, after: Launch, grid_arguments: tuple[str, ...]) -> tuple[Part, Part]:
+def _looped(before: Launch, after: Launch) -> tuple[Part, Part]:
     """The loop steps by the number of programs, so a wide grid gives each only a few trips."""
-    old, (cores, *others) = _three_axes(before.grid), _three_axes(after.grid)
-    passed = _three_axes(tuple(int(after.args.get(name, 1)) for name in grid_arguments))
-    total = math.prod(old)
-    if passed != old or others != [1, 1] or (total and cores < 1):
-        raise Unfixable(f"the edited launch does not cover the grid {before.grid}", before.site)
-    width = max(cores, -(-total // _TRIPS), 1)
-    chosen = sorted({0, min(1, width - 1), (total - 1) % width})
+    total, (cores, *others) = math.prod(before.grid or ()), _three_axes(after.grid)
+    if cores < 1 or others != [1, 1]:
+        raise Unfixable(f"a loop over programs cannot run on the grid {after.grid}", before.site)
+    width = max(min(cores, total), -(-total // _TRIPS), 1)
+    # The last two take the last trip, and the one too many if the loop ends late.
+    chosen = sorted({0, 1 % width, (total - 1) % width, total % width})
     # Programs may run in any order, and the original is given that of the loop.
     return Part(before, tuple(_trips(chosen, width, total))), Part(
         replace(after, grid=(width,)), tuple(chosen)

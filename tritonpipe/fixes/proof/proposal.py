@@ -32,5 +32,4 @@ class Proposal:
     is_guess: bool = False
     """Whether no analysis supports it. It is then dropped unless the emulator confirms it."""
     grid_arguments: tuple[str, ...] = ()
-    """For a loop over programs, the parameter that now holds each axis of the old grid. Empty for
-    an axis that is always 1."""
+    """For a loop over programs, the new parameters that tell the kernel its old grid."""

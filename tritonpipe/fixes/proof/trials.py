@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from tritonpipe.config.pipeline import Pipeline
+from tritonpipe.config.pipeline import Entry, Pipeline
 from tritonpipe.execution.session import Session
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.bundles import rebuilt
@@ -26,6 +26,11 @@ class TrialRunner:
         self._load = load
         self._selection = selection
         self.pipeline = load({})
+
+    @property
+    def sources(self) -> list[str]:
+        """The files that the user named, on the command line or in the pipeline."""
+        return [entry.source for entry in self.pipeline.kernels if isinstance(entry, Entry)]
 
     def plan(self, workspace: Workspace) -> Plan:
         """Reads everything again from the workspace's text. That runs a script, which is slow."""

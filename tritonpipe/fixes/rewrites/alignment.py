@@ -6,23 +6,19 @@ from collections.abc import Iterator
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
-from tritonpipe.fixes.proof.trials import TrialRunner
-from tritonpipe.fixes.rewrites.launch_jobs import every_job
 from tritonpipe.model.kernel import Job
 
 RULES = ("unaligned-access",)
 _WIDEST_USEFUL = 16
 
 
-def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
+def propose(site: Site) -> Iterator[Proposal]:
     function = site.function
     blamed = {
         name for finding in site.findings(RULES) for name in finding.data.get("arguments", ())
     }
     names = [name for name in function.parameters if name in blamed]
-    promising = any(_multiple(site.jobs, name) > 1 for name in names)
-    jobs = every_job(site, runner) if promising else site.jobs
-    multiples = {name: _multiple(jobs, name) for name in names}
+    multiples = {name: _multiple(site.every_job, name) for name in names}
     if supported := {name: multiple for name, multiple in multiples.items() if multiple > 1}:
         # `tl.multiple_of` has no effect on an argument itself.
         lines = [

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from tritonpipe.fixes.analysis.dtypes import open_parameters
 from tritonpipe.fixes.analysis.scopes import follow, global_value, is_private
 from tritonpipe.fixes.analysis.sites import Site, nodes_at
 from tritonpipe.fixes.edits.bundles import functions_of
@@ -19,21 +20,44 @@ _FP32_LEAST, _FP32_MOST = 2.0**-126, (2 - 2.0**-23) * 2.0**127
 
 
 def propose_shorter_chains(site: Site) -> Iterator[Proposal]:
-    inexact = {
-        (finding.file, finding.line)
-        for finding in site.findings(CHAIN_RULES)
-        if not finding.data["exact"]
-    }
+    results = (*site.results, *site.siblings)
+    findings = [
+        found for result in results for found in result.findings if found.rule in CHAIN_RULES
+    ]
+    inexact = {(finding.file, finding.line) for finding in findings if not finding.data["exact"]}
     edits: dict[Edit, None] = {}
+    unknown: dict[str, None] = {}
     for function, node in nodes_at(site, CHAIN_RULES):
         source = function.source
-        if (source.path, node.lineno) not in inexact and (operand := _operand(source, node)):
-            edits |= dict.fromkeys(_skipping_cast(function, operand))
+        if (source.path, node.lineno) in inexact or not (middle := _operand(source, node)):
+            continue
+        first = follow(source, middle)[0]
+        origin, types = _operand(source, first), [_target(source, cast) for cast in (first, node)]
+        if origin and any(_may_be(types, finding.data["types"][1:]) for finding in findings):
+            own = list(_skipping_cast(function, middle))
+            edits |= dict.fromkeys(own)
+            unknown |= dict.fromkeys(open_parameters(site, function, origin) if own else ())
     if edits:
-        yield Proposal("cast once, straight to the last type", _outermost(list(edits)), site.jobs)
+        names = " and ".join(f"`{name}`" for name in unknown)
+        unsafe = names and f"the first cast may round if {names} has another dtype than was seen"
+        yield Proposal(
+            "cast once, straight to the last type", _outermost(list(edits)), site.jobs, unsafe
+        )
     if inexact:
         raise Unfixable("the first cast rounds, so removing it would change results")
     raise Unfixable("other code uses the first cast's result, or it is in another function")
+
+
+def _target(source: Source, cast: ast.AST) -> str:
+    """What a cast converts to, as a signature spells it. Empty unless that is written out."""
+    if not isinstance(cast, ast.Call) or not (cast.args or cast.keywords):
+        return ""
+    name = builtin(source, cast.keywords[-1].value if cast.keywords else cast.args[-1])
+    return re.sub("u?int", "i", name.replace("bfloat", "bf").replace("float", "fp"))
+
+
+def _may_be(written: list[str], reported: list[str]) -> bool:
+    return all(own in ("", other) for own, other in zip(written, reported, strict=True))
 
 
 def _operand(source: Source, node: Node | ast.AST) -> ast.expr | None:

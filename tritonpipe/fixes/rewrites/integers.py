@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tritonpipe.fixes.analysis.ranges import Origin, RangeAnalysis
 from tritonpipe.fixes.analysis.sites import Site, nodes_at
 from tritonpipe.fixes.edits.bundles import functions_of
 from tritonpipe.fixes.edits.functions import Function, function_around
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
-from tritonpipe.fixes.proof.trials import TrialRunner
-from tritonpipe.fixes.rewrites.launch_jobs import every_job
+from tritonpipe.model.kernel import Job
 
 RULES = ("scalarized-loop", "wide-index-division", "discrete-access", "inexact-division")
 
@@ -24,10 +25,12 @@ class _Rewrite(NamedTuple):
     assumption: str = ""
 
 
-def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
+def propose(site: Site) -> Iterator[Proposal]:
     """Proposes exact rewrites first. It may take several together to remove one finding."""
+    # A helper is analysed by itself too, since it may have callers that were not seen.
     general = [
-        RangeAnalysis(site.workspace, site.function, job, any_launch=True) for job in site.jobs
+        RangeAnalysis(site.workspace, function, _untyped(site, function), any_launch=True)
+        for function in functions_of(site.workspace, site.kernel)
     ]
     divisions = list(_divisions(site))
     exact = _rewrites(site, divisions, general, general)
@@ -35,7 +38,7 @@ def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
         yield _proposal(site, exact)
     if not divisions and not _wide_origins(site, general):
         return
-    jobs = every_job(site, runner)
+    jobs = site.every_job
     recorded = [RangeAnalysis(site.workspace, site.function, job, any_launch=False) for job in jobs]
     by_launch = _rewrites(site, divisions, recorded, general)
     narrowing = list(_narrowings(site, recorded))
@@ -46,10 +49,19 @@ def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
             yield _proposal(site, rewrites)
     for division in divisions:
         if division.powers_of_two(recorded) and not division.is_non_negative(recorded):
-            reason = f"`{ast.unparse(division.left)}` may be negative, and then `&` and `>>` differ"
+            dividend = ast.unparse(division.left)
+            reason = f"`{dividend}` may be negative or wrap around, and then `&` and `>>` differ"
             raise Unfixable(reason, division.source.place(division.node))
     if any(_wide_origins(site, recorded) & ranges.needed for ranges in recorded):
         raise Unfixable("its 64-bit values are not known to fit 32 bits at the launches' sizes")
+
+
+def _untyped(site: Site, function: Function) -> Job:
+    """The job that tells a function's pointers from its integers. A helper's are not known."""
+    job = site.jobs[0]
+    return (
+        job if function == site.function else replace(job, kernel=replace(job.kernel, signature={}))
+    )
 
 
 def _proposal(site: Site, rewrites: list[_Rewrite]) -> Proposal:
@@ -78,13 +90,15 @@ class _Division:
             return None
         divisor, dividend = ast.unparse(self.right), ast.unparse(self.left)
         assumptions = []
-        is_literal = all(_exactly(ranges, self.right) for ranges in general)
+        is_literal = all(_exactly(ranges, self.right) for ranges in self._reaching(general))
         if not is_literal:
             if divisor not in site.jobs[0].constexprs:
                 return None
             assumptions.append(f"{divisor} must be a power of two, as it is in these jobs")
         if not self.is_non_negative(general):
-            assumptions.append(f"`{dividend}` must not be negative, as in these jobs")
+            assumptions.append(
+                f"`{dividend}` must not be negative or wrap around, as in these jobs"
+            )
         if isinstance(self.node.op, ast.Mod):
             operator, operand = "&", str(min(divisors) - 1) if is_literal else f"({divisor} - 1)"
         elif is_literal:

@@ -48,7 +48,9 @@ def _proposal(site: Site, calls: dict[ast.expr, Function], spellings: dict[str, 
     for source in {function.source for function in calls.values()}:
         edits += _without_unused_imports(source, replaced)
     summary = f"call {', '.join(spellings.values())} in place of the generic libdevice"
-    unsafe = "these functions may round differently, and may not exist on a GPU"
+    unsafe = "these functions may round differently"
+    if any(".ascend." in spelling for spelling in spellings.values()):
+        unsafe += ", and only triton-ascend has `tl.extra.ascend`"
     return Proposal(summary, edits, site.jobs, unsafe)
 
 

@@ -1,17 +1,19 @@
 """Searches, with the compiler, for a config or a sub-block size that meets a chip's limits."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from tritonpipe.fixes.analysis.independence import block_names, independent
 from tritonpipe.fixes.analysis.sites import Site
+from tritonpipe.fixes.edits.bundles import text_of
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.proof.trials import TrialRunner
+from tritonpipe.fixes.rewrites import programs
 from tritonpipe.fixes.rewrites.configs import editor_for
-from tritonpipe.fixes.rewrites.launch_jobs import every_job
 from tritonpipe.fixes.rewrites.pruning import LIMITS, config_of
 from tritonpipe.fixes.rewrites.search_space import Candidate, SearchSpace, Values
 from tritonpipe.fixes.rewrites.tiling import tile
@@ -20,6 +22,7 @@ from tritonpipe.model.result import JobResult
 
 RULES = (*LIMITS, "multi-buffer-disabled", "register-spill")
 _MOST_STEPS = 16
+_FINAL_BLOCK = 32768
 _ONLY_EMULATED = "only the sizes that were emulated show that no result depends on the block"
 _NO_BLOCK = "no constexpr parameter is the size of a block that the grid counts"
 
@@ -38,6 +41,31 @@ class _Trial(NamedTuple):
 
 
 def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
+    if not any("grid" in finding.data for finding in site.findings(["grid-limit"])):
+        yield from _searched(site, runner)
+        return
+    refusals = []
+    ways = [_searched(site, runner), programs.propose(site)]
+    for proposals in ways if _is_larger_block_final(site) else reversed(ways):
+        try:
+            yield from proposals
+        except Unfixable as refusal:
+            refusals.append(refusal)
+    if refusals:
+        raise refusals[0]
+
+
+def _is_larger_block_final(site: Site) -> bool:
+    """Whether the block that meets the grid limit would meet it at any size that 32 bits index."""
+    if not site.is_launched:
+        return True
+    grid, limit = _largest_grid(site.jobs)
+    sizes = (size for job in site.jobs for size in job.args.values() if type(size) is int)
+    is_one_axis = bool(grid) and max(grid) == math.prod(grid)
+    return is_one_axis and max(sizes, default=0) > max(limit * _FINAL_BLOCK // 2, max(grid))
+
+
+def _searched(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
     editor = editor_for(site)
     tuned = [] if isinstance(editor, Unfixable) else editor.tuned
     configs: dict[object, list[JobResult]] = {}
@@ -53,12 +81,12 @@ def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
 class _Search:
     def __init__(self, site: Site, runner: TrialRunner, space: SearchSpace) -> None:
         self._site, self._runner, self._space = site, runner, space
+        # The order of a sum along another axis may change with the shape of its tensor.
+        self._adds_up = bool(re.search(r"(sum|dot|dot_scaled|reduce)\(", text_of(site.kernel)))
 
     def proposals(self, must_fit: bool) -> Iterator[Proposal]:
         """A change of config if that is enough, and otherwise a loop over sub-blocks."""
         start = self._within_grid_limit()
-        if start.unsafe:
-            self._space.require_harmless(start.values, every_job(self._site, self._runner))
         (first,) = self._resized([start.values])
         yield from self._smaller_configs(first, must_fit)
         refusals = self._space.refusals
@@ -78,11 +106,13 @@ class _Search:
 
     def _within_grid_limit(self) -> Candidate:
         candidate = self._space.candidate({})
-        found = self._site.findings(["grid-limit"])
-        limits = [finding.data["limit"] for finding in found if "limit" in finding.data]
-        if candidate and limits and not _largest_grid(candidate.jobs):
-            raise Unfixable("only a limit on the product of a grid's axes is fixed")
-        while candidate and limits and math.prod(grid := _largest_grid(candidate.jobs)) > limits[0]:
+        grid, limit = _largest_grid(self._site.jobs)
+        is_limited = bool(self._site.findings(["grid-limit"]))
+        if is_limited and math.prod(grid) <= limit:
+            raise Unfixable("a larger block helps only where a grid has too many programs in all")
+        while (
+            candidate and is_limited and math.prod(grid := _largest_grid(candidate.jobs)[0]) > limit
+        ):
             steps = map(self._space.candidate, self._space.larger(candidate.values, grid))
             candidate = next(filter(None, steps), None)
         if candidate is None:
@@ -110,7 +140,7 @@ class _Search:
             candidate.jobs,
             _ONLY_EMULATED if is_guess else candidate.unsafe,
             rewrites_body=False,
-            reorders=is_guess,
+            reorders=is_guess or self._adds_up,
             is_guess=is_guess,
         )
 
@@ -134,7 +164,7 @@ class _Search:
                 return []
             edits = [*start.edits, *tile(site.function, trace, block, size)]
             summary = f"loop over {block} in sub-blocks of {size}{also}"
-            proposal = Proposal(summary, edits, start.jobs, start.unsafe)
+            proposal = Proposal(summary, edits, start.jobs, start.unsafe, reorders=self._adds_up)
             (results,) = self._runner.try_out(site, [proposal])
             for error in (
                 finding
@@ -166,9 +196,11 @@ def _descend(start: _Trial, neighbours: Callable[[_Trial], list[_Trial]]) -> _Tr
     return path[-1]
 
 
-def _largest_grid(jobs: Sequence[Job]) -> tuple[int, ...]:
-    grids = [job.grid for job in jobs if job.grid and job.target.chip.max_programs]
-    return max(grids, key=math.prod, default=())
+def _largest_grid(jobs: Sequence[Job]) -> tuple[tuple[int, ...], int]:
+    """Of the targets that limit the product of a grid's axes, and that limit."""
+    limits = ((job.grid, job.target.chip.max_programs) for job in jobs)
+    limited = [(grid, limit) for grid, limit in limits if grid and limit]
+    return max(limited, key=lambda both: math.prod(both[0]), default=((), 1))
 
 
 def _excess(results: Sequence[JobResult]) -> _Excess:

@@ -104,22 +104,29 @@ class SearchSpace:
             if isinstance(self._editor, Unfixable):
                 raise self._editor
             changed = [self._changed(job, values) for job in self._jobs]
-            axes = {name: proof.axis for name, proof in self.blocks.items()}
-            overrides = [Override(name, value, axes.get(name)) for name, value in values.items()]
-            edits, assumed = self._editor.assign(overrides, self._jobs[0], changed[0][0])
+            overrides = [self._override(name, value) for name, value in values.items()]
+            largest_job = max(
+                self._jobs, key=lambda job: [job.config.get(name) or 0 for name in values]
+            )
+            after = changed[self._jobs.index(largest_job)][0]
+            edits, assumed = self._editor.assign(overrides, largest_job, after)
         except Unfixable as refusal:
             self.refusals.append(refusal)
             return None
-        unsafe = max(assumption for _, assumption in changed) or assumed
+        # A launch is judged by its text. A pipeline's entry has no more than its numbers.
+        unsafe = assumed if self._site.is_launched else max(stated for _, stated in changed)
         return Candidate(values, [job for job, _ in changed], edits, unsafe)
 
-    def require_harmless(self, values: Values, jobs: list[Job]) -> None:
-        for job in jobs:
-            self._changed(job, values)
+    def _override(self, name: str, value: int) -> Override:
+        proof = self.blocks.get(name)
+        return Override(name, value, proof.axis if proof else None, proof)
 
     def _changed(self, job: Job, values: Values) -> tuple[Job, str]:
         unsafe = ""
-        for name, value in values.items():
+        for name, wanted in values.items():
+            # Where the host computes a size, the jobs that are below the cap keep theirs.
+            is_capped = wanted < self.value(name, {})
+            value = min(wanted, job.config.get(name) or wanted) if is_capped else wanted
             if name in self.blocks:
                 grid, assumption = _regridded(job, self.blocks[name], value)
                 launch = dataclasses.replace(largest(job.launches), grid=grid)

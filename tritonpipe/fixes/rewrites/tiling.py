@@ -1,10 +1,10 @@
 """Rewrites a kernel to work through its block in a loop over smaller ones."""
 
 import ast
-from collections.abc import Iterator
 
 from tritonpipe.fixes.analysis.traces import Trace
 from tritonpipe.fixes.edits.functions import Function, keyword_added
+from tritonpipe.fixes.edits.loops import indented, renamed
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
 
 
@@ -26,8 +26,8 @@ def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
     )
     edits = [
         source.insert_lines(first, indent, *header),
-        *_indented(source, first, last_line(inside[-1]), step),
-        *_renamed(function, outside, inside, step),
+        *indented(source, first, last_line(inside[-1]), step),
+        *renamed(function, outside, inside, step, "sub"),
     ]
     for node, owner in trace.starts.items():
         edits += _shifted(owner.source, node, start)
@@ -63,12 +63,6 @@ def _split(function: Function, trace: Trace) -> tuple[list[ast.stmt], list[ast.s
     return body[:at], inside
 
 
-def _indented(source: Source, first: int, last: int, step: str) -> Iterator[Edit]:
-    for line in range(first, last + 1):
-        if source.lines[line - 1].strip():
-            yield source.insert(source.line_start(line), step)
-
-
 def _shifted(source: Source, node: ast.expr, start: str) -> list[Edit]:
     parent = source.parents[node]
     added = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add)
@@ -81,46 +75,3 @@ def _shifted(source: Source, node: ast.expr, start: str) -> list[Edit]:
 
 def _is_sum_or_product(node: ast.expr) -> bool:
     return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Mult)
-
-
-def _renamed(
-    function: Function, outside: list[ast.stmt], inside: list[ast.stmt], step: str
-) -> Iterator[Edit]:
-    """Gives a new name to each outer variable that the loop would carry into its next iteration."""
-    source = function.source
-    outer = {
-        *function.parameters,
-        *(node.id for statement in outside for node in _assigned(statement)),
-    }
-    new_names: dict[str, str] = {}
-    for statement in inside:
-        first_writes = [node for node in _assigned(statement) if node.id in outer - set(new_names)]
-        for node in ast.walk(statement):
-            if isinstance(node, ast.Name) and node.id in new_names:
-                yield source.replace(node, new_names[node.id])
-        for name in dict.fromkeys(node.id for node in first_writes):
-            new_names[name] = function.fresh_name(f"sub_{name}")
-            yield from _first_write(source, statement, name, new_names[name], step)
-
-
-def _first_write(
-    source: Source, statement: ast.stmt, old: str, new: str, step: str
-) -> Iterator[Edit]:
-    """A plain assignment reads the old name. Anything else starts from a copy."""
-    if isinstance(statement, ast.Assign):
-        uses = [node for node in _assigned(statement) if node.id == old]
-    else:
-        indent = source.indent(statement) + step
-        yield source.insert(source.start(statement), f"{new} = {old}\n{indent}")
-        uses = [
-            node for node in ast.walk(statement) if isinstance(node, ast.Name) and node.id == old
-        ]
-    yield from (source.replace(node, new) for node in uses)
-
-
-def _assigned(statement: ast.stmt) -> list[ast.Name]:
-    return [
-        node
-        for node in ast.walk(statement)
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    ]

@@ -15,10 +15,12 @@ from tritonpipe.worker.bundle.unavailable import Unavailable, unavailable_module
 
 _LIBDEVICE = re.compile(r"triton\.language\.extra(\.cuda|\.hip)?\.libdevice")
 _PACKAGE_ABOVE = re.compile(r"triton\.language\.extra\.(cuda|hip)")
-_HOMES = {
-    "triton.language.extra.ascend.libdevice": "tl.extra.ascend.libdevice",
-    "triton.language.math": "tl.math",
-}
+_HOMES = (
+    ("triton.language.math", "tl.math"),
+    ("triton.language.extra.ascend.libdevice", "tl.extra.ascend.libdevice"),
+)
+_PORTABLE = re.compile("abs|ceil|cos|div_rn|erf|exp2?|floor|fma|log2?|r?sqrt|sin|sqrt_rn")
+"""Every Triton has these in `tl.math`, so that spelling also works on a GPU."""
 _MISSING = "libdevice.{} has no counterpart in triton-ascend"
 
 
@@ -59,7 +61,7 @@ class Remapper:
         return module
 
     def _function(self, name: str) -> Any:
-        for home, spelling in _HOMES.items():
+        for home, spelling in _HOMES if _PORTABLE.fullmatch(name) else reversed(_HOMES):
             if counterpart := getattr(importlib.import_module(home), name, None):
                 return self._noting(counterpart, name, f"{spelling}.{name}")
         return Unavailable(_MISSING.format(name))

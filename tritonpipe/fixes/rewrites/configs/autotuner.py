@@ -3,11 +3,14 @@
 import ast
 import json
 
+from tritonpipe.fixes.analysis.callers import is_exported, launch_calls
 from tritonpipe.fixes.analysis.scopes import constant, follow, is_private, other_uses, returned
 from tritonpipe.fixes.analysis.sites import Site, heuristics
 from tritonpipe.fixes.edits.functions import imports
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.rewrites.configs.coverage import assumption
 from tritonpipe.fixes.rewrites.configs.editor import Assignment, Override
+from tritonpipe.fixes.rewrites.configs.grid import division
 from tritonpipe.fixes.rewrites.configs.launch import launch_of
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.kernel import Job
@@ -17,7 +20,7 @@ _CONFIG_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 
 class AutotunerEditor:
     def __init__(self, site: Site, configs: ast.expr) -> None:
-        self._source, self._configs = site.function.source, configs
+        self._site, self._source, self._configs = site, site.function.source, configs
         self._constructor = "Config" if "Config" in imports(self._source) else "triton.Config"
         given = {name for job in site.jobs for name in _given_elsewhere(site, job)}
         self._kwargs = [name for name in site.kernel.constexprs if name not in given]
@@ -42,6 +45,8 @@ class AutotunerEditor:
             raise Unfixable("these configs set more than numbers", place)
         members = ", ".join(f'"{name}": {value}' for name, value in kwargs.items())
         own = self._own_list()
+        if is_exported(self._site.workspace, self._source, follow(self._source, self._configs)[1]):
+            own = None
         # An option that no config names is left to its default.
         named = [option for option in _CONFIG_OPTIONS if own is None or option in self._source.text]
         wanted = dict.fromkeys(
@@ -51,7 +56,23 @@ class AutotunerEditor:
             f", {option}={after.options[option]}" for option in wanted if after.options.get(option)
         ]
         config = f"[{self._constructor}({{{members}}}{''.join(options)})]"
-        return Assignment([self._source.replace(own or self._configs, config)])
+        unsafe = max(self._assumption(override, before) for override in overrides)
+        return Assignment([self._source.replace(own or self._configs, config)], unsafe)
+
+    def _assumption(self, override: Override, before: Job) -> str:
+        """Each launch must follow the new block through `meta`."""
+        if (proof := override.proof) is None:
+            return ""
+        name, kernel, found = override.name, self._site.function, []
+        for launch in launch_calls(self._site):
+            axis = proof.axis
+            grid = None if axis is None else division(launch.source, launch.grid, axis, name)
+            if grid and (grid.divisors or grid.total is None):
+                raise Unfixable(f"the grid does not read {name} from the config", launch.place)
+            found.append(
+                assumption(kernel, launch, proof, grid, before.config[name], override.value)
+            )
+        return max(found, default="")
 
     def prune(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
         match self._own_list():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from tritonpipe.fixes.analysis.independence import Resizable
 from tritonpipe.fixes.edits.source import Edit
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.kernel import Job
@@ -16,6 +17,8 @@ class Override:
     value: int
     axis: int | None = None
     """The grid's axis that has to follow it."""
+    proof: Resizable | None = None
+    """For a block, what its kernel needs of the launch."""
 
 
 class Assignment(NamedTuple):

@@ -2,8 +2,10 @@
 
 import ast
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from tritonpipe.fixes.analysis.scopes import constant, follow, is_private, returned
+from tritonpipe.fixes.analysis.polynomial import Polynomial
+from tritonpipe.fixes.analysis.scopes import constant, follow, host_value, returned, scope_of
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable
 
@@ -22,13 +24,11 @@ class Division:
     """The variables between the launch and the divisors."""
     divisors: list[ast.expr]
     """Each expression for the block size. Empty where the grid reads it from `meta`."""
+    total: Polynomial | None = None
+    """What is divided. None for a plain number."""
     padding: ast.expr | None = None
     """The 4095 of `(n + 4095) // 4096`."""
     rounds_up: bool = True
-
-    @property
-    def is_number(self) -> bool:
-        return constant(self.size) is not None and not self.divisors
 
 
 class _Reader:
@@ -51,7 +51,9 @@ class _Reader:
 
     def result(self, node: ast.expr) -> ast.expr:
         match node:
-            case ast.Call(ast.Name() as name) if not _parts(node) and name not in self.callees:
+            case ast.Call(ast.Name() as name) if (
+                not division_parts(node) and name not in self.callees
+            ):
                 function = follow(self._source, name)[0]
                 if isinstance(function, ast.FunctionDef) and (result := returned(function)):
                     given = Function(self._source, function).arguments_of(node)
@@ -70,72 +72,102 @@ def division(source: Source, grid: ast.expr, axis: int, block: str) -> Division:
     if isinstance(found, ast.Tuple | ast.List) and axis < len(found.elts):
         axes = [] if reader.callees else found.elts
         size = reader.value(reader.outside(found.elts[axis]))
-        if parts := _parts(reader.result(size)):
-            inner, padding, rounds_up = parts
-            own = [divisor for divisor in inner if not _reads_meta(source, divisor, block)]
+        if parts := division_parts(reader.result(size)):
+            total, inner, padding, rounds_up = parts
+            own = [divisor for divisor in inner if not reads_meta(source, divisor, block)]
             divisors = list(dict.fromkeys(map(reader.outside, own)))
             # An edit inside a function would also affect its other callers.
             chain = reader.chain + (reader.callees if set(divisors) & set(own) else [])
-            return Division(grid, axes, axis, size, chain, divisors, padding, rounds_up)
-        if constant(size) is not None:
+            value = host_value(source, total, reader.passed)
+            return Division(grid, axes, axis, size, chain, divisors, value, padding, rounds_up)
+        if host_value(source, found.elts[axis], reader.passed).evaluate({}) is not None:
             return Division(grid, axes, axis, size, reader.chain + reader.callees, [])
     reason = f"axis {axis} of this grid is not a size divided by {block}"
     raise Unfixable(reason, source.place(grid))
 
 
-_Parts = tuple[list[ast.expr], ast.expr | None, bool]
-"""A division's divisors, its padding, and whether it rounds up."""
+class Parts(NamedTuple):
+    total: ast.expr
+    divisors: list[ast.expr]
+    padding: ast.expr | None = None
+    rounds_up: bool = True
 
 
-def _parts(node: ast.expr) -> _Parts | None:
+def division_parts(node: ast.expr) -> Parts | None:
     match node:
         case ast.Call(ast.Name("int"), [inner]):
-            return _parts(inner)
+            return division_parts(inner)
         case ast.Call(ast.Name("max"), [ast.Constant(1), inner] | [inner, ast.Constant(1)]):
-            return _parts(inner)
-        case ast.Call(function, [_, size]) if _is_named(function, "cdiv", "ceil_div", "ceildiv"):
-            return [size], None, True
-        case ast.Call(function, [ast.BinOp(_, ast.Div(), size)]) if _is_named(function, "ceil"):
-            return [size], None, True
-        case ast.UnaryOp(ast.USub(), ast.BinOp(ast.UnaryOp(ast.USub()), ast.FloorDiv(), size)):
-            return [size], None, True
-        case ast.BinOp(ast.BinOp(top, ast.FloorDiv(), size), ast.Add(), ast.Constant(1)):
-            return ([size], None, True) if ast.unparse(top).endswith(" - 1") else None
+            return division_parts(inner)
+        case ast.Call(function, [total, size]) if _is_named(
+            function, "cdiv", "ceil_div", "ceildiv"
+        ):
+            return Parts(total, [size])
+        case ast.Call(function, [ast.BinOp(total, ast.Div(), size)]) if _is_named(function, "ceil"):
+            return Parts(total, [size])
+        case ast.UnaryOp(
+            ast.USub(), ast.BinOp(ast.UnaryOp(ast.USub(), total), ast.FloorDiv(), size)
+        ):
+            return Parts(total, [size])
+        case ast.BinOp(
+            ast.BinOp(ast.BinOp(total, ast.Sub(), ast.Constant(1)), ast.FloorDiv(), size),
+            ast.Add(),
+            ast.Constant(1),
+        ):
+            return Parts(total, [size])
         case ast.BinOp(top, ast.FloorDiv(), size):
             return _floor_division(top, size)
     return None
 
 
-def _floor_division(top: ast.expr, size: ast.expr) -> _Parts:
+def _floor_division(top: ast.expr, size: ast.expr) -> Parts:
     match top:
         case (
-            ast.BinOp(ast.BinOp(_, ast.Add(), again), ast.Sub(), ast.Constant(1))
-            | ast.BinOp(_, ast.Add(), ast.BinOp(again, ast.Sub(), ast.Constant(1)))
-            | ast.BinOp(ast.BinOp(_, ast.Sub(), ast.Constant(1)), ast.Add(), again)
+            ast.BinOp(ast.BinOp(total, ast.Add(), again), ast.Sub(), ast.Constant(1))
+            | ast.BinOp(total, ast.Add(), ast.BinOp(again, ast.Sub(), ast.Constant(1)))
+            | ast.BinOp(ast.BinOp(total, ast.Sub(), ast.Constant(1)), ast.Add(), again)
         ) if ast.dump(again) == ast.dump(size):
-            return [again, size], None, True
-        case ast.BinOp(_, ast.Add(), ast.Constant(int(less)) as pad) if less + 1 == constant(size):
-            return [size], pad, True
-    return [size], None, False
+            return Parts(total, [again, size])
+        case ast.BinOp(total, ast.Add(), ast.Constant(int(less)) as pad) if less + 1 == constant(
+            size
+        ):
+            return Parts(total, [size], pad)
+    return Parts(top, [size], rounds_up=False)
 
 
 def _is_named(function: ast.expr, *names: str) -> bool:
     return ast.unparse(function).rpartition(".")[2].lstrip("_") in names
 
 
-def _reads_meta(source: Source, size: ast.expr, block: str) -> bool:
+def reads_meta(source: Source, size: ast.expr, block: str) -> bool:
     match follow(source, size)[0]:
         case ast.Subscript(ast.Name() as meta, ast.Constant(key)) if key == block:
             return not follow(source, meta)[1]
     return False
 
 
-def regrid(source: Source, found: Division, numbers: dict[ast.expr, int]) -> list[Edit]:
-    """Replaces parts of a division by numbers. A grid that other code uses is copied first."""
-    edits = [source.replace(node, str(number)) for node, number in numbers.items()]
-    if not edits or is_private(source, found.chain):
+def follows_elsewhere(source: Source, grid: ast.expr, axis: int | None, block: str) -> bool:
+    """Whether any other axis of a grid may read the block from `meta`."""
+    reader = _Reader(source)
+    found = reader.result(reader.value(grid))
+    is_tuple = isinstance(found, ast.Tuple | ast.List)
+    members = [member for at, member in enumerate(getattr(found, "elts", ())) if at != axis]
+    nodes = (node for member in (members if is_tuple else [found]) for node in ast.walk(member))
+    return any(
+        isinstance(part, ast.Constant) and part.value == block
+        for node in nodes
+        for part in ast.walk(follow(source, node)[0] if isinstance(node, ast.Name) else node)
+    )
+
+
+def regrid(source: Source, found: Division, texts: dict[ast.expr, str], is_own: bool) -> list[Edit]:
+    """Replaces parts of a division. A grid that is not the launch's own is copied first."""
+    edits = [source.replace(node, text) for node, text in texts.items()]
+    if not edits or is_own:
         return edits
     start, end = source.start(found.size), source.end(found.size)
+    if any(scope_of(source, axis) is not scope_of(source, found.grid) for axis in found.axes):
+        raise Unfixable("other code uses this grid", source.place(found.grid))
     if not found.axes or not all(start <= edit.start < end for edit in edits):
         raise Unfixable("other code uses this grid", source.place(found.grid))
     text = source.edited(edits).text

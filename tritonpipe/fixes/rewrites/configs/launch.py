@@ -2,12 +2,15 @@
 
 import ast
 
-from tritonpipe.fixes.analysis.scopes import constant, follow, is_private, other_uses
+from tritonpipe.fixes.analysis.callers import LaunchCall, is_exported, is_local
+from tritonpipe.fixes.analysis.polynomial import Polynomial
+from tritonpipe.fixes.analysis.scopes import constant, follow, host_value, other_uses
 from tritonpipe.fixes.analysis.sites import Site, heuristics
 from tritonpipe.fixes.edits.functions import keyword_added
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.rewrites.configs.coverage import assumption
 from tritonpipe.fixes.rewrites.configs.editor import Assignment, Override
-from tritonpipe.fixes.rewrites.configs.grid import division, regrid
+from tritonpipe.fixes.rewrites.configs.grid import Division, division, regrid
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.kernel import Job
 
@@ -15,7 +18,9 @@ from tritonpipe.model.kernel import Job
 class LaunchEditor:
     def __init__(self, site: Site) -> None:
         self.tuned: list[str] = []
-        self._source, self._call, self._grid = launch_of(site, site.jobs[0])
+        self._workspace, self._kernel = site.workspace, site.function
+        self._launch = launch_of(site, site.jobs[0])
+        self._source, self._call, self._grid = self._launch
         self._computed = heuristics(site.function)
         self._passed = site.function.arguments_of(self._call)
 
@@ -31,27 +36,51 @@ class LaunchEditor:
 
     def _assign(self, override: Override, before: Job, after: Job) -> Assignment:
         source, argument = self._source, self._argument(override.name)
-        if override.axis is None or after.grid is None:
-            return Assignment([self._write(override, argument, self._own_constant(argument, []))])
-        found = division(source, self._grid, override.axis, override.name)
+        if override.proof is None:
+            return Assignment([self._write(override, argument, self._own_value(argument, []))])
         name, old, new = override.name, before.config[override.name], override.value
+        found = None if override.axis is None else division(source, self._grid, override.axis, name)
+        is_own_grid = found is not None and is_local(self._workspace, source, found.chain)
+        origin = self._own_value(argument, found.divisors if found and is_own_grid else [])
+        if new > old and self._is_computed(origin or argument):
+            raise Unfixable(f"the host computes {name}", source.place(self._call))
+        edits = [self._write(override, argument, origin)]
+        if found:
+            texts = self._in_grid(found, override, old, argument, origin)
+            edits += regrid(source, found, texts, is_own_grid)
+        unsafe = assumption(self._kernel, self._launch, override.proof, found, old, new)
+        return Assignment(edits, unsafe)
+
+    def _in_grid(
+        self,
+        found: Division,
+        override: Override,
+        old: int,
+        argument: ast.expr | None,
+        origin: ast.expr | None,
+    ) -> dict[ast.expr, str]:
+        """The new text for the parts of the grid that do not follow the block by themselves."""
+        source, new = self._source, override.value
+        block = host_value(source, argument) if argument else Polynomial.of(old)
         for divisor in found.divisors:
-            same = argument is not None and ast.dump(divisor) == ast.dump(argument)
-            if not same and constant(follow(source, divisor)[0]) != old:
-                raise Unfixable(f"the grid does not divide by {name}", source.place(divisor))
-        allowed_uses = found.divisors if is_private(source, found.chain) else []
-        origin = self._own_constant(argument, allowed_uses)
-        numbers = {
-            divisor: new for divisor in found.divisors if follow(source, divisor)[0] is not origin
+            if host_value(source, divisor) != block:
+                reason = f"the grid does not divide by {override.name}"
+                raise Unfixable(reason, source.place(divisor))
+        texts = {
+            divisor: self._limited(divisor, new)
+            for divisor in found.divisors
+            if follow(source, divisor)[0] is not origin
         }
         if found.padding:
-            numbers[found.padding] = new - 1
-        if found.is_number:
-            numbers[found.size] = after.grid[override.axis]
-        edits = [self._write(override, argument, origin), *regrid(source, found, numbers)]
-        if found.rounds_up or new < old:
-            return Assignment(edits)
-        return Assignment(edits, f"the grid rounds down, so sizes must be multiples of {new}")
+            texts[found.padding] = str(new - 1)
+        if found.total is None:
+            # The same reach keeps every result, whatever the masks and the sizes are.
+            reach = (host_value(source, found.size) * block).evaluate({})
+            if reach is None or reach % new:
+                reason = f"the grid is a number, which cannot follow {override.name} exactly"
+                raise Unfixable(reason, source.place(found.grid))
+            texts[found.size] = str(reach // new)
+        return texts
 
     def _argument(self, name: str) -> ast.expr | None:
         """What the launch passes for this name, directly or in a `**` of a literal dict."""
@@ -62,7 +91,9 @@ class LaunchEditor:
         for spread in (keyword.value for keyword in self._call.keywords if keyword.arg is None):
             found, chain = follow(self._source, spread)
             members = _members(found)
-            if members is None or (name in members and not is_private(self._source, chain)):
+            if members is None or (
+                name in members and not is_local(self._workspace, self._source, chain)
+            ):
                 reason = f"{name} may come from `**{ast.unparse(spread)}`, which other code sets"
                 raise Unfixable(reason, self._source.place(spread))
             if name in members:
@@ -71,23 +102,45 @@ class LaunchEditor:
             raise Unfixable(f"{name} may come from a `*`", self._source.place(self._call))
         return None
 
-    def _own_constant(
+    def _own_value(
         self, argument: ast.expr | None, allowed_uses: list[ast.expr]
     ) -> ast.expr | None:
-        """The number that a variable stands for, if its only other uses are `allowed_uses`."""
+        """What a variable stands for, if its only other uses are `allowed_uses`."""
         if argument is None:
             return None
         origin, chain = follow(self._source, argument)
         others = {use for name in chain for use in other_uses(self._source, name)}
-        if isinstance(origin, ast.expr) and constant(origin) and others <= {*allowed_uses, *chain}:
+        is_own = others <= {*allowed_uses, *chain}
+        if (
+            isinstance(origin, ast.expr)
+            and is_own
+            and not is_exported(self._workspace, self._source, chain)
+        ):
             return origin
         return None
+
+    def _is_computed(self, node: ast.expr | None) -> bool:
+        return node is not None and host_value(self._source, node).evaluate({}) is None
+
+    def _limited(self, node: ast.expr, size: int) -> str:
+        """A number for a number. What is computed, or named for other code too, only gets a cap."""
+        known = host_value(self._source, node).evaluate({})
+        if constant(node) is not None or (known is not None and known < size):
+            return str(size)
+        match node:
+            case ast.Call(ast.Name("min"), members, []) if len(members) > 1:
+                kept = [member for member in members if (constant(member) or 0) < size]
+            case _:
+                kept = [node]
+        return f"min({', '.join(map(self._source.spelling, kept))}, {size})"
 
     def _write(
         self, override: Override, argument: ast.expr | None, origin: ast.expr | None
     ) -> Edit:
         if node := origin or argument:
-            return self._source.replace(node, str(override.value))
+            is_raised = override.name == "num_warps"
+            text = str(override.value) if is_raised else self._limited(node, override.value)
+            return self._source.replace(node, text)
         return keyword_added(self._source, self._call, override.name, str(override.value))
 
 
@@ -96,7 +149,7 @@ def launches_in(source: Source) -> list[tuple[ast.Call, ast.Subscript]]:
     return [(call, call.func) for call in calls if isinstance(call.func, ast.Subscript)]
 
 
-def launch_of(site: Site, job: Job) -> tuple[Source, ast.Call, ast.expr]:
+def launch_of(site: Site, job: Job) -> LaunchCall:
     """The `kernel[grid](...)` that made a job, and its grid."""
     place = job.kernel.declared or job.kernel.location
     source = site.workspace.source(place.file)
@@ -114,7 +167,7 @@ def launch_of(site: Site, job: Job) -> tuple[Source, ast.Call, ast.expr]:
     if len(launches) != 1:
         raise Unfixable("this launch is not written as one `kernel[grid](...)`", place)
     call, subscript = launches[0]
-    return source, call, subscript.slice
+    return LaunchCall(source, call, subscript.slice)
 
 
 def _members(node: ast.AST) -> dict[object, ast.expr] | None:

@@ -63,10 +63,6 @@ def test_only_the_numbers_change(tmp_path, host):
             "g = (triton.cdiv(n, 1024),)\nkernel[(triton.cdiv(n, 32768),)](x, out, n, 32768)\n"
             "other[g](x, 1024)",
         ),
-        (
-            "kernel[(triton.cdiv(n, self.size),)](x, out, n, self.size)",
-            "kernel[(triton.cdiv(n, 32768),)](x, out, n, 32768)",
-        ),
     ],
 )
 def test_what_other_code_uses_is_left_alone(tmp_path, host, after):

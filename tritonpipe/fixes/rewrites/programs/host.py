@@ -1,0 +1,171 @@
+"""Turns the grid of each launch into arguments, and launches on the chip's cores."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tritonpipe.fixes.analysis.callers import LaunchCall, is_local
+from tritonpipe.fixes.analysis.scopes import constant, follow, returned, scope_of
+from tritonpipe.fixes.analysis.sites import Site
+from tritonpipe.fixes.edits.functions import keyword_added
+from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.rewrites.configs.grid import division_parts
+from tritonpipe.fixes.rewrites.programs.kernel import Axis
+
+
+class Cores(NamedTuple):
+    name: str
+    count: int
+    target: str
+
+
+class _Size(NamedTuple):
+    """What a launch passes for one axis."""
+
+    text: str
+    block: str = ""
+    """The constexpr that the kernel has to divide it by, where only an autotuner knows that."""
+
+
+@dataclass(frozen=True)
+class _Grid:
+    launch: LaunchCall
+    sizes: list[_Size]
+    unused: list[Edit]
+    """These remove a function that only gave the grid."""
+
+
+class Grids:
+    """Making one raises `Unfixable` if some launch's grid cannot be read."""
+
+    def __init__(self, site: Site, launches: list[LaunchCall]) -> None:
+        self._site = site
+        self._grids = list(map(self._read, launches))
+        rank = max(len(grid.sizes) for grid in self._grids)
+        self.axes = [self._axis(at, rank) for at in range(rank)]
+
+    def edits(self, cores: Cores) -> Iterator[Edit]:
+        names = {}
+        for source in dict.fromkeys(grid.launch.source for grid in self._grids):
+            names[source], definition = _constant(source, cores)
+            yield from definition
+        for grid in self._grids:
+            source, call, expression = grid.launch
+            is_bare = isinstance(expression, ast.Tuple) and source.spelling(expression)[0] != "("
+            yield source.replace(
+                expression, f"{names[source]}," if is_bare else f"({names[source]},)"
+            )
+            yield from grid.unused
+            sizes = [*grid.sizes, _Size("1"), _Size("1")]
+            for axis, size in zip(self.axes, sizes, strict=False):
+                yield keyword_added(source, call, axis.parameter, size.text)
+
+    def _axis(self, at: int, rank: int) -> Axis:
+        blocks = {grid.sizes[at].block if at < len(grid.sizes) else "" for grid in self._grids}
+        if len(blocks) > 1:
+            reason = f"its launches divide axis {at} of the grid in different ways"
+            raise Unfixable(reason, self._grids[0].launch.place)
+        fresh, block = self._site.function.fresh_name, blocks.pop()
+        count = fresh("grid_size" if rank == 1 else f"grid_{'xyz'[at]}")
+        extent = fresh("extent" if rank == 1 else f"extent_{'xyz'[at]}")
+        return Axis(count, extent if block else count, block)
+
+    def _read(self, launch: LaunchCall) -> _Grid:
+        source, _, expression = launch
+        found, chain = follow(source, expression)
+        unused: list[Edit] = []
+        match found:
+            case ast.Tuple(members) | ast.List(members) if _is_plain(members):
+                own = map(source.spelling, members)
+                named = (f"{source.spelling(expression)}[{at}]" for at in range(len(members)))
+                sizes = [_Size(text) for text in (named if chain else own)]
+            case ast.Lambda() | ast.FunctionDef() if isinstance(
+                result := _only_result(found), ast.Tuple | ast.List
+            ) and _is_plain(members := result.elts):
+                if scope_of(source, found) is not scope_of(source, expression):
+                    raise Unfixable("this grid is a function from another scope", launch.place)
+                meta = found.args.args[0].arg
+                sizes = [self._size(launch, member, meta) for member in members]
+                unused = self._removal(source, found, chain)
+            case _:
+                reason = "fix cannot tell how many axes this grid has, or what they are"
+                raise Unfixable(reason, source.place(expression))
+        while len(sizes) > 1 and constant(members[len(sizes) - 1]) == 1:
+            sizes.pop()
+        return _Grid(launch, sizes, unused)
+
+    def _size(self, launch: LaunchCall, member: ast.expr, meta: str) -> _Size:
+        """An axis of a grid that is a function, with the launch's values in place of `meta`."""
+        if (text := self._without_meta(launch, member, meta)) is not None:
+            return _Size(text)
+        match division_parts(member):
+            case (total, [ast.Subscript(ast.Name(name), ast.Constant(str(block))), *_], _, True):
+                if name == meta and (text := self._without_meta(launch, total, meta)):
+                    return _Size(text, block)
+        reason = "this axis depends on a tuned value, and is not a size divided by it"
+        raise Unfixable(reason, launch.source.place(member))
+
+    def _without_meta(self, launch: LaunchCall, node: ast.expr, meta: str) -> str | None:
+        source, passed = launch.source, self._site.function.arguments_of(launch.call)
+        edits = []
+        for name in ast.walk(node):
+            if isinstance(name, ast.Name) and name.id == meta:
+                match source.parents[name]:
+                    case ast.Subscript(_, ast.Constant(str(key))) as item if key in passed:
+                        text = source.spelling(passed[key])
+                        is_atom = isinstance(
+                            passed[key], ast.Name | ast.Constant | ast.Call | ast.Attribute
+                        )
+                        edits.append(source.replace(item, text if is_atom else f"({text})"))
+                    case _:
+                        return None
+        text = source.edited(edits).text
+        return text[source.start(node) : source.end(node) + len(text) - len(source.text)]
+
+    def _removal(
+        self, source: Source, function: ast.Lambda | ast.FunctionDef, chain: list[ast.Name]
+    ) -> list[Edit]:
+        statement = function if isinstance(function, ast.FunctionDef) else source.parents[function]
+        if len(chain) != 1 or not isinstance(statement, ast.stmt):
+            return []
+        if not is_local(self._site.workspace, source, chain) or not source.stands_alone(statement):
+            return []
+        last = last_line(statement)
+        has_blank_line = (
+            statement is function and not "".join(source.lines[last : last + 1]).strip()
+        )
+        return [source.remove_lines(statement.lineno, last + has_blank_line)]
+
+
+def _is_plain(members: list[ast.expr]) -> bool:
+    return 0 < len(members) <= 3 and not any(isinstance(member, ast.Starred) for member in members)
+
+
+def _only_result(function: ast.Lambda | ast.FunctionDef) -> ast.expr | None:
+    is_one_line = isinstance(function, ast.Lambda) or len(function.body) == 1
+    return returned(function) if is_one_line and function.args.args else None
+
+
+def _constant(source: Source, cores: Cores) -> tuple[str, list[Edit]]:
+    """The name of the file's count of cores, and the edit that defines it unless it has one."""
+    name, remark = cores.name, f"# of {cores.target}; any count gives the same results"
+    if f"\n{name} = {cores.count}  {remark}" in source.text:
+        return name, []
+    while any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(source.tree)):
+        name += "_"
+    body = source.tree.body
+    first = next(
+        at
+        for at, node in enumerate(body)
+        if isinstance(node, ast.Import | ast.ImportFrom | ast.Try)
+    )
+    imports = (
+        at
+        for at in range(first, len(body))
+        if not isinstance(body[at], ast.Import | ast.ImportFrom)
+    )
+    after = body[max(next(imports, len(body)) - 1, first)]
+    return name, [
+        source.insert_lines(last_line(after) + 1, "", "", f"{name} = {cores.count}  {remark}")
+    ]

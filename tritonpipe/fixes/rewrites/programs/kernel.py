@@ -1,0 +1,181 @@
+"""Puts a kernel's body in a loop whose trips stand for the programs of its old grid."""
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tritonpipe.fixes.analysis.walker import literal
+from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.loops import assigned, indented, renamed
+from tritonpipe.fixes.edits.returns import without_returns
+from tritonpipe.fixes.edits.source import Edit, Unfixable, last_line
+from tritonpipe.fixes.rewrites.programs.hazards import GRID_FUNCTIONS
+
+
+class Axis(NamedTuple):
+    count: str
+    """The name for how many programs it had."""
+    parameter: str
+    """That name, unless the kernel has to divide this one by `block` to get it."""
+    block: str = ""
+
+
+class _Use(NamedTuple):
+    """A call of `program_id` or `num_programs`."""
+
+    call: ast.Call
+    name: str
+    axis: int
+
+
+def looped(function: Function, axes: list[Axis]) -> list[Edit]:
+    source, body = function.source, function.body
+    if not source.stands_alone(body[0]):
+        raise Unfixable("this statement shares its line with another", source.place(body[0]))
+    # The new grid has one axis, so any axis that no launch had is still 0 of 1.
+    uses = [use for use in _uses(function) if use.axis < len(axes)]
+    indent, first = source.indent(body[0]), function.opening_line(body[0])
+    step = indent.removeprefix(source.indent(function.node))
+    loop = _Loop(function, axes, uses)
+    inside = [statement for statement in body if statement is not loop.absorbed]
+    sizes = [
+        f"{axis.count} = {function.spell('language.cdiv')}({axis.parameter}, {axis.block})"
+        for axis in axes
+        if axis.block
+    ]
+    edits = [
+        source.insert_lines(
+            first, indent, *sizes, loop.header(), *(step + line for line in loop.ids)
+        )
+    ]
+    if loop.absorbed:
+        edits.append(source.remove_lines(loop.absorbed.lineno, loop.absorbed.lineno))
+    returns, removed = without_returns(function, inside, step)
+    gone = {*removed, *([loop.absorbed.lineno] if loop.absorbed else [])}
+    lines = (line for line in range(first, last_line(body[-1]) + 1) if line not in gone)
+    edits += (edit for line in lines for edit in indented(source, line, line, step))
+    edits += [*returns, *renamed(function, [], inside, step, "own"), *loop.replacements()]
+    default = "=None" if function.defaults else ""
+    return [*edits, function.parameters_added(", ".join(axis.parameter + default for axis in axes))]
+
+
+def _uses(function: Function) -> Iterator[_Use]:
+    for node in ast.walk(function.node):
+        if (
+            isinstance(node, ast.Call)
+            and (name := builtin(function.source, node.func)) in GRID_FUNCTIONS
+        ):
+            axis = literal([*node.args, *(keyword.value for keyword in node.keywords)][0])
+            if not isinstance(axis, int):
+                raise Unfixable(
+                    "this axis of the grid is not a literal", function.source.place(node)
+                )
+            yield _Use(node, name, axis)
+
+
+class _Loop:
+    """Triton's interpreter gives a loop's counter as a Python integer, which has no `.to` and does
+    not wrap. So the counter stands for a program only where that cannot show."""
+
+    def __init__(self, function: Function, axes: list[Axis], uses: list[_Use]) -> None:
+        self._function, self._axes, self._uses = function, axes, uses
+        self._own = f"{function.spell('language.program_id')}(0)"
+        self._counter = function.fresh_name("program")
+        self._end = " * ".join(axis.count for axis in axes)
+        self._start = self._own
+        self._names: dict[int, str] = {}
+        self.ids: list[str] = []
+        """The statements that open the loop."""
+        self.absorbed: ast.stmt | None = None
+        """A `row = tl.program_id(0)` that the loop's header replaces."""
+        calls = [use.call for use in uses if use.name == "program_id"]
+        if len(axes) == 1:
+            self._name_only_axis(calls)
+            return
+        for axis in sorted({use.axis for use in uses if use.name == "program_id"}):
+            own = [use.call for use in uses if (use.name, use.axis) == ("program_id", axis)]
+            if len(own) > 1 or self._assignment(own[0]) is None:
+                self._names[axis] = function.fresh_name(f"pid_{'xyz'[axis]}")
+                self.ids.append(f"{self._names[axis]} = {self._id(axis)}")
+
+    def header(self) -> str:
+        step = f"{self._function.spell('language.num_programs')}(0)"
+        return f"for {self._counter} in range({self._start}, {self._end}, {step}):"
+
+    def replacements(self) -> Iterator[Edit]:
+        source = self._function.source
+        for call, name, axis in self._uses:
+            if self.absorbed and source.parents[call] is self.absorbed:
+                continue
+            is_id = name == "program_id"
+            text = self._names.get(axis, self._id(axis)) if is_id else self._axes[axis].count
+            # An argument that equals 1 becomes a constant, which has no methods either.
+            if text in (self._counter, self._axes[axis].count) and (cast := self._cast_of(call)):
+                dtype = source.spelling(cast.args[0])
+                yield source.replace(
+                    cast, f"{self._function.spell('language.cast')}({text}, {dtype})"
+                )
+            else:
+                yield source.replace(call, text)
+
+    def _name_only_axis(self, calls: list[ast.Call]) -> None:
+        function = self._function
+        statement = self._assignment(calls[0]) if len(calls) == 1 else None
+        if statement:
+            (target,) = assigned(statement)
+            names = [node for node in ast.walk(function.node) if isinstance(node, ast.Name)]
+            others = [node for node in names if node.id == target.id and node is not target]
+            is_plain_line = function.source.lines[
+                statement.lineno - 1
+            ].strip() == function.source.spelling(statement)
+            if (
+                is_plain_line
+                and target.id not in function.parameters
+                and all(map(self._is_plain_use, others))
+            ):
+                self._counter, self.absorbed = target.id, statement
+                return
+        elif all(self._is_plain_use(call) or self._cast_of(call) for call in calls):
+            return
+        self._counter = function.fresh_name("first")
+        self._start, self._end = "0", f"{self._end} - {self._own}"
+        if statement is None:
+            self._names[0] = function.fresh_name("pid")
+            self.ids.append(f"{self._names[0]} = {self._id(0)}")
+
+    def _id(self, axis: int) -> str:
+        if len(self._axes) == 1:
+            return self._counter if self._start == self._own else f"{self._counter} + {self._own}"
+        quotient = "".join(f" // {faster.count}" for faster in self._axes[:axis])
+        remainder = f" % {self._axes[axis].count}" if axis < len(self._axes) - 1 else ""
+        return self._counter + quotient + remainder
+
+    def _assignment(self, call: ast.Call) -> ast.Assign | None:
+        """The `name = CALL` that it is all of, if that always runs."""
+        match statement := self._function.source.parents[call]:
+            case ast.Assign([ast.Name()]) if statement in self._function.body:
+                return statement
+        return None
+
+    def _cast_of(self, node: ast.expr) -> ast.Call | None:
+        parents = self._function.source.parents
+        match parents[node], parents.get(parents[node]):
+            case ast.Attribute(_, "to"), ast.Call(_, [_], []) as cast:
+                return cast
+        return None
+
+    def _is_plain_use(self, node: ast.expr) -> bool:
+        """Whether it is only compared, added to a variable, or scaled on its way into a sum."""
+        parents = self._function.source.parents
+        match parents[node], parents[parents[node]]:
+            case ast.Compare(), _:
+                return True
+            case ast.BinOp(left, ast.Add() | ast.Mult(), right), user:
+                is_by_variable = isinstance(right if left is node else left, ast.Name)
+                match user:
+                    case ast.Assign() | ast.AugAssign() | ast.BinOp(op=ast.Add()):
+                        return is_by_variable and not isinstance(parents[user], ast.Attribute)
+                    case ast.Call(function):
+                        name = builtin(self._function.source, function)
+                        return is_by_variable and name.startswith(("load", "store", "atomic_"))
+        return False
