@@ -51,5 +51,5 @@ def equal_arguments(launch: Launch, overlap: Overlap) -> dict[str, str]:
     names = {overlap.second: overlap.first} if overlap.is_same_start else {}
     for stride in one.strides if names and one.strides == other.strides else ():
         same = [name for name, value in launch.args.items() if value == stride]
-        names |= dict.fromkeys(same[1:], same[0])
+        names |= dict.fromkeys(same, min(same, default=""))
     return names
