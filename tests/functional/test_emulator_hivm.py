@@ -77,12 +77,18 @@ def test_integers_wrap_in_vector_and_scalar_code(kernels):
 
 def test_reductions_scans_and_sorting(kernels):
     a = whole(16, 32, low=-9, high=9).astype("f4")
-    sums, positions, scans = np.zeros(48, "f4"), np.zeros(48, "i4"), np.zeros((2, 16, 32), "f4")
+    sums, positions, scans = np.zeros(48, "f4"), np.zeros(48, "i4"), np.zeros((3, 16, 32), "f4")
     comparison = kernels.reductions[1](a, sums, positions, scans, M=16, N=32)
     assert_agrees(kernels, comparison, "vreduce", "vcumsum", "vsort")
     assert_array_equal(sums, [*a.sum(1), *a.max(0)])
     assert_array_equal(positions, [*a.argmax(1), *a.argmin(0)])
-    assert_array_equal(scans, [a[::-1].cumsum(0)[::-1], np.sort(a, 1)[:, ::-1]])
+    assert_array_equal(scans, [a[::-1].cumsum(0)[::-1], np.sort(a, 1)[:, ::-1], a.cumsum(1)])
+
+
+def test_a_loop_whose_trips_depend_on_each_other_runs_in_turn(kernels):
+    x, out = whole(64, dtype="i8", low=-99, high=99), np.zeros((2, 64), "i8")
+    assert_agrees(kernels, kernels.wide_sums[1](x, out, N=64), "memref.store")
+    assert_array_equal(out, [x * x, np.full(64, (x * x).sum())])
 
 
 def test_moving_elements(kernels):

@@ -47,6 +47,10 @@ class Op:
         ends = np.cumsum([0, *self.get("operandSegmentSizes")]).tolist()
         return list(map(range, ends, ends[1:]))
 
+    def inner(self, operation: Operation) -> "Op":
+        """An operation in one of its regions."""
+        return Op(operation, self._scope)
+
     def function(self, name: str) -> Function:
         return self._scope.functions[name]
 

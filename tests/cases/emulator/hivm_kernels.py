@@ -45,6 +45,15 @@ def reductions(x, sums, positions, scans, M: tl.constexpr, N: tl.constexpr):
     tl.store(positions + M + columns, tl.argmin(a, 0))
     tl.store(scans + tile, tl.cumsum(a, 0, reverse=True))
     tl.store(scans + M * N + tile, tl.sort(a, 1, descending=True))
+    tl.store(scans + 2 * M * N + tile, tl.cumsum(a, 1))
+
+
+@triton.jit
+def wide_sums(x, out, N: tl.constexpr):
+    i = tl.arange(0, N)
+    squares = tl.load(x + i) * tl.load(x + i)
+    tl.store(out + i, squares)
+    tl.store(out + N + i, tl.sum(squares, 0))
 
 
 @triton.jit
