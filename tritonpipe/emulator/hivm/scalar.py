@@ -117,7 +117,7 @@ def for_(op: Op) -> Compute:
         carried, trips = list(initial), range(start, stop, max(step, 1))
         if at_once and len(trips) in _AT_ONCE and not frame.context.watch:
             frame.context.check_deadline()
-            if at_once(frame, np.arange(trips.start, trips.stop, trips.step, number)):
+            if at_once(frame, np.arange(trips.start, trips.stop, trips.step, dtype=number)):
                 return carried
         for index in trips:
             frame.context.check_deadline()
