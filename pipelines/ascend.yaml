@@ -27,6 +27,8 @@ stages:
   unlocked-masked-store: {uses: unlocked-masked-store, needs: hivm}
   unsupported: {uses: unsupported, needs: [frontend, ttir, ttadapter, hivm]}
 
+  work-counts: {uses: work-counts, needs: hivm}
+
   cast-chain: {uses: cast-chain, needs: frontend}
   repeated-load: {uses: repeated-load, needs: ttir}
   unintended-fp64: {uses: unintended-fp64, needs: ttir}

@@ -13,12 +13,17 @@ stages:
 
   discrete-access: {uses: discrete-access, needs: ttgir}
   grid-limit: {uses: grid-limit, needs: [llir, cubin]}
+  not-pipelined: {uses: not-pipelined, needs: [ttir, ttgir]}
+  not-warp-specialized: {uses: not-warp-specialized, needs: [ttir, ttgir]}
   register-spill: {uses: register-spill, needs: cubin}
   scalarized-loop: {uses: scalarized-loop, needs: ttgir}
   shared-memory-overflow: {uses: shared-memory-overflow, needs: [llir, ttgir]}
   tensor-memory-overflow: {uses: tensor-memory-overflow, needs: [llir, ttgir]}
   thread-limit: {uses: thread-limit, needs: [llir, cubin]}
   unaligned-access: {uses: unaligned-access, needs: ttgir}
+
+  occupancy: {uses: occupancy, needs: [llir, cubin]}
+  estimate: {uses: estimate, needs: [ttgir, llir, cubin]}
 
   cast-chain: {uses: cast-chain, needs: frontend}
   repeated-load: {uses: repeated-load, needs: ttir}

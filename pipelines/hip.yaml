@@ -13,11 +13,15 @@ stages:
 
   discrete-access: {uses: discrete-access, needs: ttgir}
   grid-limit: {uses: grid-limit, needs: [llir, amdgcn]}
+  not-pipelined: {uses: not-pipelined, needs: [ttir, ttgir]}
+  not-warp-specialized: {uses: not-warp-specialized, needs: [ttir, ttgir]}
   register-spill: {uses: register-spill, needs: amdgcn}
   scalarized-loop: {uses: scalarized-loop, needs: ttgir}
   shared-memory-overflow: {uses: shared-memory-overflow, needs: [llir, ttgir]}
   thread-limit: {uses: thread-limit, needs: [llir, amdgcn]}
   unaligned-access: {uses: unaligned-access, needs: ttgir}
+
+  occupancy: {uses: occupancy, needs: [llir, amdgcn]}
 
   cast-chain: {uses: cast-chain, needs: frontend}
   repeated-load: {uses: repeated-load, needs: ttir}

@@ -45,10 +45,14 @@ StrPath = str | os.PathLike[str]
 
 
 def load(
-    path: StrPath, targets: str | Sequence[str] = (), *, allow_writes: bool = False
+    path: StrPath,
+    targets: str | Sequence[str] = (),
+    *,
+    device: str | None = None,
+    allow_writes: bool = False,
 ) -> Pipeline:
     """The pipeline in a file. `targets` are compiled for as well as the file's own."""
-    return replace(load_pipeline(path, listed(targets)), allow_writes=allow_writes)
+    return replace(load_pipeline(path, listed(targets), device=device), allow_writes=allow_writes)
 
 
 def pipeline(
@@ -56,6 +60,7 @@ def pipeline(
     targets: str | Sequence[str] = (),
     *,
     extends: StrPath | None = None,
+    device: str | None = None,
     toolchains: str | Sequence[str] = (),
     allow_writes: bool = False,
 ) -> Pipeline:
@@ -63,9 +68,13 @@ def pipeline(
 
     Its stages are the built-in ones, or with all other settings those of the file `extends`.
     """
-    if not targets and extends is None:
+    if not targets and not device and extends is None:
         raise InputError("a pipeline needs targets", hint='such as ["cuda:90", "Ascend910B3"]')
-    base = build_pipeline(listed(targets), ()) if extends is None else load(extends, targets)
+    base = (
+        build_pipeline(listed(targets), (), device)
+        if extends is None
+        else load(extends, targets, device=device)
+    )
     return replace(
         base,
         kernels=tuple(given if isinstance(given, Kernel) else _entry(given) for given in kernels),

@@ -6,9 +6,11 @@ from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.launch import Launch, Tensor
 from tritonpipe.model.location import Location
+from tritonpipe.model.target import Device
 
 __all__ = [
     "Artifact",
+    "Device",
     "Failure",
     "Finding",
     "Launch",

@@ -1,5 +1,6 @@
 """What a pass is given."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -7,10 +8,11 @@ from typing import Any, cast
 
 from tritonpipe.ir.module import Module
 from tritonpipe.model.failure import Failure, Outcome
+from tritonpipe.model.figure import Figure
 from tritonpipe.model.kernel import JOB_FACT
 from tritonpipe.model.launch import Launch
 from tritonpipe.model.location import Location
-from tritonpipe.model.target import Target
+from tritonpipe.model.target import Device, Target
 
 # The passes of one job reach a worker one after another, and share the parse and its analyses.
 _shared_module = lru_cache(maxsize=8)(Module)
@@ -53,6 +55,7 @@ class Unit:
         self.inputs = inputs
         """In the order of the pass's `reads`."""
         self.target = target
+        self.figures: dict[str, Figure] = {}
         self._facts = facts
 
     @property
@@ -100,9 +103,24 @@ class Unit:
         """The environment variables that the compilers were given, such as `TRITON_DEBUG`."""
         return dict(self._job_fact("env"))
 
+    @property
+    def device(self) -> Device | None:
+        """The product that `--device` names, if it has this job's chip."""
+        return cast(Device | None, self._job_fact("device"))
+
+    def measure(self, name: str, value: float, limited_by: str = "") -> None:
+        """Adds a figure to the job's `metrics`, and what limits it to its `limited_by`."""
+        if type(value) not in (int, float) or not math.isfinite(value):
+            raise TypeError(f"a figure is a finite int or float, and {name} is {value!r}")
+        self.figures[str(name)] = Figure(value, str(limited_by))
+
     def option(self, name: str) -> Any:
         """A back-end option such as `num_warps`, or None if this back end has no such option."""
         return self._facts.get(name)
+
+    def sets_option(self, name: str) -> bool:
+        """Whether the launch or the pipeline gives this option, and does not leave the default."""
+        return name in self._job_fact("options")
 
     def _job_fact(self, name: str) -> Any:
         return self._facts[JOB_FACT + name]

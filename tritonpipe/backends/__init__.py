@@ -9,7 +9,7 @@ from tritonpipe.backends.hip import Hip
 from tritonpipe.backends.triton import TEXT
 from tritonpipe.model.errors import unknown
 from tritonpipe.model.location import Location
-from tritonpipe.model.target import Target
+from tritonpipe.model.target import Device, Target
 from tritonpipe.toolchains.distribution import Distribution
 
 BACKENDS: dict[str, Backend] = {backend.name: backend for backend in (Cuda(), Hip(), Ascend())}
@@ -42,6 +42,18 @@ def target_if_any(text: str) -> Target | None:
     return next(filter(None, readings), None)
 
 
+def devices() -> dict[str, Device]:
+    return {device.name: device for backend in BACKENDS.values() for device in backend.devices}
+
+
+def device_named(text: str, location: Location | None = None) -> Device:
+    if (name := text.strip().upper()) in devices():
+        return devices()[name]
+    error = unknown("device", text, devices(), location)
+    error.hint = f"times can be estimated for {either(devices())}"
+    raise error
+
+
 def common_targets() -> list[str]:
     return [name for backend in BACKENDS.values() for name in backend.common_targets]
 
@@ -61,17 +73,23 @@ def distributions() -> list[Distribution]:
 
 
 def compiler_stage_names() -> list[str]:
-    return list({name: None for backend in BACKENDS.values() for name in backend.stages})
+    return list({name: None for backend in BACKENDS.values() for name in backend.usable_stages})
 
 
 def ir_kinds() -> dict[str, IrKind]:
-    kinds = [kind for backend in BACKENDS.values() for kind in backend.kinds]
+    stages = (stage for backend in BACKENDS.values() for stage in backend.usable_stages.values())
+    kinds = [stage.produces for stage in stages]
     return {kind.name: kind for kind in (*kinds, TEXT)}
 
 
 def metrics() -> dict[str, Metric]:
     """In the order of the reports' columns."""
     return {metric.name: metric for name in sorted(BACKENDS) for metric in BACKENDS[name].metrics}
+
+
+def budgeted_metrics() -> list[str]:
+    """A budget is an upper limit, so it suits only those of which less is better."""
+    return sorted(name for name, metric in metrics().items() if not metric.is_share)
 
 
 def syntax_of(kind: str | None) -> Syntax | None:

@@ -147,7 +147,15 @@ class Ascend(Backend):
         "bishengir.hivm": _HivmStage(TTADAPTER, HIVM),
         "bishengir.npubin": _BinaryStage(HIVM, NPUBIN),
     }
-    metrics = (Metric("ub_bytes", "UB"), Metric("l1_bytes", "L1"), Metric("l0c_bytes", "L0C"))
+    metrics = (
+        Metric("ub_bytes", "UB"),
+        Metric("l1_bytes", "L1"),
+        Metric("l0c_bytes", "L0C"),
+        Metric("scalar_trips", "scalar trips", is_minor=True),
+        Metric("vector_elements", "vector elements", is_minor=True),
+        Metric("moved_bytes", "moved", is_minor=True),
+        Metric("batches", "batches", is_minor=True),
+    )
     runtime = Runtime(device="npu", extension="torch_npu", heeds_all_annotations=False)
     launch_options = ("multibuffer", "unit_flag", "sync_solver", "compile_mode", "enable_vf_fusion")
     recorded_options = ("multibuffer",)

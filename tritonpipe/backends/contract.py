@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 from tritonpipe.model.bundle import Value
-from tritonpipe.model.target import Chip, Target
+from tritonpipe.model.target import Chip, Device, Target
 from tritonpipe.toolchains.distribution import Distribution
 from tritonpipe.toolchains.fingerprint import PACKAGE_FOLDER
 from tritonpipe.toolchains.toolchain import Toolchain
@@ -68,7 +68,9 @@ class Metric:
     limit: Callable[[Chip], int | None] = lambda _: None
     """What the chip allows. A compiler may report it instead, as `X_limit_bytes` for `X_bytes`."""
     is_minor: bool = False
-    """Whether the terminal's tables leave it out while it is within its limit."""
+    """Whether the terminal's tables leave it out while it is within its limit, unless verbose."""
+    is_share: bool = False
+    """From 0 to 1, and more is better."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,13 @@ class Backend(ABC):
     """What it compiles with. The first is the one that has `triton`."""
     stages: ClassVar[Mapping[str, CompilerStage]]
     """By their names for `uses`, in the order in which they lower a kernel."""
+    views: ClassVar[Mapping[str, CompilerStage]] = {}
+    """Stages that only make text for people. They run when `show` or a pipeline asks for them."""
     metrics: ClassVar[Sequence[Metric]] = ()
+    devices: ClassVar[Sequence[Device]] = ()
+    """Those on which the time of a launch can be estimated."""
+    exports: ClassVar[bool] = False
+    """Whether `export` can write the entries that its JIT looks for."""
     runtime: ClassVar[Runtime] = Runtime()
     ir_mark: ClassVar[str] = NEVER
     """A regular expression for what shows that IR of a shared kind was made for this back end."""
@@ -170,6 +178,10 @@ class Backend(ABC):
     def opt_programs(self, target: Target) -> Mapping[str, Program]:
         """By kind and in order, the programs for the MLIR that libtriton cannot read."""
         return {}
+
+    @property
+    def usable_stages(self) -> dict[str, CompilerStage]:
+        return {**self.stages, **self.views}
 
     @property
     def kinds(self) -> list[IrKind]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tritonpipe.backends.contract import Backend, IrKind, Metric
 from tritonpipe.backends.triton import FIRST_STAGES, LLVM, MLIR, TTIR, TritonStage
+from tritonpipe.model.figure import ESTIMATE
 from tritonpipe.model.target import Chip
 from tritonpipe.toolchains.distribution import Distribution
 
@@ -44,6 +45,7 @@ class GpuBackend(Backend):
     distributions = (TRITON,)
     # Each is an OutOfResources.
     autotuner_skips_rules = ("shared-memory-overflow", "tensor-memory-overflow", "thread-limit")
+    exports = True
     metrics = (
         Metric("registers", "registers"),
         Metric("spill_bytes", "spills"),
@@ -55,6 +57,8 @@ class GpuBackend(Backend):
             limit=lambda chip: chip.tensor_memory_columns,
             is_minor=True,
         ),
+        Metric("occupancy", "occupancy", is_share=True),
+        Metric(ESTIMATE, "estimate"),
     )
 
 

@@ -60,5 +60,14 @@ class Hip(GpuBackend):
         # As `hipModuleLaunchKernel` checks them.
         grid = (2**31 - 1, 65536, 65536)
         threads = 2560 if re.fullmatch("gfx90[^a]", arch) else 2048
-        chip = replace(chip, max_grid=grid, max_grid_threads=2**32 - 1, core_threads=threads)
+        # RDNA's core is a pair of compute units, and one program can use half of its LDS.
+        is_rdna = triton.warp_size == 32 and arch != "gfx1250"
+        lds = chip.shared_bytes and chip.shared_bytes * (2 if is_rdna else 1)
+        chip = replace(
+            chip,
+            max_grid=grid,
+            max_grid_threads=2**32 - 1,
+            core_threads=threads,
+            core_shared_bytes=lds,
+        )
         return Target(self.name, arch, f"hip:{arch}", triton, chip)

@@ -57,9 +57,9 @@ def _sides(
 ) -> list[tuple[str, Subject]]:
     """The two jobs, each with a name: one of each path, or else both of one plan."""
     if len(paths) != 2:
-        subjects = compiled(session, inputs.plan(session, paths), stage, numbers, exactly=2)
+        subjects = compiled(session, inputs.plan(session, paths, stage), stage, numbers, exactly=2)
         return [(subject.label, subject) for subject in subjects]
-    plans = [(path, inputs.plan(session, [path])) for path in paths]
+    plans = [(path, inputs.plan(session, [path], stage)) for path in paths]
     return [
         (f"{subject.label} in {path}", subject)
         for path, plan in plans

@@ -14,7 +14,9 @@ from tritonpipe.workbench.subjects import Subject
 
 _DIFF_COLORS = {"-": "red", "+": "green", "@": "cyan"}
 
-stage_to_read_option = click.option("-s", "--stage", help="Such as ttir [the last that is MLIR].")
+stage_to_read_option = click.option(
+    "-s", "--stage", help="Such as ttir or sass [the last that is MLIR]."
+)
 _job_number_option = click.option(
     "--job",
     "numbers",

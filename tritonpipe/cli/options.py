@@ -9,11 +9,11 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from tritonpipe.backends import common_targets, either, example_targets
+from tritonpipe.backends import common_targets, devices, either, example_targets
 from tritonpipe.config.catalogue import rule_names
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import absolute_toolchain, existing_path, is_pattern, target_patterns
-from tritonpipe.config.load import build_pipeline, load_pipeline
+from tritonpipe.config.load import build_pipeline, load_pipeline, with_view
 from tritonpipe.config.pipeline import Entry, Pipeline, Rules
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
@@ -126,6 +126,7 @@ class Inputs:
     """What to compile, and which of its jobs."""
 
     target: tuple[str, ...] = ()
+    device: str | None = None
     toolchain: tuple[str, ...] = ()
     kernel: tuple[str, ...] = ()
     where: dict[str, Value] = dataclasses.field(default_factory=dict)
@@ -139,25 +140,25 @@ class Inputs:
     max_jobs: int | None = None
     allow_writes: bool = False
 
-    def plan(self, session: Session, paths: Sequence[str]) -> Plan:
-        return session.plan(self.pipeline(paths), self.selection())
+    def plan(self, session: Session, paths: Sequence[str], view: str | None = None) -> Plan:
+        return session.plan(with_view(self.pipeline(paths), view), self.selection())
 
     def pipeline(self, paths: Sequence[str], overlay: Mapping[str, str] | None = None) -> Pipeline:
         """The pipeline in one YAML file, or the built-in ones over any other paths."""
         if len(paths) == 1 and paths[0].lower().endswith((".yaml", ".yml")):
             return self.pipeline_file(paths[0], overlay)
-        if not self._exact_targets:
+        if not self._exact_targets and not self.device:
             hint = "such as " + either(f"--target {example}" for example in example_targets())
             why = ": a glob only chooses among a pipeline file's" if self.target else ""
             raise InputError(f"name a target to compile for{why}", hint=hint)
         context = click.get_current_context(silent=True)
         argv = context.meta.get(_SCRIPT_ARGUMENTS, ()) if context else ()
         entries = [Entry(source=existing_path(path, ".", None), argv=argv) for path in paths]
-        return self._adjusted(build_pipeline(self._exact_targets, entries))
+        return self._adjusted(build_pipeline(self._exact_targets, entries, self.device))
 
     def pipeline_file(self, path: str, overlay: Mapping[str, str] | None = None) -> Pipeline:
         file = existing_path(path, ".", None)
-        return self._adjusted(load_pipeline(file, self._exact_targets, overlay))
+        return self._adjusted(load_pipeline(file, self._exact_targets, overlay, self.device))
 
     def selection(self, until: Sequence[str] = (), force: Sequence[str] = ()) -> Selection:
         return Selection(
@@ -204,6 +205,12 @@ class Inputs:
 
 _JOB_OPTIONS = (
     _many("-t", "--target", metavar="TARGET", help=f"{', '.join(example_targets())}, or a glob."),
+    click.option(
+        "--device",
+        metavar="NAME",
+        shell_complete=completing(devices),
+        help=f"Estimate times on an {either(devices())}.",
+    ),
     _many(
         "--toolchain",
         metavar="SPEC",

@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Print a stage's IR, for a pipeline file or anything that `check` takes."""
     with machine.session() as session:
-        subjects = compiled(session, inputs.plan(session, paths), stage, numbers)
+        subjects = compiled(session, inputs.plan(session, paths, stage), stage, numbers)
     printed = False
     for subject in subjects:
         read = stage_to_read(subject, stage)

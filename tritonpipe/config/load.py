@@ -6,7 +6,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tritonpipe.backends import BACKENDS, backend_named, example_targets, metrics, parse_target
+from msgspec.structs import replace
+
+from tritonpipe.backends import (
+    BACKENDS,
+    backend_named,
+    budgeted_metrics,
+    device_named,
+    example_targets,
+    parse_target,
+)
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import entry_from, existing_path, variables
 from tritonpipe.config.pipeline import MAX_JOBS, Entry, Pipeline, Rules, Stage
@@ -17,7 +26,7 @@ from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.files import read_text
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
-from tritonpipe.model.target import Target
+from tritonpipe.model.target import Device, Target
 from tritonpipe.toolchains.task import Limits
 
 MAX_PIPELINE_MIB = 16
@@ -36,15 +45,38 @@ def load_pipeline(
     path: str | os.PathLike[str],
     targets: Sequence[str | Target] = (),
     overlay: Mapping[str, str] | None = None,
+    device: str | None = None,
 ) -> Pipeline:
     """The pipeline in a file. `targets` are compiled for as well as the file's own."""
     files = _lineage(os.path.abspath(path), None, (), overlay or {})
-    return _assemble(files, [*_own_targets(files, required=not targets), *_parsed(targets)])
+    place = None
+    if not device and (file := _last_with(files, "device")):
+        device, place = file.content.device, file.document.place("device")
+    every = [*_own_targets(files, required=not targets and not device), *_parsed(targets)]
+    every, product = _with_device(every, device, place)
+    return replace(_assemble(files, every), device=product)
 
 
-def build_pipeline(targets: Sequence[str | Target], kernels: Iterable[Entry | Kernel]) -> Pipeline:
+def build_pipeline(
+    targets: Sequence[str | Target], kernels: Iterable[Entry | Kernel], device: str | None = None
+) -> Pipeline:
     """These kernels, through each target's built-in pipeline."""
-    return Pipeline(stages=_graphs([], _parsed(targets)), kernels=tuple(kernels))
+    every, product = _with_device(_parsed(targets), device, None)
+    return Pipeline(stages=_graphs([], every), kernels=tuple(kernels), device=product)
+
+
+def _with_device(
+    targets: list[Target], name: str | None, place: Location | None
+) -> tuple[list[Target], Device | None]:
+    """A device stands for its target where no other is named."""
+    if not name:
+        return targets, None
+    device = device_named(name, place)
+    own = parse_target(device.target)
+    if targets and own not in targets:
+        message = f"the {device.name} runs {own}, which is not among the targets"
+        raise InputError(message, place, f"add the target {own}")
+    return targets or [own], device
 
 
 def _parsed(targets: Sequence[str | Target]) -> list[Target]:
@@ -112,8 +144,8 @@ def _assemble(files: list[_File], targets: list[Target]) -> Pipeline:
     budgets: dict[str, int] = {}
     env: dict[str, str] = {}
     for document, content in files:
-        for name in content.budgets.keys() - metrics().keys():
-            raise unknown("key", name, sorted(metrics()), document.place("budgets", name))
+        for name in content.budgets.keys() - set(budgeted_metrics()):
+            raise unknown("key", name, budgeted_metrics(), document.place("budgets", name))
         budgets.update(content.budgets.items())
         env.update(variables(content.env, os.path.dirname(document.file)))
     return Pipeline(
@@ -193,3 +225,18 @@ def _rules(files: list[_File]) -> Rules:
             keys=rules.keys | places,
         )
     return rules
+
+
+def with_view(pipeline: Pipeline, name: str | None) -> Pipeline:
+    """Adds a stage such as `sass` to each graph whose back end has it, unless it is there."""
+    graphs = dict(pipeline.stages)
+    for target, stages in pipeline.stages.items():
+        backend = backend_named(target.backend)
+        makers = {made.produces: uses for uses, made in backend.stages.items()}
+        for uses, view in backend.views.items():
+            sources = [
+                stage.name for stage in stages if view.takes and stage.uses == makers[view.takes]
+            ]
+            if view.produces.name == name and sources and all(s.name != name for s in stages):
+                graphs[target] = (*stages, Stage(name=name, uses=uses, needs=(sources[-1],)))
+    return replace(pipeline, stages=graphs)

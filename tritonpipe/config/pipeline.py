@@ -9,7 +9,7 @@ from tritonpipe.model.finding import Severity
 from tritonpipe.model.kernel import Grid, Kernel, StatedLaunch
 from tritonpipe.model.launch import Tensor
 from tritonpipe.model.location import Location
-from tritonpipe.model.target import Target
+from tritonpipe.model.target import Device, Target
 from tritonpipe.toolchains.task import Limits
 
 FailOn = Literal["note", "warning", "error", "never"]
@@ -91,6 +91,8 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     kernels: tuple[Entry | Kernel, ...] = ()
     toolchains: dict[str, Location | None] = {}
     rules: Rules = Rules()
+    device: Device | None = None
+    """The product on which to estimate times."""
     budgets: dict[str, int] = {}
     """The most that a job may use, by the metric's name."""
     env: dict[str, str] = {}

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
-from tritonpipe.backends import either, example_targets, metrics
+from tritonpipe.backends import budgeted_metrics, devices, either, example_targets
 from tritonpipe.config.pipeline import FailOn
 from tritonpipe.model.finding import Severity
 
@@ -118,6 +118,7 @@ class PipelineFile(_Section):
     version: Annotated[int, _doc("The format's version, which is 1.")] = FORMAT_VERSION
     extends: Annotated[list[str], _doc("A back end's name, or another pipeline's path.")] = []
     targets: Annotated[list[str], _doc(f"Such as {either(example_targets())}.")] = []
+    device: Annotated[str, _doc(f"Estimate times on an {either(devices())}.")] = ""
     toolchains: Annotated[
         list[str], _doc("Requirements such as triton==3.6.0, interpreters, or programs.")
     ] = []
@@ -139,7 +140,7 @@ def json_schema() -> dict[str, Any]:
             name: _or_single(member) for name, member in section["properties"].items()
         }
     budgets = schema["$defs"]["PipelineFile"]["properties"]["budgets"]
-    budgets["propertyNames"] = {"enum": sorted(metrics())}
+    budgets["propertyNames"] = {"enum": budgeted_metrics()}
     schema["$defs"]["PipelineFile"]["patternProperties"] = {"^x-": {}}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 

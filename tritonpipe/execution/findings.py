@@ -1,6 +1,6 @@
 """From what a job's stages found to what its report says."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from tritonpipe.config.pipeline import Pipeline
@@ -49,6 +49,8 @@ class Judge:
         metrics = {name: value for record in records for name, value in record.metrics.items()}
         if job.kernel.launches_run is not None:
             metrics["launches_run"] = job.kernel.launches_run
+        figures = {name: figure for record in records for name, figure in record.figures.items()}
+        measured = metrics | {name: figure.value for name, figure in figures.items()}
         findings = [
             *(_placed(note, job) for note in job.kernel.notes),
             *(_placed(finding, job) for record in records for finding in record.findings),
@@ -58,11 +60,17 @@ class Judge:
                 if stage.failure and not _is_explained(stage, run)
             ),
             *refused_launches(run.planned, metrics),
-            *self._over_budget(job, metrics),
+            *self._over_budget(job, measured),
             *_unused_override(job),
         ]
         findings = [_with_launch(finding, job) for finding in findings]
-        return JobResult(job=job, stages=stages, findings=self.reported(findings), metrics=metrics)
+        return JobResult(
+            job=job,
+            stages=stages,
+            findings=self.reported(findings),
+            metrics=measured,
+            limited_by={name: got.limited_by for name, got in figures.items() if got.limited_by},
+        )
 
     def reported(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
         """The costliest finding of each rule on each line, of those that the user wants."""
@@ -83,7 +91,7 @@ class Judge:
         selected = selected or bool(failed_test(finding))
         return selected and finding.rule not in rules.ignore and not self._silencer.covers(finding)
 
-    def _over_budget(self, job: Job, metrics: dict[str, int]) -> Iterator[Finding]:
+    def _over_budget(self, job: Job, metrics: Mapping[str, float]) -> Iterator[Finding]:
         over = {
             name: {"used": metrics[name], "budget": budget}
             for name, budget in self._budgets.items()

@@ -267,6 +267,7 @@ class Preparation:
         sets = [job.options | own for job, _ in routed for own in overrides.values()]
         target, triton = build.setup.target, build.setup.triton
         answers = zip(sets, self._probes.resolve_options(triton, target, env, sets), strict=True)
+        device = self._pipeline.device
         for job, route in routed:
             options = {}
             for name, (given, resolution) in zip(overrides, answers, strict=False):
@@ -283,6 +284,7 @@ class Preparation:
                 options=options.pop(""),
                 stage_options=options,
                 history_key=digest(name, self._seen[name]),
+                device=device if device and device.target == target.name else None,
             )
 
     def _bad_options(self, job: Job, stage_name: str, error: str) -> InputError:

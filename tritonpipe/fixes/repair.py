@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from tritonpipe.backends import backend_of
@@ -15,7 +16,15 @@ from tritonpipe.fixes.proof.emulation import emulate
 from tritonpipe.fixes.proof.pairs import pairs_of
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.proof.trials import TrialRunner
-from tritonpipe.fixes.rewrites import alignment, casts, integers, libdevice, limits, pruning
+from tritonpipe.fixes.rewrites import (
+    alignment,
+    casts,
+    integers,
+    libdevice,
+    limits,
+    pruning,
+    ranking,
+)
 from tritonpipe.fixes.rewrites.migration import DEVICE, port
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Related
@@ -63,6 +72,7 @@ class Repair:
         while self._outdated:
             self._round()
         withheld = tuple(attempt for attempt in self._tried.values() if isinstance(attempt, Change))
+        withheld += tuple(filter(None, map(self._keep_best_configs, range(len(self._sites)))))
         changes, remaining = tuple(self._changes), tuple(self._remaining())
         return Fixes(
             self._before,
@@ -139,6 +149,22 @@ class Repair:
             after=tuple(after),
         )
         return change, report
+
+    def _keep_best_configs(self, at: int) -> Change | None:
+        """Gives the change if it is withheld. It answers no finding, so no fixer proposes it."""
+        site = self._sites[at]
+        if not (cut := ranking.propose(site, self._runner)):
+            return None
+        proposal, change = cut
+        if not self._unsafe:
+            return change
+        with suppress(Unfixable):
+            workspace = self._workspace.edited(proposal.edits)
+            report = self._reloaded(workspace)
+            checks.require_as_proposed(site, proposal, pairs_of(self._report, report, ()), "error")
+            self._accept(workspace, report)
+            self._changes.append(change)
+        return None
 
     def _reloaded(self, workspace: Workspace) -> Report:
         if workspace.changed == self._workspace.changed:

@@ -111,8 +111,8 @@ def _action(stage: Stage, setup: TargetSetup, made: _Made) -> Action:
 
 
 def _compiler_action(stage: Stage, setup: TargetSetup, made: _Made) -> Action:
-    if (compiler := setup.backend.stages.get(stage.uses or "")) is None:
-        having = [name for name, backend in BACKENDS.items() if stage.uses in backend.stages]
+    if (compiler := setup.backend.usable_stages.get(stage.uses or "")) is None:
+        having = [name for name, backend in BACKENDS.items() if stage.uses in backend.usable_stages]
         hint = f"add `targets: [{', '.join(having)}]` to the stage"
         message = f"{stage.uses} does not compile for {setup.target}"
         raise InputError(message, stage.place_of("uses"), hint)

@@ -58,8 +58,9 @@ class JobKeys:
         if not isinstance(action.request, Frontend):
             return action.request
         kernel, constexprs = self._planned.job.kernel, self._planned.job.constexprs
+        bundle = kernel.bundle and replace(kernel.bundle, identity=None)
         return replace(
-            action.request, bundle=kernel.bundle, signature=kernel.signature, constexprs=constexprs
+            action.request, bundle=bundle, signature=kernel.signature, constexprs=constexprs
         )
 
     @cached_property
@@ -69,10 +70,12 @@ class JobKeys:
             "args": job.args,
             "constexprs": job.constexprs,
             "definition": job.kernel.location,
+            "device": self._planned.device,
             "env": self._planned.env,
             "grid": job.grid,
             "launches": job.launches,
             "omitted_launches": job.kernel.omitted_launches,
+            "options": job.options,
             "signature": job.kernel.signature,
         }
         prefixed = {JOB_FACT + name: value for name, value in about_job.items()}

@@ -12,6 +12,7 @@ from tritonpipe.graph.action import Action
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job
+from tritonpipe.model.target import Device
 from tritonpipe.model.testing import TestResult
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class PlannedJob(Struct, frozen=True, kw_only=True):
     """For the stages whose `with` sets options."""
     history_key: str
     """Names the job from one run to the next, whatever is edited in it."""
+    device: Device | None = None
 
     def options_for(self, action: Action) -> Options:
         return self.stage_options.get(action.name, self.options)

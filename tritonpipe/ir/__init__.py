@@ -23,6 +23,7 @@ from tritonpipe.ir.operations import (
     shape,
     users,
 )
+from tritonpipe.ir.samples import Array, Samples, UnknownTripsError
 from tritonpipe.ir.signatures import passed_arguments
 from tritonpipe.ir.traversal import backward_slice, connected, solve, spread
 from tritonpipe.ir.value_flow import INDUCTION, MERGE, PARAMETER, Node, ValueFlow
@@ -37,13 +38,16 @@ __all__ = [
     "LOOPS",
     "MERGE",
     "PARAMETER",
+    "Array",
     "AxisAnalysis",
     "AxisInfo",
     "Cast",
     "Module",
     "Node",
     "Operation",
+    "Samples",
     "Shortcut",
+    "UnknownTripsError",
     "Value",
     "ValueFlow",
     "ancestors",

@@ -21,6 +21,18 @@ class Parameter:
 
 
 @dataclass(frozen=True)
+class JitIdentity:
+    """What Triton's own cache knows a function by. Only `export` needs it."""
+
+    triton: str
+    """The version that made the keys."""
+    keys: dict[str, str]
+    """Each definition's `cache_key`, which covers its text, its line and the constants it uses."""
+    unspecialized: tuple[str, ...]
+    """The parameters in `do_not_specialize`."""
+
+
+@dataclass(frozen=True)
 class Bundle:
     """A `@triton.jit` function with all that it refers to, lifted out of its module."""
 
@@ -34,3 +46,4 @@ class Bundle:
     """Source text and constants. `worker/bundle` writes and reads them."""
     options: dict[str, Value] = field(default_factory=dict)
     """Those that its decorator gives."""
+    identity: JitIdentity | None = field(default=None, compare=False)

@@ -45,8 +45,10 @@ class JobResult(Struct, frozen=True, kw_only=True):
     stages: tuple[StageResult, ...]
     findings: tuple[Finding, ...]
     """One for each rule and line."""
-    metrics: dict[str, int]
-    """The compiler's figures, such as `registers`, `shared_bytes` and `ub_bytes`."""
+    metrics: dict[str, int | float]
+    """Figures such as `registers` and `ub_bytes`. Counts are ints; shares and times are floats."""
+    limited_by: dict[str, str] = {}
+    """For some of those, what keeps them from being better."""
     known_failure: bool = False
     """Whether it failed just as a baseline records. That does not fail the run."""
     excuse: str = ""

@@ -1,6 +1,7 @@
 """The manual pages of the rules that tritonpipe itself reports, rather than a pass."""
 
 COMPILE_ERROR = "compile-error"
+COMPILER_WARNING = "compiler-warning"
 BUDGET_EXCEEDED = "budget-exceeded"
 DIVERTED_WRITES = "diverted-writes"
 SCRIPT_STOPPED = "script-stopped"
@@ -25,6 +26,27 @@ The kernel does not build for this target. The other jobs still run.
 
 ```python
 offsets = tl.arange(0, 1000)  # a range must be a power of two
+```
+
+## Fix
+
+Follow the compiler's own words, which the finding quotes.
+""",
+    COMPILER_WARNING: """Triton's own warning about a kernel.
+
+## What it finds
+
+The warnings of Triton's MLIR passes, and those of their remarks that speak of performance. Triton
+prints them only under `MLIR_ENABLE_DIAGNOSTICS`, and only when the kernel is not in its cache.
+
+## Why it matters
+
+The compiler knows that it made slow code, and why.
+
+## Example
+
+```python
+tl.dot(tl.load(a + offsets), tl.load(b + offsets))  # fp8 on cuda:90, with b contiguous along N
 ```
 
 ## Fix
@@ -58,7 +80,7 @@ Give the values, as in `--set XBLOCK=512 --set num_warps=8`. For IR, give the ke
 
 An IR file that the target cannot take, an Inductor kernel that needs torch where there is none,
 an Inductor file with no Triton kernel, and the file that a config's `ir_override` names.
-Also shared memory, on a chip whose limit is unknown.
+Also shared memory, on a chip whose limit is unknown, and a job whose time cannot be estimated.
 
 ## Why it matters
 

@@ -20,6 +20,17 @@ class TritonTarget:
 
 
 @dataclass(frozen=True)
+class Device:
+    """A product, with the figures that an estimate of time needs."""
+
+    name: str
+    target: str
+    cores: int
+    hertz: float
+    memory_bytes_per_second: float
+
+
+@dataclass(frozen=True)
 class Chip:
     """A target's figures. None means that the chip has no such limit, or that it is not known."""
 
@@ -45,6 +56,10 @@ class Chip:
     """The limit on `num_ctas`."""
     core_threads: int | None = None
     """How many threads one core holds at once."""
+    core_programs: int | None = None
+    core_shared_bytes: int | None = None
+    reserved_shared_bytes: int = 0
+    """What the driver takes for itself, for each program."""
     core_registers: int | None = None
     """Where the threads of a core share one file of registers."""
 

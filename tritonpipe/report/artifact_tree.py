@@ -19,6 +19,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.model.rules import DIVERTED_WRITES
+from tritonpipe.report import metadata
 from tritonpipe.report.formats import json
 from tritonpipe.report.labels import Label, format_config, label_jobs
 
@@ -72,6 +73,10 @@ class _Tree:
         parts = (label.kernel, label.target, label.toolchain, format_config(label.varying, ","))
         folder = self._claim(Path(*map(_file_name, filter(None, parts))))
         stages = tuple(self._copy_stage(stage, folder, label.kernel) for stage in job.stages)
+        if (binary := metadata.binary_of(job)) and (written := metadata.written_for(job, binary)):
+            about = {"target": job.target.triton, "signature": job.job.kernel.signature}
+            text = json.indented(about | json.finite(job.job.options) | written)
+            self.write(folder / f"{_file_name(label.kernel)}.json", text.encode())
         self._remove_leftovers(folder)
         return replace(job, stages=stages)
 
@@ -102,8 +107,8 @@ class _Tree:
     def _copy_stage(self, stage: StageResult, folder: Path, kernel: str) -> StageResult:
         files = {}
         for role, stored in stage.files.items():
-            # If there is a readable form, do not copy the generic form.
-            if role == "ir" and "text" in stage.files:
+            # If there is a readable form, do not copy the generic form. Metadata is merged.
+            if role == metadata.ROLE or (role == "ir" and "text" in stage.files):
                 files[role] = stored
                 continue
             extra = "" if role in ("ir", "text") else f".{role}{Path(stored).suffix}"

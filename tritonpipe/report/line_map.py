@@ -25,7 +25,7 @@ _ASSEMBLY_FILE = re.compile(rf"^\s*\.file\s+(\d+) {STRING}(?: {STRING})?", re.MU
 _ASSEMBLY_PLACE = re.compile(r"(?:\.loc|inlined_at)\s+(\d+) (\d+) (\d+)")
 _ASSEMBLY_CALLER = re.compile(r"@\[ (.+?):(\d+):(\d+)")
 _ASSEMBLY_END = re.compile(r"\$L__func_end|\.Lfunc_end|\s*\.section\b")
-_INSTRUCTION = re.compile(r"\s+[@a-z]")
+_INSTRUCTION = re.compile(r"\s+[@A-Za-z]")
 
 
 def source_lines(text: str, syntax: Syntax) -> list[Origin]:

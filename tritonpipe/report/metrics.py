@@ -1,27 +1,38 @@
 """The compilers' figures for a job, and what the chip allows."""
 
+import math
 from collections.abc import Sequence
 
 from tritonpipe.backends import metrics
+from tritonpipe.model.figure import ESTIMATE
 from tritonpipe.model.result import JobResult
 from tritonpipe.model.sizes import size
 
 
-def format_figure(metric: str, value: int) -> str:
-    return size(value) if metric.endswith("_bytes") else str(value)
+def format_figure(metric: str, value: float) -> str:
+    if metric.endswith("_us"):
+        return f"{value:,.1f} us"
+    if metric in metrics() and metrics()[metric].is_share:
+        return f"{value:.0%}"
+    return size(int(value)) if metric.endswith("_bytes") else str(value)
+
+
+def estimate_of(job: JobResult) -> float:
+    """The key by which a sweep is sorted. Jobs with no estimate come last."""
+    return job.metrics.get(ESTIMATE, math.inf)
 
 
 def limit_of(job: JobResult, metric: str) -> int | None:
     reported = job.metrics.get(metric.removesuffix("_bytes") + "_limit_bytes")
-    return reported or metrics()[metric].limit(job.target.chip)
+    return int(reported or 0) or metrics()[metric].limit(job.target.chip)
 
 
-def headings(jobs: Sequence[JobResult]) -> dict[str, str]:
+def headings(jobs: Sequence[JobResult], verbose: bool = False) -> dict[str, str]:
     """Of the metrics that deserve a column in a table of these jobs."""
     return {
         name: metric.heading
         for name, metric in metrics().items()
-        if not metric.is_minor or any(_is_over_limit(job, name) for job in jobs)
+        if verbose or not metric.is_minor or any(_is_over_limit(job, name) for job in jobs)
     }
 
 

@@ -1,5 +1,6 @@
 """Captured kernels: a pipeline file, a bundle for each function, and excerpts of their sources."""
 
+import dataclasses
 import json
 import os
 import re
@@ -88,12 +89,10 @@ def _read(path: Path, entry: Entry) -> _Saved:
 
 def save(kernels: Mapping[str, Sequence[Kernel]], folder: Path) -> Path:
     """Writes each target's kernels under `folder`, and returns the pipeline file."""
-    bundles = {
-        digest(kernel.bundle): kernel.bundle
-        for listed in kernels.values()
-        for kernel in listed
-        if kernel.bundle
-    }
+    bundles: dict[str, Bundle] = {}
+    for bundle in (kernel.bundle for listed in kernels.values() for kernel in listed):
+        if bundle and (bundle.identity or _code_of(bundle) not in bundles):
+            bundles[_code_of(bundle)] = bundle
     sources = _unique_paths(
         {key: bundle.name for key, bundle in bundles.items()}, "kernels", _SUFFIX
     )
@@ -114,6 +113,11 @@ def require_replaceable(folder: Path) -> None:
     path = folder / PIPELINE_FILE
     if path.exists() and not read_text(path).startswith(_HEADING):
         raise InputError("this would be overwritten", Location(str(path)), "choose another folder")
+
+
+def _code_of(bundle: Bundle | None) -> str:
+    """Targets share a file, although only some of their toolchains give the bundle an identity."""
+    return digest(bundle and dataclasses.replace(bundle, identity=None))
 
 
 def _unique_paths(names: dict[str, str], folder: str, suffix: str) -> dict[str, str]:
@@ -158,7 +162,7 @@ def _entry_text(kernel: Kernel, sources: dict[str, str], folder: Path) -> str:
     values = {key: getattr(kernel, key) for key in _KEYS} | {
         "tensors": _tensors(kernel.tensors, kernel)
     }
-    lines = [f"  - source: {sources[digest(kernel.bundle)]}"]
+    lines = [f"  - source: {sources[_code_of(kernel.bundle)]}"]
     lines += [f"    {key}: {_flow(value)}" for key, value in values.items() if value]
     if kernel.launches:
         lines.append("    launches:")

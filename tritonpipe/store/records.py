@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from tritonpipe.model.digest import digest
 from tritonpipe.model.failure import Failure, Outcome
+from tritonpipe.model.figure import Figure
 from tritonpipe.model.finding import Finding
 from tritonpipe.store.memo import Dependencies
 from tritonpipe.store.store import Blob, Store
@@ -28,6 +29,7 @@ class Record(Struct, frozen=True, kw_only=True):
     """A hash of all that later stages can see."""
     files: dict[str, Blob]
     metrics: dict[str, int]
+    figures: dict[str, Figure] = {}
     findings: tuple[Finding, ...]
     outcome: Outcome
     failure: Failure | None
@@ -86,6 +88,7 @@ class Records:
             published=digest(files, answer.metrics, answer.outcome, answer.failure),
             files=files,
             metrics=answer.metrics,
+            figures=answer.figures,
             findings=answer.findings,
             outcome=answer.outcome,
             failure=answer.failure,

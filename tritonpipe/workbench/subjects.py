@@ -11,6 +11,7 @@ from tritonpipe.graph.action import Action
 from tritonpipe.graph.binding import UNVERIFIED
 from tritonpipe.graph.keys import JobKeys
 from tritonpipe.graph.plan import Plan, PlannedJob, Route
+from tritonpipe.model.bundle import Value
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.result import JobResult, StageResult
 from tritonpipe.report.labels import labels_of
@@ -50,16 +51,22 @@ class Subject:
             kind=kind.name,
             is_mlir=kind.is_mlir,
             files=stage.files,
-            metrics=self.result.metrics,
+            metrics={name: got for name, got in self.result.metrics.items() if type(got) is int},
             outcome=stage.outcome,
             failure=stage.failure,
         )
 
     def ask(
-        self, request: Request[Reply], action: Action, inputs: Sequence[Input]
+        self,
+        request: Request[Reply],
+        action: Action,
+        inputs: Sequence[Input],
+        options: dict[str, Value] | None = None,
     ) -> Answer[Reply]:
         """Runs a request with the toolchains and options of an action, outside the cache."""
         task: Task[Any] = JobKeys(self.planned).task(action, inputs)
+        if options is not None:
+            task = msgspec.structs.replace(task, options=options)
         return self.session.call(msgspec.structs.replace(task, request=request, follow_up=None))
 
 

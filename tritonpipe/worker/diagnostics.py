@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import os
 import re
 import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tritonpipe.model.printed_locations import frames_in, innermost_user_frame
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.location import Location
+from tritonpipe.model.printed_locations import diagnostics_in, frames_in, innermost_user_frame
+from tritonpipe.model.rules import COMPILER_WARNING
 from tritonpipe.worker.rpc.context import Refusal, TaskContext
 
 _COMPLAINT = re.compile(r"(?:\berror:|LLVM ERROR:|\bfatal +:|\berror +:) *(.+)|(Assertion .+)")
 _STACK_FRAME = re.compile(r"^ *#?\d+ +(0x[0-9a-f]+|\S+ +0x[0-9a-f]{8}).*\n", re.MULTILINE)
+_DIAGNOSTICS = "MLIR_ENABLE_DIAGNOSTICS"
 _MAX_LOG_LINES = 60
 _KILLED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGXFSZ)
 
@@ -34,6 +39,32 @@ def compiler_errors(task: TaskContext) -> Iterator[None]:
         if isinstance(error.__context__, subprocess.CalledProcessError):
             failure.repeatable = error.__context__.returncode not in _KILLED
         raise failure from None
+
+
+@contextmanager
+def compiler_warnings(task: TaskContext) -> Iterator[None]:
+    """Has Triton's passes print their warnings, and makes a finding of each."""
+    earlier = os.environ.get(_DIAGNOSTICS, "")
+    os.environ[_DIAGNOSTICS] = "warnings,remarks"
+    try:
+        yield
+    finally:
+        os.environ[_DIAGNOSTICS] = earlier
+        if not earlier:
+            del os.environ[_DIAGNOSTICS]
+    for place, severity, message in dict.fromkeys(diagnostics_in(task.printed())):
+        if severity == "warning" or (severity == "remark" and "performance" in message):
+            words, _, advice = message.removeprefix("Warning: ").partition(" Recommendation: ")
+            at = innermost_user_frame([place]) or Location("")
+            task.findings.append(
+                Finding(
+                    rule=COMPILER_WARNING,
+                    severity="warning",
+                    location=at,
+                    message=words,
+                    help=advice,
+                )
+            )
 
 
 def tool_refusal(error: subprocess.CalledProcessError) -> Refusal:

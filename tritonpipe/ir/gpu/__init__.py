@@ -4,7 +4,7 @@ from tritonpipe.ir.axis.analysis import ALIGNMENT
 from tritonpipe.ir.axis.constants import relation
 from tritonpipe.ir.gpu.accesses import WARP_THREADS, Access, global_accesses, one_for_each_call
 from tritonpipe.ir.gpu.coalescing import SECTOR_BYTES, uncoalesced
-from tritonpipe.ir.gpu.residency import programs_per_core, threads_with_registers
+from tritonpipe.ir.gpu.residency import programs_per_core, residency_limits, threads_with_registers
 from tritonpipe.ir.gpu.steps import Spacing, Step
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "one_for_each_call",
     "programs_per_core",
     "relation",
+    "residency_limits",
     "threads_with_registers",
     "uncoalesced",
 ]

@@ -6,7 +6,7 @@ from tritonpipe.model.target import Target
 
 _REGISTER_STEP = 8
 _SCHEDULERS = 4
-_MAX_PROGRAMS_PER_CORE = 32
+_SHARED_STEP = 128
 
 
 def threads_with_registers(target: Target, registers: int) -> int | None:
@@ -21,12 +21,23 @@ def threads_with_registers(target: Target, registers: int) -> int | None:
     return total // (rounded * group) * group
 
 
+def residency_limits(target: Target, metrics: Mapping[str, int]) -> dict[str, int]:
+    """How many of a job's programs each resource lets a core hold, of those that are known."""
+    chip, threads = target.chip, metrics["threads"]
+    by_registers = threads_with_registers(target, metrics.get("registers", 0)) or (
+        metrics.get("waves_per_simd", 0) * _SCHEDULERS * target.triton.warp_size
+    )
+    shared = metrics.get("shared_bytes", 0) + chip.reserved_shared_bytes
+    supply_and_need = {
+        "threads": (chip.core_threads, threads),
+        "programs": (chip.core_programs, 1),
+        "registers": (by_registers, threads),
+        "shared memory": (chip.core_shared_bytes, -(-shared // _SHARED_STEP) * _SHARED_STEP),
+        "tensor memory": (chip.tensor_memory_columns, metrics.get("tensor_memory_columns")),
+    }
+    return {name: has // need for name, (has, need) in supply_and_need.items() if has and need}
+
+
 def programs_per_core(target: Target, metrics: Mapping[str, int]) -> int:
-    """An upper bound, from a job's threads, registers and shared memory."""
-    chip = target.chip
-    threads = (chip.core_threads, threads_with_registers(target, metrics.get("registers", 0)))
-    bounds = [most // metrics["threads"] for most in threads if most]
-    if chip.shared_bytes and metrics.get("shared_bytes"):
-        # A core has 1 KiB more than one program may use.
-        bounds.append((chip.shared_bytes + 1024) // metrics["shared_bytes"])
-    return min([_MAX_PROGRAMS_PER_CORE, *bounds])
+    """From a job's threads, registers and memory."""
+    return min(residency_limits(target, metrics).values())

@@ -56,6 +56,7 @@ def _job(result: JobResult, sources: Sources) -> dict[str, Any]:
         "toolchain": result.job.toolchain,
         "grid": result.job.grid,
         "metrics": result.metrics,
+        "limited_by": result.limited_by,
         "stages": [_stage(stage) for stage in result.stages],
         "findings": [_finding(finding, sources) for finding in result.findings],
     }

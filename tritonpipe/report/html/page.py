@@ -98,6 +98,7 @@ class _Page:
             "grid": job.job.grid,
             "gridLimit": job.target.chip.max_programs,
             "metrics": job.metrics,
+            "limitedBy": job.limited_by,
             "limits": {
                 metric: limit_of(job, metric) for metric in metrics() if metric in job.metrics
             },

@@ -7,14 +7,16 @@ from typing import NamedTuple, TypeAlias
 import click
 
 from tritonpipe.backends import BACKENDS, backend_of
+from tritonpipe.model.figure import ESTIMATE
 from tritonpipe.model.finding import SEVERITIES
 from tritonpipe.model.result import JobResult
 from tritonpipe.report.humanize import cell_width, count, one_line
 from tritonpipe.report.labels import Label, format_config
-from tritonpipe.report.metrics import format_figure, headings, limit_of
+from tritonpipe.report.metrics import estimate_of, format_figure, headings, limit_of
 from tritonpipe.report.stages import job_status
 
 MOST_ROWS = 100
+_BEST_ROWS = 5
 _MOST_CONFIG_COLUMNS = 8
 
 
@@ -33,29 +35,35 @@ def table(
     jobs: Sequence[JobResult], labels: Sequence[Label], width: int, verbose: bool
 ) -> Iterator[str]:
     pairs = list(zip(jobs, labels, strict=True))
-    if verbose or len(pairs) <= MOST_ROWS:
-        yield from _fitted([[pair] for pair in pairs], width)
-        return
     families = defaultdict(list)
     for job, label in pairs:
         families[label.kernel, label.target, label.toolchain].append((job, label))
-    rows = list(families.values())
+    rows = [sorted(row, key=lambda pair: estimate_of(pair[0])) for row in families.values()]
+    if ranked := [row for row in rows if ESTIMATE in row[0][0].metrics]:
+        pairs = [pair for row in rows for pair in row]
+    if verbose or len(pairs) <= MOST_ROWS:
+        yield from _fitted([[pair] for pair in pairs], width, verbose)
+        return
     if hidden := max(len(rows) - MOST_ROWS, 0):
         rows = sorted(rows, key=_problem_counts, reverse=True)[:MOST_ROWS]
     yield from _fitted(rows, width)
+    if best := [[pair] for row in ranked for pair in row[:_BEST_ROWS]][:MOST_ROWS]:
+        yield from ("", "The lowest estimates:", *_fitted(best, width))
     rest = f"and {count(hidden, 'more row')} with no more trouble than these; " if hidden else ""
     yield click.style(f"{rest}--verbose lists all {len(jobs):,} jobs", dim=True)
 
 
-def _fitted(rows: list[Row], width: int) -> list[str]:
+def _fitted(rows: list[Row], width: int, verbose: bool = False) -> list[str]:
     """Families of back ends have no figure in common, so a table for each is narrower."""
-    lines = _draw(rows)
+    lines = _draw(rows, verbose)
     if max(cell_width(click.unstyle(line)) for line in lines) <= width:
         return lines
     families: dict[str, list[Row]] = {backend.family: [] for backend in BACKENDS.values()}
     for row in rows:
         families[backend_of(row[0][0].target).family].append(row)
-    return [line for family in families.values() if family for line in ("", *_draw(family))][1:]
+    return [
+        line for family in families.values() if family for line in ("", *_draw(family, verbose))
+    ][1:]
 
 
 def _problem_counts(row: Row) -> tuple[int, int]:
@@ -78,11 +86,15 @@ def _configs(rows: list[Row]) -> Iterator[Column]:
         yield "config", [Cell(format_config(config)) for config in configs]
 
 
-def _results(rows: list[Row]) -> Iterator[Column]:
+def _results(rows: list[Row], verbose: bool) -> Iterator[Column]:
     groups = [[job for job, _ in row] for row in rows]
     yield "status", [_status(jobs) for jobs in groups]
-    for metric, heading in headings([job for jobs in groups for job in jobs]).items():
+    every = [job for jobs in groups for job in jobs]
+    has_estimates = any(ESTIMATE in job.metrics for job in every)
+    for metric, heading in headings(every, verbose).items():
         yield heading, [_metric(jobs, metric) for jobs in groups]
+        if metric == ESTIMATE or verbose or not has_estimates:
+            yield "limited by", [_limiter(jobs, metric) for jobs in groups]
     yield "findings", [_findings(jobs) for jobs in groups]
 
 
@@ -108,6 +120,10 @@ def _metric(jobs: list[JobResult], metric: str) -> Cell:
     return Cell(text, "red" if most > limit else None, figure=True)
 
 
+def _limiter(jobs: list[JobResult], metric: str) -> Cell:
+    return Cell(jobs[0].limited_by.get(metric, "") if len(jobs) == 1 else "")
+
+
 def _findings(jobs: list[JobResult]) -> Cell:
     distinct = {(f.severity, f.rule, f.file, f.line) for job in jobs for f in job.findings}
     tally = Counter(severity for severity, *_ in distinct)
@@ -118,8 +134,8 @@ def _findings(jobs: list[JobResult]) -> Cell:
     )
 
 
-def _draw(rows: list[Row]) -> list[str]:
-    columns = [*_names(rows), *_configs(rows), *_results(rows)]
+def _draw(rows: list[Row], verbose: bool) -> list[str]:
+    columns = [*_names(rows), *_configs(rows), *_results(rows, verbose)]
     drawn = [_column(*column) for column in columns if any(cell.text for cell in column[1])]
     return ["  ".join(row).rstrip() for row in zip(*drawn, strict=True)]
 

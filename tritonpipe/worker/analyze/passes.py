@@ -49,6 +49,7 @@ def run_pass(request: RunPass, task: TaskContext) -> None:
         unit = Unit(inputs, request.target, task.facts)
         with own_imports(request.reference, task):
             task.findings += _checked(instance.run(unit) or (), instance)
+        task.figures = unit.figures
         if instance.rewrites:
             task.publish("ir", f".{inputs[0].kind}", str(unit.module))
 

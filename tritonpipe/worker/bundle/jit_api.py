@@ -14,6 +14,7 @@ import triton
 import triton.language as tl
 from triton.runtime import jit
 
+from tritonpipe.model.bundle import JitIdentity
 from tritonpipe.model.location import Location
 
 IS_ASCEND = "ascend" in triton.backends.backends
@@ -41,6 +42,22 @@ def with_decorator_options(kernel: Any, given: dict[str, Any]) -> dict[str, Any]
     """A launch overrides `@jit(debug=)`. triton-ascend's `@jit(options=)` overrides a launch."""
     debug = {"debug": True} if getattr(kernel, "debug", None) else {}
     return debug | given | (getattr(kernel, "bishengir_option", None) or {})
+
+
+def identity_of(kernel: Any, keys: dict[str, str]) -> JitIdentity | None:
+    fixed = tuple(parameter.name for parameter in kernel.params if parameter.do_not_specialize)
+    return None if IS_ASCEND else JitIdentity(triton.__version__, keys, fixed)
+
+
+def cache_key_of(value: Any) -> str | None:
+    """None also for a function that the JIT would refuse to hash, and so to launch."""
+    if IS_ASCEND or not decorator_of(value):
+        return None
+    try:
+        return str(value.cache_key)
+    except Exception:
+        value.hash = None  # Triton leaves a placeholder there.
+        return None
 
 
 def has_allocator() -> bool:

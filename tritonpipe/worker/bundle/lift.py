@@ -40,6 +40,7 @@ class Lifter:
             raise TypeError(f"{fn!r} is not a @triton.jit function")
         self._definitions: dict[str, Any] = {}
         self._keys: dict[int, str] = {}
+        self._cache_keys: dict[str, str] = {}
         name = self.value(kernel)["function"]
         self.bundle = Bundle(
             version=VERSION,
@@ -49,6 +50,7 @@ class Lifter:
             parameters=tuple(map(self._parameter, kernel.params)),
             definitions=self._definitions,
             options=jit_api.with_decorator_options(kernel, {}),
+            identity=jit_api.identity_of(kernel, self._cache_keys),
         )
 
     def values(self, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -125,6 +127,8 @@ class Lifter:
             # The key comes first, since a function may refer to itself.
             key = self._keys[id(value)] = f"{name}#{namesakes + 1}" if namesakes else name
             self._definitions[key] = describe(value)
+            if cache_key := jit_api.cache_key_of(value):
+                self._cache_keys[key] = cache_key
         return {"function": self._keys[id(value)]}
 
     def _function(self, value: Any) -> dict[str, Any]:

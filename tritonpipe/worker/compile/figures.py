@@ -33,6 +33,7 @@ def emit_amdgcn(request: EmitAmdgcn, task: TaskContext) -> None:
     scratch = _figure(max, r"\.private_segment_fixed_size: +(\d+)", assembly)
     task.metrics["registers"] = _figure(max, r"\.vgpr_count: +(\d+)", assembly)
     task.metrics["spill_bytes"] = min(spilled * _BYTES_PER_REGISTER, scratch)
+    task.metrics["waves_per_simd"] = _figure(max, r"; Occupancy: +(\d+)", assembly)
 
 
 def _figure(combine: Callable[[list[int]], int], pattern: str, text: str) -> int:

@@ -85,6 +85,11 @@ class AssemblePtx(CompileStage):
 
 
 @dataclass(frozen=True)
+class Disassemble(CompileStage):
+    handler = "tritonpipe.worker.compile.sass:disassemble"
+
+
+@dataclass(frozen=True)
 class EmitAmdgcn(CompileStage):
     """Also reads the figures in the assembly."""
 
@@ -157,6 +162,34 @@ class ImportIr(CompilerRequest[None]):
     opt: Program | None = None
     path: str | None = None
     """The user's file. With none, the input is the output of a rewriting stage."""
+
+
+@dataclass(frozen=True)
+class CacheEntry:
+    """Where Triton's JIT looks for a job, and what it expects to read there."""
+
+    folder: str
+    stem: str
+    """Of the names of its files."""
+    metadata: str
+    """JSON."""
+    wheel: str
+    """Such as `triton 3.6.0 (cp312, x86_64)`. Each wheel has keys of its own."""
+    variables: dict[str, str]
+    """Those in the key."""
+
+
+@dataclass(frozen=True)
+class DescribeEntry(CompilerRequest[CacheEntry]):
+    handler = "tritonpipe.worker.compile.cache_api:describe_entry"
+
+    bundle: Bundle
+    signature: dict[str, ArgumentType]
+    constexprs: dict[str, Value]
+    variables: tuple[str, ...]
+    """The names of those that the user set. A worker has more."""
+    written: dict[str, Value]
+    """What the stages added to the metadata."""
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
+from contextlib import nullcontext
 from typing import Any
 
 from tritonpipe.model.target import Target
 from tritonpipe.worker.compile.messages import CompileStage
 from tritonpipe.worker.compile.mlir_driver import GENERIC, reprint
 from tritonpipe.worker.compile.triton_api import Compiler, generic_form
-from tritonpipe.worker.diagnostics import compiler_errors
+from tritonpipe.worker.diagnostics import compiler_errors, compiler_warnings
 from tritonpipe.worker.rpc.context import TaskContext
 
 
@@ -22,7 +24,8 @@ def compile_stage(request: CompileStage, task: TaskContext) -> None:
     with compiler_errors(task):
         compiler = compiler_for(request.target, task)
         source = compiler.parse(path) if previous.is_mlir else path.read_text("utf-8")
-        output = compiler.stage(request.stage)(source)
+        with compiler_warnings(task) if request.stage in ("ttgir", "llir") else nullcontext():
+            output = compiler.stage(request.stage)(source)
         if request.opt:
             publish_text(task, request.stage, output, task.locate(request.opt))
         elif isinstance(output, (str, bytes)):
@@ -30,6 +33,8 @@ def compile_stage(request: CompileStage, task: TaskContext) -> None:
         else:
             publish_module(task, request.stage, output)
     task.metrics |= compiler.figures
+    if compiler.metadata.written and not request.opt:
+        task.publish("metadata", ".json", json.dumps(compiler.metadata.written, default=vars))
 
 
 def publish_module(task: TaskContext, extension: str, module: Any) -> None:

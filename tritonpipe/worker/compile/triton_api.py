@@ -193,6 +193,10 @@ def ptxas_log_printed() -> Iterator[None]:
         yield
 
 
+def disassembler() -> str:
+    return str(triton.knobs.nvidia.nvdisasm.path)
+
+
 def error_places(error: BaseException) -> list[Location]:
     """Where in each `@triton.jit` function the frontend was when it failed, outermost first."""
     places: dict[int, Location] = {}
@@ -269,6 +273,11 @@ class _Metadata(dict[str, Any]):
     def __init__(self, values: dict[str, Any], facts: Facts) -> None:
         super().__init__(values)
         self._facts = facts
+        self.written: dict[str, Any] = {}
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.written[name] = value
+        super().__setitem__(name, value)
 
     def __getitem__(self, name: str) -> Any:
         self._facts.reads.add(name)

@@ -12,6 +12,7 @@ from typing import Any
 
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.failure import Failure, Outcome
+from tritonpipe.model.figure import Figure
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.worker.rpc.channel import Channel, as_json_line
@@ -84,6 +85,7 @@ class TaskContext:
     channel: Channel
     published: dict[str, Path] = field(default_factory=dict)
     metrics: dict[str, int] = field(default_factory=dict)
+    figures: dict[str, Figure] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     outcome: Outcome = ""
     observed: Observed = field(default_factory=Observed)

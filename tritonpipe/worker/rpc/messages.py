@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, TypeVar, get_args
 
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.failure import Failure, Outcome
+from tritonpipe.model.figure import Figure
 from tritonpipe.model.finding import Finding
 
 Reply = TypeVar("Reply")
@@ -121,6 +122,7 @@ class Answer(Generic[Reply]):
     """What the handler returned."""
     files: dict[str, File] = field(default_factory=dict)
     metrics: dict[str, int] = field(default_factory=dict)
+    figures: dict[str, Figure] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
     outcome: Outcome = ""
     failure: Failure | None = None

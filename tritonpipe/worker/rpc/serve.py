@@ -65,6 +65,7 @@ def _answer(envelope: Envelope, channel: Channel) -> Answer[Any]:
     return replace(
         answer,
         metrics=task.metrics,
+        figures=task.figures,
         findings=tuple(task.findings),
         facts_read=tuple(sorted(task.facts.reads)),
         observed=task.observed,

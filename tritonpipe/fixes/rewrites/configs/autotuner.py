@@ -89,6 +89,12 @@ class AutotunerEditor:
                     return _without(self._source, members, dropped)
         return self._filter(names, unwanted)
 
+    def keep(self, wanted: list[tuple[Value, ...]], others: list[tuple[Value, ...]]) -> list[Edit]:
+        """Leaves only the `wanted` values of `tuned`. A list that is computed gets a filter."""
+        pruned = self.prune(self.tuned, others)
+        is_filtered = pruned == self._filter(self.tuned, others)
+        return self._filter(self.tuned, wanted, "in") if is_filtered else pruned
+
     def _own_list(self) -> ast.expr | None:
         """The expression that lists the configs, or None if other code also uses that list."""
         source = self._source
@@ -102,15 +108,17 @@ class AutotunerEditor:
             return found
         return None
 
-    def _filter(self, names: list[str], unwanted: list[tuple[Value, ...]]) -> list[Edit]:
+    def _filter(
+        self, names: list[str], rows: list[tuple[Value, ...]], relation: str = "not in"
+    ) -> list[Edit]:
         read = [
             f"c.{name}" if name not in self._kwargs else f"c.kwargs[{json.dumps(name)}]"
             for name in names
         ]
         key = read[0] if len(read) == 1 else f"({', '.join(read)})"
-        values = [row[0] if len(row) == 1 else row for row in unwanted]
+        values = [row[0] if len(row) == 1 else row for row in rows]
         brackets = "()" if isinstance(self._configs, ast.IfExp) else ("", "")
-        test = f"{brackets[1]} if {key} not in {values}]"
+        test = f"{brackets[1]} if {key} {relation} {values}]"
         return self._source.wrap(self._configs, f"[c for c in {brackets[0]}", test)
 
 

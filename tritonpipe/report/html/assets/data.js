@@ -22,8 +22,22 @@ async function unpack(key) {
 const severityOrder = (finding) => -SEVERITIES.indexOf(finding.severity);
 const placeName = ({ file, line }) => (line ? `${file}:${line}` : file);
 const shortPlace = ({ file, line }) => placeName({ file: file.split("/").pop(), line });
-const metricText = (metric, value) => (metric.endsWith("_bytes") ? size(value) : String(value));
 const overLimit = (job, metric) => job.metrics[metric] > (job.limits[metric] ?? Infinity);
+
+function metricText(metric, value) {
+  if (metric.endsWith("_us")) return `${value.toFixed(1)} µs`;
+  if (metric === "occupancy") return `${Math.round(value * 100)}%`;
+  return metric.endsWith("_bytes") ? size(value) : String(value);
+}
+
+// Each sweep's jobs together, from the lowest estimate up. With no estimates, nothing moves.
+function ranked(jobs) {
+  if (!jobs.some((job) => job.metrics.estimated_us)) return jobs;
+  const estimate = (job) => job.metrics.estimated_us ?? Number.MAX_VALUE;
+  return [...Map.groupBy(jobs, familyName).values()].flatMap((family) =>
+    family.toSorted((a, b) => estimate(a) - estimate(b)),
+  );
+}
 
 // The jobs of one sweep have the same name here.
 const familyName = (job) =>

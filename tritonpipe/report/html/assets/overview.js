@@ -10,7 +10,7 @@ function overview() {
   const [sweeps, stages] = [html("div"), html("div")];
   const filters = filterBar((filter) => {
     const chosen = report.jobs.filter((job) => jobMatches(job, filter));
-    showJobs(chosen);
+    showJobs(ranked(chosen));
     showProblems(matchingProblems(filter));
     setChildren(sweeps, sweepCard(chosen));
     setChildren(stages, stagesCard(chosen));
@@ -197,6 +197,7 @@ function gauge(job, metric) {
     "span",
     { class: kind, title: limit && `of ${size(limit)}` },
     metricText(metric, value),
+    job.limitedBy[metric] && muted(` ${job.limitedBy[metric]}`),
     bar,
   );
 }

@@ -4,7 +4,7 @@ const SWEEP = { width: 1360, left: 92, right: 84, panelHeight: 104, gap: 34, wid
 
 // Shows one kernel and target at a time. `current` is the job to point out, if any.
 function sweepCard(jobs, current) {
-  const compiled = jobs.filter((job) => job.status !== "stale");
+  const compiled = ranked(jobs.filter((job) => job.status !== "stale"));
   const families = Map.groupBy(compiled, familyName);
   const sweeps = [...families].filter(
     ([, members]) => members.length > 1 && measures(members).length > 0,
@@ -22,7 +22,7 @@ function sweepCard(jobs, current) {
 }
 
 function measures(jobs) {
-  const memories = ["ub_bytes", "shared_bytes", "registers"].map((metric) => ({
+  const figures = ["estimated_us", "ub_bytes", "shared_bytes", "registers"].map((metric) => ({
     title: report.metrics[metric],
     value: (job) => job.metrics[metric],
     limit: jobs.find((job) => job.limits[metric])?.limits[metric],
@@ -35,7 +35,7 @@ function measures(jobs) {
     limit: jobs[0].gridLimit,
     format: (value) => (value < 1e6 ? digits(value) : compact.format(value)),
   };
-  return [...memories, grid].filter((measure) => jobs.some(measure.value));
+  return [...figures, grid].filter((measure) => jobs.some(measure.value));
 }
 
 const isUsable = (job) =>
