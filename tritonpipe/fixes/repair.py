@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tritonpipe.backends import backend_of
+from tritonpipe.fixes import ranking
 from tritonpipe.fixes.analysis.sites import Site, sites_of
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
@@ -23,7 +24,6 @@ from tritonpipe.fixes.rewrites import (
     libdevice,
     limits,
     pruning,
-    ranking,
 )
 from tritonpipe.fixes.rewrites.migration import DEVICE, port
 from tritonpipe.model.errors import InputError
