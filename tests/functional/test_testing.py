@@ -219,3 +219,10 @@ def test_a_crash_fails_the_run_whatever_rules_are_selected(cli, tmp_path):
     assert list(outcomes(done.report).values()) == ["passed", "not-run"]
     assert "SIGSEGV" in findings(done.report, "script-stopped")[0]["message"]
     assert findings(done.report, "diverted-writes")[0]["details"] == ["would have created log.txt"]
+
+
+def test_asserts_count_under_pythonoptimize(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONOPTIMIZE", "2")
+    write(tmp_path / "s.py", FILL, "fill[(1,)](out, 2.0)\nassert out[0] == 3")
+    done = cli("test", "s.py", "-t", "cuda:90", "--format", "json")
+    assert (done.status, list(outcomes(done.report).values())) == (1, ["failed"])

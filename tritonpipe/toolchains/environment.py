@@ -82,6 +82,8 @@ def worker_environment(variables: dict[str, str], scratch: Path) -> dict[str, st
         "OPENBLAS_NUM_THREADS": "1",
         # Each is given once in a process, so it would land in the log of some unrelated failure.
         "PYTHONWARNINGS": "ignore",
+        # It would remove the asserts of Triton and of tests, and the docstrings of passes.
+        "PYTHONOPTIMIZE": "",
         "PYTHONUTF8": "1",
         "PYTHONUNBUFFERED": "1",
     }
