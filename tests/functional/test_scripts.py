@@ -285,6 +285,25 @@ def test_what_a_script_launched_outlives_it(tmp_path, ending, cause):
     assert cause in note.message
 
 
+def test_launches_after_the_last_line_are_recorded(tmp_path):
+    script = """
+        import atexit, concurrent.futures, threading
+
+        def late():
+            threading.main_thread().join()
+            fill[(1,)](pointer, 8, 16)
+
+        idle = concurrent.futures.ThreadPoolExecutor()
+        idle.submit(int).result()
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        threading.Thread(target=late).start()
+        atexit.register(fill[(1,)], pointer, 8, 32)
+    """
+    loaded = load_source(write(tmp_path / "s.py", FILL, script))
+    assert [kernel.constexprs["B"] for kernel in loaded.kernels] == [16, 32]
+    assert loaded.notes == ()
+
+
 def test_a_failing_test_does_not_stop_the_others(tmp_path):
     tests = """
         import pytest

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import importlib.util
 import sys
+import threading
 from dataclasses import replace
 from types import ModuleType
 from typing import Any
@@ -61,6 +63,13 @@ def run_script(sandbox: Sandbox) -> None:
     except SystemExit as ending:
         if ending.code:
             raise
+    _end_as_python_does()
+
+
+def _end_as_python_does() -> None:
+    """A worker is killed, so it would neither wait for threads nor call `atexit` functions."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
 
 
 def _kernels_in(module: ModuleType) -> dict[str, Any]:
