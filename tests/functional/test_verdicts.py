@@ -217,6 +217,12 @@ def test_options_from_the_decorator_and_the_environment_reach_the_compiler(check
     for value in "01":
         (job,) = check("debug_env.py", "cuda:90", env={"TRITON_DEBUG": value}).jobs
         assert ("__assertfail" in job.ir("ptx")) == (value == "1")
+        assert "debug" not in job.config
+
+
+def test_the_debug_knob_reaches_the_compiler(check):
+    script = "fill[(1,)](x, 32); triton.knobs.runtime.debug = True; fill[(1,)](x, 64)"
+    assert [job.config.get("debug") for job in check(script, "cuda:90").jobs] == [None, True]
 
 
 def test_help_names_only_a_block_that_may_change(check):

@@ -41,7 +41,13 @@ def decorator_of(value: Any) -> str | None:
 def with_decorator_options(kernel: Any, given: dict[str, Any]) -> dict[str, Any]:
     """A launch overrides `@jit(debug=)`. triton-ascend's `@jit(options=)` overrides a launch."""
     debug = {"debug": True} if getattr(kernel, "debug", None) else {}
-    return debug | given | (getattr(kernel, "bishengir_option", None) or {})
+    return debug | given | _from_knobs() | (getattr(kernel, "bishengir_option", None) or {})
+
+
+def _from_knobs() -> dict[str, Any]:
+    """Unlike other knobs, this one sets no variable when a script assigns to it."""
+    is_on = not IS_ASCEND and triton.knobs.runtime.debug
+    return {"debug": True} if is_on and not triton.knobs.getenv_bool("TRITON_DEBUG", False) else {}
 
 
 def identity_of(kernel: Any, keys: dict[str, str]) -> JitIdentity | None:
