@@ -79,3 +79,14 @@ def test_bad_input_exits_with_2(cli, tmp_path, arguments, error):
     done = cli("fix", *arguments)
     assert done.status == 2
     assert error in done.stderr
+
+
+def test_the_printed_diff_carries_no_ci_command(cli, tmp_path):
+    path = write(
+        tmp_path / "s.py", FILL + '    """\n    ::error::x\n    """; run(1 << 30)  # ##[error]y\n'
+    )
+    shown = cli("fix", "s.py", "--target", NPU, "--jobs", 1, "--write").stdout
+    assert "\n : :error::x\n" in shown
+    assert "## [error]y" in shown
+    assert "do not use `patch`" in shown
+    assert '::error::x\n"""; run(1 << 30)  # ##[error]y' in path.read_text()

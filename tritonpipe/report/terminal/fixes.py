@@ -10,7 +10,14 @@ import click
 from tritonpipe.fixes.outcome import Change, Fixes, Remaining
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult
-from tritonpipe.report.humanize import count, first_few, format_value, one_line, printable
+from tritonpipe.report.humanize import (
+    count,
+    first_few,
+    format_value,
+    one_line,
+    printable,
+    without_ci_commands,
+)
 from tritonpipe.report.metrics import format_figure, headings
 from tritonpipe.report.terminal.diagnostics import COLORS
 
@@ -26,10 +33,7 @@ def render(fixes: Fixes, written: bool) -> Iterator[str]:
     for path in fixes.ported:
         yield f"{click.style('ported', 'green', bold=True)}: {_place(Location(path))}\n"
     if fixes.diff:
-        for line in fixes.diff.removesuffix("\n").split("\n"):
-            text = printable(line.removesuffix("\r")) + "\r" * line.endswith("\r")
-            yield click.style(text, _DIFF_COLORS.get(line[:1]))
-        yield ""
+        yield from _diff(fixes.diff.removesuffix("\n").split("\n"))
     for change in fixes.withheld:
         yield from _change(change, click.style("needs --unsafe", "yellow", bold=True))
     for remaining in fixes.remaining:
@@ -42,6 +46,17 @@ def render(fixes: Fixes, written: bool) -> Iterator[str]:
         yield f"{label}: {_place(note.location)}: {one_line(note.message)}"
         yield from (f"   = {one_line(detail)}" for detail in note.details)
     yield _verdict(fixes, written)
+
+
+def _diff(lines: list[str]) -> Iterator[str]:
+    shown = [
+        without_ci_commands(printable(line.removesuffix("\r"))) + "\r" * line.endswith("\r")
+        for line in lines
+    ]
+    yield from (click.style(line, _DIFF_COLORS.get(line[:1])) for line in shown)
+    yield ""
+    if shown != lines:
+        yield "A control character or a CI command is altered in this diff: do not use `patch`.\n"
 
 
 def _place(location: Location) -> str:
