@@ -24,32 +24,33 @@ class Costs:
     launch: float = 9400
     dispatch: float = 170
     """To start one program."""
-    load: float = 300
+    load: float = 250
     """What a wait for loads adds. It is under their latency, since ptxas starts some early."""
-    copy: float = 680
+    copy: float = 690
     """Until a pipelined copy has arrived."""
-    barrier: float = 220
-    shuffle: float = 20
+    barrier: float = 190
+    shuffle: float = 24
     arithmetic: float = 0.84
     """Instructions for each one that was counted, since the compiler fuses some."""
     indexing: float = 1.2
-    dependent: float = 3.6
+    dependent: float = 3.7
     """Between the instructions of one warp."""
-    group_flops_per_cycle: float = 3600
+    group_flops_per_cycle: float = 3900
     """Under the 4096 of the data sheet, since the clock drops while tensor cores work."""
-    warp_flops_per_cycle: float = 3600
-    request: float = 0.34
+    warp_flops_per_cycle: float = 4300
+    """Above the true rate, since each `mma` is also paid for as an instruction."""
+    request: float = 0.31
     transposed: float = 16
     l2_bytes_per_cycle: float = 48
-    l2_line: float = 1.5
-    written_line: float = 4
-    atomic_byte: float = 0.05
-    spilled_word: float = 12
+    l2_line: float = 1.1
+    written_line: float = 4.3
+    atomic_byte: float = 0.047
+    spilled_word: float = 11
     """For each trip of the busiest loop."""
-    harmless_spill_bytes: float = 100
+    harmless_spill_bytes: float = 96
     """A spill this large is as likely to lie outside that loop as in it."""
-    bandwidth_share: float = 0.84
-    cached_bytes: float = 63e6
+    bandwidth_share: float = 0.86
+    cached_bytes: float = 70e6
     """How much may pass through L2 before half of what was in it is gone."""
 
 
