@@ -33,3 +33,11 @@ stages:
   repeated-load: {uses: repeated-load, needs: ttir}
   unintended-fp64: {uses: unintended-fp64, needs: ttir}
   wide-index-division: {uses: wide-index-division, needs: ttir}
+
+  offset-overflow: {uses: offset-overflow, needs: ttir}
+  ignored-strides: {uses: ignored-strides, needs: ttir}
+  out-of-bounds: {uses: out-of-bounds, needs: ttir}
+  unwritten-output: {uses: unwritten-output, needs: ttir}
+  write-race: {uses: write-race, needs: ttir}
+  autotune-side-effect: {uses: autotune-side-effect, needs: ttir}
+  unmasked-load: {uses: unmasked-load, needs: [ttir, hivm]}

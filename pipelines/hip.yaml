@@ -15,6 +15,7 @@ stages:
   grid-limit: {uses: grid-limit, needs: [llir, amdgcn]}
   not-pipelined: {uses: not-pipelined, needs: [ttir, ttgir]}
   not-warp-specialized: {uses: not-warp-specialized, needs: [ttir, ttgir]}
+  no-tensor-cores: {uses: no-tensor-cores, needs: ttgir}
   register-spill: {uses: register-spill, needs: amdgcn}
   scalarized-loop: {uses: scalarized-loop, needs: ttgir}
   shared-memory-overflow: {uses: shared-memory-overflow, needs: [llir, ttgir]}
@@ -27,3 +28,10 @@ stages:
   repeated-load: {uses: repeated-load, needs: ttir}
   unintended-fp64: {uses: unintended-fp64, needs: ttir}
   wide-index-division: {uses: wide-index-division, needs: ttir}
+
+  offset-overflow: {uses: offset-overflow, needs: ttir}
+  ignored-strides: {uses: ignored-strides, needs: ttir}
+  out-of-bounds: {uses: out-of-bounds, needs: ttir}
+  unwritten-output: {uses: unwritten-output, needs: ttir}
+  write-race: {uses: write-race, needs: ttir}
+  autotune-side-effect: {uses: autotune-side-effect, needs: ttir}

@@ -2,9 +2,10 @@
 
 import pytest
 from fla import modules, ops
-from operators import floats, floats32, forward_and_backward, indices
+from operators import IS_LARGE, floats, floats32, forward_and_backward, indices
 
-BATCH, TIME, HEADS, WIDTH = 1, 128, 2, 64
+BATCH, TIME, HEADS, WIDTH = (9, 32768, 64, 128) if IS_LARGE else (1, 128, 2, 64)
+HIDDEN, ROWS, VOCABULARY = (8192, 20480, 128256) if IS_LARGE else (256, 64, 4096)
 
 
 def heads():
@@ -20,7 +21,7 @@ def gate():
 
 
 def tokens():
-    return floats32(BATCH, TIME, 256)
+    return floats32(BATCH, TIME, HIDDEN)
 
 
 OPERATORS = {
@@ -34,11 +35,13 @@ OPERATORS = {
     "fused_recurrent_delta_rule": lambda: ops.fused_recurrent_delta_rule(**qkv(), beta=gate()),
     "fused_recurrent_hgrn": lambda: ops.fused_recurrent_hgrn(tokens(), tokens()),
     "parallel_attn": lambda: ops.parallel_attn(**qkv()),
-    "rms_norm": lambda: modules.RMSNorm(256).cuda()(tokens()),
-    "rms_norm_gated": lambda: modules.FusedRMSNormGated(256).cuda()(tokens(), tokens()),
+    "rms_norm": lambda: modules.RMSNorm(HIDDEN).cuda()(tokens()),
+    "rms_norm_gated": lambda: modules.FusedRMSNormGated(HIDDEN).cuda()(tokens(), tokens()),
     "rotary": lambda: modules.RotaryEmbedding(WIDTH).cuda()(heads(), heads()),
-    "short_convolution": lambda: modules.ShortConvolution(256, 4).cuda()(tokens()),
-    "cross_entropy": lambda: modules.FusedCrossEntropyLoss()(floats32(64, 4096), indices(4096, 64)),
+    "short_convolution": lambda: modules.ShortConvolution(HIDDEN, 4).cuda()(tokens()),
+    "cross_entropy": lambda: modules.FusedCrossEntropyLoss()(
+        floats32(ROWS, VOCABULARY), indices(VOCABULARY, ROWS)
+    ),
 }
 
 

@@ -3,15 +3,18 @@
 import os
 
 import pytest
-from operators import floats, indices
+from operators import IS_LARGE, floats, indices
 
 os.environ["GEMS_VENDOR"] = "nvidia"
 
 import flag_gems as gems
 
+ROWS, COLUMNS = (294912, 8192) if IS_LARGE else (128, 1024)
+M, N, K = (ROWS, 28672, 8192) if IS_LARGE else (256, 256, 256)
+
 
 def matrix():
-    return floats(128, 1024, grad=False).float()
+    return floats(ROWS, COLUMNS, grad=False).float()
 
 
 def row():
@@ -31,20 +34,20 @@ OPERATORS = {
     **dict.fromkeys(("amax", "sum_dim", "mean_dim", "var_mean"), lambda: (matrix(), [1])),
     "softmax_backward": lambda: (matrix(), matrix(), 1, matrix().dtype),
     "log_softmax_backward": lambda: (matrix(), matrix(), 1, matrix().dtype),
-    "layer_norm": lambda: (matrix(), [1024], row(), row()),
-    "rms_norm": lambda: (matrix(), [1024], row()),
+    "layer_norm": lambda: (matrix(), [COLUMNS], row(), row()),
+    "rms_norm": lambda: (matrix(), [COLUMNS], row()),
     "vector_norm": lambda: (matrix(), 2, [1]),
-    "mm": lambda: (half(256, 256), half(256, 256)),
-    "bmm": lambda: (half(2, 256, 256), half(2, 256, 256)),
-    "addmm": lambda: (half(256), half(256, 256), half(256, 256)),
+    "mm": lambda: (half(M, K), half(K, N)),
+    "bmm": lambda: (half(2, M, K), half(2, K, N)),
+    "addmm": lambda: (half(N), half(M, K), half(K, N)),
     "mv": lambda: (matrix(), row()),
-    "embedding": lambda: (matrix(), indices(128, 64)),
-    "embedding_backward": lambda: (matrix(), indices(128, 128), 128),
-    "index_select": lambda: (matrix(), 0, indices(128, 64)),
-    "gather": lambda: (matrix(), 1, indices(1024, 128, 64)),
+    "embedding": lambda: (matrix(), indices(ROWS, ROWS // 2)),
+    "embedding_backward": lambda: (matrix(), indices(ROWS, ROWS), ROWS),
+    "index_select": lambda: (matrix(), 0, indices(ROWS, ROWS // 2)),
+    "gather": lambda: (matrix(), 1, indices(COLUMNS, ROWS, 64)),
     "dropout": lambda: (matrix(), 0.1, True),
     "masked_fill": lambda: (matrix(), matrix() > 0.5, 0.0),
-    "nll_loss_forward": lambda: (matrix(), indices(1024, 128)),
+    "nll_loss_forward": lambda: (matrix(), indices(COLUMNS, ROWS)),
 }
 
 

@@ -1,7 +1,12 @@
 """What the three lists of operators share."""
 
+import os
+
 import torch
 from torch.utils._pytree import tree_leaves
+
+IS_LARGE = os.environ.get("SURVEY_SIZES") == "large"
+"""Whether to use a large model's sizes, at which the main tensors pass 2**31 elements."""
 
 
 def floats(*shape, dtype=torch.bfloat16, grad=True):

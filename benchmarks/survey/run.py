@@ -1,10 +1,11 @@
 """Captures three libraries' kernels, compiles one launch of each, and prints the manual's tables.
 
-    python benchmarks/survey/run.py FOLDER
+    python benchmarks/survey/run.py FOLDER [--large] [--target TARGET]
 
 Each library's kernels are left in FOLDER as a pipeline, beside its JSON report.
 """
 
+import os
 from collections import Counter
 from importlib.metadata import version
 from pathlib import Path
@@ -21,12 +22,16 @@ from tritonpipe.sources import captured
 
 TARGETS = ["cuda:90", "Ascend910B3"]
 LIBRARIES = {"liger-kernel": "liger", "fla-core": "fla", "flag-gems": "flag_gems"}
+LAUNCH_RULES = (
+    *("autotune-side-effect", "ignored-strides", "no-tensor-cores", "offset-overflow"),
+    *("out-of-bounds", "unmasked-load", "unwritten-output", "write-race"),
+)
 OUTCOMES = ("compiled", "refused, at a line", "refused, at the `def`", "no answer")
 
 
-def capture(session: Session, library: str, folder: Path) -> Path:
+def capture(session: Session, library: str, folder: Path, targets: tuple[str, ...]) -> Path:
     operators = Path(__file__).resolve().with_name(f"{LIBRARIES[library]}_operators.py")
-    loads = session.load(build_pipeline(TARGETS, [Entry(source=str(operators))]))
+    loads = session.load(build_pipeline(list(targets), [Entry(source=str(operators))]))
     for target, loaded in loads.items():
         for note in loaded.notes:
             click.echo(f"{library}, {target}: {note.location}: {note.message}", err=True)
@@ -55,9 +60,9 @@ def print_table(heading: list[str], rows: list[list[object]]) -> None:
     click.echo()
 
 
-def print_outcomes(reports: dict[str, Report]) -> None:
+def print_outcomes(reports: dict[str, Report], targets: tuple[str, ...]) -> None:
     rows = []
-    for target in TARGETS:
+    for target in targets:
         for library, report in reports.items():
             counts = Counter(outcome(job) for job in report.jobs if str(job.target) == target)
             name = f"{library} {version(library)}"
@@ -65,7 +70,7 @@ def print_outcomes(reports: dict[str, Report]) -> None:
     print_table(["target", "library", "kernels", *OUTCOMES], rows)
 
 
-def print_rules(reports: dict[str, Report]) -> None:
+def print_rules(reports: dict[str, Report], targets: tuple[str, ...]) -> None:
     counts = Counter(
         (rule, str(job.target))
         for report in reports.values()
@@ -73,23 +78,38 @@ def print_rules(reports: dict[str, Report]) -> None:
         for rule in {finding.rule for finding in job.findings}
     )
     rules = sorted({rule for rule, _ in counts})
-    rows = [[f"`{rule}`", *(counts[rule, target] for target in TARGETS)] for rule in rules]
-    print_table(["kernels with a finding of", *TARGETS], rows)
+    rows = [[f"`{rule}`", *(counts[rule, target] for target in targets)] for rule in rules]
+    print_table(["kernels with a finding of", *targets], rows)
+
+
+def print_times(reports: dict[str, Report], targets: tuple[str, ...]) -> None:
+    rows = []
+    for target in targets:
+        jobs = (job for report in reports.values() for job in report.jobs)
+        stages = [stage for job in jobs if str(job.target) == target for stage in job.stages]
+        ours = sum(stage.seconds for stage in stages if stage.name in LAUNCH_RULES)
+        others = sum(stage.seconds for stage in stages) - ours
+        rows.append([target, f"{others:.1f} s", f"{ours:.1f} s", f"{ours / others:.1%}"])
+    print_table(["target", "other stages", "launch rules", "added"], rows)
 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--jobs", type=int)
-def main(folder: Path, jobs: int | None) -> None:
+@click.option("--large", is_flag=True, help="Use a large model's sizes.")
+@click.option("--target", "targets", multiple=True, default=TARGETS)
+def main(folder: Path, jobs: int | None, large: bool, targets: tuple[str, ...]) -> None:
+    os.environ["SURVEY_SIZES"] = "large" if large else "small"
     reports = {}
     with Session(folder / "cache", jobs) as session:
-        pipelines = {library: capture(session, library, folder) for library in LIBRARIES}
+        pipelines = {library: capture(session, library, folder, targets) for library in LIBRARIES}
         for library, pipeline in pipelines.items():
             reports[library] = session.run(load_pipeline(str(pipeline.absolute())))
             text = render(reports[library], "json", color=False, width=100, verbose=False)
             pipeline.with_name("report.json").write_text(text, "utf-8")
-    print_outcomes(reports)
-    print_rules(reports)
+    print_outcomes(reports, targets)
+    print_rules(reports, targets)
+    print_times(reports, targets)
 
 
 if __name__ == "__main__":

@@ -51,20 +51,29 @@ class Pass(ABC):
         caret: str = "",
     ) -> Finding:
         """A finding of this rule, at the user's line for an operation."""
-        location, *callers = [at] if isinstance(at, Location) else _nearest_frames(at)
-        return Finding(
-            rule=self.name,
-            severity=self.severity,
-            location=location,
-            message=message,
-            help=help,
-            details=(details,) if isinstance(details, str) else tuple(details),
-            data=data or {},
-            related=(*(Related(caller, "called from here") for caller in callers), *related),
-            cause=cause,
-            cost=cost,
-            caret=caret,
-        )
+        parts = {"help": help, "data": data or {}, "cause": cause, "cost": cost, "caret": caret}
+        return finding_at(at, self.name, self.severity, message, details, related, **parts)
+
+
+def finding_at(
+    at: Operation | Location,
+    rule: str,
+    severity: Severity,
+    message: str,
+    details: Sequence[str] = (),
+    related: Sequence[Related] = (),
+    **parts: Any,
+) -> Finding:
+    location, *callers = [at] if isinstance(at, Location) else _nearest_frames(at)
+    return Finding(
+        rule,
+        severity,
+        location,
+        message,
+        details=(details,) if isinstance(details, str) else tuple(details),
+        related=(*(Related(caller, "called from here") for caller in callers), *related),
+        **parts,
+    )
 
 
 def _nearest_frames(op: Operation) -> list[Location]:

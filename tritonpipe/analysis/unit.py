@@ -10,7 +10,7 @@ from tritonpipe.ir.module import Module
 from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.model.figure import Figure
 from tritonpipe.model.kernel import JOB_FACT
-from tritonpipe.model.launch import Launch
+from tritonpipe.model.launch import Launch, Timing
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Device, Target
 
@@ -77,6 +77,11 @@ class Unit:
     def omitted_launches(self) -> int:
         """How many more were recorded. Each of their sizes lies between two in `launches`."""
         return int(self._job_fact("omitted_launches"))
+
+    @property
+    def autotune_timing(self) -> Timing | None:
+        """None unless an autotuner runs the job several times over, to time it."""
+        return cast(Timing | None, self._job_fact("autotune_timing"))
 
     @property
     def grid(self) -> tuple[int, ...] | None:

@@ -9,6 +9,7 @@ from tritonpipe.config.launches import launches_from, tensors_from
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.config.schema import KernelSection, Word
 from tritonpipe.model.errors import InputError, did_you_mean
+from tritonpipe.model.launch import Timing
 from tritonpipe.model.location import Location
 from tritonpipe.toolchains.environment import with_absolute_paths
 
@@ -37,6 +38,9 @@ def entry_from(section: KernelSection, document: Document, path: KeyPath) -> Ent
         ),
         omitted_launches=section.omitted_launches,
         autotune_groups=tuple(section.autotune_groups),
+        autotune_timing=Timing(tuple(timing.restores), timing.has_hooks)
+        if (timing := section.autotune_timing)
+        else None,
         matrix=section.matrix,
         exclude=tuple(section.exclude),
         env=variables(section.env, folder),

@@ -7,7 +7,7 @@ from msgspec import Struct
 from tritonpipe.model.bundle import ArgumentType, Value
 from tritonpipe.model.finding import Severity
 from tritonpipe.model.kernel import Grid, Kernel, StatedLaunch
-from tritonpipe.model.launch import Tensor
+from tritonpipe.model.launch import Tensor, Timing
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Device, Target
 from tritonpipe.toolchains.task import Limits
@@ -37,6 +37,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     launches: tuple[StatedLaunch, ...] = ()
     omitted_launches: int = 0
     autotune_groups: tuple[str, ...] = ()
+    autotune_timing: Timing | None = None
     matrix: dict[str, list[Value]] = {}
     exclude: tuple[dict[str, Value], ...] = ()
     env: dict[str, str] = {}

@@ -58,6 +58,13 @@ class LaunchSection(_LaunchKeys):
     count: Annotated[int, Meta(gt=0, description="How many times it is made.")] = 1
 
 
+class TimingSection(_Section):
+    """What an autotuner does about the tensors that its timing runs change."""
+
+    restores: Annotated[list[str], _doc("Its reset_to_zero and restore_value.")] = []
+    has_hooks: Annotated[bool, _doc("Whether it has a pre_hook or a post_hook.")] = False
+
+
 class KernelKeys(_LaunchKeys):
     """How to compile a kernel."""
 
@@ -72,6 +79,7 @@ class KernelKeys(_LaunchKeys):
     autotune_groups: Annotated[
         list[str], _doc("Entries of one kernel that share a name here are an autotuner's configs.")
     ] = []
+    autotune_timing: Annotated[TimingSection | None, _doc("Set if an autotuner times it.")] = None
     matrix: Annotated[dict[str, list[Any]], _doc("Constexprs and options to sweep.")] = {}
     exclude: Annotated[list[dict[str, Any]], _doc("Cells of the matrix to leave out.")] = []
     ir: Annotated[dict[str, str], _doc("Files that stand in for stages' outputs, by stage.")] = {}

@@ -1,11 +1,12 @@
 """From what a job's stages found to what its report says."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.excuses import Autotuning, excused
 from tritonpipe.execution.job_run import JobRun
+from tritonpipe.execution.recompilation import recompilations
 from tritonpipe.execution.refusals import refused_launches
 from tritonpipe.execution.silencing import Silencer
 from tritonpipe.model.failure import Failure
@@ -14,7 +15,7 @@ from tritonpipe.model.kernel import Job
 from tritonpipe.model.launch import largest
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, StageResult
-from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
+from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR, NOT_CHECKED
 from tritonpipe.model.testing import failed_test
 from tritonpipe.sources.ir_files import with_parse_error
 
@@ -22,7 +23,8 @@ from tritonpipe.sources.ir_files import with_parse_error
 class Judge:
     """Applies a pipeline's rules and budgets. No key covers them: editing them is free."""
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, jobs: Sequence[Job] = ()) -> None:
+        self._recompilations = recompilations(jobs)
         self._rules = pipeline.rules
         self._budgets = pipeline.budgets
         self._silencer = Silencer(pipeline.overlay)
@@ -62,7 +64,11 @@ class Judge:
             *refused_launches(run.planned, metrics),
             *self._over_budget(job, measured),
             *_unused_override(job),
+            *filter(None, [self._recompilations.get(run.position)]),
         ]
+        if job.kernel.launches_run:
+            # The emulator has judged these on the real data.
+            findings = [finding for finding in findings if not finding.data.get("needs_data")]
         findings = [_with_launch(finding, job) for finding in findings]
         return JobResult(
             job=job,
@@ -76,7 +82,12 @@ class Judge:
         """The costliest finding of each rule on each line, of those that the user wants."""
         chosen: dict[tuple[str, int, str, str], Finding] = {}
         for finding in filter(self._is_wanted, findings):
-            key = (finding.file, finding.line, finding.rule, failed_test(finding))
+            key = (
+                finding.file,
+                finding.line,
+                finding.rule,
+                failed_test(finding) or _about(finding),
+            )
             if key not in chosen or finding.cost > chosen[key].cost:
                 chosen[key] = finding
         graded = self._rules.severity
@@ -87,9 +98,11 @@ class Judge:
 
     def _is_wanted(self, finding: Finding) -> bool:
         rules = self._rules
-        selected = not rules.select or finding.rule in (*rules.select, COMPILE_ERROR)
+        # What a rule could not judge is shown or hidden with that rule.
+        names = {finding.rule, _about(finding)}
+        selected = not rules.select or not names.isdisjoint((*rules.select, COMPILE_ERROR))
         selected = selected or bool(failed_test(finding))
-        return selected and finding.rule not in rules.ignore and not self._silencer.covers(finding)
+        return selected and names.isdisjoint(rules.ignore) and not self._silencer.covers(finding)
 
     def _over_budget(self, job: Job, metrics: Mapping[str, float]) -> Iterator[Finding]:
         over = {
@@ -109,6 +122,11 @@ class Judge:
                 help="undo what raised it, or raise it under `budgets`",
                 data=over,
             )
+
+
+def _about(finding: Finding) -> str:
+    """The rule that a `not-checked` note stands in for, if any."""
+    return finding.data.get("rule", "") if finding.rule == NOT_CHECKED else ""
 
 
 def _placed(finding: Finding, job: Job) -> Finding:
@@ -134,7 +152,7 @@ def _unused_override(job: Job) -> Iterator[Finding]:
     """No stage reads this option: only `triton.compile` itself does."""
     if file := job.options.get("ir_override"):
         yield Finding(
-            rule="not-checked",
+            rule=NOT_CHECKED,
             severity="warning",
             location=job.kernel.location,
             message=f"the kernel's source was compiled, and not its ir_override, {file}",

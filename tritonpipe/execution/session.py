@@ -135,7 +135,7 @@ class Session:
 
     def _results(self, plan: Plan, executor: Executor | None) -> Iterator[tuple[int, JobResult]]:
         runs = Scheduler(plan.jobs, self.store, executor, plan.ran_early).finished_runs()
-        return Judge(plan.pipeline).results(runs)
+        return Judge(plan.pipeline, [planned.job for planned in plan.jobs]).results(runs)
 
     def _report(
         self, plan: Plan, executor: Executor | None, on_job: Callable[[JobResult], object]

@@ -68,6 +68,7 @@ class JobKeys:
         job = self._planned.job
         about_job = {
             "args": job.args,
+            "autotune_timing": job.kernel.autotune_timing,
             "constexprs": job.constexprs,
             "definition": job.kernel.location,
             "device": self._planned.device,

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tritonpipe.model.bundle import ArgumentType, Bundle, Value
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.launch import Condition, Launch, Tensor, largest
+from tritonpipe.model.launch import Condition, Launch, Tensor, Timing, largest
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
 
@@ -71,6 +71,8 @@ class Kernel(Struct, frozen=True, kw_only=True):
     """Of the launches that a script made for this very target."""
     autotune_groups: tuple[str, ...] = ()
     """Names for the sets of configs that an autotuner compared it with. Empty if it has to work."""
+    autotune_timing: Timing | None = None
+    """None unless an autotuner times it."""
 
     def place_of(self, key: str) -> Location:
         return self.keys.get(key) or self.declared or self.location

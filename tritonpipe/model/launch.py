@@ -70,6 +70,16 @@ class Condition:
     site: Location | None = None
 
 
+@dataclass(frozen=True)
+class Timing:
+    """What an autotuner does about the tensors that its timing runs change."""
+
+    restores: tuple[str, ...] = ()
+    """The arguments in its `reset_to_zero` and `restore_value`."""
+    has_hooks: bool = False
+    """Whether it, or the config, has a hook of the user's, which may restore others."""
+
+
 def largest(launches: Iterable[Launch]) -> Launch:
     """The first of those with the most programs."""
     return max(

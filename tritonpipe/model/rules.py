@@ -7,8 +7,9 @@ DIVERTED_WRITES = "diverted-writes"
 SCRIPT_STOPPED = "script-stopped"
 TEST_FAILED = "test-failed"
 WRONG_RESULT = "wrong-result"
+NOT_CHECKED = "not-checked"
 NOT_EMULATED = "not-emulated"
-OUT_OF_BOUNDS = "out-of-bounds"
+RECOMPILATION = "recompilation"
 REFUSED_LAUNCH = "refused-launch"
 
 OWN_RULES: dict[str, str] = {
@@ -74,13 +75,16 @@ Registers, memory and some findings depend on these, and the real program may us
 
 Give the values, as in `--set XBLOCK=512 --set num_warps=8`. For IR, give the kernel's ttir.
 """,
-    "not-checked": """A file, a kernel or a limit was left out.
+    NOT_CHECKED: """A file, a kernel, a limit or an access was left out.
 
 ## What it finds
 
 An IR file that the target cannot take, an Inductor kernel that needs torch where there is none,
 an Inductor file with no Triton kernel, and the file that a config's `ir_override` names.
 Also shared memory, on a chip whose limit is unknown, and a job whose time cannot be estimated.
+
+Also an access that a rule about launches could not judge, as when its address comes from loaded
+values. The terminal only counts these notes, and `--verbose` shows them.
 
 ## Why it matters
 
@@ -208,27 +212,32 @@ y = tl.inline_asm_elementwise("tanh.approx.f32 $0, $1;", "=f,f", [x], tl.float32
 
 Run that test on a device. For a launch that is too large, use less data or raise `--max-elements`.
 """,
-    OUT_OF_BOUNDS: """A kernel reads or writes outside its tensor.
+    RECOMPILATION: """A constexpr varies from launch to launch, and each value is a compile.
 
 ## What it finds
 
-Under `tritonpipe test`, a load, store or atomic whose address lies outside the memory of the tensor
-that its pointer came from. The finding names the first program and lane that did it.
+Five or more values of one `tl.constexpr` from one line of a script, with nothing else to tell the
+launches apart. The finding says whether the argument could be a run-time one. Powers of two are
+not counted, since rounding to them is how a block size is kept to a few compiles. Nor are an
+autotuner's configs.
 
 ## Why it matters
 
-On a device it reads or overwrites other data, or ends the process with an illegal address.
+A compile takes a second or more. A count of tokens has thousands of values, so a server stalls on
+each new one, and its cache grows without end.
 
 ## Example
 
 ```python
-offsets = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-x = tl.load(x_ptr + offsets)  # the last program passes the end
+def halve_rows(x, y, tasks: tl.constexpr, WIDTH: tl.constexpr):
+    for task in range(tl.program_id(0), tasks, tl.num_programs(0)):
 ```
 
 ## Fix
 
-Mask the access, as in `mask=offsets < n`.
+Remove `: tl.constexpr`. Triton then compiles at most three versions: for 1, for multiples of 16,
+and for the rest. `do_not_specialize` makes that one. If the value must be a constexpr, round it up
+with `triton.next_power_of_2`, and mask with a run-time argument.
 """,
     DIVERTED_WRITES: """A script's writes were kept from your files.
 

@@ -11,7 +11,7 @@ from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import SEVERITIES, Finding, Related
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
-from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
+from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR, NOT_CHECKED
 from tritonpipe.model.testing import failed_test
 
 
@@ -123,6 +123,11 @@ def occurrences(report: Report) -> Iterator[Occurrence]:
     yield from (Occurrence(note, None) for note in report.notes)
     for index, job in enumerate(report.jobs):
         yield from job_occurrences(job, index)
+
+
+def is_unjudged(finding: Finding) -> bool:
+    """Whether it only says that a rule could not judge an access. Right kernels have many."""
+    return finding.rule == NOT_CHECKED and finding.severity == "note" and "rule" in finding.data
 
 
 def other_places(finding: Finding) -> list[Related]:

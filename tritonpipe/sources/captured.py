@@ -171,6 +171,9 @@ def _entry_text(kernel: Kernel, sources: dict[str, str], folder: Path) -> str:
         lines.append(f"    omitted-launches: {kernel.omitted_launches}")
     if kernel.autotune_groups:
         lines.append(f"    autotune-groups: {_flow(kernel.autotune_groups)}")
+    if timing := kernel.autotune_timing:
+        section = {"restores": timing.restores, "has-hooks": timing.has_hooks}
+        lines.append(f"    autotune-timing: {_flow(section)}")
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -84,6 +84,7 @@ def _merged(variants: list[Variant]) -> Variant:
         omitted_launches=omitted,
         conditions=tuple({found: None for variant in variants for found in variant.conditions}),
         autotune_groups=tuple(sorted(set().union(*groups))) if all(groups) else (),
+        autotune_timing=next(filter(None, (variant.autotune_timing for variant in variants)), None),
     )
 
 
@@ -110,6 +111,7 @@ def kernel_of(variant: Variant, bundle: Bundle) -> Kernel:
         recorded=True,
         conditions=variant.conditions,
         autotune_groups=variant.autotune_groups,
+        autotune_timing=variant.autotune_timing,
     )
 
 

@@ -32,6 +32,7 @@ class Unsupported(Pass):
     | Pointers used after the loop that moved them | Move an offset instead |
     | A tensor of addresses cast to pointers | One base pointer, and offsets |
     | A GPU's inline assembly, or `tl.extra.cuda` | `tl` operations |
+    | A loaded bool as a mask | `tl.load(...).to(tl.int1)` |
     | `a and b and c` | `(a and b) and c` |
 
     Any other failure is a `compile-error`, with the compiler's own words.

@@ -142,6 +142,16 @@ CONSTRUCTS = (
         message="triton-ascend takes only two operands in one `and` or `or`",
         help="add parentheses: (a and b) and c",
     ),
+    *(
+        Construct(
+            name="loaded-bool",
+            stage=stage,
+            words=r"1-bit signless integer.* but got '(tensor<[\dx]+)?i8|Mask must have bool",
+            message="this mask is int8, which is how triton-ascend loads a bool",
+            help="add `.to(tl.int1)` to the load of the bool tensor",
+        )
+        for stage in ("frontend", "ttir")
+    ),
     Construct(
         name="reduce-operands",
         stage="ttadapter",

@@ -7,7 +7,13 @@ from importlib import import_module
 import pytest
 from support import ROOT
 
-PACKAGES = ("tritonpipe.analysis", "tritonpipe.ir", "tritonpipe.ir.gpu", "tritonpipe.ir.ascend")
+PACKAGES = (
+    "tritonpipe.analysis",
+    "tritonpipe.analysis.launches",
+    "tritonpipe.ir",
+    "tritonpipe.ir.gpu",
+    "tritonpipe.ir.ascend",
+)
 
 
 def imported_names(path):

@@ -7,10 +7,11 @@ import click
 
 from tritonpipe.model.finding import SEVERITIES
 from tritonpipe.model.result import Report
+from tritonpipe.model.rules import NOT_CHECKED
 from tritonpipe.report import stages
 from tritonpipe.report.humanize import count, without_ci_commands
 from tritonpipe.report.labels import label_jobs
-from tritonpipe.report.problems import Problem, group_problems
+from tritonpipe.report.problems import Problem, group_problems, is_unjudged
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.terminal import test_summary
 from tritonpipe.report.terminal.diagnostics import COLORS, Diagnostic
@@ -26,8 +27,15 @@ def render(report: Report, color: bool, width: int, verbose: bool) -> str:
 def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
     labels, problems, sources = label_jobs(report.jobs), group_problems(report), Sources()
     yield from test_summary.outputs(report.tests, verbose)
+    folded = [problem for problem in problems if is_unjudged(problem.finding) and not verbose]
     for problem in problems:
+        if is_unjudged(problem.finding) and not verbose:
+            continue
         yield from Diagnostic(problem, report, labels, sources, width, verbose).lines()
+        yield ""
+    if folded:
+        label = click.style(f"note[{NOT_CHECKED}]", COLORS["note"], bold=True)
+        yield f"{label}: accesses on {count(len(folded), 'line')} were not judged; -v lists them"
         yield ""
     if report.jobs:
         if verbose:

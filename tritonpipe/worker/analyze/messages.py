@@ -8,7 +8,7 @@ from tritonpipe.model.bundle import Value
 from tritonpipe.model.target import Target
 from tritonpipe.worker.rpc.messages import Request, shown_as
 
-_CODE = ("worker/analyze", "worker/reads.py", "analysis", "ir")
+_CODE = ("worker/analyze", "worker/reads.py", "analysis", "emulator", "ir")
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def tensors_in(arguments: Mapping[str, Any]) -> dict[str, Tensor]:
             dtype=element_type(value.base if is_descriptor else value),
             shape=tuple(map(int, value.shape if is_descriptor else base.shape)),
             strides=tuple(map(int, value.strides if is_descriptor else base.stride())),
-            offset=int(base.storage_offset()),
+            offset=_storage_offset(base),
             storage=storage_names.setdefault(address, name) if address and size else name,
             storage_bytes=size,
         )
@@ -49,6 +49,13 @@ def storages_in(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """torch's storage behind each argument that has one."""
     tensors = {name: _tensor_in(value) for name, value in _flat(arguments)}
     return {name: base.untyped_storage() for name, base in tensors.items() if base is not None}
+
+
+def _storage_offset(tensor: Any) -> int:
+    """A library's own view of a tensor, such as FlagGems' `StridedBuffer`, has only an address."""
+    if hasattr(tensor, "storage_offset"):
+        return int(tensor.storage_offset())
+    return int((tensor.data_ptr() - tensor.untyped_storage().data_ptr()) // tensor.element_size())
 
 
 def _tensor_in(value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from tritonpipe.model.bundle import ArgumentType, Bundle, Value
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.launch import Condition, Launch
+from tritonpipe.model.launch import Condition, Launch, Timing
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
 from tritonpipe.model.testing import TestResult
@@ -132,6 +132,7 @@ class Variant:
     omitted_launches: int = 0
     conditions: tuple[Condition, ...] = ()
     autotune_groups: tuple[str, ...] = ()
+    autotune_timing: Timing | None = None
 
 
 @dataclass(frozen=True)

@@ -172,6 +172,7 @@ class Recorder:
             omitted_launches=log.omitted,
             conditions=tuple(self._conditions.get(key, ())),
             autotune_groups=self._tunings.groups(key),
+            autotune_timing=self._tunings.timings.get(key),
         )
         self._emit(JournalEntry(os.getpid(), key, variant=whole))
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from triton.runtime.autotuner import Autotuner
 
+from tritonpipe.model.launch import Timing
 from tritonpipe.worker.bundle import jit_api
 from tritonpipe.worker.capture.messages import Variant
 
@@ -29,6 +30,7 @@ class Tunings:
         self._rounds: dict[Any, dict[str, Variant]] = {}
         self._groups: dict[str, set[str]] = {}
         self._launched_directly: set[str] = set()
+        self.timings: dict[str, Timing] = {}
 
     def add(self, key: str, kernel: Any, variant: Variant) -> None:
         """Call it during the launch."""
@@ -39,6 +41,8 @@ class Tunings:
             self._close(tuner)
             tuner.nargs = _SeenArguments(tuner.nargs)
         self._rounds.setdefault(tuner, {})[key] = variant
+        if len(tuner.configs) > 1:
+            self.timings[key] = _timing(tuner)
 
     def close(self) -> None:
         for tuner in list(self._rounds):
@@ -61,6 +65,12 @@ class Tunings:
         for key in members:
             self._groups.setdefault(key, set()).add(f"tuning-{name}")
             self._on_change(key)
+
+
+def _timing(tuner: Any) -> Timing:
+    hooks = (tuner.user_defined_pre_hook, *(config.pre_hook for config in tuner.configs))
+    restores = (*tuner.reset_to_zero, *tuner.restore_value)
+    return Timing(restores, bool(tuner.user_defined_post_hook or any(hooks)))
 
 
 def _running_tuner(kernel: Any) -> Any:

@@ -1,45 +1,35 @@
 """What went wrong in a launch, as findings on its job."""
 
+from dataclasses import replace
+
+from tritonpipe.analysis.launches import Witness
+from tritonpipe.analysis.launches.checks import bounds
 from tritonpipe.emulator.divergence import Difference
 from tritonpipe.emulator.errors import EmulationError, NotEmulated
 from tritonpipe.emulator.memory import Fault
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.launch import Launch
 from tritonpipe.model.location import Location
-from tritonpipe.model.rules import NOT_EMULATED, OUT_OF_BOUNDS, WRONG_RESULT
+from tritonpipe.model.rules import NOT_EMULATED, WRONG_RESULT
 
 _NOWHERE = Location("")
-_VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 
 
 def out_of_bounds(fault: Fault, launch: Launch) -> Finding:
-    program = fault.program[: len(launch.grid or ())]
-    who = f"program {_numbers(program)}" + (f", lane {_numbers(fault.lane)}," if fault.lane else "")
-    if fault.argument:
-        message = f"this {fault.kind} {_VERBS[fault.kind]} outside {fault.argument}"
-        witness = f"{who} is at element {fault.offset:,}, and the tensor has {fault.extent:,}"
-    else:
-        message = f"this {fault.kind} {_VERBS[fault.kind]} an address that lies in no tensor"
-        witness = f"{who} is at address {fault.offset:#x}"
-    return Finding(
-        rule=OUT_OF_BOUNDS,
-        severity="error",
-        location=fault.location or _NOWHERE,
-        message=message,
-        details=(witness, f"elements outside it in this launch: {fault.count:,}"),
-        help="mask the access, or correct its offsets",
-        related=_launched(launch),
-        caret="" if fault.kind == "atomic" else fault.kind,
-        cost=fault.count,
-        data={
-            "argument": fault.argument,
-            "program": list(program),
-            "lane": list(fault.lane),
-            "offset": fault.offset,
-            "extent": fault.extent,
-            "count": fault.count,
-        },
-    )
+    witness = Witness(fault.program[: len(launch.grid or ())], fault.lane, fault.offset)
+    parts = bounds.outside(fault.kind, fault.argument, witness, fault.extent)
+    if not fault.argument:
+        verb = bounds.VERBS[fault.kind]
+        parts["message"] = f"this {fault.kind} {verb} an address that lies in no tensor"
+        parts["details"] = (f"{witness.who} is at address {fault.offset:#x}",)
+    place = fault.location or _NOWHERE
+    found = Finding(bounds.RULE, "error", place, related=_launched(launch), **parts)
+    return with_count(found, fault.count)
+
+
+def with_count(finding: Finding, count: int) -> Finding:
+    details = (*finding.details, f"elements outside the tensor in this launch: {count:,}")
+    return replace(finding, details=details, cost=count, data=finding.data | {"count": count})
 
 
 def wrong_result(difference: Difference, launch: Launch) -> Finding:
@@ -87,10 +77,6 @@ def ran_as_ttir(gap: EmulationError) -> Finding:
 
 def _launched(launch: Launch) -> tuple[Related, ...]:
     return (Related(launch.site, "launched here"),) if launch.site else ()
-
-
-def _numbers(values: tuple[int, ...]) -> str:
-    return str(values[0]) if len(values) == 1 else str(values)
 
 
 def _value(number: int | float) -> str:

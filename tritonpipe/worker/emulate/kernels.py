@@ -2,11 +2,13 @@
 
 import importlib
 import math
+from dataclasses import replace
 from typing import Any
 
 from triton.compiler import errors
 from triton.runtime.errors import OutOfResources
 
+from tritonpipe.analysis.launches import Access, LaunchAnalysis
 from tritonpipe.emulator.divergence import cross_check
 from tritonpipe.emulator.errors import EmulationError, NotEmulated
 from tritonpipe.emulator.hivm import HivmKernel
@@ -16,7 +18,7 @@ from tritonpipe.emulator.ttir import TtirKernel
 from tritonpipe.ir import Module, shape
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.launch import Launch
-from tritonpipe.worker.emulate import findings
+from tritonpipe.worker.emulate import accesses, findings
 from tritonpipe.worker.emulate.messages import Compiled, Refused
 
 # Below this, a program costs the emulator the same whatever its block.
@@ -30,6 +32,8 @@ class Runnable:
         if "ttir" not in compiled.ir:
             raise NotEmulated("a kernel that has no ttir")
         module = Module(compiled.ir["ttir"])
+        self._hivm_module = Module(compiled.ir["hivm"]) if "hivm" in compiled.ir else None
+        self._on_data: dict[tuple[bool, ...], list[Access]] = {}
         self.signature = compiled.signature
         self.ttir = TtirKernel(module)
         results = (result for op in module.walk() for result in op.results)
@@ -40,8 +44,8 @@ class Runnable:
         self.gap: NotEmulated | None = None
         """Why it runs only as ttir, though it has HIVM."""
         try:
-            if "hivm" in compiled.ir:
-                self.hivm = HivmKernel(Module(compiled.ir["hivm"]))
+            if self._hivm_module:
+                self.hivm = HivmKernel(self._hivm_module)
         except NotEmulated as error:
             self.gap = error
 
@@ -50,6 +54,10 @@ class Runnable:
     ) -> tuple[tuple[str, ...], list[Finding]]:
         """Gives the kinds of IR that ran, of which the last left its results in `memory`."""
         stopped: EmulationError | None = self.gap
+        analysis = LaunchAnalysis(self.ttir.module, launch, self.signature)
+        watcher = accesses.Watcher(analysis, self._accesses_on_data(analysis))
+        observer = replace(observer, access=watcher.hear) if watcher.is_needed else observer
+        found: list[Finding] = []
         if self.hivm is None:
             self.ttir.run(launch, self.signature, memory, deadline=deadline, observer=observer)
             faults, differences = memory.faults, []
@@ -67,11 +75,21 @@ class Runnable:
             # Ascend reads past a tensor to pad its rows, which is harmless, but never writes there.
             writes = [fault for fault in memory.faults if fault.kind != "load" and not stopped]
             faults = compared.faults or writes
-        found = [findings.out_of_bounds(fault, launch) for fault in faults]
+            if self._hivm_module and not stopped and not faults:
+                found += accesses.dropped_mask_findings(analysis, self._hivm_module, memory.faults)
+        found += (accesses.fault_finding(analysis, fault) for fault in faults)
+        found += watcher.findings()
         found += (findings.wrong_result(difference, launch) for difference in differences)
         if stopped:
             found.append(findings.ran_as_ttir(stopped))
         return ("ttir", "hivm") if self.hivm and not stopped else ("ttir",), found
+
+    def _accesses_on_data(self, analysis: LaunchAnalysis) -> list[Access]:
+        """The passes judge the others. Launches with the same flags have the same ones."""
+        flags = tuple(map(bool, analysis.launch.args.values()))
+        if flags not in self._on_data:
+            self._on_data[flags] = [one for one in analysis.accesses if one.depends_on_data]
+        return self._on_data[flags]
 
 
 def tritons_error(refused: Refused) -> Exception:

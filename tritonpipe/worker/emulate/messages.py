@@ -16,7 +16,7 @@ class RunTests(RecordLaunches):
     """Records launches as `RecordLaunches` does, and runs each of them."""
 
     handler = "tritonpipe.worker.emulate.handlers:run_tests"
-    code = (*RecordLaunches.code, "worker/emulate", "emulator", "ir")  # type: ignore[assignment]
+    code = (*RecordLaunches.code, "worker/emulate", "analysis", "emulator", "ir")  # type: ignore[assignment]
 
     emulation: Emulation
     test: str

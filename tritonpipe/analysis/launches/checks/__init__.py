@@ -1,0 +1,1 @@
+"""Each module judges one access at one launch, and words the finding."""

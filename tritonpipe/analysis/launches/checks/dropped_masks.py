@@ -1,0 +1,100 @@
+"""Masked loads that HIVM does in full."""
+
+from dataclasses import replace
+from math import prod
+
+from tritonpipe.analysis.launches.accesses import Access
+from tritonpipe.analysis.launches.analysis import LaunchAnalysis
+from tritonpipe.analysis.launches.checks.bounds import beyond_storage
+from tritonpipe.analysis.launches.forms import unpredictable
+from tritonpipe.analysis.launches.symbols import Number
+from tritonpipe.analysis.launches.witness import Witness
+from tritonpipe.ir import Module, shape, user_location
+from tritonpipe.ir.ascend import provenance
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.location import Location
+
+RULE = "unmasked-load"
+_RANGES = ("slt", "sge", "ult", "uge")
+_RESPELLINGS = {"gt": ("i > n", "i >= n + 1"), "le": ("i <= n", "i < n + 1")}
+
+
+def unmasked_load(hivm: Module, analysis: LaunchAnalysis, access: Access) -> Finding | None:
+    if not analysis.tensor(access) or not is_suspect(hivm, access):
+        return None
+    whole = replace(access, unmasked=())
+    for beyond in beyond_storage(analysis, access):
+        if (point := analysis.find(whole, beyond)) is None:
+            continue
+        if all(point.of(known) >= 0 for known in access.unmasked) and not access.depends_on_data:
+            return None  # The source itself is out of bounds.
+        for fault in analysis.replay.run_hivm(hivm, point):
+            if fault.kind == "load" and fault.location == user_location(access.op):
+                witness = replace(analysis.expected(access, point), lane=(), offset=fault.offset)
+                return loaded_in_full(analysis, access, witness, fault.count)
+    return None
+
+
+def is_suspect(hivm: Module, access: Access) -> bool:
+    """Whether HIVM selects from what it loads here, or loads all of the block at once."""
+    if access.kind != "load" or access.mask is None:
+        return False
+    sizes = hivm.analysis(_whole_blocks).get(provenance(access.op), ())
+    return None in sizes or prod(access.block) in sizes
+
+
+def loaded_in_full(
+    analysis: LaunchAnalysis, access: Access, witness: Witness, count: int
+) -> Finding:
+    name, extent = access.argument, analysis.extent(access)
+    side = f"before {name}" if witness.offset < 0 else f"past the end of {name}"
+    elements = f"{count:,} element{'s' * (count > 1)}"
+    return analysis.finding(
+        RULE,
+        access.op,
+        f"Ascend drops the mask of this load, and reads {side}",
+        details=(
+            "the mask is not a plain range, so HIVM loads the whole block and then selects",
+            f"{witness.who} reads {elements} outside it, from element {witness.offset:,}; "
+            f"the tensor has {extent:,}",
+        ),
+        help=_advice(access),
+        caret="load",
+        data={"argument": name, **witness.data, "extent": extent, "count": count},
+    )
+
+
+def _advice(access: Access) -> str:
+    others = [part for part in access.mask_parts if not _is_range(part)]
+    if unpredictable([access.offset]) and access.block:
+        return "give the masked lanes a valid index, as in `tl.where(mask, index, 0)`"
+    if others and all(part.kind[1:] in _RESPELLINGS and _is_linear(part) for part in others):
+        spellings = dict.fromkeys(_RESPELLINGS[part.kind[1:]] for part in others)
+        changes = " and ".join(f"`{old}` as `{new}`" for old, new in spellings)
+        return f"write {changes}: only `<` and `>=` keep a mask"
+    return (
+        "keep only ranges such as `(i >= 0) & (i < n)` in the mask, and apply the rest with "
+        "`tl.where`; or clamp the offsets into the tensor, which makes the load slower"
+    )
+
+
+def _is_linear(comparison: Number) -> bool:
+    """Whether it sets one axis of lanes against a scalar."""
+    lanes, bound = (
+        [(v.kind, c) for v, c in side.form.unwrapped.terms if v.kind not in ("program", "trip")]
+        for side in comparison.inputs
+    )
+    return lanes == [("lane", 1)] and not bound
+
+
+def _is_range(part: Number) -> bool:
+    return part.kind in _RANGES and _is_linear(part)
+
+
+def _whole_blocks(hivm: Module) -> dict[tuple[Location, ...], list[int | None]]:
+    """By the source's operation, the sizes of its loads that are fixed, and None for a select."""
+    found: dict[tuple[Location, ...], list[int | None]] = {}
+    for op in hivm.walk("hivm.hir.vsel", "arith.select", "hivm.hir.load"):
+        size = prod(n or 0 for n in shape(op.operands[0])) if op.name == "hivm.hir.load" else None
+        found.setdefault(provenance(op), []).append(size)
+    return found

@@ -1,0 +1,171 @@
+"""Address arithmetic that wraps."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tritonpipe.analysis.launches.accesses import Access
+from tritonpipe.analysis.launches.analysis import LaunchAnalysis
+from tritonpipe.analysis.launches.forms import Form, Variable, between, unpredictable, variables
+from tritonpipe.analysis.launches.search import Point, find, highest
+from tritonpipe.analysis.launches.symbols import Number
+from tritonpipe.ir import Node, mlir, user_location, users
+from tritonpipe.model.finding import Finding, Related
+
+RULE = "offset-overflow"
+_NOUNS = {"muli": "product", "addi": "sum", "subi": "difference", "shli": "shift", "trunci": "cast"}
+
+
+def offset_overflow(analysis: LaunchAnalysis, access: Access) -> Finding | None:
+    for wrap in (v for v in variables([access.offset, *access.happens]) if v.kind == "wrap"):
+        exact = wrap.operands[1]
+        for sign, limit in ((1, wrap.high + 1), (-1, 1 - wrap.low)):
+            for harm in _harms(analysis, access, wrap):
+                known = [*harm, *access.happens]
+                point = find([exact * sign - limit, *known])
+                if point is None or not _is_to_blame(analysis, access, wrap, point):
+                    continue
+                # At the far end, every operation that ever wraps does.
+                worst = highest(exact * sign, known) or point
+                if culprits := list(_culprits(wrap.source, wrap, worst)):
+                    first = find([culprits[0].form * sign - limit, *known]) or worst
+                    return _finding(analysis, access, wrap, culprits, first, worst)
+    return None
+
+
+def _harms(analysis: LaunchAnalysis, access: Access, wrap: Variable) -> Iterator[list[Form]]:
+    """The ways in which a wrap matters. One that is masked back into the tensor has none."""
+    tensor, meant = analysis.tensor(access), access.offset.unwrapped
+    extent = analysis.extent(access) if tensor else 0
+    scale, data = _scale(access.offset, wrap), unpredictable([wrap.form])
+    if scale and not data:
+        yield between(meant, 0, extent - 1) if tensor and access.depends_on_data else []
+    elif scale and all(v.kind == "loaded" for v in data) and extent > scale * (wrap.high + 1):
+        # An index is taken to be valid. So it stays within any outer axis that is added to it.
+        exact = wrap.operands[1].unwrapped * scale
+        step = max((c for v, c in exact.terms if unpredictable([v.form])), default=0)
+        others = [c for _, c in (meant - exact).terms]
+        axes = zip(tensor.shape, tensor.strides, strict=True) if tensor else ()
+        outer = [s for n, s in axes if n > 1 and s > step and any(c % s == 0 for c in others)]
+        valid = [variable.form for variable in data]
+        yield [*between(meant, 0, extent - 1), min([extent, *outer]) - 1 - exact, *valid]
+    elif tensor and not access.depends_on_data:
+        yield from ([-1 - access.offset], [access.offset - extent])
+
+
+def _scale(form: Form, wrap: Variable) -> int:
+    """How many elements the offset moves for each unit of a wrap that it is a sum of, or 0."""
+    inner = (c * _scale(v.operands[1], wrap) for v, c in form.terms if v.kind == "wrap")
+    return abs(dict(form.terms).get(wrap, 0) or sum(inner))
+
+
+def _is_to_blame(analysis: LaunchAnalysis, access: Access, wrap: Variable, point: Point) -> bool:
+    """Whether wider integers would mend this point. A hash with no mask is only out of bounds."""
+    if _scale(access.offset, wrap):
+        return True
+    is_made = all(point.bounds(known, wraps=False)[0] >= 0 for known in access.happens)
+    return not is_made or 0 <= point.bounds(access.offset, wraps=False)[0] < analysis.extent(access)
+
+
+def _culprits(number: Number, wrap: Variable, point: Point) -> Iterator[Number]:
+    """The operations whose operands fit, and whose results do not."""
+    if wrap.low <= point.of(number.form) <= wrap.high:
+        return
+    operands = () if number.kind == "trunci" else number.inputs
+    earlier = [culprit for operand in operands for culprit in _culprits(operand, wrap, point)]
+    if number.kind in (*_NOUNS, "select", "counter"):
+        yield from earlier or ([number] if number.kind in _NOUNS else [])
+
+
+def _finding(
+    analysis: LaunchAnalysis,
+    access: Access,
+    wrap: Variable,
+    culprits: list[Number],
+    first: Point,
+    worst: Point,
+) -> Finding:
+    witness, culprit = analysis.confirm(access, first), culprits[0]
+    nodes = [number.node for number in culprits if number.node]
+    name, noun, bits = access.argument, _NOUNS[culprit.kind], nodes[0].type.bits
+    type, reach = f"{'i' if wrap.low else 'u'}{bits}", worst.of(culprit.form)
+    meant = first.bounds(access.offset, wraps=False)[0]
+    starts_at = _scale(access.offset, wrap) * (wrap.high + 1) or meant
+    is_loaded = bool(unpredictable([culprit.form]))
+    size = f"{name} has {analysis.extent(access):,} elements" if analysis.tensor(access) else ""
+    message = f"this {noun} reaches {reach:,} in {type}, and wraps"
+    if is_loaded:
+        message = f"this {noun} of a loaded index is {type}, and {size}"
+    varying = max(culprit.inputs, key=lambda operand: operand.form.high - operand.form.low)
+    words = [_words(operand, nodes[0]) for operand in culprit.inputs]
+    subject = words[culprit.inputs.index(varying)]
+    details = [f"{witness.who} is at element {witness.offset:,} of {name} instead of {meant:,}"]
+    if culprit.kind == "muli" and reach > 0:
+        for factor in (n.form.constant for n in culprit.inputs if not n.form.terms):
+            if factor > 0 and varying.form.terms:
+                least = -(-(wrap.high + 1) // factor)
+                details.insert(
+                    0, f"{subject} is multiplied by {factor:,}, so it wraps from {least:,}"
+                )
+    if reach > 0:
+        details.append(f"it starts once {name} has more than {starts_at:,} elements")
+    advice = f"widen {subject} before this {noun}, with `.to(tl.int64)`"
+    if varying.kind in ("argument", "counter"):
+        advice = f"widen {subject} before this {noun}, with `tl.cast(..., tl.int64)`"
+    if culprit.kind == "trunci":
+        advice = "keep this value in tl.int64"
+    elif len(culprit.inputs) == 1:
+        advice = "start the value that this loop adds to as tl.int64"
+    elif wrap.source.kind in _NOUNS and _is_widened(wrap.source):
+        advice += "; a cast of the result comes too late"
+    places = [(node, user_location(node.op)) for node in nodes]
+    related = [Related(place, "this wraps too") for _, place in places[1:] if place]
+    found = analysis.finding(
+        RULE,
+        nodes[0].op,
+        message,
+        details=details,
+        help=advice,
+        related=related,
+        data={
+            "argument": name,
+            **witness.data,
+            "meant": meant,
+            "bits": bits,
+            "reaches": reach,
+            "starts_at": starts_at,
+            "is_loaded": is_loaded,
+            "operands": words,
+            "operations": [{"name": node.kind, **vars(place)} for node, place in places if place],
+        },
+    )
+    if (use := user_location(access.op)) and (use.file, use.line) != (found.file, found.line):
+        return replace(found, related=(Related(use, f"the {access.kind} is here"), *found.related))
+    return found
+
+
+def _is_widened(number: Number) -> bool:
+    """Other than for a comparison, where Triton adds the cast itself."""
+    casts = (
+        [op for op in users(number.node.value) if op.name == "arith.extsi"] if number.node else []
+    )
+    return any(user.name != "arith.cmpi" for cast in casts for user in users(cast.results[0]))
+
+
+def _words(operand: Number, user: Node) -> str:
+    node = operand.node
+    if node is None or operand.kind == "constant":
+        return f"{operand.form.constant:,}"
+    # Every value in a statement has the name that the statement assigns to.
+    name = _name(node)
+    if name and name != _name(user) and operand.kind != "argument":
+        return f"`{name}`"
+    here, there = user_location(user.op), user_location(node.op)
+    if operand.kind in _NOUNS and here and there and here.line == there.line:
+        return f"the {_NOUNS[operand.kind]} that is its operand"
+    return "the loop's counter" if operand.kind == "counter" else node.description
+
+
+def _name(node: Node) -> str:
+    location = node.value.location
+    location = location.callee if isinstance(location, mlir.CallSiteLoc) else location
+    return location.name_str if isinstance(location, mlir.NameLoc) else ""
