@@ -40,7 +40,7 @@ def dropped_mask_findings(
                 witness = Witness(
                     fault.program[: len(analysis.launch.grid or ())], (), fault.offset
                 )
-                yield dropped_masks.loaded_in_full(analysis, access, witness, fault.count)
+                yield dropped_masks.loaded_in_full(analysis, access, {witness: fault.count})
 
 
 def _accesses_at(analysis: LaunchAnalysis, fault: Fault) -> Iterator[Access]:

@@ -22,7 +22,7 @@ _RESPELLINGS = {"gt": ("i > n", "i >= n + 1"), "le": ("i <= n", "i < n + 1")}
 def unmasked_load(hivm: Module, analysis: LaunchAnalysis, access: Access) -> Finding | None:
     if not analysis.tensor(access) or not is_suspect(hivm, access):
         return None
-    whole = replace(access, unmasked=())
+    whole, reads = replace(access, unmasked=()), {}
     for beyond in beyond_storage(analysis, access):
         if (point := analysis.find(whole, beyond)) is None:
             continue
@@ -31,8 +31,8 @@ def unmasked_load(hivm: Module, analysis: LaunchAnalysis, access: Access) -> Fin
         for fault in analysis.replay.run_hivm(hivm, point):
             if fault.kind == "load" and fault.location == user_location(access.op):
                 witness = replace(analysis.expected(access, point), lane=(), offset=fault.offset)
-                return loaded_in_full(analysis, access, witness, fault.count)
-    return None
+                reads[witness] = fault.count
+    return loaded_in_full(analysis, access, reads) if reads else None
 
 
 def is_suspect(hivm: Module, access: Access) -> bool:
@@ -43,24 +43,29 @@ def is_suspect(hivm: Module, access: Access) -> bool:
     return None in sizes or prod(access.block) in sizes
 
 
-def loaded_in_full(
-    analysis: LaunchAnalysis, access: Access, witness: Witness, count: int
-) -> Finding:
-    name, extent = access.argument, analysis.extent(access)
-    side = f"before {name}" if witness.offset < 0 else f"past the end of {name}"
-    elements = f"{count:,} element{'s' * (count > 1)}"
+def loaded_in_full(analysis: LaunchAnalysis, access: Access, reads: dict[Witness, int]) -> Finding:
+    """`reads` has the first element outside the tensor on each side, and how many there are."""
+    name, extent, (first, count) = (
+        access.argument,
+        analysis.extent(access),
+        next(iter(reads.items())),
+    )
+    sides = (f"before {name}" if one.offset < 0 else f"past the end of {name}" for one in reads)
     return analysis.finding(
         RULE,
         access.op,
-        f"Ascend drops the mask of this load, and reads {side}",
+        f"Ascend drops the mask of this load, and reads {' and '.join(sides)}",
         details=(
             "the mask is not a plain range, so HIVM loads the whole block and then selects",
-            f"{witness.who} reads {elements} outside it, from element {witness.offset:,}; "
-            f"the tensor has {extent:,}",
+            *(
+                f"{one.who} reads {n:,} element{'s' * (n > 1)} outside the tensor's {extent:,}, "
+                f"from element {one.offset:,}"
+                for one, n in reads.items()
+            ),
         ),
         help=_advice(access),
         caret="load",
-        data={"argument": name, **witness.data, "extent": extent, "count": count},
+        data={"argument": name, **first.data, "extent": extent, "count": count},
     )
 
 
