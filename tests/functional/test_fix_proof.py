@@ -40,8 +40,9 @@ def prove(session, tmp_path_factory):
 
     def prove(kernel, **options):
         own = [pair for pair in pairs if pair.before.job.name == kernel]
-        evidence = emulate(session, own, Proposal("", [], [], **options))
-        return evidence.is_complete, claims_of(evidence, own, 0)
+        proposal = Proposal("", [], [], **options)
+        evidence = emulate(session, own, proposal)
+        return evidence.is_complete, claims_of(evidence, own, proposal)
 
     return prove
 
@@ -49,7 +50,7 @@ def prove(session, tmp_path_factory):
 @pytest.mark.parametrize(
     ("kernel", "reason"),
     [
-        ("past_the_end", r"at n=\d+: out\[\d+\] is 1.0"),
+        ("past_the_end", r"out\[16\] is 1.0, and should be .* \(n=16\)"),
         ("last_program", "a store of the rewrite leaves `out`"),
         ("second_dtype", r"out\[\d+\] is"),
         ("edge_value", "is 0, and should be 1"),

@@ -86,6 +86,7 @@ def test_refusal_gives_the_true_reason(outcomes, name):
 def test_rewrites_keep_comments_and_add_no_dead_lines(outcomes):
     looped, tuned = outcomes["three_axes"][1], outcomes["tuned_grid"][1]
     assert "        # The batch changes slowest in memory.\n" in looped
+    assert "batch, y = program // grid_x // grid_y, program // grid_x % grid_y\n" in looped
     assert "if y < height - skipped:\n            own_out = out + ((batch" in looped
     assert "(out, height, 0, grid_x=width, grid_y=height, grid_z=1)" in looped
     assert "grid_y = tl.cdiv(extent_y, BLOCK)" in tuned

@@ -24,6 +24,8 @@ from tritonpipe.fixes.rewrites import (
     libdevice,
     limits,
     pruning,
+    restoring,
+    widening,
 )
 from tritonpipe.fixes.rewrites.migration import DEVICE, port
 from tritonpipe.model.errors import InputError
@@ -43,6 +45,8 @@ class _Fixer(NamedTuple):
 # A rewrite may free enough memory to leave the sizes as they are, so those are searched last.
 _FIXERS = (
     _Fixer(libdevice.RULES, libdevice.propose),
+    _Fixer(restoring.RULES, lambda site, _: restoring.propose(site)),
+    _Fixer(widening.RULES, lambda site, _: widening.propose(site)),
     _Fixer(casts.CHAIN_RULES, lambda site, _: casts.propose_shorter_chains(site)),
     _Fixer(casts.FP64_RULES, lambda site, _: casts.propose_fp32(site)),
     _Fixer(integers.RULES, lambda site, _: integers.propose(site)),
@@ -143,7 +147,7 @@ class Repair:
             location=gone[0].location,
             rules=tuple(finding.rule for finding in gone),
             summary=proposal.summary,
-            claims=claims_of(evidence, pairs, proposal.tolerance),
+            claims=claims_of(evidence, pairs, proposal),
             unsafe=proposal.unsafe or ("" if evidence.is_complete else _NOT_CHECKED),
             before=tuple(before),
             after=tuple(after),

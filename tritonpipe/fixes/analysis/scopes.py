@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Mapping
 
+from tritonpipe.fixes.analysis.language import names
 from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.analysis.walker import literal
 from tritonpipe.fixes.edits.functions import Function, builtin
@@ -11,6 +12,8 @@ from tritonpipe.graph.grid import evaluate
 from tritonpipe.model.errors import InputError
 
 _SCOPES = (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_PURE = names("len min max int prod numel nelement size stride cdiv next_power_of_2")
+"""Any other function may give another result each time."""
 Binding = ast.Name | ast.arg | ast.FunctionDef
 
 
@@ -91,6 +94,8 @@ def _identity(source: Source, node: ast.AST, passed: Mapping[str, ast.expr]) -> 
         if node.id in passed:
             return _identity(source, passed[node.id], {})
         return f"{node.id}{sorted(map(source.start, _reaching(source, node)))}"
+    if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] not in _PURE:
+        return f"the call at {source.start(node)}"
     parts = (_identity(source, child, passed) for child in ast.iter_child_nodes(node))
     plain = [value for _, value in ast.iter_fields(node) if not isinstance(value, ast.AST | list)]
     return f"{type(node).__name__}{plain}({', '.join(parts)})"

@@ -61,7 +61,11 @@ class Site:
 
 def nodes_at(site: Site, rules: Collection[str]) -> Iterator[tuple[Function, Node]]:
     """The parts of the simple statements that findings of these rules point at."""
-    for place in sorted({Location(finding.file, finding.line) for finding in site.findings(rules)}):
+    return nodes_on(site, {Location(found.file, found.line) for found in site.findings(rules)})
+
+
+def nodes_on(site: Site, lines: Collection[Location]) -> Iterator[tuple[Function, Node]]:
+    for place in sorted(lines):
         function = function_at(site.workspace, place)
         for statement in (node for node in ast.walk(function.node) if isinstance(node, ast.stmt)):
             is_simple = not hasattr(statement, "body")

@@ -29,6 +29,8 @@ def cases_of(pair: Pair, proposal: Proposal) -> list[Case]:
     block = _block(pair)
     before, after = _completed(pair.before, block), _completed(pair.after, block)
     old, new = _parts(pair, before, after, bool(proposal.grid_arguments))
+    if proposal.mends:
+        old, new = (replace(part, programs=part.programs[:1]) for part in (old, new))
     shrinks: list[tuple[Callable[[int], float], tuple[Flavour, ...]]] = [
         (lambda size: size, ("extremes",)),
         (lambda size: size - min(size // 3, 37), ("masked-out",)),

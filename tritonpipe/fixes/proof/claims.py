@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tritonpipe.fixes.analysis.overlap import overlaps
 from tritonpipe.fixes.proof.emulation import Evidence
 from tritonpipe.fixes.proof.pairs import Pair
+from tritonpipe.fixes.proof.proposal import Proposal
 
 
 class Claims(NamedTuple):
@@ -14,10 +15,12 @@ class Claims(NamedTuple):
     assumed: str
 
 
-def claims_of(evidence: Evidence, pairs: Sequence[Pair], tolerance: float) -> Claims:
+def claims_of(evidence: Evidence, pairs: Sequence[Pair], proposal: Proposal) -> Claims:
     if not evidence.touched:
         return Claims(("every launch that is left has the same code, constexprs and grid",), (), "")
-    checked = (_outputs(evidence, tolerance), _coverage(evidence)) if evidence.launches else ()
+    programs = "the first program" if proposal.mends else "the first and last programs"
+    ran = _outputs(evidence, proposal.tolerance), f"{programs} of {_coverage(evidence)}"
+    checked = ran if evidence.launches else ()
     touched = [pair for pair in pairs if pair.is_touched]
     return Claims(checked, tuple(dict.fromkeys(evidence.gaps)), _overlap(touched))
 
@@ -45,7 +48,7 @@ def _coverage(evidence: Evidence) -> str:
         sizes.append(f"at {count} ragged size{'s' * (count > 1)}")
     has_edges = any(result.ran_edge_values for result in (*evidence.real, *evidence.ragged))
     return (
-        f"the first and last programs of {share} {noun} of "
+        f"{share} {noun} of "
         f"{_listed(launch.job.name for launch in launches)}{dtypes and f' ({dtypes})'}, "
         f"{' and '.join(sizes)}, on random {'and edge values' if has_edges else 'values'}"
     )

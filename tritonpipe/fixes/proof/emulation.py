@@ -83,16 +83,15 @@ def _compared(session: Session, pair: Pair, proposal: Proposal) -> Comparison:
         return _skipped("its entry states no grid")
     scalars = (*pair.before.launch.args.values(), *pair.before.job.constexprs.values())
     markers = tuple({value: None for value in scalars if type(value) is int and value < 0})
-    request = CompareKernels(before, after, cases, markers, proposal.reorders, proposal.tolerance)
+    request = CompareKernels(
+        before, after, cases, markers, proposal.reorders, proposal.tolerance, proposal.mends
+    )
     answer = session.call(Task(request))
     if answer.reply is None:
         return _skipped(answer.failure.message if answer.failure else answer.outcome)
-    for case, result in zip(cases, answer.reply.results, strict=False):
-        if result.difference:
-            sizes = case.before.launch.args.items()
-            at = ", ".join(f"{name}={value}" for name, value in sizes if type(value) is int)
-            reason = f"{pair.before.job.name} differs in the emulator{at and f' at {at}'}"
-            raise Unfixable(f"{reason}: {result.difference}", pair.before.launch.site)
+    if answer.reply.difference:
+        reason = f"{pair.before.job.name} differs in the emulator: {answer.reply.difference}"
+        raise Unfixable(reason, pair.before.launch.site)
     if "hivm" in backend_of(pair.after.job.target).emulated_kinds(pair.after.job.target):
         gaps = () if after.hivm else ("its HIVM, since the compiler made none",)
         return Comparison(answer.reply.results, answer.reply.gaps + gaps)

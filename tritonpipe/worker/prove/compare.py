@@ -31,13 +31,16 @@ def compare(request: CompareKernels, _: TaskContext) -> Comparison:
         judge = _Judge(request)
     except EmulationError as error:
         return Comparison((CaseResult(skipped=error.message),) * len(request.cases))
-    results = []
-    for case in request.cases:
+    results: list[CaseResult] = []
+    # The smallest comes first, since it shows most differences soonest.
+    for case in reversed(request.cases):
         try:
             with np.errstate(all="ignore"):
-                results.append(judge.result(case))
+                results.insert(0, judge.result(case))
         except _Differs as difference:
-            return Comparison((*results, CaseResult(difference=str(difference))))
+            sizes = case.before.launch.args.items()
+            at = ", ".join(f"{name}={value}" for name, value in sizes if type(value) is int)
+            return Comparison((), difference=f"{difference}{at and f' ({at})'}")
     return Comparison(tuple(results), (*judge.gaps, *judge.idle_stores()))
 
 
@@ -57,6 +60,8 @@ class _Judge:
     def result(self, case: Case) -> CaseResult:
         try:
             expected = best_reference(self._before, case)
+            if self._request.mends and expected.memory.faults:
+                return CaseResult(skipped="the original leaves its tensors")
             if not expected.activity.writers:
                 return CaseResult(skipped="the original writes nothing")
             if not expected.activity.numbers:
@@ -117,8 +122,11 @@ class _Judge:
             return False
         try:
             got = self._after.run(case.after, recipe, kernel=self._hivm)
-        except (NotEmulated, TimedOut) as error:
+        except NotEmulated as error:
             self.gaps[f"its HIVM, since {error.message}"] = None
+            return False
+        except TimedOut:
+            self.gaps["its HIVM at the larger sizes, which takes too long"] = self._hivm = None
             return False
         except EmulationError as error:
             raise _Differs(f"the new HIVM fails: {error.message}") from None

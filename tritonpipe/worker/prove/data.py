@@ -70,6 +70,7 @@ def index_recipes(sizes: tuple[int, ...]) -> Iterator[Recipe]:
 @lru_cache(maxsize=64)
 def _table(recipe: Recipe, dtype: DType) -> Array:
     random = np.random.default_rng(0)
+    values: Array
     if dtype == BOOL:
         values = random.random(_PERIOD) < 0.5
     elif is_float(dtype):

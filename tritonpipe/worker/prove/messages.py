@@ -46,7 +46,6 @@ class Case:
 class CaseResult:
     skipped: str = ""
     """Why the case shows nothing."""
-    difference: str = ""
     is_exact: bool = True
     """Whether the two ttirs gave the same bits."""
     ran_edge_values: bool = False
@@ -56,9 +55,10 @@ class CaseResult:
 @dataclass(frozen=True)
 class Comparison:
     results: tuple[CaseResult, ...]
-    """One for each case, up to the first that differs."""
+    """One for each case, unless there is a difference."""
     gaps: tuple[str, ...] = ()
     """What no case covered, such as a store that never ran."""
+    difference: str = ""
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,12 @@ class CompareKernels(Request[Comparison]):
     before: Side
     after: Side
     cases: tuple[Case, ...]
+    """The largest first."""
     markers: tuple[int, ...]
     """Values that an index tensor may hold in place of an index, such as an `ignore_index`."""
     reorders: bool
     """Whether floats may differ by what rounding explains."""
     tolerance: float
     """How much further they may differ, both as a share and as an amount."""
+    mends: bool
+    """Whether the rewrite is meant to differ where the original leaves its tensors."""

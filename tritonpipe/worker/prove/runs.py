@@ -18,6 +18,8 @@ from tritonpipe.worker.prove.messages import Case, Part, Side
 
 SECONDS = 60
 """For one run. Only a kernel that waits for ever should need it, since the work is limited too."""
+_HIVM_SECONDS = 15
+"""HIVM may go through a block one element at a time, which that limit does not count."""
 _MOST_ELEMENTS = 1 << 24
 _LEAST_ACCESS = 1 << 11
 """An access of fewer elements costs the emulator as much as one of this many."""
@@ -52,7 +54,7 @@ class Runner:
             self.signature,
             memory,
             programs=ids,
-            deadline=time.monotonic() + SECONDS,
+            deadline=time.monotonic() + (_HIVM_SECONDS if kernel else SECONDS),
             observer=observer,
         )
         return memory
@@ -75,7 +77,7 @@ class Activity:
         self.work += max(access.offsets.size, _LEAST_ACCESS)
         if self.work > _MOST_ELEMENTS:
             raise TooLong
-        self.addresses = zlib.crc32(np.ascontiguousarray(access.offsets), self.addresses)
+        self.addresses = zlib.crc32(access.offsets.tobytes(), self.addresses)
         if access.kind != "load" and (values := access.values[access.mask]).size:
             self.writers.add(access.operation)
             nans = np.count_nonzero(np.isnan(values.astype(F64))) if is_float(values.dtype) else 0

@@ -3,6 +3,7 @@
 import ast
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.fixing import uncompiled_site
@@ -80,3 +81,31 @@ def test_parameter_of_a_helper_has_the_range_of_all_its_calls(tmp_path):
     ranges = RangeAnalysis(site.workspace, site.function, site.jobs[0], any_launch=True)
     found = {ast.unparse(node): bounds for node, bounds in ranges.overall.items()}
     assert found["period"] == Interval(4, 8)
+
+
+@pytest.mark.parametrize(
+    ("value", "may_be_negative"),
+    [
+        ("offset", False),
+        ("offset * 40503", True),
+        ("tl.program_id(0) * BLOCK", True),
+        ("tl.program_id(0).to(tl.int64) * BLOCK", False),
+        ("(tl.program_id(0) * BLOCK).to(tl.int64)", True),
+        ("offset.to(tl.uint32) * 40503", False),
+        ("tl.arange(0, BLOCK) * 3", False),
+        ("tl.abs(tl.load(x))", True),
+        ("(tl.load(x) & 127) * 2", True),
+        ("BLOCK % n", True),
+    ],
+)
+def test_integers_wrap_unless_they_are_offsets(tmp_path, value, may_be_negative):
+    kernel = f"""
+        @triton.jit
+        def kernel(x, out, n, BLOCK: tl.constexpr):
+            offset = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+            tl.store(out + offset, 0)
+            v = ({value}) % 8
+    """
+    site = uncompiled_site(tmp_path, kernel)
+    ranges = RangeAnalysis(site.workspace, site.function, site.jobs[0], any_launch=True)
+    assert (ranges.overall[site.function.body[-1].value.left].low < 0) == may_be_negative

@@ -118,3 +118,27 @@ def test_tiling_again_changes_only_the_size(tmp_path):
     site = site_of(tmp_path, RESIZABLE["already tiled"][0])
     after = edited(site, tile(site.function, independent(site, "BLOCK"), "BLOCK", 32))
     assert after == site.function.source.text.replace("64", "32")
+
+
+ROTARY = (
+    "d = tl.arange(0, 8)[None, :]\nlow = x + tl.arange(0, BLOCK)[:, None] * n + d\n"
+    "tl.store(low, tl.load(low + n // 2, d < {0}), d < {0})"
+)
+
+
+def test_halves_of_a_row_stay_apart_only_under_their_mask(tmp_path):
+    assert independent(site_of(tmp_path, ROTARY.format("n // 2")), "BLOCK").starts
+    with pytest.raises(Unfixable, match="one element may write to `x`"):
+        independent(site_of(tmp_path, ROTARY.format("n")), "BLOCK")
+
+
+def test_alias_is_followed_into_the_file_that_it_is_imported_from(tmp_path):
+    (tmp_path / "names.py").write_text(
+        "import triton.language as tl\nwiden = tl.cast\nadd = tl.sum"
+    )
+    body = LOAD + "tl.store(out + i, {}, i < n)\n"
+    kernel = "from names import widen\nimport names\n@triton.jit\ndef kernel(x, out, n, BLOCK):\n"
+    kernel += textwrap.indent(body, "    ")
+    assert resizable(uncompiled_site(tmp_path, kernel.format("widen(v, tl.float32)")), "BLOCK")
+    with pytest.raises(Unfixable, match="`sum` is a reduction"):
+        independent(uncompiled_site(tmp_path, kernel.format("names.add(v)")), "BLOCK")

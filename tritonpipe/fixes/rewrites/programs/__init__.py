@@ -21,7 +21,7 @@ def propose(site: Site) -> Iterator[Proposal]:
         raise Unfixable(reason, site.kernel.declared)
     grids, cores = Grids(site, launch_calls(site)), _cores(site)
     yield Proposal(
-        f"loop over the grid's programs on {cores.count} cores",
+        f"loop over the grid's programs on {cores.number} cores",
         [*looped(site.function, grids.axes), *grids.edits(cores)],
         jobs=[],
         grid_arguments=tuple(axis.parameter for axis in grids.axes),

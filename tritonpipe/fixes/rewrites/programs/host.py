@@ -16,7 +16,7 @@ from tritonpipe.fixes.rewrites.programs.kernel import Axis
 
 class Cores(NamedTuple):
     name: str
-    count: int
+    number: int
     target: str
 
 
@@ -150,7 +150,7 @@ def _only_result(function: ast.Lambda | ast.FunctionDef) -> ast.expr | None:
 def _constant(source: Source, cores: Cores) -> tuple[str, list[Edit]]:
     """The name of the file's count of cores, and the edit that defines it unless it has one."""
     name, remark = cores.name, f"# of {cores.target}; any count gives the same results"
-    if f"\n{name} = {cores.count}  {remark}" in source.text:
+    if f"\n{name} = {cores.number}  {remark}" in source.text:
         return name, []
     while any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(source.tree)):
         name += "_"
@@ -167,5 +167,5 @@ def _constant(source: Source, cores: Cores) -> tuple[str, list[Edit]]:
     )
     after = body[max(next(imports, len(body)) - 1, first)]
     return name, [
-        source.insert_lines(last_line(after) + 1, "", "", f"{name} = {cores.count}  {remark}")
+        source.insert_lines(last_line(after) + 1, "", "", f"{name} = {cores.number}  {remark}")
     ]

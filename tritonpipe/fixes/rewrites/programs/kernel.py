@@ -13,7 +13,7 @@ from tritonpipe.fixes.rewrites.programs.hazards import GRID_FUNCTIONS
 
 
 class Axis(NamedTuple):
-    count: str
+    size: str
     """The name for how many programs it had."""
     parameter: str
     """That name, unless the kernel has to divide this one by `block` to get it."""
@@ -39,7 +39,7 @@ def looped(function: Function, axes: list[Axis]) -> list[Edit]:
     loop = _Loop(function, axes, uses)
     inside = [statement for statement in body if statement is not loop.absorbed]
     sizes = [
-        f"{axis.count} = {function.spell('language.cdiv')}({axis.parameter}, {axis.block})"
+        f"{axis.size} = {function.spell('language.cdiv')}({axis.parameter}, {axis.block})"
         for axis in axes
         if axis.block
     ]
@@ -81,7 +81,7 @@ class _Loop:
         self._function, self._axes, self._uses = function, axes, uses
         self._own = f"{function.spell('language.program_id')}(0)"
         self._counter = function.fresh_name("program")
-        self._end = " * ".join(axis.count for axis in axes)
+        self._end = " * ".join(axis.size for axis in axes)
         self._start = self._own
         self._names: dict[int, str] = {}
         self.ids: list[str] = []
@@ -92,25 +92,29 @@ class _Loop:
         if len(axes) == 1:
             self._name_only_axis(calls)
             return
-        for axis in sorted({use.axis for use in uses if use.name == "program_id"}):
-            own = [use.call for use in uses if (use.name, use.axis) == ("program_id", axis)]
-            if len(own) > 1 or self._assignment(own[0]) is None:
-                self._names[axis] = function.fresh_name(f"pid_{'xyz'[axis]}")
-                self.ids.append(f"{self._names[axis]} = {self._id(axis)}")
+        unnamed = (use for use in uses if use.name == "program_id" and not self._is_named(use.call))
+        for axis in sorted({use.axis for use in unnamed}):
+            self._names[axis] = function.fresh_name(f"pid_{'xyz'[axis]}")
+            self.ids.append(f"{self._names[axis]} = {self._id(axis)}")
 
     def header(self) -> str:
         step = f"{self._function.spell('language.num_programs')}(0)"
-        return f"for {self._counter} in range({self._start}, {self._end}, {step}):"
+        source, remark = self._function.source, ""
+        if self.absorbed:
+            end = source.line_start(self.absorbed.lineno + 1)
+            remark = source.text[source.end(self.absorbed) : end].rstrip()
+        return f"for {self._counter} in range({self._start}, {self._end}, {step}):{remark}"
 
     def replacements(self) -> Iterator[Edit]:
         source = self._function.source
         for call, name, axis in self._uses:
             if self.absorbed and source.parents[call] is self.absorbed:
                 continue
-            is_id = name == "program_id"
-            text = self._names.get(axis, self._id(axis)) if is_id else self._axes[axis].count
+            text = self._axes[axis].size
+            if name == "program_id":
+                text = ("" if self._is_named(call) else self._names.get(axis)) or self._id(axis)
             # An argument that equals 1 becomes a constant, which has no methods either.
-            if text in (self._counter, self._axes[axis].count) and (cast := self._cast_of(call)):
+            if text in (self._counter, self._axes[axis].size) and (cast := self._cast_of(call)):
                 dtype = source.spelling(cast.args[0])
                 yield source.replace(
                     cast, f"{self._function.spell('language.cast')}({text}, {dtype})"
@@ -125,11 +129,9 @@ class _Loop:
             (target,) = assigned(statement)
             names = [node for node in ast.walk(function.node) if isinstance(node, ast.Name)]
             others = [node for node in names if node.id == target.id and node is not target]
-            is_plain_line = function.source.lines[
-                statement.lineno - 1
-            ].strip() == function.source.spelling(statement)
+            is_line = function.source.stands_alone(statement)
             if (
-                is_plain_line
+                is_line
                 and target.id not in function.parameters
                 and all(map(self._is_plain_use, others))
             ):
@@ -139,16 +141,22 @@ class _Loop:
             return
         self._counter = function.fresh_name("first")
         self._start, self._end = "0", f"{self._end} - {self._own}"
-        if statement is None:
+        if not all(map(self._is_named, calls)):
             self._names[0] = function.fresh_name("pid")
             self.ids.append(f"{self._names[0]} = {self._id(0)}")
 
     def _id(self, axis: int) -> str:
         if len(self._axes) == 1:
             return self._counter if self._start == self._own else f"{self._counter} + {self._own}"
-        quotient = "".join(f" // {faster.count}" for faster in self._axes[:axis])
-        remainder = f" % {self._axes[axis].count}" if axis < len(self._axes) - 1 else ""
+        quotient = "".join(f" // {faster.size}" for faster in self._axes[:axis])
+        remainder = f" % {self._axes[axis].size}" if axis < len(self._axes) - 1 else ""
         return self._counter + quotient + remainder
+
+    def _is_named(self, call: ast.Call) -> bool:
+        """Whether the user assigns it to a variable, alone or in a tuple."""
+        parents = self._function.source.parents
+        user = parents[parents[call]] if isinstance(parents[call], ast.Tuple) else parents[call]
+        return isinstance(user, ast.Assign)
 
     def _assignment(self, call: ast.Call) -> ast.Assign | None:
         """The `name = CALL` that it is all of, if that always runs."""

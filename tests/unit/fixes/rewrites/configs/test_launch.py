@@ -14,11 +14,11 @@ def kernel(x, out, n, BLOCK: tl.constexpr = 1024):
 META = "lambda meta: (triton.cdiv(n, meta['BLOCK']),)"
 
 
-def grown(folder, host):
-    """The host code with a block of 32768, what that assumes, and why it was refused."""
+def grown(folder, host, block=32768):
+    """The host code with another block, what that assumes, and why it was refused."""
     site = uncompiled_site(folder, KERNEL + host)
     space = SearchSpace(site, site.jobs, editor_for(site))
-    if candidate := space.candidate({"BLOCK": 32768}):
+    if candidate := space.candidate({"BLOCK": block}):
         return edited(site, candidate.edits).partition(KERNEL)[2], candidate.unsafe
     return None, space.refusals[-1].message
 
@@ -69,11 +69,49 @@ def test_what_other_code_uses_is_left_alone(tmp_path, host, after):
     assert grown(tmp_path, host) == (after, "")
 
 
-def test_grid_that_rounds_down_is_unsafe(tmp_path):
-    assert grown(tmp_path, "kernel[(n // 1024,)](x, out, n, 1024)") == (
-        "kernel[(n // 32768,)](x, out, n, 32768)",
-        "the grid rounds down, so sizes must be multiples of 32768",
-    )
+@pytest.mark.parametrize("block", [256, 32768])
+@pytest.mark.parametrize(
+    ("host", "assumption"),
+    [
+        ("kernel[(n // 1024,)](x, out, n, 1024)", "the grid rounds down"),
+        ("kernel[(triton.cdiv(len(x), 1024),)](x, out, n, 1024)", "must end the data where"),
+        ("kernel[(triton.cdiv(n, 1024),)](x, out, n + 1, 1024)", "must end the data where"),
+        ("n = f()\ng = (cdiv(n, 1024),)\nn = f()\nkernel[g](x, out, n, 1024)", "must end the data"),
+        (f"kernel[{META[:-1]} 8 // meta['BLOCK'])](x, out, n, 1024)", "another axis of the grid"),
+        ("kernel[(triton.cdiv(n, 1024),)](x, out, n - 1, 1024)", ""),
+        ("n = x.numel()\nkernel[(triton.cdiv(x.numel(), 1024),)](x, out, n, 1024)", ""),
+        ("kernel[(65536 * n // 1024,)](x, out, 5, 1024)", ""),
+    ],
+)
+def test_only_the_text_can_show_that_the_same_elements_are_covered(
+    tmp_path, host, assumption, block
+):
+    after, unsafe = grown(tmp_path, host, block)
+    assert after is not None
+    assert assumption in unsafe and bool(unsafe) == bool(assumption)
+
+
+@pytest.mark.parametrize(
+    ("host", "old", "new"),
+    [
+        ("b = pow2(n)\nkernel[(cdiv(n, b),)](x, out, n, b)", "pow2(n)", "min(pow2(n), 256)"),
+        (
+            "b = min(4096, pow2(n))\nkernel[(cdiv(n, b),)](x, out, n, b)",
+            "4096, pow2(n)",
+            "pow2(n), 256",
+        ),
+        ("kernel[(cdiv(n, self.b),)](x, out, n, self.b)", "self.b", "min(self.b, 256)"),
+    ],
+)
+def test_computed_block_gets_a_cap(tmp_path, host, old, new):
+    assert grown(tmp_path, host, 256) == (host.replace(old, new), "")
+
+
+def test_constant_that_another_file_imports_is_left_alone(tmp_path):
+    (tmp_path / "other.py").write_text("from script import SIZE")
+    host = "SIZE = 1024\nkernel[(cdiv(n, SIZE),)](x, out, n, SIZE)"
+    capped = "SIZE = 1024\nkernel[(cdiv(n, min(SIZE, 256)),)](x, out, n, min(SIZE, 256))"
+    assert grown(tmp_path, host, 256) == (capped, "")
 
 
 @pytest.mark.parametrize(
@@ -81,6 +119,8 @@ def test_grid_that_rounds_down_is_unsafe(tmp_path):
     [
         ("kernel[(programs(),)](x, out, n, 1024)", "is not a size divided by BLOCK"),
         ("kernel[(triton.cdiv(n, other),)](x, out, n, 1024)", "does not divide by BLOCK"),
+        ("kernel[(triton.cdiv(n, self.b),)](x, out, n, self.b)", "the host computes BLOCK"),
+        ("kernel[(1048575,)](x, out, n, 1024)", "cannot follow BLOCK exactly"),
         (f"kernel[{META}](x, out, n, **chosen())", "which other code sets"),
     ],
 )

@@ -1,0 +1,80 @@
+"""The loop over programs: what it writes, which launches it finds, and what it refuses."""
+
+import textwrap
+
+import pytest
+from msgspec.structs import replace
+from support.fixing import edited, uncompiled_site
+
+from tritonpipe.fixes.analysis.sites import Site
+from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.fixes.rewrites import programs
+from tritonpipe.model.finding import Finding
+
+LAUNCH = "kernel[(n,)](x, out, n, 64)\n"
+ROW = "row = tl.program_id(0)  # of x\ntl.store(out + row, tl.load(x + row * n))\n"
+
+
+def proposed(folder, body, host=LAUNCH):
+    head = "@triton.jit\ndef kernel(x, out, n, BLOCK: tl.constexpr):\n"
+    site = uncompiled_site(folder, head + textwrap.indent(body, "    ") + host)
+    finding = Finding(
+        rule="grid-limit", severity="error", location=site.kernel.location, message=""
+    )
+    site = Site(site.workspace, (replace(site.results[0], findings=(finding,)),))
+    return site, next(programs.propose(site)).edits
+
+
+def test_users_name_for_the_program_becomes_the_counter(tmp_path):
+    assert edited(*proposed(tmp_path, ROW)).endswith(
+        "def kernel(x, out, n, BLOCK: tl.constexpr, grid_size):\n"
+        "    for row in range(tl.program_id(0), grid_size, tl.num_programs(0)):  # of x\n"
+        "        tl.store(out + row, tl.load(x + row * n))\n"
+        "kernel[(VECTOR_CORES,)](x, out, n, 64, grid_size=n)\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("test", "negated"),
+    [
+        ("row >= n", "row < n"),
+        ("tl.load(x) > 0", "not (tl.load(x) > 0)"),
+        ("row > 3 and row < 9", "not (row > 3 and row < 9)"),
+        ("not BLOCK", "BLOCK"),
+        ("row & 1", "(row & 1) == 0"),
+    ],
+)
+def test_early_return_becomes_a_branch(tmp_path, test, negated):
+    body = f"row = tl.program_id(0)\nif {test}:\n    return\ntl.store(out + row, 1)\n"
+    expected = f"        if {negated}:\n            tl.store(out + row, 1)\n"
+    assert expected in edited(*proposed(tmp_path, body))
+
+
+def test_launch_in_a_file_that_did_not_run_is_edited(tmp_path):
+    other = tmp_path / "other.py"
+    other.write_text("from script import kernel as k\n\nk[4, 5](1, 2, 3, 64)\n")
+    (tmp_path / "unrelated.py").write_text("import script\ndef kernel(): ...\nkernel()\n")
+    site, edits = proposed(tmp_path, ROW)
+    changed = site.workspace.edited(edits).changed
+    assert len(changed) == 2
+    assert changed[str(other)].text.endswith("k[VECTOR_CORES,](1, 2, 3, 64, grid_x=4, grid_y=5)\n")
+
+
+def test_loop_that_only_counts_does_not_wait(tmp_path):
+    body = "k = 0\nwhile k < n:\n    tl.atomic_add(out, tl.load(x + k))\n    k += 1\n"
+    assert "for program in" in edited(*proposed(tmp_path, body))
+
+
+@pytest.mark.parametrize(
+    ("body", "host", "reason"),
+    [
+        ("while tl.atomic_cas(out, 0, 1) == 1:\n    pass\n", LAUNCH, "may wait for each other"),
+        ("if n:\n    if BLOCK:\n        return\n" + ROW, LAUNCH, "not a plain early exit"),
+        (ROW, LAUNCH + "register(kernel)\n", "also used other than as"),
+        (ROW, "def run(grid):\n    kernel[grid](x, out, n, 64)\n", "how many axes"),
+        (ROW, "@triton.jit\ndef first():\n    return tl.program_id(0)\n" + LAUNCH, "the helper"),
+    ],
+)
+def test_refusal(tmp_path, body, host, reason):
+    with pytest.raises(Unfixable, match=reason):
+        proposed(tmp_path, body, host)

@@ -1,0 +1,146 @@
+"""Computes in 64 bits the offsets that wrap in 32."""
+
+import ast
+from collections.abc import Iterator
+
+from tritonpipe.fixes.analysis import language
+from tritonpipe.fixes.analysis.ranges import RangeAnalysis
+from tritonpipe.fixes.analysis.scopes import follow
+from tritonpipe.fixes.analysis.sites import Site, nodes_on
+from tritonpipe.fixes.analysis.walker import Operation, Walker
+from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.source import Edit, Unfixable
+from tritonpipe.fixes.proof.proposal import Proposal
+from tritonpipe.model.location import Location
+
+RULES = ("offset-overflow",)
+_SUMS, _PRODUCTS = (ast.Add, ast.Sub), (ast.Mult, ast.LShift)
+
+
+def propose(site: Site) -> Iterator[Proposal]:
+    analyses = [RangeAnalysis(site.workspace, site.function, job, False) for job in site.every_job]
+    places = {
+        Location(operation["file"], operation["line"])
+        for finding in site.findings(RULES)
+        for operation in finding.data["operations"]
+    }
+    wrapping = {
+        node: function
+        for function, node in nodes_on(site, places)
+        if isinstance(node, ast.BinOp | ast.Call) and _wraps(function, node, analyses)
+    }
+    edits: dict[Edit, None] = {}
+    for node, function in wrapping.items():
+        if not any(other is not node and other in wrapping for other in _inner(node)):
+            edits |= dict.fromkeys(_widened(function, node, analyses))
+    if not edits:
+        raise Unfixable("what wraps is a variable that a loop adds to: start it as tl.int64")
+    use = _Uses(site, set(wrapping)).other_use
+    unsafe = (
+        use and f"line {use.line} computes with the widened value, and may count on its wrapping"
+    )
+    yield Proposal(
+        "compute the offset in 64 bits", list(edits), site.jobs, unsafe or "", mends=True
+    )
+
+
+def _inner(node: ast.expr) -> Iterator[ast.expr]:
+    """The operands of a product. A sum needs each of its own terms widened."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, _PRODUCTS):
+        yield from (node.left, node.right)
+
+
+def _wraps(function: Function, node: ast.BinOp | ast.Call, analyses: list[RangeAnalysis]) -> bool:
+    if isinstance(node, ast.Call):
+        narrowed = _narrowed(function, node)
+        values = [ranges.values.get(narrowed) for ranges in analyses] if narrowed else []
+        return any(value and value.bits == 64 and not value.bounds.fits(32) for value in values)
+    values = [ranges.values.get(node) for ranges in analyses]
+    return (
+        isinstance(node.op, _SUMS + _PRODUCTS)
+        and _is_for_address(function, node)
+        and any(
+            value and value.bits == 32 and not value.pointer and not value.bounds.fits(32)
+            for value in values
+        )
+    )
+
+
+def _narrowed(function: Function, call: ast.Call) -> ast.expr | None:
+    match call:
+        case ast.Call(ast.Attribute(value, "to"), [dtype]):
+            return value if builtin(function.source, dtype) == "int32" else None
+    return None
+
+
+def _is_for_address(function: Function, node: ast.AST) -> bool:
+    """False inside the value that an access writes, its mask, and its `other`."""
+    parent = function.source.parents[node]
+    if isinstance(parent, ast.Call) and builtin(function.source, parent.func) in language.ACCESSES:
+        return parent.args[:1] == [node]
+    return isinstance(parent, ast.stmt) or _is_for_address(function, parent)
+
+
+def _widened(function: Function, node: ast.expr, analyses: list[RangeAnalysis]) -> list[Edit]:
+    """Casts the first operand that is no constant, so that all the steps after it are wide."""
+    source, wide = function.source, function.spell("language.int64")
+
+    def varies(operand: ast.expr) -> bool:
+        return any(operand in ranges.values and ranges.values[operand].bits for ranges in analyses)
+
+    match node:
+        case ast.Call(_, [dtype]) if _narrowed(function, node):
+            return [source.replace(dtype, wide)]
+        case ast.BinOp(left, sign, right) if isinstance(sign, _SUMS + _PRODUCTS):
+            operands = list(filter(varies, (left, right)))
+            tensors = [operand for operand in operands if _is_tensor(function, operand)]
+            return _widened(function, [*tensors, *operands][0], analyses)
+    if isinstance(node, ast.Name | ast.Call | ast.Subscript) and _is_tensor(function, node):
+        return [source.insert(source.end(node), f".to({wide})")]
+    # An argument that equals 1 becomes a constant, with no `.to`.
+    return source.wrap(node, f"{function.spell('language.cast')}(", f", {wide})")
+
+
+def _is_tensor(function: Function, node: ast.AST) -> bool:
+    if isinstance(node, ast.Name):
+        found, chain = follow(function.source, node)
+        return bool(chain) and isinstance(found, ast.expr) and _is_tensor(function, found)
+    called = builtin(function.source, node.func) if isinstance(node, ast.Call) else ""
+    if called in ("program_id", "arange", "load"):
+        return True
+    return any(_is_tensor(function, child) for child in ast.iter_child_nodes(node))
+
+
+class _Uses(Walker[int]):
+    """Looks for a hash of a widened value, which would no longer wrap as its author meant.
+
+    A value is 1 once it is wide, and 2 once that has been multiplied again.
+    """
+
+    def __init__(self, site: Site, widened: set[ast.BinOp | ast.Call]) -> None:
+        super().__init__(site.workspace, site.function)
+        self._widened = widened
+        self.other_use: Location | None = None
+        self.run(site.function, dict.fromkeys(site.function.parameters, 0))
+
+    def leaf(self, node: ast.expr) -> int:
+        return 0
+
+    def either(self, first: int, second: int) -> int:
+        return max(first, second)
+
+    def counter(self, loop: ast.For, start: int, stop: int, step: int) -> int:
+        return max(start, stop, step)
+
+    def apply(self, operation: Operation[int]) -> int:
+        name, level = operation.name, max(operation.operands, default=0)
+        if operation.node in self._widened:
+            return 1
+        if name in ("Add", "Sub", "Subscript"):
+            return level
+        if name in ("Mult", "LShift"):
+            return level and 2
+        others = operation.operands[name in language.ACCESSES :]
+        if 2 in others and self.other_use is None:
+            self.other_use = self.function.source.place(operation.node)
+        return 0 if name in language.ACCESSES or name[:2] in ("Lt", "Gt") else level
