@@ -256,3 +256,11 @@ def test_a_run_that_checked_nothing_fails(cli, tmp_path):
     done = cli("check", write(tmp_path / "s.py", "import triton"), "-t", "cuda:90")
     assert done.status == 1
     assert "nothing was checked" in done.stdout
+
+
+def test_a_kernel_that_a_script_never_reached_is_not_called_unknown(cli, tmp_path):
+    write(tmp_path / "s.py", "import triton\nopen('absent.json')")
+    done = cli("check", "s.py", "-t", "cuda:90", "-k", "fill")
+    assert done.status == 2
+    assert "no kernel 'fill' had been launched when the script stopped here: File" in done.stderr
+    assert "s.py:2" in done.stderr

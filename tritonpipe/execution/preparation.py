@@ -193,7 +193,8 @@ class Preparation:
         return frozenset(defaults.values)
 
     def _check_names(self, builds: Sequence[_Build], kernels: Sequence[Kernel]) -> None:
-        self._selection.check_kernels(kernels)
+        notes = (note for build in builds for note in build.loaded.notes)
+        self._selection.check_kernels(kernels, notes)
         options = sorted({name for build in builds for name in build.option_names})
         # An option may belong to a back end that the selection leaves out.
         if {target.backend for target in self._targets} == {

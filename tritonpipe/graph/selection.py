@@ -1,6 +1,6 @@
 """Running part of a pipeline."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -9,8 +9,10 @@ from msgspec import Struct
 from tritonpipe.graph.binding import UNVERIFIED
 from tritonpipe.graph.plan import Route
 from tritonpipe.model.bundle import Value
-from tritonpipe.model.errors import unknown
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job, Kernel
+from tritonpipe.model.rules import SCRIPT_STOPPED
 from tritonpipe.model.target import Target
 
 
@@ -38,10 +40,15 @@ class Selection(Struct, frozen=True, kw_only=True):
     def has_job(self, job: Job) -> bool:
         return self.where.items() <= job.config.items()
 
-    def check_kernels(self, kernels: Sequence[Kernel]) -> None:
+    def check_kernels(self, kernels: Sequence[Kernel], notes: Iterable[Finding] = ()) -> None:
+        """`notes` may tell that a script stopped before it came to the kernel."""
         for pattern in self.kernels:
             if not any(_is_called(kernel, pattern) for kernel in kernels):
-                raise unknown("kernel", pattern, (kernel.name for kernel in kernels))
+                error = unknown("kernel", pattern, (kernel.name for kernel in kernels))
+                if stop := next((note for note in notes if note.rule == SCRIPT_STOPPED), None):
+                    message = f"no kernel '{pattern}' had been launched when {stop.message}"
+                    error = InputError(message, stop.location, error.hint or stop.help)
+                raise error
 
     def check_stages(self, names: Collection[str]) -> None:
         for name in (*self.until, *self.force, *self.ir):
