@@ -226,3 +226,69 @@ def test_asserts_count_under_pythonoptimize(cli, tmp_path, monkeypatch):
     write(tmp_path / "s.py", FILL, "fill[(1,)](out, 2.0)\nassert out[0] == 3")
     done = cli("test", "s.py", "-t", "cuda:90", "--format", "json")
     assert (done.status, list(outcomes(done.report).values())) == (1, ["failed"])
+
+
+def test_a_tensor_left_on_the_host_is_refused(cli, tmp_path):
+    tests = """
+    import copy
+    import pytest
+
+    @triton.jit
+    def pair(x, out):
+        pass
+
+    def in_device_block():
+        with torch.device("cuda"):
+            return torch.ones(8)
+
+    def with_default_device():
+        torch.set_default_device("cuda")
+        made = torch.ones(8)
+        torch.set_default_device(None)
+        return made
+
+    def reloaded():
+        torch.save(torch.ones(8), "x.pt")
+        return torch.load("x.pt", map_location="cuda")
+
+    reachable = [
+        lambda: torch.ones(8).cuda(),
+        lambda: torch.ones(8).pin_memory(),
+        lambda: torch.ones(0),
+        lambda: torch.ones(8).type_as(out),
+        lambda: torch.ones(8).type(torch.cuda.FloatTensor),
+        lambda: torch.tensor(2.0) * out,
+        lambda: torch.ones(8, device=triton.runtime.driver.active.get_active_torch_device()),
+        lambda: torch.ones(8, device=torch.accelerator.current_accelerator()),
+        lambda: torch.nn.LayerNorm(8).to("cuda").weight,
+        lambda: torch.nn.LayerNorm(8).to(device=out.device, dtype=torch.float32).weight,
+        lambda: torch.nn.LayerNorm(8).to(out).weight,
+        lambda: copy.deepcopy(torch.nn.LayerNorm(8).cuda().float()).weight,
+        in_device_block,
+        with_default_device,
+        reloaded,
+    ]
+    unreachable = [
+        lambda: torch.arange(8).float()[:4],
+        lambda: out.cpu(),
+        lambda: torch.nn.LayerNorm(8).to(torch.float32).weight,
+        lambda: torch.nn.LayerNorm(8).cuda().to("cpu").weight,
+    ]
+
+    @pytest.mark.parametrize("at", range(len(reachable)))
+    def test_passed(at):
+        pair[(1,)](reachable[at](), out)
+
+    def test_passed_with_all_on_the_host():
+        pair[(1,)](torch.ones(8), torch.ones(8))
+
+    @pytest.mark.parametrize("at", range(len(unreachable)))
+    def test_failed(at):
+        pair[(1,)](unreachable[at](), out)
+    """
+    write(tmp_path / "test_places.py", FILL, tests)
+    report = cli("test", "test_places.py", "-t", "cuda:90", "--format", "json").report
+    ended = {name: outcome for (name, _), outcome in outcomes(report).items()}
+    assert ended == {name: name[5:11] for name in ended}
+    reasons = [finding["message"] for finding in findings(report, "test-failed")]
+    assert ["argument 'x' of pair is on the host" in reason for reason in reasons] == [True] * 4

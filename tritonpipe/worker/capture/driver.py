@@ -82,7 +82,7 @@ class _Driver:
         return self._target.chip.capability
 
     def get_active_torch_device(self) -> Any:
-        return importlib.import_module("torch").empty(0).device
+        return importlib.import_module("torch").empty(0, device=0).device
 
     def get_device_interface(self) -> Any:
         return importlib.import_module("torch").cuda

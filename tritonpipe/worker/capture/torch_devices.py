@@ -63,7 +63,7 @@ def _add_accelerator(target: Target) -> None:
     api = _device_api(target)
     stock = torch.accelerator
     answers = {name: api[name] for name in api.keys() & vars(stock).keys()} | {
-        "current_accelerator": lambda *_, **__: torch.device(torch.empty(0).device.type),
+        "current_accelerator": lambda *_, **__: torch.device(torch.empty(0, device=0).device.type),
         "current_device_index": _answering(0),
         "set_device_index": _answering(None),
     }

@@ -83,11 +83,14 @@ def _enter_in_every_thread(*modes: Any) -> None:
 
 
 def _default_device_on_cpu() -> None:
-    """`torch.set_default_device` puts its mode under ours, where it has the last word."""
+    """`torch.set_default_device` puts its mode under ours, where it has the last word.
+
+    `with torch.device(...)` puts it on top, and ours then has to see the device that it names.
+    """
     stock = DeviceContext.__torch_function__
 
     def handle(context: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if context.device.type in ACCELERATORS:
+        if context.device.type in ACCELERATORS and not torch._C._len_torch_function_stack():
             return func(*args, **kwargs or {})
         return stock(context, func, types, args, kwargs)
 

@@ -2,12 +2,12 @@
 
 import os
 import threading
-from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tritonpipe.emulator.errors import AssertionFailed, EmulationError, TimedOut
 from tritonpipe.emulator.observer import Observer
 from tritonpipe.model.finding import Finding
+from tritonpipe.worker.capture.arguments import storages_in
 from tritonpipe.worker.capture.messages import Emulated, JournalEntry
 from tritonpipe.worker.capture.recorder import Recorded
 from tritonpipe.worker.emulate import findings
@@ -23,6 +23,9 @@ from tritonpipe.worker.emulate.tensors import memory_of
 from tritonpipe.worker.emulate.watch import Watch
 from tritonpipe.worker.rpc.context import TaskContext
 
+if TYPE_CHECKING:
+    from tritonpipe.worker.emulate.torch_modes import PlacingMode
+
 
 class Launcher:
     def __init__(
@@ -30,12 +33,12 @@ class Launcher:
         request: RunTests,
         task: TaskContext,
         watch: Watch,
-        addressed: Iterable[Any],
+        places: "PlacingMode",
     ) -> None:
         self._max_elements = request.emulation.max_elements
         self._task = task
         self._watch = watch
-        self._addressed = addressed
+        self._places = places
         self._kernels: dict[str, Runnable | Refused] = {}
         self._fatal_refusals: set[str] = set()
         self._start_afresh()
@@ -73,13 +76,19 @@ class Launcher:
         kernel, launch = self._kernel(recorded), recorded.launch
         if not launch.programs:
             return
+        if on_host := self._places.left_on_host(storages_in(recorded.arguments)):
+            # Triton's launchers raise this class, and their message ends in these words.
+            raise ValueError(
+                f"argument '{on_host[0]}' of {recorded.bundle.name} is on the host, "
+                "and cannot be accessed from Triton (cpu tensor?)"
+            )
         if launch.programs * kernel.block > self._max_elements:
             raise CannotEmulate(
                 f"this launch has {launch.programs:,} programs of {kernel.block:,} elements, "
                 f"over the limit of {self._max_elements:,} in all",
                 help=f"use less data, or pass --max-elements {launch.programs * kernel.block}",
             )
-        name, memory = recorded.bundle.name, memory_of(recorded, self._addressed)
+        name, memory = recorded.bundle.name, memory_of(recorded, self._places.addressed)
         observer = Observer(
             printed=lambda printed: print(printed.text),
             progress=lambda done, total: self._watch.report(name, done, total),

@@ -26,7 +26,6 @@ class LiveSandbox(Sandbox):
         super().__init__(request, task)
         self._request = request
         self._watch = Watch(task.channel, task.seconds - SECONDS_OF_GRACE)
-        self._addressed: Any = ()
 
     def start_emulator(self) -> None:
         """Its imports fail under a toolchain's own Python, so they are made as the user's are."""
@@ -36,7 +35,7 @@ class LiveSandbox(Sandbox):
             self._watch.report()
             importlib.import_module("torch")
         self._watch.report()
-        self._launcher = Launcher(self._request, self._task, self._watch, self._addressed)
+        self._launcher = Launcher(self._request, self._task, self._watch, self._places)
         self._recorder.on_launch = self._launcher.launch
 
     @contextmanager
@@ -55,7 +54,7 @@ class LiveSandbox(Sandbox):
     def _enter_torch_modes(self) -> None:
         from tritonpipe.worker.emulate import torch_modes
 
-        self._addressed = torch_modes.install(self._surroundings.runtime.device)
+        self._places = torch_modes.install(self._surroundings.runtime.device)
 
     def _prepare_extension(self) -> None:
         """The extension's own operators, such as `npu_rms_norm`, exist only on the device."""

@@ -22,9 +22,8 @@ _HALVES = (torch.float16, torch.bfloat16)
 _MOST_POISONED_BYTES = 256 << 20
 
 
-def install(kind: str) -> WeakSet[Any]:
-    """Gives the storages whose addresses the script reads, as it does for a table of pointers."""
-    mode = _PlacingMode(kind)
+def install(kind: str) -> PlacingMode:
+    mode = PlacingMode(kind)
     torch_modes.enter(mode, _RunningMode(mode))
     # Some results are made where no mode sees it, so their place is not always known.
     torch.testing.assert_close = functools.partial(torch.testing.assert_close, check_device=False)
@@ -32,11 +31,15 @@ def install(kind: str) -> WeakSet[Any]:
     torch.from_numpy = lambda array: _put_on_host(from_numpy(array))
     if hasattr(torch.Tensor, "is_npu"):
         torch.Tensor.is_npu = property(lambda tensor: not is_on_host(tensor))
-    return mode.addressed
+    return mode
 
 
 def is_on_host(tensor: Any) -> bool:
-    return getattr(_storage(tensor), "_is_on_host", False)
+    return _is_hosts(_storage(tensor))
+
+
+def _is_hosts(storage: Any) -> bool:
+    return getattr(storage, "_is_on_host", False)
 
 
 def _put_on_host(tensor: Any) -> Any:
@@ -55,13 +58,21 @@ class _Call(threading.local):
     is_on_host = False
 
 
-class _PlacingMode(torch_modes.DeviceMode):
+class PlacingMode(torch_modes.DeviceMode):
     """A tensor is on the device unless its storage is marked as the host's."""
 
     def __init__(self, kind: str) -> None:
         super().__init__(kind)
         self.addressed: WeakSet[Any] = WeakSet()
+        """Storages whose addresses the script has read, as for a table of pointers."""
         self.call = _Call()
+        self._has_used_device = False
+
+    def left_on_host(self, storages: dict[str, Any]) -> list[str]:
+        """Of a launch's arguments. A test for Triton's interpreter leaves all there on purpose."""
+        used = {name: storage for name, storage in storages.items() if storage.nbytes()}
+        names = [name for name, storage in used.items() if _is_hosts(storage)]
+        return names if self._has_used_device and len(names) < len(used) else []
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, getattr(func, "__name__", "")
@@ -69,11 +80,18 @@ class _PlacingMode(torch_modes.DeviceMode):
             return (
                 func(*args) if is_on_host(args[0]) else super().__torch_function__(func, (), args)
             )
+        if name == "_parse_to":
+            # `Module.to` moves each parameter to the device that this gives.
+            device, *rest = super().__torch_function__(func, types, args, kwargs)
+            is_device = _destination_is_host("to", (None, *args), kwargs) is False
+            is_device = is_device and device.type == "cpu"
+            return (torch.device(self._kind, 0) if is_device else device, *rest)
         if name == "data_ptr" and (storage := _storage(args[0])) is not None:
             self.addressed.add(storage)
         inputs = _tensors_in((args, kwargs))
         to_host = _destination_is_host(name, args, kwargs)
         on_host = _stays_on_host(inputs) if to_host is None else to_host
+        self._has_used_device |= not on_host and (to_host is False or not inputs)
         outer, self.call.is_on_host = self.call.is_on_host, on_host
         try:
             result = super().__torch_function__(func, types, args, kwargs)
@@ -99,6 +117,8 @@ def _destination_is_host(name: str, args: Any, kwargs: dict[str, Any]) -> bool |
         return False
     if name == "cpu":
         return True
+    if name == "type" and args[1:] and not isinstance(args[1], torch.dtype):
+        return False  # `torch.cuda.FloatTensor` and `torch.FloatTensor` are one class here.
     for place in (kwargs.get("device"), *(args[1:2] if name in ("to", "type_as") else ())):
         if isinstance(place, torch.Tensor):
             return is_on_host(place)
