@@ -14,6 +14,7 @@ stages:
   cube-alignment: {uses: cube-alignment, needs: hivm}
   discrete-access: {uses: discrete-access, needs: hivm}
   dropped-combiner: {uses: dropped-combiner, needs: [ttadapter, hivm]}
+  gpu-assembly: {uses: gpu-assembly, needs: ttadapter}
   grid-limit: {uses: grid-limit, needs: [frontend, hivm]}
   grid-occupancy: {uses: grid-occupancy, needs: hivm}
   inexact-division: {uses: inexact-division, needs: [ttadapter, hivm]}

@@ -3,7 +3,11 @@
 import torch
 import triton
 import triton.language as tl
-from pairs import RAGGED, blank, floats, follows, integers, main, sized
+from pairs import DEVICE, INTERPRETED, RAGGED, blank, floats, follows, integers, main, sized
+from triton.language.extra import libdevice
+
+# The interpreter has neither inline assembly nor libdevice, so those pairs are only compiled.
+ONLY_TL = tl.constexpr(INTERPRETED)
 
 
 @triton.jit
@@ -499,6 +503,69 @@ def precision(x, out, AFTER: tl.constexpr):
 @follows(precision, "unsupported", "leave it out for full precision")
 def _(after):
     precision[(1,)](floats(256), out := blank(256), after)
+    return out
+
+
+@triton.jit
+def assembly(x, out, AFTER: tl.constexpr):
+    r = tl.arange(0, 64)
+    v = tl.load(x + r)
+    if AFTER or ONLY_TL:
+        v = v << 3
+    else:
+        v = tl.inline_asm_elementwise("shl.b32 $0, $1, 3;", "=r,r", [v], tl.int32, True, 1)
+    tl.store(out + r, v)
+
+
+@follows(assembly, "gpu-assembly", "write it with tl operations")
+def _(after):
+    assembly[(1,)](integers(0, 999, 64), out := blank(64, dtype=torch.int32), after)
+    return out
+
+
+@triton.jit
+def eight_bits(x, out, AFTER: tl.constexpr):
+    r = tl.arange(0, 64)
+    v = tl.load(x + r).to(tl.float32)
+    tl.store(out + r, v.to(tl.float16 if AFTER else tl.float8e5).to(tl.float32))
+
+
+@follows(eight_bits, "unsupported", "use tl.float16 or tl.bfloat16")
+def _(after):
+    eight_bits[(1,)](integers(1, 8, 64), out := blank(64), after)
+    return out
+
+
+@triton.jit
+def addressed(addresses, out, AFTER: tl.constexpr):
+    if AFTER:
+        for i in range(8):
+            tl.store(out + i, tl.load(tl.load(addresses + i).to(tl.pointer_type(tl.float32))))
+    else:
+        r = tl.arange(0, 8)
+        tl.store(out + r, tl.load(tl.load(addresses + r).to(tl.pointer_type(tl.float32))))
+
+
+@follows(addressed, "unsupported", "loop over the addresses and cast one at a time")
+def _(after):
+    parts = [floats(4) for _ in range(8)]
+    addresses = torch.tensor([part.data_ptr() for part in parts], device=DEVICE)
+    addressed[(1,)](addresses, out := blank(8), after)
+    return out
+
+
+@triton.jit
+def built_up(x, out, AFTER: tl.constexpr):
+    r = tl.arange(0, 64)
+    v = tl.load(x + r)
+    tl.store(
+        out + r, 0.5 + 0.5 * tl.erf(v * 0.5**0.5) if AFTER or ONLY_TL else libdevice.normcdf(v)
+    )
+
+
+@follows(built_up, "unsupported", "build it from the functions in tl.math")
+def _(after):
+    built_up[(1,)](floats(64), out := blank(64), after)
     return out
 
 
