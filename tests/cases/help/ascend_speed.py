@@ -302,6 +302,24 @@ def flipped(x, out, AFTER: tl.constexpr):
     tl.store(out + r, tl.gather(v, 63 - r, 0) if AFTER else tl.flip(v, 0))
 
 
+@triton.jit
+def draw(out):
+    tl.store(out + tl.arange(0, 64), tl.rand(5, tl.arange(0, 64)))
+
+
+@triton.jit
+def noisy(noise, out, AFTER: tl.constexpr):
+    r = tl.arange(0, 64)
+    tl.store(out + r, 2 * (tl.load(noise + r) if AFTER else tl.rand(5, r)))
+
+
+@follows(noisy, "scalarized-loop", "make random numbers ahead of the kernel, and load them")
+def _(after):
+    draw[(1,)](noise := blank(64))
+    noisy[(1,)](noise, out := blank(64), after)
+    return out
+
+
 def on_integers(kernel, words):
     @follows(kernel, "scalarized-loop", words)
     def _(after):

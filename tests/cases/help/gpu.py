@@ -232,6 +232,48 @@ def _(after):
 
 
 @triton.jit
+def one_program(x, out, AFTER: tl.constexpr):
+    r, row = tl.arange(0, 512), tl.program_id(0)
+    tl.store(out + r, tl.load(x + r if AFTER else x + row + r))
+
+
+@follows(one_program, "unaligned-access", "drop the program id if its axis has one program")
+def _(after):
+    one_program[(1,)](floats(512), out := blank(512), after)
+    return out
+
+
+@triton.jit
+def shifted_start(x, out, AFTER: tl.constexpr):
+    r = tl.arange(0, 512)
+    tl.store(out + r, tl.load(x + (4 if AFTER else 1) + r))
+
+
+@follows(shifted_start, "unaligned-access", "pad or shift the data so that each row of the block")
+def _(after):
+    x = torch.nn.functional.pad(floats(RAGGED), (3 if after else 0, 0))
+    shifted_start[(1,)](x, out := blank(512), after)
+    return out
+
+
+@triton.jit
+def fixed_end(x, out, AFTER: tl.constexpr):
+    r = tl.arange(0, 1024)
+    if AFTER:
+        v = tl.where(r < 1003, tl.load(x + r, r < 1008), 0.0)
+    else:
+        v = tl.load(x + r, r < 1003, 0.0)
+    tl.store(out + r, v)
+
+
+@follows(fixed_end, "unaligned-access", "pad the data to a multiple of 16 elements, and mask")
+def _(after):
+    x = torch.nn.functional.pad(floats(RAGGED), (0, 5 if after else 0), value=9)
+    fixed_end[(1,)](x, out := blank(1024), after)
+    return out
+
+
+@triton.jit
 def one_cast(x, out, AFTER: tl.constexpr):
     r = tl.arange(0, 128)
     v = tl.load(x + r)
