@@ -10,7 +10,6 @@ stages:
   hivm: {uses: bishengir.hivm, needs: ttadapter}
   npubin: {uses: bishengir.npubin, needs: hivm}  # skipped without CANN's hivmc
 
-  bool-comparison: {uses: bool-comparison, needs: [ttadapter, hivm]}
   cube-alignment: {uses: cube-alignment, needs: hivm}
   discrete-access: {uses: discrete-access, needs: hivm}
   dropped-combiner: {uses: dropped-combiner, needs: [ttadapter, hivm]}
@@ -21,6 +20,7 @@ stages:
   l0c-overflow: {uses: l0c-overflow, needs: hivm}
   l1-overflow: {uses: l1-overflow, needs: hivm}
   locked-atomic: {uses: locked-atomic, needs: hivm}
+  miscompiled: {uses: miscompiled, needs: [ttir, ttadapter, hivm]}
   multi-buffer-disabled: {uses: multi-buffer-disabled, needs: hivm}
   scalarized-loop: {uses: scalarized-loop, needs: hivm}
   ub-overflow: {uses: ub-overflow, needs: [hivm, ttir]}

@@ -292,3 +292,17 @@ def test_a_tensor_left_on_the_host_is_refused(cli, tmp_path):
     assert ended == {name: name[5:11] for name in ended}
     reasons = [finding["message"] for finding in findings(report, "test-failed")]
     assert ["argument 'x' of pair is on the host" in reason for reason in reasons] == [True] * 4
+
+
+def test_each_known_defect_shows_and_its_way_round_does_not(cli):
+    path = CASES / "testing/test_defects.py"
+    report = cli("test", path, "-t", "Ascend910B3", "--format", "json").report
+    assert len(report["tests"]) == 24
+    for test, job in zip(report["tests"], report["jobs"], strict=True):
+        rules = {finding["rule"] for finding in job["findings"]}
+        foretold = rules & {"miscompiled", "inexact-division", "dropped-combiner"}
+        if "avoided" in test["name"]:
+            assert (test["outcome"], foretold, "wrong-result" in rules) == ("passed", set(), False)
+        else:
+            assert (test["outcome"], "wrong-result" in rules) == ("failed", True)
+            assert foretold or "histogram" in test["name"]

@@ -277,7 +277,7 @@ def same_sign(x, out, d, AFTER: tl.constexpr):
     tl.store(out + r, tl.where(same, 1.0, 0.0) + tl.where(different, 2.0, 0.0))
 
 
-@follows(same_sign, "bool-comparison", "write `a ^ b` for `a != b`, and `~(a ^ b)` for `a == b`")
+@follows(same_sign, "miscompiled", "write `a ^ b` for `a != b`, and `~(a ^ b)` for `a == b`")
 def _(after):
     same_sign[(1,)](integers(-9, 9, 64), out := blank(64), -3, after)
     return out
