@@ -24,16 +24,19 @@ def propose(site: Site, runner: TrialRunner) -> tuple[Proposal, Change] | None:
         return None
     if any(ESTIMATE not in result.metrics for result in site.results if not result.excuse):
         return None
-    every = {config_of(job, editor.tuned) for job in site.jobs}
-    best = _best_for_each_launch(site, runner, editor.tuned)
+    names = [
+        name for name in editor.tuned if len({config_of(job, [name]) for job in site.jobs}) > 1
+    ]
+    every = {config_of(job, names) for job in site.jobs}
+    best = _best_for_each_launch(site, runner, names)
     if not best or best == every:
         return None
-    kept = tuple(result for result in site.results if config_of(result.job, editor.tuned) in best)
+    kept = tuple(result for result in site.results if config_of(result.job, names) in best)
     summary = (
         f"keep {len(best)} of {len(every)} configs: for each launch, "
         f"the {KEPT} with the lowest estimates on an {device.name}"
     )
-    edits = editor.keep(sorted(best, key=repr), sorted(every - best, key=repr))
+    edits = editor.keep(names, sorted(best, key=repr), sorted(every - best, key=repr))
     jobs = [result.job for result in kept if not result.excuse]
     return Proposal(summary, edits, jobs, _UNSAFE, rewrites_body=False), Change(
         kernel=site.kernel.name,

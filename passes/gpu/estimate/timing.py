@@ -13,6 +13,7 @@ _SCHEDULERS = 4
 _SPECIAL_PER_CYCLE = 0.5
 _SHARED_BYTES_PER_CYCLE = 128
 
+_NEAR_PEAK = 0.7
 _BUSY_ENOUGH = 0.5
 """With no unit busy for this share of the time, the time goes to waiting."""
 
@@ -85,9 +86,17 @@ def estimate(work: Work, resident: int, spill_bytes: int, device: Device, costs:
 
     full_waves, rest = divmod(per_core, resident)
     cycles = full_waves * wave(resident) + wave(rest) + _path(longest) - _path(usual)
-    unit = max(busy, key=busy.__getitem__)
-    times = {unit: busy[unit] * per_core, "latency": cycles * _BUSY_ENOUGH, "launch": costs.launch}
-    return Estimate((costs.launch + cycles) / device.hertz * 1e6, max(times, key=times.__getitem__))
+    shares = {unit: each * per_core / cycles for unit, each in busy.items()}
+    bound = "launch" if costs.launch > cycles else _bound(shares)
+    return Estimate((costs.launch + cycles) / device.hertz * 1e6, bound)
+
+
+def _bound(shares: dict[str, float]) -> str:
+    """From the share of the time for which each unit is busy."""
+    # Nothing can do better than these two, so near its peak either is the answer.
+    peak = max(("memory", "tensor cores"), key=shares.__getitem__)
+    busiest = peak if shares[peak] >= _NEAR_PEAK else max(shares, key=shares.__getitem__)
+    return busiest if shares[busiest] >= _BUSY_ENOUGH else "latency"
 
 
 def _one_run(stretch: Stretch, spills: float, costs: Costs) -> tuple[dict[str, float], float]:

@@ -89,11 +89,14 @@ class AutotunerEditor:
                     return _without(self._source, members, dropped)
         return self._filter(names, unwanted)
 
-    def keep(self, wanted: list[tuple[Value, ...]], others: list[tuple[Value, ...]]) -> list[Edit]:
-        """Leaves only the `wanted` values of `tuned`. A list that is computed gets a filter."""
-        pruned = self.prune(self.tuned, others)
-        is_filtered = pruned == self._filter(self.tuned, others)
-        return self._filter(self.tuned, wanted, "in") if is_filtered else pruned
+    def keep(
+        self, names: list[str], wanted: list[tuple[Value, ...]], others: list[tuple[Value, ...]]
+    ) -> list[Edit]:
+        """As `prune` for `others`, but a list that is computed gets a filter for the `wanted`."""
+        pruned = self.prune(names, others)
+        return (
+            self._filter(names, wanted, "in") if pruned == self._filter(names, others) else pruned
+        )
 
     def _own_list(self) -> ast.expr | None:
         """The expression that lists the configs, or None if other code also uses that list."""
