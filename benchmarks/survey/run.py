@@ -98,11 +98,18 @@ def print_times(reports: dict[str, Report], targets: tuple[str, ...]) -> None:
 @click.option("--jobs", type=int)
 @click.option("--large", is_flag=True, help="Use a large model's sizes.")
 @click.option("--target", "targets", multiple=True, default=TARGETS)
-def main(folder: Path, jobs: int | None, large: bool, targets: tuple[str, ...]) -> None:
+@click.option("--library", "libraries", multiple=True, default=list(LIBRARIES))
+def main(
+    folder: Path,
+    jobs: int | None,
+    large: bool,
+    targets: tuple[str, ...],
+    libraries: tuple[str, ...],
+) -> None:
     os.environ["SURVEY_SIZES"] = "large" if large else "small"
     reports = {}
     with Session(folder / "cache", jobs) as session:
-        pipelines = {library: capture(session, library, folder, targets) for library in LIBRARIES}
+        pipelines = {library: capture(session, library, folder, targets) for library in libraries}
         for library, pipeline in pipelines.items():
             reports[library] = session.run(load_pipeline(str(pipeline.absolute())))
             text = render(reports[library], "json", color=False, width=100, verbose=False)

@@ -6,13 +6,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tritonpipe.analysis.launches.accesses import Access, Accesses
+from tritonpipe.analysis.launches.arguments import symbols
 from tritonpipe.analysis.launches.forms import UNPREDICTABLE, Form
 from tritonpipe.analysis.launches.search import Point, Undecided, find
 from tritonpipe.analysis.launches.values import Values
 from tritonpipe.analysis.launches.witness import Witness
 from tritonpipe.analysis.passes import finding_at
 from tritonpipe.analysis.unit import Unit
-from tritonpipe.ir import Module, Operation, backward_slice
+from tritonpipe.ir import Module, Operation, ValueFlow, backward_slice
 from tritonpipe.model.finding import Finding, Related, Severity
 from tritonpipe.model.launch import Launch, Tensor
 from tritonpipe.model.rules import NOT_CHECKED
@@ -43,7 +44,8 @@ class LaunchAnalysis:
     @cached_property
     def values(self) -> Values:
         grid = (*(self.launch.grid or ()), 1, 1, 1)
-        return Values(self.module, grid, self.replay.arguments())
+        parameters = [node for node in self.module.analysis(ValueFlow).nodes if node.is_argument]
+        return Values(self.module, grid, symbols(parameters, self.launch, self._signature))
 
     @cached_property
     def accesses(self) -> list[Access]:

@@ -11,18 +11,17 @@ from typing import Any
 import numpy as np
 
 from tritonpipe.analysis.launches.accesses import Access
-from tritonpipe.analysis.launches.forms import Form
 from tritonpipe.analysis.launches.search import Point, Undecided
 from tritonpipe.analysis.launches.slicing import Slice
-from tritonpipe.analysis.launches.symbols import Number, Pointer, Symbol
+from tritonpipe.analysis.launches.symbols import Pointer
 from tritonpipe.emulator import observer
 from tritonpipe.emulator.dtypes import SIGNATURE_DTYPES, Array, is_float
 from tritonpipe.emulator.errors import EmulationError
 from tritonpipe.emulator.memory import Fault, Memory
 from tritonpipe.emulator.prepare import read_type
-from tritonpipe.emulator.ttir import TtirKernel, pointers
-from tritonpipe.emulator.ttir.arguments import bind, run_time_arguments
-from tritonpipe.ir import Module, Node, Operation, ValueFlow, ancestors
+from tritonpipe.emulator.ttir import TtirKernel
+from tritonpipe.emulator.ttir.arguments import run_time_arguments
+from tritonpipe.ir import Module, Operation, ancestors
 from tritonpipe.model.launch import Launch, Tensor
 
 SECONDS = 20
@@ -33,41 +32,16 @@ class Replay:
     """What a launch leaves out is 0, or an empty tensor."""
 
     def __init__(self, module: Module, launch: Launch, signature: Mapping[str, Any]) -> None:
-        self._module, self._flow, self.signature = module, module.analysis(ValueFlow), signature
+        self._module, self.signature = module, signature
         types = run_time_arguments(signature)
-        self._unstated = types.keys() - launch.tensors.keys() - launch.args.keys()
+        unstated = types.keys() - launch.tensors.keys() - launch.args.keys()
         absent = {
             name: Tensor(types[name].partition(":")[0].lstrip("*k"), (0,), (1,), 0, name, 0)
-            for name in sorted(self._unstated)
+            for name in sorted(unstated)
             if types[name].startswith("*")
         }
-        args = dict.fromkeys(self._unstated, 0) | launch.args
+        args = dict.fromkeys(unstated, 0) | launch.args
         self.launch = replace(launch, args=args, tensors=launch.tensors | absent)
-
-    def arguments(self) -> dict[Node, Symbol]:
-        """The kernel's parameters, as far as the launch gives them."""
-        nodes = [node for node in self._flow.nodes if node.is_argument]
-        types, memory = [read_type(node.value.type) for node in nodes], self.memory(Point())
-        # A scalar that is not stated is one that differs between these two.
-        other = replace(self.launch, args=self.launch.args | dict.fromkeys(self._unstated, 1))
-        try:
-            bound = [bind(types, one, self.signature, memory) for one in (self.launch, other)]
-        except EmulationError:
-            return {}  # IR from a file need not have the signature that its launches name.
-        symbols: dict[Node, Symbol] = {}
-        for node, value, twin in zip(nodes, *bound, strict=True):
-            if isinstance(value, pointers.Window):
-                shape, strides = (
-                    tuple(map(Form, map(int, n))) for n in (value.shape, value.strides)
-                )
-                symbols[node] = Pointer(
-                    memory.origins[value.base.origin].name, Form(), shape, strides
-                )
-            elif isinstance(value, pointers.Pointer):
-                symbols[node] = Pointer(memory.origins[value.origin].name)
-            elif not is_float(value.dtype) and value == twin:
-                symbols[node] = Number(Form(int(value)), "argument", node)
-        return symbols
 
     def memory(self, point: Point, noisy: Collection[str] = ()) -> Memory:
         """With the point's loaded values, small numbers in `noisy` storages, and otherwise 0."""

@@ -8,7 +8,7 @@ from tritonpipe.analysis.launches.analysis import LaunchAnalysis
 from tritonpipe.analysis.launches.forms import Form, Variable, between, unpredictable, variables
 from tritonpipe.analysis.launches.search import Point, find, highest
 from tritonpipe.analysis.launches.symbols import Number
-from tritonpipe.ir import Node, mlir, user_location, users
+from tritonpipe.ir import Node, Operation, Value, mlir, user_location, users
 from tritonpipe.model.finding import Finding, Related
 
 RULE = "offset-overflow"
@@ -156,8 +156,9 @@ def _words(operand: Number, user: Node) -> str:
     if node is None or operand.kind == "constant":
         return f"{operand.form.constant:,}"
     # Every value in a statement has the name that the statement assigns to.
-    name = _name(node)
-    if name and name != _name(user) and operand.kind != "argument":
+    name = _name(node.value)
+    is_assigned = all(_name(op) != name for op in users(node.value))
+    if name and is_assigned and operand.kind != "argument":
         return f"`{name}`"
     here, there = user_location(user.op), user_location(node.op)
     if operand.kind in _NOUNS and here and there and here.line == there.line:
@@ -165,7 +166,7 @@ def _words(operand: Number, user: Node) -> str:
     return "the loop's counter" if operand.kind == "counter" else node.description
 
 
-def _name(node: Node) -> str:
-    location = node.value.location
+def _name(subject: Operation | Value) -> str:
+    location = subject.location
     location = location.callee if isinstance(location, mlir.CallSiteLoc) else location
     return location.name_str if isinstance(location, mlir.NameLoc) else ""

@@ -99,6 +99,9 @@ def _meetings(
     def change(form: Form) -> Form:
         return sum((change_of(v) * c for v, c in form.terms), Form())
 
+    # The search takes them in the order that they are made, and the highest digit decides most.
+    for v, _ in sorted(theirs.terms, key=lambda term: -abs(term[1])):
+        change_of(v)
     holds = analysis.values.algebra.holds
     facts = equal(change(theirs) + theirs - mine, 0)
     for v in (v for v in variables([mine, *known[0]]) if v in twins):
