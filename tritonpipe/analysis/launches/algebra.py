@@ -46,6 +46,13 @@ class Algebra:
 
     def floor_divide(self, form: Form, divisor: int) -> tuple[Form, Form]:
         """The quotient and the remainder, as Python's `divmod` gives them."""
+        # However a kernel spells the digits of a number, they become the same variables.
+        if (inner := form.variable) and inner.kind == "floor":
+            quotient = self.apply("floor", inner.operands[0], inner.operands[1] * divisor)
+            return quotient, self._within(form - quotient * divisor, 0, divisor - 1)
+        if inner and inner.kind == "sum" and not inner.operands[0].terms[-1][1] % divisor:
+            quotient, rest = self.floor_divide(inner.operands[0], divisor)
+            return self._within(quotient, inner.low // divisor, inner.high // divisor), rest
         multiples = tuple((v, c // divisor) for v, c in form.terms if c % divisor == 0)
         whole = Form(form.constant // divisor, multiples)
         rest = form - whole * divisor
