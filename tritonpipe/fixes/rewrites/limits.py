@@ -15,6 +15,8 @@ from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.rewrites import programs
 from tritonpipe.fixes.rewrites.configs import editor_for
 from tritonpipe.fixes.rewrites.pruning import LIMITS, config_of
+from tritonpipe.fixes.rewrites.rows.blocks import blocks_of
+from tritonpipe.fixes.rewrites.rows.passes import split
 from tritonpipe.fixes.rewrites.search_space import Candidate, SearchSpace, Values
 from tritonpipe.fixes.rewrites.tiling import tile
 from tritonpipe.model.kernel import Job
@@ -82,7 +84,9 @@ class _Search:
     def __init__(self, site: Site, runner: TrialRunner, space: SearchSpace) -> None:
         self._site, self._runner, self._space = site, runner, space
         # The order of a sum along another axis may change with the shape of its tensor.
-        self._adds_up = bool(re.search(r"(sum|dot|dot_scaled|reduce)\(", text_of(site.kernel)))
+        self._adds_up = bool(
+            re.search(r"(sum|dot|dot_scaled|reduce|atomic_add)\(", text_of(site.kernel))
+        )
 
     def proposals(self, must_fit: bool) -> Iterator[Proposal]:
         """A change of config if that is enough, and otherwise a loop over sub-blocks."""
@@ -95,6 +99,15 @@ class _Search:
                 yield from self._tilings(start, first, block)
             except Unfixable as refusal:
                 refusals.insert(0, refusal)
+        blocks = blocks_of(self._site.function, start.jobs) if must_fit else {}
+        own: list[Unfixable] = []
+        for block, whole in blocks.items():
+            try:
+                yield from self._passes(start, first, block, whole)
+            except Unfixable as refusal:
+                own.append(refusal)
+        # Passes can do all that one loop can, so theirs is the true reason for the longest block.
+        refusals[:0] = own[:1]
         if must_fit and self._space.allow_unproved():
             yield from self._smaller_configs(first, must_fit)
         raise refusals[0] if refusals else Unfixable("no size or option that was tried is enough")
@@ -154,18 +167,52 @@ class _Search:
         site = self._site
         trace = independent(site, block)
         whole = int(block) if block.isdigit() else self._space.value(block, start.values)
+
+        def tiled(size: int) -> Proposal:
+            edits = tile(site.function, trace, block, size)
+            summary = f"loop over {block} in sub-blocks of {size}"
+            return Proposal(summary, edits, start.jobs, reorders=self._adds_up)
+
+        return self._sub_blocks(start, untiled, whole, whole * 2, tiled)
+
+    def _passes(
+        self, start: Candidate, untiled: _Trial, block: str, whole: int
+    ) -> Iterator[Proposal]:
+        site = self._site
+        passes = split(site.workspace, site.function, block, site.every_job)
+        # The size is chosen once, so it must also suit the kernel's other launches.
+        others = [result.job for result in site.siblings if 0 < _excess_of(result).hard < math.inf]
+
+        def rewritten(size: int) -> Proposal:
+            count = "one pass" if passes.count == 1 else f"{passes.count} passes"
+            summary = f"go through {block} in {count} over sub-blocks of {size}"
+            edits, jobs = [passes.writer.edit(size)], [*start.jobs, *others]
+            return Proposal(summary, edits, jobs, reorders=self._adds_up)
+
+        yield from self._sub_blocks(start, untiled, whole, whole // 2, rewritten)
+        raise Unfixable(f"passes over sub-blocks of {block} do not make it fit")
+
+    def _sub_blocks(
+        self,
+        start: Candidate,
+        untiled: _Trial,
+        whole: int,
+        room: int,
+        rewrite: Callable[[int], Proposal],
+    ) -> Iterator[Proposal]:
+        """Halves the size until it fits. `room` over the excess is the first size worth a try."""
         also = f", and {self._describe(start.values)}" if start.values else ""
 
         def halved(trial: _Trial) -> list[_Trial]:
             size, odd = divmod(trial.values.get("", whole), 2)
-            while not odd and size % 2 == 0 and size * trial.excess.hard > whole * 2:
+            while not odd and size % 2 == 0 and size * trial.excess.hard > room:
                 size //= 2
             if odd:
                 return []
-            edits = [*start.edits, *tile(site.function, trace, block, size)]
-            summary = f"loop over {block} in sub-blocks of {size}{also}"
-            proposal = Proposal(summary, edits, start.jobs, start.unsafe, reorders=self._adds_up)
-            (results,) = self._runner.try_out(site, [proposal])
+            own = rewrite(size)
+            edits = [*start.edits, *own.edits]
+            proposal = replace(own, summary=own.summary + also, edits=edits, unsafe=start.unsafe)
+            (results,) = self._runner.try_out(self._site, [proposal])
             for error in (
                 finding
                 for result in results
@@ -174,7 +221,7 @@ class _Search:
             ):
                 raise Unfixable(f"a loop over sub-blocks does not compile: {error.message}")
             # Keep the other configs, unless the grid limit forced a new one.
-            proposal = proposal if also else replace(proposal, jobs=site.jobs)
+            proposal = replace(proposal, jobs=start.jobs if also else self._site.jobs)
             return [_Trial(proposal, {"": size}, _excess(results))]
 
         found = _descend(untiled, halved)

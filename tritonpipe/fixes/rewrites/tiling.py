@@ -6,26 +6,21 @@ from tritonpipe.fixes.analysis.traces import Trace
 from tritonpipe.fixes.edits.functions import Function, keyword_added
 from tritonpipe.fixes.edits.loops import indented, renamed
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.sub_blocks import SubBlocks
 
 
 def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
-    """The result suits every launch: a block that `size` does not divide stays in one piece."""
     source = function.source
-    chosen = str(size) if block.isdigit() else f"{size} if {block} % {size} == 0 else {block}"
-    if trace.sub_block_size:
-        return [source.replace(trace.sub_block_size, chosen)]
-    outside, inside = _split(function, trace)
     helpers = {callee.node: callee for _, callee in trace.calls.values()}.values()
-    sub_block = _fresh("SUB_BLOCK" if block.isdigit() else f"SUB_{block}", function, *helpers)
-    start = _fresh("sub_start", function, *helpers)
+    loop = SubBlocks.named(block, function, *helpers)
+    if trace.sub_block_size:
+        return [source.replace(trace.sub_block_size, loop.chosen(size))]
+    outside, inside = _split(function, trace)
+    sub_block, start = loop.size, loop.start
     indent, first = source.indent(inside[0]), function.opening_line(inside[0])
     step = indent.removeprefix(source.indent(function.node))
-    header = (
-        f"{sub_block}: {function.spell('language.constexpr')} = {chosen}",
-        f"for {start} in range(0, {block}, {sub_block}):",
-    )
     edits = [
-        source.insert_lines(first, indent, *header),
+        source.insert_lines(first, indent, loop.definition(function, size), loop.loop()),
         *indented(source, first, last_line(inside[-1]), step),
         *renamed(function, outside, inside, step, "sub"),
     ]
@@ -41,10 +36,6 @@ def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
         constexpr = helper.spell("language.constexpr")
         edits.append(helper.parameters_added(f"{start}=0, {sub_block}: {constexpr} = 0"))
     return edits
-
-
-def _fresh(name: str, *functions: Function) -> str:
-    return max((function.fresh_name(name) for function in functions), key=len)
 
 
 def _split(function: Function, trace: Trace) -> tuple[list[ast.stmt], list[ast.stmt]]:

@@ -1,0 +1,104 @@
+"""Rewrites a kernel that needs its whole block at once into passes over sub-blocks."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tritonpipe.fixes.analysis.polynomial import Polynomial
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.fixes.edits.workspace import Workspace
+from tritonpipe.fixes.rewrites.rows.checks import require_same_memory, require_same_values
+from tritonpipe.fixes.rewrites.rows.expressions import Findings
+from tritonpipe.fixes.rewrites.rows.flow import Definitions, Flow
+from tritonpipe.fixes.rewrites.rows.memory import Memory
+from tritonpipe.fixes.rewrites.rows.reader import Reader
+from tritonpipe.fixes.rewrites.rows.schedule import Policy, Scheduler
+from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Step, only, placements, steps_in, walk
+from tritonpipe.fixes.rewrites.rows.values import UNKNOWN, Value
+from tritonpipe.fixes.rewrites.rows.writer import Writer
+from tritonpipe.model.kernel import Job
+
+# The first repeats no load after a store, so it also suits in-place calls that were not seen.
+_POLICIES = (Policy(True, True), Policy(False, True), Policy(True, False), Policy(False, False))
+
+
+class Passes(NamedTuple):
+    writer: Writer
+    count: int
+
+
+def split(workspace: Workspace, function: Function, block: str, jobs: Sequence[Job]) -> Passes:
+    """Raises `Unfixable` unless the passes compute the same. `jobs` are all its launches."""
+    found = Findings(block)
+    body = Reader(workspace, function, found, dict(_parameters(function, jobs))).block(
+        function.body
+    )
+    if found.size is None or not any(step.is_sink for step in steps_in(body)):
+        raise Unfixable(f"no result needs {block} elements", function.source.place(function.node))
+    flow = Flow(body, function.parameters)
+    sources = {item.step: flow.sources(item) for item in walk(body) if item.step}
+    _defer_defaults(sources)
+    memory = Memory([launch for job in jobs for launch in job.launches], found.size)
+    refusals = []
+    for policy in _POLICIES:
+        items = Scheduler(body, sources, memory, policy).arranged()
+        items = _without_dead_steps(function, items, sources)
+        try:
+            require_same_values(function, items, sources)
+            require_same_memory(function, items, memory)
+        except Unfixable as refusal:
+            refusals.append(refusal)
+            continue
+        count = sum(item.step is None for item in walk(items))
+        return Passes(Writer(function, found, items), count)
+    raise refusals[0]
+
+
+def _parameters(function: Function, jobs: Sequence[Job]) -> Iterator[tuple[str, Value]]:
+    """Only whether each is a pointer, an integer or a float is taken from the launches."""
+    for argument in (*function.node.args.args, *function.node.args.kwonlyargs):
+        name, number = argument.arg, Polynomial.of(argument.arg)
+        kinds = [str(job.kernel.signature.get(name, "")) for job in jobs]
+        if argument.annotation and "constexpr" in ast.unparse(argument.annotation):
+            is_index = all(type(job.constexprs.get(name, 0)) is int for job in jobs)
+            yield name, Value(number, is_index=is_index, is_static=True)
+        elif all(kind.startswith(("i", "u")) for kind in kinds):
+            yield name, Value(number, is_index=True)
+        elif all(kind.startswith(("i", "u", "fp", "bf")) for kind in kinds):
+            yield name, Value(number, doubles=frozenset({UNKNOWN} if "fp64" in kinds else ()))
+        else:
+            roots, doubles = frozenset({name}), frozenset({UNKNOWN})
+            yield name, Value(number, roots=roots, doubles=doubles, is_index=True)
+
+
+def _defer_defaults(sources: dict[Step, Definitions]) -> None:
+    """In `w = 1.0` and then `if AFFINE: w = tl.load(...)`, both assignments go into the pass."""
+    for steps in (found for reads in sources.values() for found in reads.values()):
+        if any(step and step.kind is Kind.LANES for step in steps):
+            for step in filter(None, steps):
+                if step.kind is Kind.WHOLE and not step.has_effect:
+                    step.kind = Kind.LANES
+
+
+def _without_dead_steps(
+    function: Function, items: list[Item], old: dict[Step, Definitions]
+) -> list[Item]:
+    """Drops the assignments outside the passes that only the passes' own copies now serve."""
+    was_read = {step for reads in old.values() for steps in reads.values() for step in steps}
+    flow = Flow(items, function.parameters)
+    needs: dict[Step | None, set[Step | None]] = {}
+    live: set[Step | None] = set()
+    for item, around in placements(items):
+        read = {step for steps in flow.sources(item).values() for step in steps}
+        if own := [outer for outer in around if outer.step is None]:
+            live |= read - set(steps_in(own)) | {
+                outer.step for outer in around[: around.index(own[0])]
+            }
+        elif step := item.step:
+            needs[step] = read | set(step.parents)
+            if step.has_effect or not (item.blocks or step in was_read):
+                live.add(step)
+    while unseen := {other for step in live for other in needs.get(step, ())} - live:
+        live |= unseen
+    return only(items, live.__contains__)

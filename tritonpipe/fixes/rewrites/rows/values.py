@@ -1,0 +1,91 @@
+"""What is known of a value in a kernel, for every launch."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbol
+
+LANE = "<lane>"
+"""An element's position in the block. It also marks the block's axis in a shape."""
+UNKNOWN = "?"
+
+Shape = tuple[str, ...]
+"""Each axis's length, as the kernel spells it."""
+
+
+class Precision(IntEnum):
+    """The least that a value's type can be. Arithmetic gives the greatest of its operands'."""
+
+    ANY = 0
+    FLOAT = 1
+    FP32 = 2
+
+
+@dataclass(frozen=True)
+class Value:
+    number: Polynomial
+    """Equal numbers are equal values, lane by lane."""
+    shape: Shape = ()
+    roots: frozenset[str] = frozenset()
+    """The parameters whose tensors it may point into."""
+    bounds: frozenset[Polynomial] = frozenset()
+    """For a mask: it is true only in lanes below each of these."""
+    precision: Precision = Precision.ANY
+    doubles: frozenset[str] = frozenset()
+    """It is fp64 exactly if one of these dtypes is."""
+    dtype: str = ""
+    """An expression for its dtype that is valid anywhere in the kernel, if there is one."""
+    is_index: bool = False
+    """Whether it is an integer or a pointer, so that sums can be regrouped."""
+    is_static: bool = False
+    in_pass: bool = False
+    """Whether it can only be computed inside a pass."""
+    is_uneven: bool = False
+    """Whether only some branches give it the block's axis."""
+
+    @property
+    def is_wide(self) -> bool:
+        return LANE in self.shape
+
+
+class Symbols:
+    """Names the expressions that are not polynomials. One expression always gets one name."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, Symbol] = {}
+
+    def of(self, what: object, *parts: Polynomial) -> Polynomial:
+        inputs = frozenset(name for part in parts for name in part.inputs)
+        fresh = Symbol(f"<{len(self._known)}>", inputs)
+        return Polynomial.of(self._known.setdefault((what, parts), fresh))
+
+
+def broadcast(*shapes: Shape) -> Shape | None:
+    """None if the block's axis meets an axis that is spelled otherwise, or appears twice."""
+    rank = max(map(len, shapes), default=0)
+    axes = zip(*(("1",) * (rank - len(shape)) + shape for shape in shapes), strict=True)
+    lengths = [set(axis) - {"1"} for axis in axes]
+    if [axis for axis in lengths if LANE in axis] not in ([], [{LANE}]):
+        return None
+    return tuple(min(axis, default="1") for axis in lengths)
+
+
+def either(first: Value, second: Value, number: Polynomial, shape: Shape) -> Value:
+    """A variable after a branch."""
+    if first == second:
+        return first
+    return Value(
+        number,
+        shape,
+        first.roots | second.roots,
+        precision=min(first.precision, second.precision),
+        doubles=first.doubles if first.doubles == second.doubles else frozenset({UNKNOWN}),
+        dtype=first.dtype if first.dtype == second.dtype else "",
+        is_index=first.is_index and second.is_index,
+        in_pass=first.in_pass or second.in_pass,
+        is_uneven=first.shape != second.shape or first.is_uneven or second.is_uneven,
+    )
+
+
+def untyped(value: Value) -> Value:
+    return replace(value, precision=Precision.ANY, doubles=frozenset({UNKNOWN}), dtype="")
