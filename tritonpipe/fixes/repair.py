@@ -20,6 +20,7 @@ from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.rewrites import (
     alignment,
     casts,
+    indexing,
     integers,
     libdevice,
     limits,
@@ -49,6 +50,7 @@ _FIXERS = (
     _Fixer(widening.RULES, lambda site, _: widening.propose(site)),
     _Fixer(casts.CHAIN_RULES, lambda site, _: casts.propose_shorter_chains(site)),
     _Fixer(casts.FP64_RULES, lambda site, _: casts.propose_fp32(site)),
+    _Fixer(indexing.RULES, lambda site, _: indexing.propose(site)),
     _Fixer(integers.RULES, lambda site, _: integers.propose(site)),
     _Fixer(alignment.RULES, lambda site, _: alignment.propose(site)),
     _Fixer(pruning.RULES, lambda site, _: pruning.propose(site)),

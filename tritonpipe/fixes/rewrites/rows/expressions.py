@@ -18,6 +18,7 @@ _MAX_TERMS = 64
 _KEEP_TYPE = language.names("""Add Sub Mult Div USub UAdd abs ceil clamp cos div_rn erf exp exp2
     expm1 fdiv floor fma log log1p log2 max maximum min minimum rsqrt sigmoid sin sqrt sqrt_rn tanh
     zeros_like""")
+_KEEP_INTEGERS = language.names("cdiv max maximum min minimum")
 _TESTS = language.names("Lt LtE Gt GtE Eq NotEq Is IsNot In NotIn Not")
 
 
@@ -139,8 +140,10 @@ class Expressions(ABC):
         result = self.elementwise(node, type(op).__name__, [left, right])
         if isinstance(op, ast.Is | ast.IsNot):
             return replace(result, shape=(), is_static=True)
-        if isinstance(op, ast.Lt) and left.number == Polynomial.of(LANE) and not right.shape:
-            return replace(result, bounds=frozenset({right.number}))
+        bound = right.number - left.number + Polynomial.of(LANE)
+        if isinstance(op, ast.Lt) and left.shape.count("1") + 1 == len(left.shape):
+            is_bound = left.is_wide and not right.shape and LANE not in bound.inputs
+            return replace(result, bounds=frozenset({bound} if is_bound else ()))
         return result
 
     def elementwise(self, node: Node, name: str, operands: Sequence[Value]) -> Value:
@@ -153,6 +156,8 @@ class Expressions(ABC):
             is_uneven=any(operand.is_uneven for operand in operands)
             and not any(operand.shape == shape and not operand.is_uneven for operand in operands),
         )
+        if name in _KEEP_INTEGERS and all(operand.is_index for operand in operands):
+            return replace(result, is_index=True)
         if name in _TESTS or result.is_static:
             return result
         typed = operands[1:] if name == "where" else operands

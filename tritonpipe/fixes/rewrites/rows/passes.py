@@ -1,21 +1,17 @@
 """Rewrites a kernel that needs its whole block at once into passes over sub-blocks."""
 
-import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.rewrites.rows.checks import require_same_memory, require_same_values
-from tritonpipe.fixes.rewrites.rows.expressions import Findings
 from tritonpipe.fixes.rewrites.rows.flow import Definitions, Flow
 from tritonpipe.fixes.rewrites.rows.memory import Memory
-from tritonpipe.fixes.rewrites.rows.reader import Reader
+from tritonpipe.fixes.rewrites.rows.reader import read
 from tritonpipe.fixes.rewrites.rows.schedule import Policy, Scheduler
 from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Step, only, placements, steps_in, walk
-from tritonpipe.fixes.rewrites.rows.values import UNKNOWN, Value
 from tritonpipe.fixes.rewrites.rows.writer import Writer
 from tritonpipe.model.kernel import Job
 
@@ -30,10 +26,7 @@ class Passes(NamedTuple):
 
 def split(workspace: Workspace, function: Function, block: str, jobs: Sequence[Job]) -> Passes:
     """Raises `Unfixable` unless the passes compute the same. `jobs` are all its launches."""
-    found = Findings(block)
-    body = Reader(workspace, function, found, dict(_parameters(function, jobs))).block(
-        function.body
-    )
+    body, found = read(workspace, function, block, jobs)
     if found.size is None or not any(step.is_sink for step in steps_in(body)):
         raise Unfixable(f"no result needs {block} elements", function.source.place(function.node))
     flow = Flow(body, function.parameters)
@@ -53,23 +46,6 @@ def split(workspace: Workspace, function: Function, block: str, jobs: Sequence[J
         count = sum(item.step is None for item in walk(items))
         return Passes(Writer(function, found, items), count)
     raise refusals[0]
-
-
-def _parameters(function: Function, jobs: Sequence[Job]) -> Iterator[tuple[str, Value]]:
-    """Only whether each is a pointer, an integer or a float is taken from the launches."""
-    for argument in (*function.node.args.args, *function.node.args.kwonlyargs):
-        name, number = argument.arg, Polynomial.of(argument.arg)
-        kinds = [str(job.kernel.signature.get(name, "")) for job in jobs]
-        if argument.annotation and "constexpr" in ast.unparse(argument.annotation):
-            is_index = all(type(job.constexprs.get(name, 0)) is int for job in jobs)
-            yield name, Value(number, is_index=is_index, is_static=True)
-        elif all(kind.startswith(("i", "u")) for kind in kinds):
-            yield name, Value(number, is_index=True)
-        elif all(kind.startswith(("i", "u", "fp", "bf")) for kind in kinds):
-            yield name, Value(number, doubles=frozenset({UNKNOWN} if "fp64" in kinds else ()))
-        else:
-            roots, doubles = frozenset({name}), frozenset({UNKNOWN})
-            yield name, Value(number, roots=roots, doubles=doubles, is_index=True)
 
 
 def _defer_defaults(sources: dict[Step, Definitions]) -> None:

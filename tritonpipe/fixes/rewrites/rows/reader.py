@@ -1,7 +1,7 @@
 """Reads a kernel's statements into steps, and says which of them need the block's lanes."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tritonpipe.fixes.analysis import language
@@ -13,10 +13,35 @@ from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.rewrites.rows.calls import Call, Calls
 from tritonpipe.fixes.rewrites.rows.expressions import Findings
 from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Reduction, Step, steps_in
-from tritonpipe.fixes.rewrites.rows.values import LANE, Precision, Value, untyped
+from tritonpipe.fixes.rewrites.rows.values import LANE, UNKNOWN, Precision, Value, untyped
+from tritonpipe.model.kernel import Job
 
 _COMBINABLE = language.names("sum max min argmax argmin xor_sum")
 _MAX_DEPTH = 8
+
+
+def read(
+    workspace: Workspace, function: Function, block: str, jobs: Sequence[Job]
+) -> tuple[list[Item], Findings]:
+    found, parameters = Findings(block), dict(_parameters(function, jobs))
+    return Reader(workspace, function, found, parameters).block(function.body), found
+
+
+def _parameters(function: Function, jobs: Sequence[Job]) -> Iterator[tuple[str, Value]]:
+    """Only whether each is a pointer, an integer or a float is taken from the launches."""
+    for argument in (*function.node.args.args, *function.node.args.kwonlyargs):
+        name, number = argument.arg, Polynomial.of(argument.arg)
+        kinds = [str(job.kernel.signature.get(name, "")) for job in jobs]
+        if argument.annotation and "constexpr" in ast.unparse(argument.annotation):
+            is_index = all(type(job.constexprs.get(name, 0)) is int for job in jobs)
+            yield name, Value(number, is_index=is_index, is_static=True)
+        elif all(kind.startswith(("i", "u")) for kind in kinds):
+            yield name, Value(number, is_index=True)
+        elif all(kind.startswith(("i", "u", "fp", "bf")) for kind in kinds):
+            yield name, Value(number, doubles=frozenset({UNKNOWN} if "fp64" in kinds else ()))
+        else:
+            roots, doubles = frozenset({name}), frozenset({UNKNOWN})
+            yield name, Value(number, roots=roots, doubles=doubles, is_index=True)
 
 
 class Reader(Calls):

@@ -1,0 +1,83 @@
+"""What passes over sub-blocks refuse, and how they read."""
+
+import textwrap
+
+import pytest
+from support import CASES, write
+from support.fixing import IMPORTS
+from support.rows import HEAD, edit_of, job_for
+
+from tritonpipe.fixes.edits.source import Unfixable
+
+OPENING = """
+    i = tl.arange(0, B)
+    v = tl.load(x + i, i < n, other=0).to(tl.float32)
+"""
+
+
+def rewritten(folder, body, in_place=False):
+    text = f"{IMPORTS}@triton.jit\ndef kernel{HEAD}{OPENING}{textwrap.indent(body, '    ')}\n"
+    return edit_of(write(folder / "kernel.py", text), "kernel", job_for(folder, in_place)).text
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("tl.store(out + i, tl.cumsum(v, 0))", "`cumsum` is a scan"),
+        ("tl.store(out + i, tl.sort(v))", "`sort` is a permutation"),
+        ("tl.store(out + i, v / v.shape[0])", "`.shape` would not be the same"),
+        ("tl.store(out + i, tl.sum(v[:, None] * v[None, :], 0))", "another axis of this tensor"),
+        ("tl.store(out + i, v + tl.arange(0, 64))", "another axis of this tensor"),
+        ("tl.store(x + i + 1, v / tl.sum(v))", "may meet in `x`"),
+        ("tl.store(x + tl.load(y + i), v / tl.sum(v))", "may meet in `x`"),
+        ("tl.store(x, tl.sum(v))\ntl.store(out + i, v / tl.max(v))", "may meet in `x`"),
+        ("s = tl.sum(v)\nx += 1\ntl.store(out + i, v / s)", "`x` is changed on line 10"),
+        ("s = tl.sum(v)\nif FLAG:\n    n = 1\ntl.store(out + i, v / s)", "`n` is changed"),
+        ("tl.store(out + i, tl.atomic_add(y + i, v) / tl.sum(v))", "depends on when it runs"),
+        ("tl.atomic_xchg(side, 0)\ntl.store(out + i, v / tl.sum(v))", "other programs may write"),
+        ("tl.store(out, tl.sum(v) if FLAG else 0.0)", "runs only if a condition holds"),
+        (
+            "for r in range(rows):\n    v = v / tl.sum(v)\ntl.store(out + i, v)",
+            "would need `v_sum` as it was in each trip",
+        ),
+        (
+            "w = tl.zeros([1], tl.float32)\nif FLAG:\n    w = v\ntl.store(out, tl.sum(w))",
+            "fix cannot take in parts",
+        ),
+    ],
+)
+def test_refusal_gives_its_reason(tmp_path, body, reason):
+    with pytest.raises(Unfixable, match=reason):
+        rewritten(tmp_path, body)
+
+
+def test_reversed_store_is_refused_only_where_the_tensors_overlap(tmp_path):
+    body = "tl.store(out + n - 1 - i, v / tl.sum(v), i < n)"
+    assert rewritten(tmp_path, body).count("for sub_start") == 2
+    with pytest.raises(Unfixable, match="may meet in `out` and `x`"):
+        rewritten(tmp_path, body, in_place=True)
+
+
+def test_maximum_that_is_stored_stays_nan_for_a_row_of_nans(tmp_path):
+    assert "tl.where(sub_start == 0," in rewritten(tmp_path, "tl.store(out, tl.max(v))")
+    assert "tl.where" not in rewritten(tmp_path, "tl.store(out + i, v - tl.max(v))")
+
+
+def test_names_and_comments_are_kept(tmp_path):
+    text = edit_of(CASES / "fix/rows.py", "softmax", job_for(tmp_path, False)).text
+    assert textwrap.dedent(text).startswith(
+        textwrap.dedent("""\
+        row = tl.program_id(0)
+
+        SUB_B: tl.constexpr = 16 if B % 16 == 0 else B
+
+        v_max = float("-inf")
+        for sub_start in range(0, B, SUB_B):
+            cols = sub_start + tl.arange(0, SUB_B)
+            # Padding must not win the maximum.
+            v = tl.load(x + row * stride + cols, cols < n, other=-float("inf")).to(tl.float32)
+            v_max = tl.maximum(v_max, tl.max(v, 0))
+        """)
+    )
+    assert text.count("# Padding") == 1
+    assert "e = tl.exp(v - v_max)  # at most 1" in text

@@ -1,0 +1,16 @@
+"""Index arithmetic that computes the same for every launch, in a form that is cheaper to run."""
+
+from collections.abc import Iterator
+
+from tritonpipe.fixes.analysis.sites import Site
+from tritonpipe.fixes.proof.proposal import Proposal
+from tritonpipe.fixes.rewrites.indexing.comparisons import narrowed
+from tritonpipe.fixes.rewrites.indexing.wraps import masked
+
+RULES = ("discrete-access", "scalarized-loop", "wide-index-division")
+
+
+def propose(site: Site) -> Iterator[Proposal]:
+    if edits := narrowed(site):
+        yield Proposal("keep i64 in a scalar, and compare i32 offsets with it", edits, site.jobs)
+    yield from masked(site)
