@@ -33,22 +33,16 @@ def test_launch_that_was_merged_into_another_is_fixed_too(script):
     ]
 
 
-def test_smaller_block_for_a_loop_that_sums_is_unsafe(script):
-    (change,) = script[1].withheld
-    assert (change.kernel, change.summary) == ("row_sums", "change BLOCK from 32768 to 16384")
-    assert "within rounding of the original's" in change.claims.checked[0]
+@pytest.mark.parametrize("kernel", ["softmax", "row_sums", "block_sums"])
+def test_block_that_is_reduced_is_gone_through_in_passes(script, kernel):
+    (change,) = (change for change in script[1].changes if change.kernel == kernel)
+    assert "over sub-blocks of" in change.summary
+    assert (change.unsafe, rules(change.after)) == ("", set())
 
 
-@pytest.mark.parametrize(
-    ("kernel", "reason"),
-    [
-        ("softmax", "`sum` is a reduction"),
-        ("running_total", "`cumsum` is a scan"),
-        ("block_sums", "`sum` is a reduction"),
-    ],
-)
-def test_tied_elements_are_refused(script, kernel, reason):
+def test_scan_is_refused(script):
     path, fixes = script
+    kernel, reason = "running_total", "`cumsum` is a scan"
     (left,) = (
         left for left in fixes.remaining if left.kernel == kernel and left.finding.reaches("error")
     )

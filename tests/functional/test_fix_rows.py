@@ -12,7 +12,18 @@ from support.rows import HEAD, edit_of, edited_text, interpreted, job_for, launc
 
 from tritonpipe.fixes.edits.source import Unfixable
 
-KERNELS = ["softmax", "layer_norm", "add_then_norm", "norm_backward", "cross_entropy", "tile", "own_types", "online", "lane_accumulator", "with_helper"]
+KERNELS = [
+    "softmax",
+    "layer_norm",
+    "add_then_norm",
+    "norm_backward",
+    "cross_entropy",
+    "tile",
+    "own_types",
+    "online",
+    "lane_accumulator",
+    "with_helper",
+]
 TYPED = ("layer_norm", "add_then_norm", "own_types")
 
 

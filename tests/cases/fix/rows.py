@@ -15,7 +15,8 @@ def softmax(x, y, out, side, rows, n, stride, B: tl.constexpr, FLAG: tl.constexp
     v = tl.load(x + row * stride + cols, cols < n, other=-float("inf")).to(tl.float32)
     e = tl.exp(v - tl.max(v, 0))  # at most 1
     if FLAG:
-        result = tl.log(e) - tl.log(tl.sum(e, 0))
+        total = tl.sum(e, 0)
+        result = tl.log(e) - tl.log(total)
     else:
         result = e / tl.sum(e, 0)
     tl.store(out + row * stride + cols, result, cols < n)

@@ -1,6 +1,7 @@
 """Chooses the sizes and the programs at which a launch is compared with its replacement."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
@@ -18,6 +19,7 @@ _ASSUMED_ELEMENTS = 1 << 32
 _ASSUMED_MARGIN = 1 << 20
 """A made-up tensor starts this far into its storage, since an offset may be negative."""
 _MOST_PROGRAMS = 4096
+_FEW_TRIPS = 6
 _TRIPS = 3
 """How many of the old programs one program of a loop over them is given."""
 
@@ -87,14 +89,28 @@ def _resized(
     """Smaller values for the arguments that may be sizes. The tensors stay large enough."""
     lengths = {size for tensor in launch.tensors.values() for size in tensor.shape}
     strides = {step for tensor in launch.tensors.values() for step in tensor.strides} - lengths
-    sizes = {}
+    sizes, trips = {}, _trip_counts(text_of(launched.job.kernel))
     for name, value in launch.args.items():
         is_stride = "stride" in name.lower() or value in strides
         if type(value) is int and value > _HINTED_MULTIPLE and not is_stride:
             is_hinted = str(launched.job.kernel.signature.get(name)).endswith(":16")
             step = _HINTED_MULTIPLE if is_hinted else multiple
-            sizes[name] = min(max(int(shrink(value)) // step - 1 | 1, 1) * step, value)
+            size = min(shrink(value), _FEW_TRIPS if name in trips else value)
+            sizes[name] = min(max(int(size) // step - 1 | 1, 1) * step, value)
     return sizes
+
+
+def _trip_counts(text: str) -> set[str]:
+    """The names that only say how often a loop runs, as over rows. A few trips show as much."""
+    counted, compared = set[str](), set[str]()
+    for line in reversed(re.sub(r"#.*", "", text).splitlines()):
+        names = set(re.findall(r"\w+", line))
+        target = re.match(r"\s*(\w+) = ", line)
+        if re.search(r"[<>]", line) or (target and target[1] in compared):
+            compared |= names
+        elif re.search(r"in range\([^,]*,?[^,]*\):", line) or (target and target[1] in counted):
+            counted |= names
+    return counted - compared
 
 
 def _index_bounds(launch: Launch, sizes: dict[str, int]) -> tuple[int, ...]:
