@@ -15,9 +15,8 @@ def along_n(a, c):
     tile = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)
     left = tl.load(a + tile)
     right = tl.load(a + 4096 + tile)
-    tl.store(
-        c + tile, tl.dot(left, right)
-    )  # expected-warning[compiler-warning] {{different order}}
+    product = tl.dot(left, right)  # expected-warning[compiler-warning] {{different order}}
+    tl.store(c + tile, product)
 
 
 # Triton has a remark on this narrow store, which `unaligned-access` says better.
