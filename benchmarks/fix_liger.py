@@ -4,7 +4,7 @@
     python benchmarks/fix_liger.py benchmarks/liger/core.py --save FOLDER
 
 It starts from an empty cache, prints a row of the table in docs/fix-rewrites.md, and writes into no
-library. `--save` keeps the diff, for `gpu_rewrites.py`.
+library. `--save` keeps the rewritten files, for `gpu_rewrites.py`.
 """
 
 import resource
@@ -54,7 +54,8 @@ def main(script, save, cache_dir, jobs):
         click.echo("\n".join(render(fixes, written=False)), err=True)
     if save:
         save.mkdir(parents=True, exist_ok=True)
-        (save / f"{Path(script).stem}.diff").write_text(fixes.diff, "utf-8")
+        for path, text in fixes._workspace.overlay.items():
+            (save / Path(path).name).write_text(text, "utf-8")
     before, after = failing(fixes.before), failing(fixes.after)
     seconds = f"{time.monotonic() - start:.0f} | {cpu_seconds():.0f}"
     click.echo("| script | failing jobs | mended | seconds | CPU seconds |\n" + "| --- " * 5 + "|")

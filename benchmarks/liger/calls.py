@@ -1,4 +1,4 @@
-"""Tensors and calls for the scripts beside this one. Their data does not matter."""
+"""Tensors and calls for the scripts beside this one."""
 
 import torch
 
@@ -6,7 +6,7 @@ TOKENS, VOCABULARY = 8192, 128256
 
 
 def constant(*shape):
-    return torch.empty(shape, device="cuda", dtype=torch.bfloat16)
+    return torch.randn(shape, device="cuda", dtype=torch.bfloat16)
 
 
 def tensor(*shape):
@@ -14,11 +14,11 @@ def tensor(*shape):
 
 
 def labels():
-    return torch.zeros(TOKENS, device="cuda", dtype=torch.int64)
+    return torch.randint(VOCABULARY, (TOKENS,), device="cuda")
 
 
 def train(operator, *arguments):
     results = operator.apply(*arguments)
     results = results if isinstance(results, tuple) else (results,)
     outputs = [result for result in results if result is not None and result.requires_grad]
-    torch.autograd.backward(outputs, [torch.empty_like(output) for output in outputs])
+    torch.autograd.backward(outputs, [torch.randn_like(output) for output in outputs])

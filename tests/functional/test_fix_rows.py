@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import CASES, write
 from support.fixing import IMPORTS
-from support.rows import HEAD, edit_of, edited_text, interpreted, job_for, launch_of
+from support.rows import HEAD, edited_text, edits_of, interpreted, job_for, launch_of
 
 from tritonpipe.fixes.edits.source import Unfixable
 
@@ -23,6 +23,7 @@ KERNELS = [
     "online",
     "lane_accumulator",
     "with_helper",
+    "row_dot",
 ]
 TYPED = ("layer_norm", "add_then_norm", "own_types")
 
@@ -53,7 +54,7 @@ def test_usual_kernels_keep_their_results(tmp_path):
     for name in ("softmax", "cross_entropy", "online"):
         launches.append(launch_of(name, 0))
         launches[-1][2][0][:40] = -np.inf
-    assert_same_results(path, [edit_of(path, name, job) for name in KERNELS], launches)
+    assert_same_results(path, [edits_of(path, name, job) for name in KERNELS], launches)
 
 
 STATEMENTS = (
@@ -105,7 +106,7 @@ def test_random_kernels_are_refused_or_keep_their_results(tmp_path, in_place):
         body = "\n".join(random_lines(choose, choose.randint(2, 6)))
         text = f"@triton.jit\ndef {name}{HEAD}{OPENING}{body}{CLOSING}\n\n"
         try:
-            edit_of(write(tmp_path / "one.py", IMPORTS + text), name, job)
+            edits_of(write(tmp_path / "one.py", IMPORTS + text), name, job)
         except Unfixable:
             continue
         texts.append(text)
@@ -116,4 +117,4 @@ def test_random_kernels_are_refused_or_keep_their_results(tmp_path, in_place):
         launch_of(name, at, n=60, flag=at % 3 > 0, in_place=in_place)
         for at, name in enumerate(names)
     ]
-    assert_same_results(path, [edit_of(path, name, job) for name in names], launches)
+    assert_same_results(path, [edits_of(path, name, job) for name in names], launches)

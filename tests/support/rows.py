@@ -4,6 +4,7 @@ import ast
 import pickle
 import subprocess
 from functools import cache
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
@@ -36,15 +37,15 @@ def job_for(folder, in_place):
     return replace(job, kernel=kernel, constexprs={"B": 64, "FLAG": True}, launches=(launch,))
 
 
-def edit_of(path, name, job, size=16):
+def edits_of(path, name, job, size=16):
     source = _source(str(path), path.read_text("utf-8"))
     nodes = (node for node in source.tree.body if isinstance(node, ast.FunctionDef))
     function = Function(source, next(node for node in nodes if node.name == name))
-    return split(Workspace(), function, "B", [job]).writer.edit(size)
+    return split(Workspace(), function, "B", [job]).edits(size)
 
 
 def edited_text(path, edits):
-    return Workspace().source(str(path)).edited(edits).text
+    return Workspace().source(str(path)).edited(chain(*edits)).text
 
 
 def launch_of(name, seed, dtype="float32", n=50, block=64, flag=True, in_place=False):

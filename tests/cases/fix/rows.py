@@ -151,3 +151,15 @@ def with_helper(x, y, out, side, rows, n, stride, B: tl.constexpr, FLAG: tl.cons
         elif FLAG:
             v = v + 1
         tl.store(out + row * stride + cols, v, cols < n)
+
+
+@triton.jit
+def row_dot(x, y, out, side, rows, n, stride, B: tl.constexpr, FLAG: tl.constexpr):
+    row = tl.program_id(0)
+    total = 0.0
+    for start in range(0, n, B):
+        at = start + tl.arange(0, B)
+        a = tl.load(x + row * stride + at, at < n, other=0).to(tl.float32)
+        b = tl.load(y + row * stride + at, at < n, other=0).to(tl.float32)
+        total += tl.sum(a * b)
+    tl.store(side + row, total)

@@ -184,9 +184,7 @@ class _Search:
         others = [result.job for result in site.siblings if 0 < _excess_of(result).hard < math.inf]
 
         def rewritten(size: int) -> Proposal:
-            count = "one pass" if passes.count == 1 else f"{passes.count} passes"
-            summary = f"go through {block} in {count} over sub-blocks of {size}"
-            edits, jobs = [passes.writer.edit(size)], [*start.jobs, *others]
+            summary, edits, jobs = passes.summary(size), passes.edits(size), [*start.jobs, *others]
             return Proposal(summary, edits, jobs, reorders=self._adds_up)
 
         yield from self._sub_blocks(start, untiled, whole, whole // 2, rewritten)

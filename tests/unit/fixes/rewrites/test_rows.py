@@ -5,7 +5,7 @@ import textwrap
 import pytest
 from support import CASES, write
 from support.fixing import IMPORTS
-from support.rows import HEAD, edit_of, job_for
+from support.rows import HEAD, edited_text, edits_of, job_for
 
 from tritonpipe.fixes.edits.source import Unfixable
 
@@ -17,7 +17,8 @@ OPENING = """
 
 def rewritten(folder, body, in_place=False):
     text = f"{IMPORTS}@triton.jit\ndef kernel{HEAD}{OPENING}{textwrap.indent(body, '    ')}\n"
-    return edit_of(write(folder / "kernel.py", text), "kernel", job_for(folder, in_place)).text
+    path = write(folder / "kernel.py", text)
+    return edited_text(path, [edits_of(path, "kernel", job_for(folder, in_place))])
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_maximum_that_is_stored_stays_nan_for_a_row_of_nans(tmp_path):
 
 
 def test_names_and_comments_are_kept(tmp_path):
-    text = edit_of(CASES / "fix/rows.py", "softmax", job_for(tmp_path, False)).text
+    text = edits_of(CASES / "fix/rows.py", "softmax", job_for(tmp_path, False))[0].text
     assert textwrap.dedent(text).startswith(
         textwrap.dedent("""\
         row = tl.program_id(0)
@@ -81,3 +82,37 @@ def test_names_and_comments_are_kept(tmp_path):
     )
     assert text.count("# Padding") == 1
     assert "e = tl.exp(v - v_max)  # at most 1" in text
+
+
+@pytest.mark.parametrize(
+    ("line", "is_capped"),
+    [
+        ("total += tl.sum(a * a)", True),
+        ("total += tl.sum(tl.where(at < n, tl.exp(a), 0))", True),
+        ("tl.store(out + at, a + 1, at < n)", True),
+        # How many lanes lie past the end, or where a block starts, shows in these results.
+        ("total += tl.sum(tl.exp(a))", False),
+        ("total += tl.sum(a * tl.log(a))", False),
+        ("tl.store(out + at, a)", False),
+        ("tl.store(out + at, a + start, at < n)", False),
+        ("tl.store(out + at, a + tl.arange(0, B), at < n)", False),
+        ("tl.store(out + at, a - tl.max(a), at < n)", False),
+    ],
+)
+def test_loop_over_the_row_is_capped_only_where_its_step_cannot_show(tmp_path, line, is_capped):
+    path = write(
+        tmp_path / "kernel.py",
+        IMPORTS,
+        f"""
+        @triton.jit
+        def kernel{HEAD}
+            total = 0.0
+            for start in range(0, n, B):
+                at = start + tl.arange(0, B)
+                a = tl.load(x + at, at < n, other=0).to(tl.float32)
+                {line}
+            tl.store(side, total)
+        """,
+    )
+    text = edited_text(path, [edits_of(path, "kernel", job_for(tmp_path, False))])
+    assert ("range(0, n, SUB_B)" in text, "sub_start" in text) == (is_capped, not is_capped)

@@ -34,7 +34,11 @@ def masked(site: Site) -> Iterator[Proposal]:
     """Raises `Unfixable` to say why a wrap that feeds a load must stay."""
     function, wraps, refusals = site.function, [], []
     for node in ast.walk(function.node):
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mod) and _is_size(node.right):
+        if (
+            isinstance(node, ast.BinOp)
+            and isinstance(node.op, ast.Mod)
+            and isinstance(node.right, ast.Name)
+        ):
             try:
                 wraps += list(_judged(site, node))
             except Unfixable as refusal:
@@ -47,15 +51,9 @@ def masked(site: Site) -> Iterator[Proposal]:
         edits += (edit for entry in masks.items() for edit in _with_mask(function.source, *entry))
         names = " and ".join(f"`% {ast.unparse(wrap.node.right)}`" for wrap in wraps)
         yield Proposal(f"mask the loads in place of {names}", edits, site.jobs)
-    if refusals and any(found.data.get("kind") == "wrap-around" for found in site.findings(_SLOW)):
+    slow = site.findings(["discrete-access"])
+    if refusals and any(found.data.get("kind") == "wrap-around" for found in slow):
         raise refusals[0]
-
-
-_SLOW = ("discrete-access",)
-
-
-def _is_size(node: ast.expr) -> bool:
-    return isinstance(node, ast.Name)
 
 
 def _judged(site: Site, node: ast.BinOp) -> Iterator[_Wrap]:

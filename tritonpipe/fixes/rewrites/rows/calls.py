@@ -77,6 +77,9 @@ class Calls(Expressions):
                 return self._reshaped(call)
             case "make_block_ptr":
                 return self._block_pointer(call)
+            case "where" if literal(call.get(2, "y")) == 0:
+                result = self._elementwise(call)
+                return replace(result, zero_from=self.found.values[call.arguments[0]].bounds)
             case "dot":
                 return self._dot(call)
             case "debug_barrier":
@@ -194,6 +197,8 @@ class Calls(Expressions):
         trips = (Polynomial.of(parent.trip) for parent in self.step.parents if parent.trip)
         number = self.found.symbols.of(node, result.number, *trips)
         result = untyped(replace(result, number=number, is_static=False))
+        if mask and not writes and literal(call.get(2, "other")) == 0:
+            result = replace(result, zero_from=mask.bounds)
         root, *others = pointer.roots
         if others or root == UNKNOWN or not self._stays_a_pointer(root):
             return result

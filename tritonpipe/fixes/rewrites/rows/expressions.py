@@ -19,6 +19,7 @@ _KEEP_TYPE = language.names("""Add Sub Mult Div USub UAdd abs ceil clamp cos div
     expm1 fdiv floor fma log log1p log2 max maximum min minimum rsqrt sigmoid sin sqrt sqrt_rn tanh
     zeros_like""")
 _KEEP_INTEGERS = language.names("cdiv max maximum min minimum")
+_KEEP_ZERO = language.names("Add Sub Mult USub abs")
 _TESTS = language.names("Lt LtE Gt GtE Eq NotEq Is IsNot In NotIn Not")
 
 
@@ -156,6 +157,9 @@ class Expressions(ABC):
             is_uneven=any(operand.is_uneven for operand in operands)
             and not any(operand.shape == shape and not operand.is_uneven for operand in operands),
         )
+        if name in _KEEP_ZERO:
+            zero_from = frozenset.intersection(*(operand.zero_from for operand in operands))
+            result = replace(result, zero_from=zero_from)
         if name in _KEEP_INTEGERS and all(operand.is_index for operand in operands):
             return replace(result, is_index=True)
         if name in _TESTS or result.is_static:
@@ -192,7 +196,9 @@ class Expressions(ABC):
         result = self.elementwise(node, "cast", [operand, target])
         is_pointer = "pointer_type" in ast.unparse(dtype) or bool(operand.roots and not name)
         roots = frozenset({UNKNOWN} if is_pointer else ())
-        return self.typed(replace(result, roots=roots, is_static=False), dtype)
+        return self.typed(
+            replace(result, roots=roots, is_static=False, zero_from=operand.zero_from), dtype
+        )
 
     def typed(self, value: Value, dtype: ast.expr) -> Value:
         name = builtin(self.function.source, dtype)

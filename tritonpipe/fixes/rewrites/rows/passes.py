@@ -1,11 +1,11 @@
 """Rewrites a kernel that needs its whole block at once into passes over sub-blocks."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
+from tritonpipe.fixes.rewrites.rows.cap import Cap, cap_for
 from tritonpipe.fixes.rewrites.rows.checks import require_same_memory, require_same_values
 from tritonpipe.fixes.rewrites.rows.flow import Definitions, Flow
 from tritonpipe.fixes.rewrites.rows.memory import Memory
@@ -19,12 +19,9 @@ from tritonpipe.model.kernel import Job
 _POLICIES = (Policy(True, True), Policy(False, True), Policy(True, False), Policy(False, False))
 
 
-class Passes(NamedTuple):
-    writer: Writer
-    count: int
-
-
-def split(workspace: Workspace, function: Function, block: str, jobs: Sequence[Job]) -> Passes:
+def split(
+    workspace: Workspace, function: Function, block: str, jobs: Sequence[Job]
+) -> Cap | Writer:
     """Raises `Unfixable` unless the passes compute the same. `jobs` are all its launches."""
     body, found = read(workspace, function, block, jobs)
     if found.size is None or not any(step.is_sink for step in steps_in(body)):
@@ -43,8 +40,7 @@ def split(workspace: Workspace, function: Function, block: str, jobs: Sequence[J
         except Unfixable as refusal:
             refusals.append(refusal)
             continue
-        count = sum(item.step is None for item in walk(items))
-        return Passes(Writer(function, found, items), count)
+        return cap_for(function, found, items) or Writer(function, found, items)
     raise refusals[0]
 
 

@@ -30,6 +30,8 @@ class Value:
     """The parameters whose tensors it may point into."""
     bounds: frozenset[Polynomial] = frozenset()
     """For a mask: it is true only in lanes below each of these."""
+    zero_from: frozenset[Polynomial] = frozenset()
+    """It is 0 in the lanes from each of these on."""
     precision: Precision = Precision.ANY
     doubles: frozenset[str] = frozenset()
     """It is fp64 exactly if one of these dtypes is."""

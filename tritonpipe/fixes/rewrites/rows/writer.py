@@ -13,6 +13,8 @@ from tritonpipe.fixes.rewrites.rows.reductions import Accumulator
 from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Step, steps_in, walk
 from tritonpipe.fixes.rewrites.rows.text import Text, comment_after, comments_above
 
+_SIMPLE = {ast.Name, ast.Constant, ast.Attribute}
+
 
 @dataclass(frozen=True)
 class _Scope:
@@ -35,16 +37,22 @@ class Writer:
         self._commented: set[ast.AST] = set()
         self._peeled_in: list[tuple[Step, ...]] = []
 
-    def edit(self, size: int) -> Edit:
+    def summary(self, size: int) -> str:
+        count = sum(item.step is None for item in walk(self._items))
+        passes = "one pass" if count == 1 else f"{count} passes"
+        return f"go through {self._found.block} in {passes} over sub-blocks of {size}"
+
+    def edits(self, size: int) -> list[Edit]:
         source, body = self._source, self._function.body
         self._commented, self._peeled_in = set(), []
-        at = next(at for at, item in enumerate(self._items) if len(steps_in([item])) < _size(item))
+        at = next(at for at, item in enumerate(self._items) if _has_pass(item))
         lines = list(self._block(self._items[:at], _Scope()))
         lines += [""] * bool(lines) + [self._loop.definition(self._function, size)]
         lines += self._block(self._items[at:], _Scope())
         first = body[0].lineno - len(comments_above(source, body[0]))
         text = "".join(f"{line and self._indent}{line}\n" for line in _tidied(lines))
-        return Edit(source.path, *map(source.line_start, (first, last_line(body[-1]) + 1)), text)
+        start, end = source.line_start(first), source.line_start(last_line(body[-1]) + 1)
+        return [Edit(source.path, start, end, text)]
 
     def _block(self, items: list[Item], scope: _Scope) -> Iterator[str]:
         for item in items:
@@ -52,9 +60,8 @@ class Writer:
                 yield from self._pass(item)
                 continue
             step, text = item.step, self._text(item, scope)
-            if not scope.is_first and self._owns_comments(step):
-                self._commented.add(step.statement)
-                yield from comments_above(self._source, step.statement)
+            if not scope.is_first:
+                yield from self._comments_once(step.statement)
             if step.reduction:
                 accumulator = Accumulator(self._function, self._found, step.reduction)
                 lines = accumulator.update(text, scope.is_peeled)
@@ -67,10 +74,6 @@ class Writer:
             else:
                 line = text.statement(step.statement) + comment_after(self._source, step.statement)
                 yield from self._lines(line, step.statement)
-
-    def _owns_comments(self, step: Step) -> bool:
-        """A comment stays with the first piece of its statement."""
-        return step.statement not in self._commented
 
     def _lines(self, text: str, statement: ast.stmt) -> list[str]:
         """A statement of several lines keeps its own layout."""
@@ -108,6 +111,7 @@ class Writer:
         return self._source.spelling(node).startswith("elif")
 
     def _comments_once(self, node: ast.stmt) -> list[str]:
+        """A comment stays with the first piece of its statement."""
         is_new = node not in self._commented
         self._commented.add(node)
         return comments_above(self._source, node) if is_new else []
@@ -145,6 +149,7 @@ class Writer:
         yield self._loop.loop(self._loop.size if is_peeled else "0")
         yield from (self._step + line for line in self._copies(item, scope))
         yield from self._nested(item.blocks[0], scope)
+        yield ""
 
     def _prefix(self, steps: list[Step]) -> str:
         """A loop would carry a name that is also assigned outside it, so each scope has its own."""
@@ -163,8 +168,8 @@ class Writer:
         return [f"{new} = {name}" for name, new in scope.names.items() if name in mixed]
 
 
-def _size(item: Item) -> int:
-    return len(list(walk([item])))
+def _has_pass(item: Item) -> bool:
+    return any(inner.step is None for inner in walk([item]))
 
 
 def _bracketed(text: Text, node: Node) -> str:
@@ -184,10 +189,8 @@ def _negated(text: Text, test: ast.expr) -> str:
     return f"not ({text.part(test)})"
 
 
-_SIMPLE = {ast.Name, ast.Constant, ast.Attribute}
-
-
 def _tidied(lines: list[str], depth: int = 0) -> list[str]:
-    """Without two blank lines in a row, or one that opens a nested block."""
+    """Without two blank lines in a row, or one that opens a nested block or ends any."""
     before = ["" if depth else "def", *lines]
-    return [line for line, previous in zip(lines, before, strict=False) if line or previous]
+    kept = [line for line, previous in zip(lines, before, strict=False) if line or previous]
+    return kept if kept[-1] else kept[:-1]
