@@ -15,8 +15,10 @@ from tritonpipe.config.catalogue import builtin_passes
 HELP = CASES / "help"
 TARGETS = {
     "ascend_limits.py": "Ascend910B3",
+    "ascend_masks.py": "Ascend910B3",
     "ascend_speed.py": "Ascend910B3",
     "gpu.py": "cuda:100",
+    "launches.py": "cuda:90",
 }
 
 

@@ -9,7 +9,7 @@ from tritonpipe.model.location import display_path
 from tritonpipe.model.result import Report
 from tritonpipe.report.formats.plain import describe_with_jobs
 from tritonpipe.report.labels import label_jobs
-from tritonpipe.report.problems import group_problems
+from tritonpipe.report.problems import group_problems, is_unjudged
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.terminal.text import verdict
 
@@ -28,6 +28,7 @@ def render(report: Report) -> str:
         f"::{_COMMANDS[problem.finding.severity]} {_properties(problem.finding, sources)}"
         f"::{describe_with_jobs(problem, labels).translate(_IN_MESSAGES)}"
         for problem in problems
+        if not is_unjudged(problem.finding)
     ]
     return "\n".join([*lines, click.unstyle(verdict(report, problems)), ""])
 
