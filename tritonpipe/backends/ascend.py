@@ -41,6 +41,8 @@ TRITON_ASCEND = Distribution(
     own_modules=(
         "triton.backends.ascend",
         "triton.language.extra.ascend",
+        "triton.language.extra.cann",
+        "triton.extension",
         "triton.runtime.libentry",
     ),
 )

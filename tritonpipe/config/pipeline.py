@@ -106,6 +106,8 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     """Texts that stand in for source files, by path. `fix` tries its edits this way."""
     allow_writes: bool = False
     """Whether the user's Python may change real files. No pipeline file can set it."""
+    torch_device: str = ""
+    """The one kind of device that scripts see. By default their imports decide."""
 
     @property
     def targets(self) -> tuple[Target, ...]:

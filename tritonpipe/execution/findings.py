@@ -70,12 +70,14 @@ class Judge:
             # The emulator has judged these on the real data.
             findings = [finding for finding in findings if not finding.data.get("needs_data")]
         findings = [_with_launch(finding, job) for finding in findings]
+        unchecked = any(stage.outcome == "not-checked" for stage in stages)
         return JobResult(
             job=job,
             stages=stages,
             findings=self.reported(findings),
             metrics=measured,
             limited_by={name: got.limited_by for name, got in figures.items() if got.limited_by},
+            excuse="it needs a newer compiler" if unchecked else "",
         )
 
     def reported(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -177,6 +179,14 @@ def failure_help(failure: Failure, reproducer: str | None) -> str:
 def _compile_error(stage: StageResult, job: Job) -> Finding:
     assert stage.failure is not None
     place: Location = stage.failure.location or job.kernel.location
+    if stage.outcome == "not-checked":
+        return Finding(
+            rule="not-checked",
+            severity="warning",
+            location=place,
+            message=f"{job.name} was not checked: {stage.failure.message}",
+            help=stage.failure.help,
+        )
     return Finding(
         rule=COMPILE_ERROR,
         severity="error",

@@ -72,6 +72,8 @@ def _until_launch(planned: PlannedJob) -> PlannedJob:
 def _refusal(run: JobRun) -> Refused | None:
     for stage in run.results.values():
         if stage.failure and stage.kind:
+            if stage.outcome == "not-checked":
+                return Refused("older-release", stage.failure.message)
             if stage.failure.exception == STATIC_ASSERT:
                 return Refused("static-assert", stage.failure.message)
             return Refused("compiler" if stage.needs else "frontend", stage.failure.message)

@@ -122,6 +122,7 @@ class Preparation:
             overlay=self._pipeline.overlay,
             afresh="frontend" in self._selection.force,
             allow_writes=self._pipeline.allow_writes,
+            torch_device=self._pipeline.torch_device,
             testing=self._testing(target, toolchains),
         )
         loaded = load(entries, context) if entries else Loaded()

@@ -21,6 +21,8 @@ Outcome = Literal[
     "l0a-overflow",
     "l0b-overflow",
     "l0c-overflow",
+    # The input is for a newer release of the compiler.
+    "not-checked",
     # The process did not finish.
     "crashed",
     "killed",

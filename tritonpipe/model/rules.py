@@ -11,6 +11,7 @@ NOT_CHECKED = "not-checked"
 NOT_EMULATED = "not-emulated"
 RECOMPILATION = "recompilation"
 REFUSED_LAUNCH = "refused-launch"
+STOOD_IN = "stood-in"
 
 OWN_RULES: dict[str, str] = {
     COMPILE_ERROR: """A stage failed.
@@ -82,6 +83,7 @@ Give the values, as in `--set XBLOCK=512 --set num_warps=8`. For IR, give the ke
 An IR file that the target cannot take, an Inductor kernel that needs torch where there is none,
 an Inductor file with no Triton kernel, and the file that a config's `ir_override` names.
 Also shared memory, on a chip whose limit is unknown, and a job whose time cannot be estimated.
+And an operation or a launch option that only a newer triton-ascend has.
 
 Also an access that a rule about launches could not judge, as when its address comes from loaded
 values. The terminal only counts these notes, and `--verbose` shows them.
@@ -332,6 +334,28 @@ def add(x, y, out, BLOCK: tl.constexpr): ...  # and nothing calls it
 ## Fix
 
 Check the script or test that launches it, or complete the pipeline that the finding offers.
+""",
+    STOOD_IN: """A script asked for something that this machine lacks, and got a stand-in.
+
+## What it finds
+
+A native library that does not load, cuBLAS, hipBLAS, Proton, an operator of `torch_npu`, and the
+modules of a triton-ascend newer than the one that compiles.
+
+## Why it matters
+
+A stand-in computes nothing, so later launches that depend on its results may differ from the real
+ones. Under `tritonpipe test`, a test that needs such a result is not run.
+
+## Example
+
+```python
+torch.ops.load_library("libbuilt_with_cann.so")
+```
+
+## Fix
+
+Nothing is wrong. `--ignore stood-in` hides the note.
 """,
     "remapped-libdevice": """A libdevice call was replaced so that the kernel compiles for Ascend.
 

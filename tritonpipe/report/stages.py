@@ -26,6 +26,8 @@ def notable_stages(job: JobResult) -> list[StageResult]:
 
 def job_status(job: JobResult) -> str:
     """`ok` and `failed`, with what a baseline or a dry run adds."""
+    if any(stage.outcome == "not-checked" for stage in job.stages):
+        return "not checked"
     if job.excuse and job.status == "failed":
         return "failed (excused)"
     if job.known_failure:

@@ -59,6 +59,8 @@ class Context:
     """Whether to run the user's Python even if nothing that it read has changed."""
     testing: Testing | None = None
     allow_writes: bool = False
+    torch_device: str = ""
+    """The one kind of device that torch reports. By default the script's imports decide."""
 
 
 class Loaded(Struct, frozen=True):

@@ -30,7 +30,7 @@ def load_kernel_file(entries: Sequence[Entry], context: Context) -> Loaded:
         functions[str(entry.function)] += _functions_in(values)
     run = _lift(Path(entries[0].source), functions, context)
     kernels = tuple(declared_kernel(entry, _bundle(entry, run)) for entry in entries)
-    return Loaded(kernels, run.writes.notes(entries[0].source), run.files)
+    return Loaded(kernels, run.notes(entries[0].source), run.files)
 
 
 def lift_source(

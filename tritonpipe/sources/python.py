@@ -15,9 +15,11 @@ from tritonpipe.backends import BACKENDS, backend_of, distributions
 from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.digest import digest
 from tritonpipe.model.failure import Failure
+from tritonpipe.model.finding import Finding
 from tritonpipe.model.installed import in_site_folder, in_standard_library
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
+from tritonpipe.model.rules import STOOD_IN
 from tritonpipe.model.testing import TestResult
 from tritonpipe.sources.context import Context
 from tritonpipe.sources.launches import Journal
@@ -34,6 +36,7 @@ from tritonpipe.worker.capture.messages import (
     Ending,
     LiftFunctions,
     PythonRequest,
+    StandIn,
     Stop,
     Surroundings,
 )
@@ -41,8 +44,11 @@ from tritonpipe.worker.rpc.messages import JOURNAL, Observed
 
 _FRAME_OF_CRASH = re.compile(r'File "([^"]+)", line (\d+) in ')
 # These may go away with no change to anything that the run is known to have read.
-_TRANSIENT_CAUSES = ("import", "python", "processes", "time", "system")
+_TRANSIENT_CAUSES = ("import", "python", "processes", "time", "system", "native")
+# Each costs a run, and a script may load one from a new temporary path every time.
+_MOST_LIBRARIES = 8
 _HELPS = {
+    "newer": "install that release beside tritonpipe, or name its Python with --toolchain",
     "python": "run tritonpipe under Python 3.11, which suits every toolchain",
     "absent": "the package that adds the device to torch, and torch where it is missing, are "
     "stand-ins whose calls give no value",
@@ -62,6 +68,12 @@ class Run(Struct, frozen=True, kw_only=True):
     """The user's own, of those that it read."""
     tests: tuple[TestResult, ...] = ()
     writes: Writes = Writes()
+    stand_ins: tuple[StandIn, ...] = ()
+
+    def notes(self, source: str) -> tuple[Finding, ...]:
+        """What was not as on the user's machine."""
+        stood_in = (_stood_in(stand_in, source) for stand_in in self.stand_ins)
+        return (*stood_in, *self.writes.notes(source))
 
     def met(self, cause: Cause) -> bool:
         return any(stop.cause == cause for stop in self.stops)
@@ -73,16 +85,29 @@ def help_for(stop: Stop) -> str:
     return _HELPS.get(stop.cause, "")
 
 
+def _stood_in(stand_in: StandIn, source: str) -> Finding:
+    return Finding(
+        rule=STOOD_IN,
+        severity="note",
+        location=stand_in.location or Location(source),
+        message=f"{stand_in.name} was stood in for: {stand_in.effect}",
+        data={"name": stand_in.name},
+    )
+
+
 def surroundings(context: Context) -> Surroundings:
     """Those of a machine with the target's device."""
     runtime = backend_of(context.target).runtime
+    runtimes = (backend.runtime for backend in BACKENDS.values())
+    seen = next((other for other in runtimes if other.device == context.torch_device), runtime)
     return Surroundings(
         folder=os.getcwd(),
         target=context.target,
         runtime=runtime,
         overlay=context.overlay,
         variable_prefixes=COMPILER_PREFIXES,
-        extension=runtime.extension,
+        extension=seen.extension,
+        torch_device=context.torch_device,
         allow_writes=context.allow_writes,
     )
 
@@ -108,7 +133,7 @@ def run_python(request: PythonRequest, context: Context, answerers: Answerers | 
         untracked=any(seen.untracked for seen in observations),
     )
     own = [file for file in observed.files if not in_site_folder(file) and os.path.isfile(file)]
-    best: Run = replace(max(reversed(runs), key=_progress), files=tuple(own))
+    best: Run = replace(max(runs, key=_progress), files=tuple(own))
     dependencies = Dependencies.of(observed)
     repeatable = not answerers and not any(stop.cause in _TRANSIENT_CAUSES for stop in best.stops)
     if repeatable and not any(_changed_since(started, file) for file in observed.files):
@@ -122,8 +147,13 @@ def _recalled(key: str, context: Context) -> Run | None:
 
 
 def _progress(run: Run) -> tuple[int, ...]:
-    """Of runs that got as far, the one to report is stopped by the code and not by our choices."""
-    return not run.stops, len(run.launched), not run.met("triton"), not run.met("python")
+    """Of runs that got as far, the one to report is stopped by the code and not by our choices.
+
+    On a tie it is the first, which ran under the target's own Triton.
+    """
+    stood_in_later = run.met("native") or bool(_wanted_extension(run))
+    our_choices = (stood_in_later, run.met("triton"), run.met("python"))
+    return not run.stops, len(run.launched), *(not met for met in our_choices)
 
 
 def _attempts(
@@ -141,6 +171,8 @@ def _attempts(
         yield run, observed
         if not request.surroundings.extension and (extension := _wanted_extension(run)):
             request = _surrounded(request, extension=extension)
+        elif libraries := _wanted_libraries(run, request.surroundings.absent_libraries):
+            request = _surrounded(request, absent_libraries=libraries)
         elif (other := _other_toolchain(toolchain, run)) and other not in tried:
             toolchain = other
         else:
@@ -160,6 +192,12 @@ def _wanted_extension(run: Run) -> str:
     missing = {stop.missing.partition(".")[0] for stop in run.stops}
     extensions = (backend.runtime.extension for backend in BACKENDS.values())
     return next((extension for extension in extensions if extension and extension in missing), "")
+
+
+def _wanted_libraries(run: Run, absent: tuple[str, ...]) -> tuple[str, ...]:
+    """All the native libraries to stand in for, if this run has added to them."""
+    failed = {stop.missing for stop in run.stops if stop.cause == "native"}.difference(absent)
+    return (*absent, *sorted(failed)) if failed and len(absent) < _MOST_LIBRARIES else ()
 
 
 def _other_toolchain(toolchain: Toolchain, run: Run) -> Toolchain | None:
@@ -202,6 +240,7 @@ def _attempt(
         names=ending.names,
         tests=tuple(journal.tests),
         writes=writes,
+        stand_ins=ending.stand_ins,
     )
     return run, answer.observed
 

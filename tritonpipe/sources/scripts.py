@@ -56,7 +56,7 @@ def loaded_from(run: Run, entry: Entry, context: Context, tests: bool) -> Loaded
     notes = [_stopped(stop, _who(tests, times), run) for stop, times in Counter(run.stops).items()]
     if not run.launched and not run.stops:
         notes.append(_launched_nothing(path, list(run.bundles.values()), context.target))
-    notes += run.writes.notes(entry.source)
+    notes += run.notes(entry.source)
     return Loaded(tuple(chosen), tuple(notes), run.files)
 
 
@@ -94,9 +94,10 @@ def _stopped(stop: Stop, who: str, run: Run) -> Finding:
         "other": OUTPUTS_ARE_ZEROS if run.launched else "",
     }
     outcome = "what it launched is checked" if run.launched else "it had launched nothing"
+    is_error = stop.cause == "launch" or not (run.launched or stop.cause == "newer")
     return Finding(
-        rule=SCRIPT_STOPPED,
-        severity="warning" if run.launched and stop.cause != "launch" else "error",
+        rule="not-checked" if stop.cause == "newer" else SCRIPT_STOPPED,
+        severity="error" if is_error else "warning",
         location=stop.location,
         message=f"{who} stopped here: {stop.message}",
         details=(*stop.printed, outcome),

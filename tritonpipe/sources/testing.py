@@ -43,7 +43,7 @@ def load(entry: Entry, context: Context, testing: Testing) -> Loaded:
     run = run_python(request, context, answerers)
     _require_understood(run, entry, with_pytest)
     loaded = scripts.loaded_from(run, entry, context, with_pytest)
-    stops = [note for note in loaded.notes if note.rule == SCRIPT_STOPPED]
+    stops = [note for note in loaded.notes if note.rule in (SCRIPT_STOPPED, "not-checked")]
     # A script is its own only test, so a stop takes that test's place.
     finished = run.tests if with_pytest or not stops else ()
     tests = (*finished, *(_not_run(stop, entry, context) for stop in stops))

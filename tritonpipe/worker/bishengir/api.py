@@ -6,19 +6,29 @@ mean there. `tests/functional/test_ascend_stages.py` checks it.
 
 from __future__ import annotations
 
+import subprocess
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import FunctionType, SimpleNamespace
 from typing import Any, NoReturn
 
 from triton.backends.ascend import compiler as ascend
 
-from tritonpipe.worker.bishengir.messages import CompileHivm
+from tritonpipe.worker.bishengir.messages import BishengirRequest
 from tritonpipe.worker.compile.triton_api import backend_for, default_options
 
 # The function reads these for its launcher, and fails on a file from a release that lacks one.
 _LAUNCHER_FALLBACKS = {"mix_mode": "aiv", "parallel_mode": "simd"}
+# From `main` on it also reads the options that choose bytecode and debugging output.
+_QUIET_TEXT = SimpleNamespace(use_bytecode=False, debug=False)
+
+
+class _CompilerPath(str):
+    """3.2.0 expects a path. Later releases unpack a path and an environment."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((str(self), None))
 
 
 class _Recorded(Exception):
@@ -26,7 +36,7 @@ class _Recorded(Exception):
 
 
 def vendor_invocation(
-    ttadapter: str, request: CompileHivm, options: Mapping[str, Any]
+    ttadapter: str, request: BishengirRequest[Any], options: Mapping[str, Any]
 ) -> tuple[str, list[str]]:
     """The input and flags that triton-ascend would give bishengir-compile."""
     arch, backend = request.target.arch, backend_for(request.target.triton)
@@ -37,8 +47,8 @@ def vendor_invocation(
         "NPUUtils": lambda: SimpleNamespace(get_arch=lambda: arch),
         "_check_bishengir_api_change": lambda: True,
         "_check_bishengir_is_regbased": lambda: False,
-        "_get_npucompiler_path": lambda: "bishengir-compile",
-        "subprocess": SimpleNamespace(run=_record),
+        "_get_npucompiler_path": lambda: _CompilerPath("bishengir-compile"),
+        "subprocess": SimpleNamespace(**vars(subprocess) | {"run": _record}),
     }
     recording = FunctionType(function.__code__, vars(ascend) | stand_ins)
     # Not merged into one dict, which would count as reading every option.
@@ -48,7 +58,7 @@ def vendor_invocation(
         if name not in ttadapter:
             ttadapter += f'// {name} = "{value}"\n'
     try:
-        recording(ttadapter, metadata, None)
+        recording(ttadapter, metadata, _QUIET_TEXT)
     except _Recorded as call:
         source, flags = call.args
         return source, flags
@@ -56,5 +66,6 @@ def vendor_invocation(
 
 
 def _record(command: list[str], **_: Any) -> NoReturn:
-    _program, source, *flags, _dash_o, _output = command
+    _program, source, *flags = command
+    del flags[flags.index("-o") : flags.index("-o") + 2]
     raise _Recorded(Path(source).read_text("utf-8"), flags)

@@ -80,6 +80,15 @@ class TraceHivm(BishengirRequest[PassTrace]):
 
 
 @dataclass(frozen=True)
+class Probe(BishengirRequest[bool]):
+    """Takes a small kernel through all that tritonpipe asks of triton-ascend."""
+
+    handler = "tritonpipe.worker.bishengir.probe:probe"
+
+    adapter_opt: Program
+
+
+@dataclass(frozen=True)
 class CheckFlags(BishengirRequest[FlagReport]):
     handler = "tritonpipe.worker.bishengir.stages:check_flags"
 

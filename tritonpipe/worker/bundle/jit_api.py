@@ -8,6 +8,7 @@ from __future__ import annotations
 import inspect
 import sys
 import textwrap
+import traceback
 from typing import Any
 
 import triton
@@ -88,7 +89,7 @@ def source_of(value: Any) -> tuple[str, int]:
 def decorate(function: Any, decorator: str, noinline: bool, identity: str) -> Any:
     if decorator == "jit":
         decorated = jit.JITFunction(function, noinline=noinline or None)
-    elif decorator == "constexpr_function" and not IS_ASCEND:
+    elif decorator == "constexpr_function" and hasattr(triton, decorator):
         decorated = triton.constexpr_function(function)
     elif decorator == "builtin":
         setattr(function, BUILTIN_MARK, True)
@@ -126,18 +127,29 @@ def aggregate_fields(value: Any) -> dict[str, Any]:
 
 
 def aggregate(written: type) -> Any:
-    if IS_ASCEND:
+    if not hasattr(tl.core, "_aggregate"):
         raise NotImplementedError("triton-ascend has no aggregates")
     return tl.core._aggregate(written)
 
 
 def call_from_builtin(function: Any, generator: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    """Calls a builtin or a `JITFunction` as triton-ascend's frontend would."""
+    """Calls a builtin or a `JITFunction` as the frontend would.
+
+    `kwargs` has what the frontend gave the caller: `_builder`, or from Triton 3.4 `_semantic`.
+    """
     if isinstance(function, jit.JITFunction):
-        return generator.call_JitFunction(function, list(args), kwargs)
+        own = {name: kwargs[name] for name in kwargs if name not in ("_builder", "_semantic")}
+        return generator.call_JitFunction(function, list(args), own)
     if "_generator" in inspect.signature(function).parameters:
         kwargs = {**kwargs, "_generator": generator}
-    return function(*args, _builder=generator.builder, **kwargs)
+    return function(*args, **kwargs)
+
+
+def places_in(error: BaseException) -> list[Location]:
+    """Where the frontend was in each function as an error passed through it, outermost first."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    owners = {id(owner): owner for owner in (frame.f_locals.get("self") for frame in frames)}
+    return [current_place(owner) for owner in owners.values() if hasattr(owner, "cur_node")]
 
 
 def current_place(generator: Any) -> Location:

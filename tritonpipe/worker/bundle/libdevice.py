@@ -67,7 +67,7 @@ class Remapper:
         return Unavailable(_MISSING.format(name))
 
     def _noting(self, counterpart: Any, name: str, spelling: str) -> Any:
-        def call(*args: Any, _builder: Any, _generator: Any, **kwargs: Any) -> Any:
+        def call(*args: Any, _generator: Any, **kwargs: Any) -> Any:
             self.findings.append(_note(name, spelling, jit_api.current_place(_generator)))
             return jit_api.call_from_builtin(counterpart, _generator, args, kwargs)
 

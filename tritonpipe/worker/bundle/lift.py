@@ -153,12 +153,25 @@ class Lifter:
             },
             "defaults": self.value(function.__defaults__),
             "keyword_defaults": self.values(function.__kwdefaults__ or {}),
-            "names": {name: self.value(visible[name]) for name in used},
+            "names": {name: self._global(visible[name], name, paths) for name in used},
             "constexpr_names": [name for name in used if "constexpr" in str(annotated.get(name))],
         }
         for name, *attributes in paths:
             self._add_members(visible[name], attributes)
         return description
+
+    def _global(self, value: Any, name: str, paths: list[list[str]]) -> Any:
+        """Of an object that cannot be lifted, such as a `torch.finfo`, what the function reads."""
+        encoded = self.value(value)
+        if not (isinstance(encoded, dict) and "unavailable" in encoded):
+            return encoded
+        tails = [path[1:] for path in paths if path[0] == name and path[1:]]
+        members = {
+            attribute: self._global(getattr(value, attribute), attribute, tails)
+            for attribute in dict.fromkeys(tail[0] for tail in tails)
+            if hasattr(value, attribute)
+        }
+        return {"namespace": members} if members else encoded
 
     def _add_members(self, owner: Any, attributes: Iterable[str]) -> None:
         """Of a user's module, only the members that kernels name are lifted."""

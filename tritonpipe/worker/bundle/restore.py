@@ -20,7 +20,7 @@ import triton.language as tl
 
 from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.finding import Finding
-from tritonpipe.worker.bundle import VERSION, jit_api
+from tritonpipe.worker.bundle import VERSION, cann, jit_api
 from tritonpipe.worker.bundle.libdevice import Remapper
 from tritonpipe.worker.bundle.names import parse_function
 from tritonpipe.worker.bundle.unavailable import Unavailable, unavailable_module
@@ -32,6 +32,8 @@ def restore(bundle: Bundle, findings: list[Finding] | None = None) -> Restored:
     """`findings` grows as the frontend compiles the kernel, and reaches what was remapped."""
     if bundle.version != VERSION:
         raise ValueError(f"this kernel was saved in format {bundle.version}, not {VERSION}")
+    if jit_api.IS_ASCEND:
+        cann.install()
     restored = _restored(bundle.name, json.dumps(bundle.definitions))
     restored.remapper.findings = [] if findings is None else findings
     return restored

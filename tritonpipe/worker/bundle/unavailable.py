@@ -8,6 +8,13 @@ from typing import Any, NoReturn
 from tritonpipe.worker.bundle.jit_api import BUILTIN_MARK
 
 
+class NeedsNewerRelease(BaseException):
+    """The code is right, for a later triton-ascend. Nothing may catch this and go another way."""
+
+    def __init__(self, feature: str) -> None:
+        super().__init__(f"{feature} needs triton-ascend 3.2.1 or later")
+
+
 class Unavailable:
     def __init__(self, why: str) -> None:
         self._why = why

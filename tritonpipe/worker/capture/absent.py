@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
@@ -41,21 +41,44 @@ class Absent:
         return None
 
 
-class AbsentPackage:
+OnCall = Callable[[str, Sequence[Any]], None]
+"""Is given the dotted name of what is called, and the arguments."""
+
+
+class AbsentPart(Absent):
+    """One that knows its name, and tells of each call."""
+
+    def __init__(self, name: str, on_call: OnCall) -> None:
+        self.__name, self.__on_call = name, on_call
+
+    def __getattr__(self, name: str) -> Absent:
+        super().__getattr__(name)
+        return AbsentPart(f"{self.__name}.{name}", self.__on_call)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        self.__on_call(self.__name, [*args, *kwargs.values()])
+        return super().__call__(*args)
+
+
+class AbsentPackage(Loader):
     """Once installed, it serves the package and every module under it."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(
+        self, name: str, on_call: OnCall = lambda *_: None, members: Mapping[str, Any] = {}
+    ) -> None:
+        """`members` are the few that have a real value, by their dotted names."""
+        self._name, self._on_call, self._members = name, on_call, members
 
     def install(self) -> None:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name.partition(".")[0] != self._name:
-            return None
-        return ModuleSpec(name, _Loader(), is_package=True)
+        is_ours = f"{name}.".startswith(f"{self._name}.")
+        return ModuleSpec(name, self, is_package=True) if is_ours else None
 
-
-class _Loader(Loader):
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__getattr__"] = Absent().__getattr__
+        vars(module)["__getattr__"] = AbsentPart(module.__name__, self._on_call).__getattr__
+        for path, value in self._members.items():
+            owner, _, name = path.rpartition(".")
+            if owner == module.__name__:
+                setattr(module, name, value)

@@ -34,7 +34,7 @@ def install(target: Target, kernels_run: bool) -> None:
     triton.runtime.driver.set_active(_Driver(target))
     for name in vars(triton.testing):
         if name.startswith("do_bench"):
-            setattr(triton.testing, name, _call_once)
+            setattr(triton.testing, name, call_once)
     if not kernels_run:
         triton.testing.assert_close = lambda *_, **__: None
     triton.testing.Mark.run = _run_benchmarks
@@ -88,10 +88,10 @@ class _Driver:
         return importlib.import_module("torch").cuda
 
     def get_benchmarker(self) -> Callable[..., Any]:
-        return _call_once
+        return call_once
 
 
-def _call_once(
+def call_once(
     fn: Callable[[], Any], *_: Any, quantiles: Sequence[float] | None = None, **__: Any
 ) -> Any:
     """Every config takes a millisecond, so an autotuner launches each and then picks the first."""
@@ -124,7 +124,7 @@ def _try_every_config(on_every_launch: bool) -> None:
     def run(tuner: Any, *args: Any, **kwargs: Any) -> Any:
         if on_every_launch and type(tuner.cache) is dict:
             tuner.cache.clear()
-        tuner.do_bench, tuner.cache_results = _call_once, False
+        tuner.do_bench, tuner.cache_results = call_once, False
         return stock(tuner, *args, **kwargs)
 
     Autotuner.run = run

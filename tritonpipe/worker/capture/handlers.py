@@ -36,7 +36,7 @@ def lift_functions(request: LiftFunctions, task: TaskContext) -> Ending:
         for name, passed in request.functions.items()
         if name in kernels
     }
-    return Ending(bundles=bundles, names=tuple(kernels))
+    return Ending(bundles=bundles, names=tuple(kernels), stand_ins=sandbox.stand_ins.noted)
 
 
 def record_launches(request: RecordLaunches, task: TaskContext) -> Ending:
@@ -54,7 +54,8 @@ def record_launches(request: RecordLaunches, task: TaskContext) -> Ending:
 
 def ending_of(sandbox: Sandbox) -> Ending:
     only_defines = not sandbox.launched and not sandbox.stops
-    return Ending(tuple(sandbox.stops), _defined_in(sandbox.path) if only_defines else {})
+    defined = _defined_in(sandbox.path) if only_defines else {}
+    return Ending(tuple(sandbox.stops), defined, stand_ins=sandbox.stand_ins.noted)
 
 
 def run_script(sandbox: Sandbox) -> None:

@@ -21,6 +21,8 @@ Cause = Literal[
     "triton",  # It wants a part of Triton that this one lacks.
     "python",  # A package of the user's is built for another Python than the toolchain's.
     "absent",  # It used a result of a package that is only stood in for.
+    "native",  # A native library, which `missing` names, did not load.
+    "newer",  # It used a part of a later release of the target's Triton.
     "asm",  # It read a stage's output that cannot be compiled.
     "processes",  # It had started a process that has none of our stand-ins.
     "launch",  # Triton would raise this at a launch on a device too.
@@ -63,12 +65,22 @@ class Stop:
 
 
 @dataclass(frozen=True)
+class StandIn:
+    """Something that the user's Python asked for, and got only in name."""
+
+    name: str
+    effect: str
+    location: Location | None
+
+
+@dataclass(frozen=True)
 class Ending:
     stops: tuple[Stop, ...] = ()
     bundles: dict[str, Bundle] = field(default_factory=dict)
     """The functions asked for, or those of a script that launched nothing."""
     names: tuple[str, ...] = ()
     """All the functions in a kernel file."""
+    stand_ins: tuple[StandIn, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -84,6 +96,10 @@ class Surroundings:
     """Of the variables that steer a compiler, which a launch records."""
     extension: str = ""
     """The package to stand in for, as `Runtime.extension` names it. It may be another target's."""
+    torch_device: str = ""
+    """The one kind of device that torch reports, if the user chose it."""
+    absent_libraries: tuple[str, ...] = ()
+    """The native libraries to stand in for."""
     real_torch: bool = True
     allow_writes: bool = False
 

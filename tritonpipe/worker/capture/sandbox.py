@@ -13,11 +13,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tritonpipe.worker.capture import compiles, driver
+from tritonpipe.worker.capture import compiles, driver, native, npu_machine
 from tritonpipe.worker.capture.absent import AbsentPackage
 from tritonpipe.worker.capture.imports import Importer
 from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry, PythonRequest, Stop
 from tritonpipe.worker.capture.recorder import Recorder, intercepted
+from tritonpipe.worker.capture.stand_ins import StandIns
 from tritonpipe.worker.capture.stops import describe, time_limit
 from tritonpipe.worker.reads import Reads
 from tritonpipe.worker.rpc.context import TaskContext
@@ -65,9 +66,11 @@ class Sandbox:
             self.importer.after_import("torch", self._prepare_torch)
         else:
             AbsentPackage("torch").install()
+        self.stand_ins = StandIns(self._on_missing_result)
+        native.install(surroundings.absent_libraries, self.stand_ins)
         if surroundings.extension:
-            AbsentPackage(surroundings.extension).install()
-            self.importer.after_import(surroundings.extension, self._prepare_extension)
+            npu_machine.install(surroundings.target, self.stand_ins)
+            self.importer.after_import(surroundings.extension, npu_machine.prepare_extension)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -104,8 +107,15 @@ class Sandbox:
     def _prepare_torch(self) -> None:
         from tritonpipe.worker.capture import torch_devices
 
-        target, runtime = self._surroundings.target, self._surroundings.runtime
-        torch_devices.install(target, runtime, npu=bool(self._surroundings.extension))
+        torch, surroundings = importlib.import_module("torch"), self._surroundings
+        runtime, has_npu = surroundings.runtime, bool(surroundings.extension)
+        # On a GPU's machine, CUDA is there whatever the script imports.
+        chosen = surroundings.torch_device or ("" if runtime.extension else runtime.device)
+        sees_cuda = npu_machine.CudaView(self.path, chosen)
+        torch_devices.install(surroundings.target, runtime, sees_cuda, self.stand_ins, has_npu)
+        if surroundings.absent_libraries or has_npu:
+            namespaces = None if surroundings.absent_libraries else ("npu",)
+            native.add_operators(torch, namespaces, self.stand_ins)
         self._enter_torch_modes()
 
     def _enter_torch_modes(self) -> None:
@@ -115,9 +125,8 @@ class Sandbox:
         mode = torch_modes.DeviceMode(self._surroundings.runtime.device)
         torch_modes.enter(mode, torch_tensors.SparingMode(mode))
 
-    def _prepare_extension(self) -> None:
-        extension: Any = importlib.import_module(self._surroundings.extension)
-        extension.npu = importlib.import_module("torch").npu
+    def _on_missing_result(self, name: str) -> None:
+        """No kernel's result is right here either, so the script goes on."""
 
 
 class _ChangedVariables:

@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from tritonpipe.model.location import Location
+from tritonpipe.worker.bundle.unavailable import NeedsNewerRelease
 from tritonpipe.worker.capture.absent import Absent
 from tritonpipe.worker.capture.messages import Cause, Stop
+from tritonpipe.worker.capture.native import failed_library
 from tritonpipe.worker.reads import is_framework, is_users
 
 # A forked process keeps our stand-ins. One started through these modules begins without them.
@@ -53,6 +55,8 @@ def time_limit(seconds: float) -> Iterator[None]:
 def describe(error: BaseException, path: str, standard_error: Path, last_sought: str) -> Stop:
     if error.__cause__ and type(error).__module__.startswith("_pytest"):
         error = error.__cause__
+    if library := failed_library(error):
+        return Stop(_message(error), _place(error) or Location(path), "native", library)
     missing = _missing(error, last_sought)
     return Stop(
         message=_message(error),
@@ -81,7 +85,7 @@ def _last_lines(path: Path) -> list[str]:
 
 
 def _message(error: BaseException) -> str:
-    if isinstance(error, (TimedOut, NotCompiled)):
+    if isinstance(error, (TimedOut, NotCompiled, NeedsNewerRelease)):
         return str(error)
     if isinstance(error, SystemExit):
         return f"it called exit({error.code!r})"
@@ -103,6 +107,8 @@ def _place(error: BaseException) -> Location | None:
 def _cause(error: BaseException) -> Cause:
     if isinstance(error, TimedOut):
         return "time"
+    if isinstance(error, NeedsNewerRelease):
+        return "newer"
     if isinstance(error, NotCompiled):
         return "triton" if isinstance(error, WrongTriton) else "asm"
     if isinstance(error, (OSError, MemoryError)):

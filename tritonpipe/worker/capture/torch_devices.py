@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from contextlib import nullcontext
 from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
@@ -11,9 +12,10 @@ from typing import Any
 import torch
 
 from tritonpipe.model.target import Target
-from tritonpipe.worker.capture.absent import Absent
+from tritonpipe.worker.capture.absent import Absent, AbsentPart
 from tritonpipe.worker.capture.driver import DeviceFigures
 from tritonpipe.worker.capture.messages import Runtime
+from tritonpipe.worker.capture.stand_ins import StandIns
 
 _MEMORY_BYTES = 64 << 30
 _DOING_NOTHING = (
@@ -29,13 +31,18 @@ _ANSWERING_ZERO = (
 _TENSOR_TYPES = ("BFloat16", "Bool", "Byte", "Char", "Double", "Float", "Half", "Int", "Long")
 
 
-def install(target: Target, runtime: Runtime, npu: bool) -> None:
+def install(
+    target: Target, runtime: Runtime, sees_cuda: Callable[[], bool], stand_ins: StandIns, npu: bool
+) -> None:
     """With `npu`, there is a `torch.npu` too, as after importing torch_npu."""
     torch.manual_seed(0)
     vars(torch.cuda).update(_device_api(target))
-    vars(torch.version).update(runtime.torch_versions)
+    vars(torch.cuda).update(is_available=sees_cuda, device_count=lambda: int(sees_cuda()))
+    vars(torch.version).update(runtime.torch_versions if sees_cuda() else {})
+    torch.Tensor.is_cuda = property(lambda self: not (self.is_cpu or self.is_meta) and sees_cuda())
+    _Stream.replay = lambda _: stand_ins.computing("a graph's replay")  # type: ignore[attr-defined]
     if npu:
-        _add_npu(target)
+        _add_npu(target, stand_ins)
     _generators_on_cpu()
     _add_accelerator(target)
     torch.profiler.profile = _Stream
@@ -80,9 +87,9 @@ def _for_users(ours: Any, stock: Any) -> Any:
     return call
 
 
-def _add_npu(target: Target) -> None:
-    npu = ModuleType("torch.npu")
-    vars(npu).update(_device_api(target), __getattr__=Absent().__getattr__, amp=torch.amp)
+def _add_npu(target: Target, stand_ins: StandIns) -> None:
+    npu, rest = ModuleType("torch.npu"), AbsentPart("torch.npu", stand_ins.computing_on_tensors)
+    vars(npu).update(_device_api(target), __getattr__=rest.__getattr__, amp=torch.amp)
     npu.__spec__ = ModuleSpec("torch.npu", None)
     vars(npu)["get_amp_supported_dtype"] = lambda: [torch.float16, torch.bfloat16]
     vars(npu)["_is_in_bad_fork"] = lambda: False
@@ -163,7 +170,7 @@ def _device_api(target: Target) -> dict[str, Any]:
     return {
         **{name: _answering(answer) for name, answer in answers.items()},
         **dict.fromkeys(("device", "device_of", "stream", "graph", "_DeviceGuard"), _Selected),
-        **dict.fromkeys(("Stream", "Event", "CUDAGraph"), _Stream),
+        **dict.fromkeys(("Stream", "Event", "CUDAGraph", "NPUGraph"), _Stream),
         **dict.fromkeys(("nvtx", "profiler"), Absent()),
         **{f"{kind}Tensor": getattr(torch, f"{kind}Tensor") for kind in _TENSOR_TYPES},
         "default_generators": (generator,),

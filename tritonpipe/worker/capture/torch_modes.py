@@ -32,8 +32,8 @@ class DeviceMode(TorchFunctionMode):  # type: ignore[misc]
             asked = getattr(func.__self__, "__name__", "")
             if asked == "device":
                 return torch.device(self._kind, 0)
-            if asked in ("is_cuda", "is_cpu"):
-                return asked == "is_cuda"
+            if asked == "is_cpu":
+                return False
         if name in ("cuda", "pin_memory"):
             return args[0].to(self._on_cpu("cuda" if name == "cuda" else "cpu"))
         if name == "get_device":

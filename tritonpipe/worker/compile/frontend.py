@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from tritonpipe.model.location import Location
 from tritonpipe.model.printed_locations import innermost_user_frame
+from tritonpipe.worker.bundle.cann import newer_feature
+from tritonpipe.worker.bundle.jit_api import places_in
 from tritonpipe.worker.bundle.restore import restore
+from tritonpipe.worker.bundle.unavailable import NeedsNewerRelease
 from tritonpipe.worker.compile.messages import Frontend
 from tritonpipe.worker.compile.stages import compiler_for, publish_module
 from tritonpipe.worker.compile.triton_api import ArgumentPath, Compiler, error_places, error_words
@@ -27,6 +31,8 @@ def frontend(request: Frontend, task: TaskContext) -> None:
         module = first_module(compiler, restored.function, request.signature, constants)
     except (Refusal, OSError, MemoryError):
         raise
+    except NeedsNewerRelease as lack:
+        raise _not_checked(lack, places_in(lack)) from None
     except Exception as error:
         raise _located(error, task.printed()) from None
     publish_module(task, "source", module)
@@ -66,6 +72,8 @@ class _Arguments:
 
 def _located(error: Exception, printed: str) -> Refusal:
     message, _, rest = error_words(error).partition("\n")
+    if feature := newer_feature(message):
+        return _not_checked(NeedsNewerRelease(feature), error_places(error))
     refusal = Refusal(
         message,
         location=innermost_user_frame(reversed(error_places(error))),
@@ -74,3 +82,12 @@ def _located(error: Exception, printed: str) -> Refusal:
     )
     refusal.amend(exception=type(error).__name__)
     return refusal
+
+
+def _not_checked(lack: NeedsNewerRelease, places: list[Location]) -> Refusal:
+    return Refusal(
+        str(lack),
+        outcome="not-checked",
+        location=innermost_user_frame(reversed(places)),
+        help="install that release beside tritonpipe, or name its Python with --toolchain",
+    )

@@ -10,20 +10,23 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
 import triton
+from triton._C import libtriton
 from triton._C.libtriton import get_cache_invalidating_env_vars, ir, passes
 from triton.backends import compiler as backend_api
 from triton.compiler.compiler import ASTSource, make_backend
 
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import TritonTarget
-from tritonpipe.worker.rpc.context import Facts
+from tritonpipe.worker.rpc.context import Facts, Refusal
 
 IS_ASCEND = "ascend" in triton.backends.backends
+# triton-ascend is a fork of Triton 3.2 up to its own 3.2.x, and of Triton 3.5 after that.
+_HAS_3_2_API = triton.__version__.startswith("3.2.")
 ArgumentPath = tuple[int, ...]
 """An argument's position, then its position within each tuple that holds it."""
 
@@ -47,6 +50,10 @@ class Compiler:
         self.metadata = _Metadata(metadata | get_cache_invalidating_env_vars(), facts)
         self.context = ir.context()
         ir.load_dialects(self.context)
+        # triton-ascend has these from 3.2.1 on, and its back end does not load them.
+        for bindings in (_binding("buffer_ir"), _binding("ascend", "ir")):
+            if bindings:
+                bindings.load_dialects(self.context)
         self.backend.load_dialects(self.context)
 
     @property
@@ -74,13 +81,18 @@ class Compiler:
         """The back end's own function from the previous stage's output to this one's."""
         if name in ("ptx", "amdgcn", "hsaco"):
             _set_up_llvm()
-        run = self.stages()[name]
+        if (run := self.stages().get(name)) is None:
+            raise Refusal(
+                f'compile_mode="simt_only" has no {name}: only CANN compiles it, from ttir',
+                outcome="not-checked",
+                help='to check the rest, launch it with compile_mode="simd"',
+            )
         return lambda source: run(source, self.metadata)
 
     def stages(self) -> dict[str, Any]:
         """In order."""
         stages: dict[str, Any] = {}
-        language = [] if IS_ASCEND else [backend_api.Language.TRITON]
+        language = [] if _HAS_3_2_API else [backend_api.Language.TRITON]
         self.backend.add_stages(stages, self.options, *language)
         return stages
 
@@ -93,7 +105,7 @@ class Compiler:
     ) -> Any:
         """`types` has every argument in order, with `constexpr` where `constants` has a value."""
         modules = self.backend.get_module_map()
-        if IS_ASCEND:
+        if _HAS_3_2_API:
             source = _ascend_source(function, types, constants, hints)
             codegen = self.backend.get_codegen_implementation()
             return _parsable(source.make_ir(self.options, codegen, modules, self.context))
@@ -104,7 +116,12 @@ class Compiler:
         }
         codegen = self.backend.get_codegen_implementation(self.options)
         source = ASTSource(function, types, constants, attrs)
-        return source.make_ir(self.backend.target, self.options, codegen, modules, self.context)
+        module = source.make_ir(self.backend.target, self.options, codegen, modules, self.context)
+        return _parsable(module) if IS_ASCEND else module
+
+
+def _binding(*path: str) -> Any:
+    return reduce(lambda owner, name: getattr(owner, name, None), path, libtriton)
 
 
 @cache
@@ -243,6 +260,10 @@ def _ascend_source(
 
     if tuples := [name for name, kind in types.items() if isinstance(kind, tuple)]:
         raise TypeError(f"triton-ascend takes no tuple arguments, and '{tuples[0]}' is one")
+    if descriptors := [name for name, kind in types.items() if kind.startswith("tensordesc")]:
+        raise TypeError(
+            f"triton-ascend takes no tensor descriptors as arguments, and '{descriptors[0]}' is one"
+        )
     divisible = {path[0]: 16 for path, names in hints.items() if "16" in names}
     return ASTSource(
         function,

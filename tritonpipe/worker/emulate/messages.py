@@ -27,7 +27,8 @@ class RunTests(RecordLaunches):
 class Refused:
     """Why Triton would raise an error at the launch."""
 
-    by: Literal["frontend", "static-assert", "compiler", "device"]
+    by: Literal["frontend", "static-assert", "compiler", "device", "older-release"]
+    """The last is no error on the user's machine, whose Triton is newer."""
     message: str
 
 

@@ -17,7 +17,7 @@ from tritonpipe.worker.capture.messages import Stop
 _MOST_LINES = 8
 _MOST_OUTPUT = 20_000
 _PYTESTS_ASIDES = re.compile(r"^\+ +(where|and) .*<(built-in|function|module|bound) |^Use -v")
-_NOT_THE_TESTS_FAULT = ("import", "triton", "absent", "processes")
+_NOT_THE_TESTS_FAULT = ("import", "triton", "absent", "processes", "native", "newer")
 
 
 class Halt(BaseException):

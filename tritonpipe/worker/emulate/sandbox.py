@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from tritonpipe.model.location import Location
-from tritonpipe.worker.capture.absent import Absent
 from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry
 from tritonpipe.worker.capture.sandbox import Sandbox
 from tritonpipe.worker.emulate.messages import RunTests
@@ -56,15 +55,5 @@ class LiveSandbox(Sandbox):
 
         self._places = torch_modes.install(self._surroundings.runtime.device)
 
-    def _prepare_extension(self) -> None:
-        """The extension's own operators, such as `npu_rms_norm`, exist only on the device."""
-        super()._prepare_extension()
-        package, device = self._surroundings.extension, self._surroundings.runtime.device
-
-        def member(name: str) -> Any:
-            def refuse(*_: Any, **__: Any) -> None:
-                raise CannotRun(f"{package}.{name} runs only on a device")
-
-            return refuse if name.lstrip("_").startswith(f"{device}_") else getattr(Absent(), name)
-
-        vars(importlib.import_module(package))["__getattr__"] = member
+    def _on_missing_result(self, name: str) -> None:
+        raise CannotRun(f"{name} runs only on a device")

@@ -17,7 +17,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from tritonpipe.worker.capture import torch_modes
 from tritonpipe.worker.capture.torch_operators import PRODUCTS, OperatorMode
 
-_PLACE_QUESTIONS = ("device", "is_cuda", "is_cpu")
+_PLACE_QUESTIONS = ("device", "is_cpu")
 _HALVES = (torch.float16, torch.bfloat16)
 _MOST_POISONED_BYTES = 256 << 20
 
