@@ -18,8 +18,8 @@ class MultiBufferDisabled(Pass):
     ## Why it matters
 
     With two copies of a buffer, a loop loads its next block while it computes on this one. With
-    one copy they take turns. The compile succeeds, so triton-ascend shows nothing of it. Releases
-    of the compiler before 1.2.0 do not try again, and refuse the kernel.
+    one copy they take turns. The compile succeeds, so triton-ascend shows nothing of it. CANN 8.5
+    and 9.0 do not try again, and refuse the kernel.
 
     ## Example
 
@@ -51,7 +51,9 @@ class MultiBufferDisabled(Pass):
             "or launch with multibuffer=False to accept it",
             details=[
                 f"with one copy of each buffer it takes {size(fullest.peak_bytes)} "
-                f"of {size(fullest.limit_bytes)} of {fullest.name}"
+                f"of {size(fullest.limit_bytes)} of {fullest.name}",
+                "it overflows at first, and only CANN 9.1 tries again: "
+                "see the error of earlier releases with --cann 9.0",
             ],
             data={
                 "space": fullest.name,

@@ -68,6 +68,16 @@ def either(choices: Iterable[str]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
+def requirement_in(product: str, release: str, place: Location | None = None) -> str:
+    """For the compiler in a release of a vendor's product, such as CANN."""
+    (distribution,) = (known for known in distributions() if known.product == product)
+    return distribution.requirement_in(release, place)
+
+
+def torch_devices() -> list[str]:
+    return sorted({backend.runtime.device for backend in BACKENDS.values()})
+
+
 def distributions() -> list[Distribution]:
     return list({found: None for backend in BACKENDS.values() for found in backend.distributions})
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tritonpipe.backends.ascend_releases import NEWER_OPTIONS, in_users_spelling
 from tritonpipe.backends.contract import (
     Backend,
     CompilerStage,
@@ -25,6 +26,7 @@ from tritonpipe.worker.bishengir.messages import (
     CompileBinary,
     CompileHivm,
     PlanMemory,
+    Probe,
     Programs,
 )
 from tritonpipe.worker.capture.messages import Runtime
@@ -53,6 +55,8 @@ ASCENDNPU_IR = Distribution(
     package="ascendnpuir",
     pythons=range(10, 14),
     program="bishengir-compile",
+    product="CANN",
+    product_releases=(("8.5", "1.0.0"), ("9.0", "1.1.0"), ("9.1", "1.2.0")),
 )
 
 # The models of each series, by their number of cube cores. Each has twice as many vector cores.
@@ -160,6 +164,7 @@ class Ascend(Backend):
     )
     runtime = Runtime(device="npu", extension="torch_npu", heeds_all_annotations=False)
     launch_options = ("multibuffer", "unit_flag", "sync_solver", "compile_mode", "enable_vf_fusion")
+    newer_options = NEWER_OPTIONS
     recorded_options = ("multibuffer",)
     # Whatever fails after the frontend is an MLIRCompilationError.
     autotuner_skips_kinds = (TTIR.name, TTADAPTER.name, HIVM.name, NPUBIN.name)
@@ -176,6 +181,12 @@ class Ascend(Backend):
         name, cores = known
         chip = Chip(name, cores, _CAPABILITY, vector_cores=2 * cores, max_programs=MAX_PROGRAMS)
         return Target(self.name, name, name, TritonTarget("npu", name, 0), chip)
+
+    def probe(self, target: Target) -> Probe:
+        return Probe(target, _programs(target), _ADAPTER_OPT)
+
+    def respelled(self, text: str, file: str) -> str:
+        return in_users_spelling(text, file)
 
     def emulated_kinds(self, target: Target) -> Sequence[str]:
         """Ascend950's HIVM computes in registers, which the emulator does not have."""

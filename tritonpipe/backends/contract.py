@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.target import Chip, Device, Target
@@ -12,7 +12,7 @@ from tritonpipe.toolchains.distribution import Distribution
 from tritonpipe.toolchains.fingerprint import PACKAGE_FOLDER
 from tritonpipe.toolchains.toolchain import Toolchain
 from tritonpipe.worker.capture.messages import Runtime
-from tritonpipe.worker.compile.messages import FlagReport
+from tritonpipe.worker.compile.messages import FlagReport, ResolveOptions
 from tritonpipe.worker.rpc.messages import Program, Request
 
 # A wheel has these two inside the package, and a checkout beside it.
@@ -139,6 +139,8 @@ class Backend(ABC):
     """A regular expression for what shows that IR of a shared kind was made for this back end."""
     launch_options: ClassVar[Sequence[str]] = ()
     """The options of its own that people pass at a launch, in any release."""
+    newer_options: ClassVar[Sequence[str]] = ()
+    """Those that only releases after the pinned one have."""
     recorded_options: ClassVar[Sequence[str]] = ()
     """Those that are worth taking from the metadata beside a kernel in Triton's cache."""
     option_defaults: ClassVar[Mapping[str, int]] = {}
@@ -156,6 +158,14 @@ class Backend(ABC):
     @abstractmethod
     def target(self, text: str) -> Target | None:
         """The target that lower-case text names, in our spelling or the vendor's, if any."""
+
+    def probe(self, target: Target) -> Request[Any]:
+        """What the `triton` of the user's environment has to answer before it is used."""
+        return ResolveOptions(target, ({},))
+
+    def respelled(self, text: str, file: str) -> str:
+        """Advice or code for the pinned release, as the release that this file is for spells it."""
+        return text
 
     def emulated_kinds(self, target: Target) -> Sequence[str]:
         """The kinds of IR that `test` runs. The last gives the results; the first checks them."""

@@ -44,5 +44,9 @@ def _show(toolchain: Toolchain, session: Session) -> None:
     click.echo(f"  {toolchain} ({toolchain.origin})\n  {toolchain.folder}")
     users = [user for user in BACKENDS.values() if user.distributions[0].name == toolchain.name]
     for backend in users[:1]:
-        # Raises, with the toolchain's own words, if it does not start.
-        session.probes.resolve_options(toolchain, parse_target(backend.example), {}, [{}])
+        target, is_own = parse_target(backend.example), toolchain.origin == "this interpreter"
+        if is_own and (complaint := session.probes.complaint(toolchain, target, {})):
+            click.echo(f"  it fails a first probe, so the pinned one is used: {complaint}")
+        else:
+            # Raises, with the toolchain's own words, if it does not start.
+            session.probes.resolve_options(toolchain, target, {}, [{}])

@@ -9,7 +9,14 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from tritonpipe.backends import common_targets, devices, either, example_targets
+from tritonpipe.backends import (
+    common_targets,
+    devices,
+    either,
+    example_targets,
+    requirement_in,
+    torch_devices,
+)
 from tritonpipe.config.catalogue import rule_names
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import absolute_toolchain, existing_path, is_pattern, target_patterns
@@ -128,6 +135,8 @@ class Inputs:
     target: tuple[str, ...] = ()
     device: str | None = None
     toolchain: tuple[str, ...] = ()
+    cann: tuple[str, ...] = ()
+    torch_device: str | None = None
     kernel: tuple[str, ...] = ()
     where: dict[str, Value] = dataclasses.field(default_factory=dict)
     set: dict[str, Value] = dataclasses.field(default_factory=dict)
@@ -176,11 +185,18 @@ class Inputs:
 
     def _adjusted(self, pipeline: Pipeline) -> Pipeline:
         limits = pipeline.limits
-        toolchains = map(absolute_toolchain, self.toolchain)
+        toolchains = dict.fromkeys(map(absolute_toolchain, self.toolchain)) or pipeline.toolchains
+        if self.cann:
+            chosen = [requirement_in("CANN", release) for release in self.cann]
+            # The flag replaces the pipeline's choice of that one compiler.
+            name = "" if self.toolchain else chosen[0].partition("=")[0]
+            kept = {text: at for text, at in toolchains.items() if text.partition("=")[0] != name}
+            toolchains = kept | dict.fromkeys(chosen)
         return replace(
             pipeline,
             kernels=tuple(map(self._with_values_set, pipeline.kernels)),
-            toolchains=dict.fromkeys(toolchains) or pipeline.toolchains,
+            toolchains=toolchains,
+            torch_device=self.torch_device or pipeline.torch_device,
             rules=self._rules(pipeline.rules),
             limits=Limits(self.timeout or limits.seconds, self.memory or limits.memory_mib),
             max_jobs=self.max_jobs or pipeline.max_jobs,
@@ -216,6 +232,12 @@ _JOB_OPTIONS = (
         metavar="SPEC",
         help="triton==3.6.0, an interpreter, or a compiler's program.",
         callback=None,
+    ),
+    _many("--cann", metavar="VERSION", help="Use the compiler of CANN 8.5, 9.0 or 9.1 [9.1]."),
+    click.option(
+        "--torch-device",
+        type=click.Choice(torch_devices()),
+        help="The device that scripts see [npu, if they import torch_npu].",
     ),
     _many("-k", "--kernel", metavar="NAME", help="Only the kernels that match this glob."),
     _many("--where", metavar="NAME=VALUE", help="Only jobs with this config.", callback=_values),

@@ -15,6 +15,7 @@ from tritonpipe.backends import (
     device_named,
     example_targets,
     parse_target,
+    requirement_in,
 )
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import entry_from, existing_path, variables
@@ -151,7 +152,8 @@ def _assemble(files: list[_File], targets: list[Target]) -> Pipeline:
     return Pipeline(
         stages=_graphs(files, targets),
         kernels=_entries(_last_with(files, "kernels")),
-        toolchains=_toolchains(_last_with(files, "toolchains")),
+        toolchains=_toolchains(_last_with(files, "toolchains")) | _cann(_last_with(files, "cann")),
+        torch_device=last("torch_device", ""),
         rules=_rules(files),
         budgets=budgets,
         env=env,
@@ -209,6 +211,13 @@ def _toolchains(file: _File | None) -> dict[str, Location | None]:
         spec = os.path.join(folder, os.path.expanduser(text)) if "/" in text else text
         places[spec] = file.document.place("toolchains", at)
     return places
+
+
+def _cann(file: _File | None) -> dict[str, Location | None]:
+    if file is None:
+        return {}
+    place = file.document.place("cann")
+    return {requirement_in("CANN", str(release), place): place for release in file.content.cann}
 
 
 def _rules(files: list[_File]) -> Rules:

@@ -1,6 +1,6 @@
 """The keys of a pipeline file. Validation and the JSON Schema both come from these classes."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -130,6 +130,8 @@ class PipelineFile(_Section):
     toolchains: Annotated[
         list[str], _doc("Requirements such as triton==3.6.0, interpreters, or programs.")
     ] = []
+    cann: Annotated[list[str | float], _doc("The CANN releases whose compilers to use.")] = []
+    torch_device: Literal["cuda", "npu"] | None = None
     kernels: list[KernelSection | str] = []
     stages: dict[str, StageSection | None] = {}
     rules: RulesSection = field(default_factory=RulesSection)

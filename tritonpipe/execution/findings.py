@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
+from tritonpipe.backends import backend_of
 from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.excuses import Autotuning, excused
 from tritonpipe.execution.job_run import JobRun
@@ -69,7 +71,7 @@ class Judge:
         if job.kernel.launches_run:
             # The emulator has judged these on the real data.
             findings = [finding for finding in findings if not finding.data.get("needs_data")]
-        findings = [_with_launch(finding, job) for finding in findings]
+        findings = [_respelled(_with_launch(finding, job), job) for finding in findings]
         unchecked = any(stage.outcome == "not-checked" for stage in stages)
         return JobResult(
             job=job,
@@ -77,7 +79,7 @@ class Judge:
             findings=self.reported(findings),
             metrics=measured,
             limited_by={name: got.limited_by for name, got in figures.items() if got.limited_by},
-            excuse="it needs a newer compiler" if unchecked else "",
+            excuse="these compilers cannot check it" if unchecked else "",
         )
 
     def reported(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -133,6 +135,18 @@ def _about(finding: Finding) -> str:
 
 def _placed(finding: Finding, job: Job) -> Finding:
     return finding if finding.file else replace(finding, location=job.kernel.location)
+
+
+def _respelled(finding: Finding, job: Job) -> Finding:
+    """`fix` writes what `replacement` holds."""
+    respelled = partial(backend_of(job.target).respelled, file=finding.file)
+    data = finding.data
+    if isinstance(data.get("replacement"), str):
+        data = data | {"replacement": respelled(data["replacement"])}
+    message, help = respelled(finding.message), respelled(finding.help)
+    if (message, help, data) == (finding.message, finding.help, finding.data):
+        return finding
+    return replace(finding, message=message, help=help, data=data)
 
 
 def _with_launch(finding: Finding, job: Job) -> Finding:

@@ -73,7 +73,7 @@ def _refusal(run: JobRun) -> Refused | None:
     for stage in run.results.values():
         if stage.failure and stage.kind:
             if stage.outcome == "not-checked":
-                return Refused("older-release", stage.failure.message)
+                return Refused("not-checked", stage.failure.message)
             if stage.failure.exception == STATIC_ASSERT:
                 return Refused("static-assert", stage.failure.message)
             return Refused("compiler" if stage.needs else "frontend", stage.failure.message)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,15 +26,17 @@ from tritonpipe.graph.signature import completed
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.location import Location
+from tritonpipe.model.rules import STOOD_IN
 from tritonpipe.model.target import Target
 from tritonpipe.sources import writes
 from tritonpipe.sources.context import Context, Loaded, Testing, Workers
 from tritonpipe.sources.load import load
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.environment import compiler_variables
-from tritonpipe.toolchains.find import Choice, find
+from tritonpipe.toolchains.find import Choice, find, pinned
 from tritonpipe.toolchains.fingerprint import file_digest
 from tritonpipe.toolchains.toolchain import Toolchain
 
@@ -65,6 +68,7 @@ class Preparation:
         self._workers = workers
         self._testing = testing
         self._builds_made: dict[tuple[Target, Toolchains], _Build] = {}
+        self._complaints: dict[Toolchain, str] = {}
         self._seen: Counter[str] = Counter()
         self._pipeline = pipeline
         self._selection = selection
@@ -91,7 +95,8 @@ class Preparation:
         }
         planned.sort(key=lambda one: order[one.job.name])
         loaded_notes = (note for build in builds for note in build.loaded.notes)
-        notes = {digest(note): note for note in writes.merged(loaded_notes)}
+        passed_over = (_passed_over(*pair) for pair in self._complaints.items() if pair[1])
+        notes = {digest(note): note for note in (*passed_over, *writes.merged(loaded_notes))}
         files = [file for build in builds for file in build.loaded.files]
         files += [file for action in distinct_actions(planned) for file in action.files]
         watched = frozenset([*self._pipeline.files, *files])
@@ -106,8 +111,18 @@ class Preparation:
 
     def toolchains(self, target: Target) -> list[Toolchains]:
         """Every combination of the toolchains that the target needs."""
-        found = (find(needed, self._choices) for needed in backend_of(target).distributions)
-        return list(itertools.product(*found))
+        tritons, *others = (find(one, self._choices) for one in backend_of(target).distributions)
+        return list(itertools.product([self._working(one, target) for one in tritons], *others))
+
+    def _working(self, triton: Toolchain, target: Target) -> Toolchain:
+        """The pinned one, in place of one that was merely found and that fails its probe."""
+        if triton.origin != "this interpreter":
+            return triton
+        if triton not in self._complaints:
+            self._complaints[triton] = self._probes.complaint(triton, target, self._env)
+        if not self._complaints[triton]:
+            return triton
+        return pinned(backend_of(target).distributions[0])
 
     def load(self, target: Target, toolchains: Toolchains) -> Loaded:
         suited = [entry for entry in self._pipeline.kernels if jobs.suits(entry, target)]
@@ -234,6 +249,8 @@ class Preparation:
     def _jobs(self, build: _Build) -> Iterator[PlannedJob]:
         setup = build.setup
         label = ", ".join(map(str, setup.toolchains))
+        pairs = zip(setup.backend.distributions, setup.toolchains, strict=True)
+        release = "".join(known.release_with(toolchain.version) for known, toolchain in pairs)
         shared_route = self._selection.applied_to(build.route)
         by_env: dict[tuple[tuple[str, str], ...], list[tuple[Job, Route]]] = defaultdict(list)
         for loaded in filter(self._selection.has_kernel, build.loaded.kernels):
@@ -248,7 +265,8 @@ class Preparation:
                 route = self._selection.applied_to(Route(actions))
             expanded = jobs.expand(kernel, setup.target, label, build.option_names)
             env = tuple(sorted((self._env | kernel.env).items()))
-            by_env[env] += [(job, route) for job in expanded if self._selection.has_job(job)]
+            chosen = filter(self._selection.has_job, expanded)
+            by_env[env] += [(replace(job, release=release), route) for job in chosen]
         for env, routed in by_env.items():
             yield from self._with_options(build, dict(env), routed)
 
@@ -299,6 +317,17 @@ class Preparation:
         section = "matrix" if blamed in job.cell else "options"
         place = job.kernel.keys.get(f"{section}.{blamed}") or job.kernel.place_of(section)
         return InputError(f"{error} ({job.name}, {job.target})", place)
+
+
+def _passed_over(toolchain: Toolchain, complaint: str) -> Finding:
+    return Finding(
+        rule=STOOD_IN,
+        severity="note",
+        location=Location(os.path.join(toolchain.folder, "__init__.py")),
+        message=f"this environment's {toolchain} failed a first probe, so the pinned one was used",
+        details=(complaint,),
+        help="set TRITONPIPE_PINNED=1 to skip the probe",
+    )
 
 
 def _with_files(resolved: dict[str, Value], given: dict[str, Value]) -> dict[str, Value]:

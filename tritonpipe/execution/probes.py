@@ -78,6 +78,14 @@ class Probes:
                 self._store.save("memos", key, resolved)
         return [known[key] or ResolvedOptions() for key in keys]
 
+    def complaint(self, triton: Toolchain, target: Target, env: dict[str, str]) -> str:
+        """Why a toolchain fails its back end's probe, if it does. Only success is remembered."""
+        try:
+            self._remembered(Task(backend_of(target).probe(target), (triton,), env))
+        except ToolchainError as error:
+            return error.message.partition(" does not work: ")[2]
+        return ""
+
     def check_flags(self, stage: Stage, check: Request[FlagReport], setup: TargetSetup) -> None:
         """Has the compiler itself judge a stage's `with`."""
         report = self._remembered(Task(check, setup.toolchains))

@@ -16,9 +16,25 @@ def refused_launches(planned: PlannedJob, metrics: Mapping[str, int]) -> Iterato
     """One for each line that launches the job, with every reason."""
     job = planned.job
     by_site: dict[Location, list[Condition]] = defaultdict(list)
+    newer: dict[Location, list[str]] = defaultdict(list)
     for condition in job.kernel.conditions:
-        if _is_refused(condition, planned, metrics):
-            by_site[condition.site or job.kernel.location].append(condition)
+        if not _is_refused(condition, planned, metrics):
+            continue
+        site = condition.site or job.kernel.location
+        if condition.kind == "keyword" and condition.name in backend_of(job.target).newer_options:
+            newer[site].append(condition.name)
+        else:
+            by_site[site].append(condition)
+    for site, names in newer.items():
+        yield Finding(
+            rule="not-checked",
+            severity="note",
+            location=site,
+            message=f"{job.name} was compiled without {', '.join(names)}, "
+            "which only a newer release takes",
+            help="install that release beside tritonpipe, or name its Python with --toolchain",
+            data={"options": names},
+        )
     for site, conditions in by_site.items():
         reasons, errors, remedies = zip(*(_words(one, job) for one in conditions), strict=True)
         yield Finding(

@@ -21,7 +21,7 @@ Outcome = Literal[
     "l0a-overflow",
     "l0b-overflow",
     "l0c-overflow",
-    # The input is for a newer release of the compiler.
+    # The input is for a newer release, or for a compiler that no wheel has.
     "not-checked",
     # The process did not finish.
     "crashed",

@@ -89,6 +89,8 @@ class Job(Struct, frozen=True, kw_only=True):
     constexprs: dict[str, Value]
     options: dict[str, Value]
     launches: tuple[Launch, ...] = ()
+    release: str = ""
+    """The vendor's release that those compilers stand for, such as `CANN 9.1`."""
 
     @property
     def grid(self) -> tuple[int, ...] | None:

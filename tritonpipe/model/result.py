@@ -98,6 +98,11 @@ class Report(Struct, frozen=True):
     def findings(self) -> list[Finding]:
         return [*self.notes, *(finding for job in self.jobs for finding in job.findings)]
 
+    @property
+    def releases(self) -> list[str]:
+        """The vendors' releases that its compilers stand for, such as `CANN 9.1`."""
+        return sorted({result.job.release for result in self.jobs} - {""})
+
     def require_readable_sources(self) -> None:
         """IR that does not parse, or that suits none of the targets, is bad input."""
         for result in self.jobs:

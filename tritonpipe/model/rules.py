@@ -340,7 +340,8 @@ Check the script or test that launches it, or complete the pipeline that the fin
 ## What it finds
 
 A native library that does not load, cuBLAS, hipBLAS, Proton, an operator of `torch_npu`, and the
-modules of a triton-ascend newer than the one that compiles.
+modules of a triton-ascend newer than the one that compiles. Also a Triton in your environment that
+failed a first probe, for which the pinned one stood in.
 
 ## Why it matters
 

@@ -48,7 +48,7 @@ def labels_of(jobs: Sequence[Job]) -> list[Label]:
         Label(
             one_line(job.name),
             str(job.target),
-            one_line(job.toolchain) if len(toolchains[job.target]) > 1 else "",
+            one_line(_toolchain(job)) if len(toolchains[job.target]) > 1 else "",
             next(differences[job.name, job.target, job.toolchain]),
         )
         for job in jobs
@@ -91,3 +91,7 @@ def _varying(configs: list[dict[str, Value]]) -> list[ConfigText]:
     keys = dict.fromkeys(key for config in spelled for key in config)
     varying = [key for key in keys if len({config.get(key) for config in spelled}) > 1]
     return [{key: config[key] for key in varying if key in config} for config in spelled]
+
+
+def _toolchain(job: Job) -> str:
+    return f"{job.toolchain} ({job.release})" if job.release else job.toolchain

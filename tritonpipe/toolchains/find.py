@@ -50,7 +50,11 @@ def find(distribution: Distribution, choices: Sequence[Choice] = ()) -> list[Too
     offering = (choice for choice in choices if distribution in choice.distributions)
     if named := [choice.toolchain(distribution) for choice in offering]:
         return list({toolchain.fingerprint: toolchain for toolchain in named}.values())
-    return [available(distribution) or _installing(distribution, distribution.requirement)]
+    return [available(distribution) or pinned(distribution)]
+
+
+def pinned(distribution: Distribution) -> Toolchain:
+    return _installing(distribution, distribution.requirement)
 
 
 def for_our_python(distribution: Distribution, newest: str) -> Toolchain:

@@ -33,6 +33,7 @@ class Unsupported(Pass):
     | A tensor of addresses cast to pointers | One base pointer, and offsets |
     | A GPU's inline assembly, or `tl.extra.cuda` | `tl` operations |
     | A loaded bool as a mask | `tl.load(...).to(tl.int1)` |
+    | A tensor descriptor from the host, or from a helper's lists | Make it in the kernel itself |
     | `a and b and c` | `(a and b) and c` |
 
     Any other failure is a `compile-error`, with the compiler's own words.

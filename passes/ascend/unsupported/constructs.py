@@ -136,6 +136,21 @@ CONSTRUCTS = (
         help="bitcast 32-bit integers to tl.float32, gather, and bitcast back",
     ),
     Construct(
+        name="list-argument",
+        stage="frontend",
+        words=r"'constexpr' has no len\(\)",
+        message="triton-ascend 3.2 cannot pass a list to a @triton.jit function, so it has no "
+        "tensor descriptors or block pointers that a helper makes from one",
+        help="call tl.make_tensor_descriptor where the lists are written, or pass their members",
+    ),
+    Construct(
+        name="descriptor-argument",
+        stage="frontend",
+        words=r"takes no tensor descriptors.*'(\w+)'",
+        message=r"triton-ascend 3.2 has no tensor descriptors made on the host, and '\1' is one",
+        help="pass the tensor, and call tl.make_tensor_descriptor in the kernel",
+    ),
+    Construct(
         name="boolean-chain",
         stage="frontend",
         words=r"chained boolean operators",

@@ -30,7 +30,7 @@ def render(report: Report) -> str:
         for problem in problems
         if not is_unjudged(problem.finding)
     ]
-    return "\n".join([*lines, click.unstyle(verdict(report, problems)), ""])
+    return "\n".join([*lines, *releases(report), click.unstyle(verdict(report, problems)), ""])
 
 
 def _properties(finding: Finding, sources: Sources) -> str:

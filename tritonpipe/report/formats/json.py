@@ -54,6 +54,7 @@ def _job(result: JobResult, sources: Sources) -> dict[str, Any]:
         "known_failure": result.known_failure,
         "excuse": result.excuse,
         "toolchain": result.job.toolchain,
+        "release": result.job.release,
         "grid": result.job.grid,
         "metrics": result.metrics,
         "limited_by": result.limited_by,

@@ -22,7 +22,11 @@ def render(report: Report, fail_on: Severity | None) -> str:
     root.set("name", "tritonpipe")
     del root.attrib["skipped"]  # Only a suite may have it.
     for name, cases in suites.items():
-        SubElement(root, "testsuite", {"name": name, **_totals(cases)}).extend(cases)
+        suite = SubElement(root, "testsuite", {"name": name, **_totals(cases)})
+        releases = {result.job.release for result in report.jobs if str(result.target) == name}
+        if named := ", ".join(sorted(releases - {""})):
+            SubElement(SubElement(suite, "properties"), "property", name="release", value=named)
+        suite.extend(cases)
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'
 

@@ -37,6 +37,7 @@ def render(report: Report) -> str:
     run = {
         "tool": {"driver": driver},
         "originalUriBaseIds": {_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
+        "properties": {"releases": report.releases},
         "columnKind": "unicodeCodePoints",
         "results": [_result(problem, rules, labels, sources) for problem in problems],
     }

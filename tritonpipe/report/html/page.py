@@ -91,6 +91,7 @@ class _Page:
             "kernel": label.kernel,
             "target": label.target,
             "toolchain": job.job.toolchain,
+            "release": job.job.release,
             "namesToolchain": bool(label.toolchain),
             "varying": label.varying,
             "config": format_config(job.config),

@@ -43,8 +43,13 @@ def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
         yield from table(report.jobs, labels, width, verbose)
         yield ""
         yield from stages.reasons(report.jobs)
+        yield from releases(report)
     yield from test_summary.summary(report.tests, verbose)
     yield verdict(report, problems)
+
+
+def releases(report: Report) -> list[str]:
+    return [f"The compilers stand for {' and '.join(report.releases)}."] if report.releases else []
 
 
 def verdict(report: Report, problems: Sequence[Problem]) -> str:

@@ -10,14 +10,15 @@ import triton.language as tl
 
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
-from tritonpipe.worker.bundle import jit_api
+from tritonpipe.worker.bundle import cann, jit_api
 from tritonpipe.worker.bundle.unavailable import Unavailable, unavailable_module
 
 _LIBDEVICE = re.compile(r"triton\.language\.extra(\.cuda|\.hip)?\.libdevice")
 _PACKAGE_ABOVE = re.compile(r"triton\.language\.extra\.(cuda|hip)")
+_OWN = "cann" if cann.is_native() else "ascend"
 _HOMES = (
     ("triton.language.math", "tl.math"),
-    ("triton.language.extra.ascend.libdevice", "tl.extra.ascend.libdevice"),
+    (f"triton.language.extra.{_OWN}.libdevice", f"tl.extra.{_OWN}.libdevice"),
 )
 _PORTABLE = re.compile("abs|ceil|cos|div_rn|erf|exp2?|floor|fma|log2?|r?sqrt|sin|sqrt_rn")
 """Every Triton has these in `tl.math`, so that spelling also works on a GPU."""

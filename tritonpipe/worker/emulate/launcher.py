@@ -111,7 +111,7 @@ class Launcher:
                 compiled = self._task.channel.ask(Compile(recorded.bundle, recorded.variant))
             self._kernels[recorded.key] = compiled.refused or Runnable(compiled)
         if isinstance(kernel := self._kernels[recorded.key], Refused):
-            if kernel.by == "older-release":
+            if kernel.by == "not-checked":
                 raise CannotEmulate(kernel.message)
             if test := self._watch.test:
                 test.refused.add(recorded.key)

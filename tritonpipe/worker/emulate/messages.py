@@ -27,8 +27,8 @@ class RunTests(RecordLaunches):
 class Refused:
     """Why Triton would raise an error at the launch."""
 
-    by: Literal["frontend", "static-assert", "compiler", "device", "older-release"]
-    """The last is no error on the user's machine, whose Triton is newer."""
+    by: Literal["frontend", "static-assert", "compiler", "device", "not-checked"]
+    """The last is no error on the user's machine, which has other compilers."""
     message: str
 
 

@@ -61,7 +61,7 @@ function jobHeading(job) {
       job.config ? fact("config", job.config) : null,
       job.grid && fact("grid", job.grid.join(" × ")),
       figures.map(([metric, title]) => fact(title, gauge(job, metric))),
-      fact("toolchain", job.toolchain),
+      fact("toolchain", job.release ? `${job.toolchain} (${job.release})` : job.toolchain),
     ),
   );
 }
