@@ -53,7 +53,8 @@ class Autotuning:
 
 
 def _groups(job: Job) -> list[Hashable]:
-    scope = (job.kernel.location, job.target, job.toolchain, repr(job.cell))
+    cell = [job.cell.get(name) for name in job.kernel.matrix]
+    scope = (job.kernel.location, job.target, job.toolchain, repr(cell))
     return [(name, *scope) for name in job.kernel.autotune_groups]
 
 

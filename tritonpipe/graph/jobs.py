@@ -27,7 +27,8 @@ def check_job_count(counted: Iterable[tuple[Entry | Kernel, int]], limit: int) -
 
 
 def _cell_count(kernel: Entry | Kernel) -> int:
-    return math.prod(map(len, kernel.matrix.values()))
+    configs = kernel.configs if isinstance(kernel, Kernel) else ()
+    return math.prod(map(len, kernel.matrix.values())) * (len(configs) or 1)
 
 
 def suits(kernel: Entry | Kernel, target: Target) -> bool:
@@ -46,7 +47,7 @@ def check_option_names(kernel: Kernel, known: Collection[str]) -> None:
             error = unknown("option", name, known, kernel.place_of(f"options.{name}"))
             error.hint = "move it to `constexprs`" if name in parameters else error.hint
             raise error
-    for name in kernel.matrix:
+    for name in kernel.swept:
         if name not in known and name not in parameters:
             place = kernel.place_of(f"matrix.{name}")
             raise unknown("constexpr or option", name, [*parameters, *known], place)
@@ -96,15 +97,15 @@ def _only(names: Collection[str], values: dict[str, Value]) -> dict[str, Value]:
 
 def _cells(kernel: Kernel) -> Iterator[dict[str, Value]]:
     _check_matrix(kernel)
-    for values in itertools.product(*kernel.matrix.values()):
-        cell = dict(zip(kernel.matrix, values, strict=True))
+    for config, *values in itertools.product(kernel.configs or [{}], *kernel.matrix.values()):
+        cell = config | dict(zip(kernel.matrix, values, strict=True))
         if not any(_excludes(rule, cell) for rule in kernel.exclude):
             yield cell
 
 
 def _excludes(rule: dict[str, Value], cell: dict[str, Value]) -> bool:
     return all(
-        cell[name] == value or (isinstance(value, list) and cell[name] in value)
+        cell.get(name) == value or (isinstance(value, list) and cell.get(name) in value)
         for name, value in rule.items()
     )
 
@@ -115,5 +116,5 @@ def _check_matrix(kernel: Kernel) -> None:
             place = kernel.place_of(f"matrix.{name}")
             raise InputError(f"the matrix has no values for '{name}'", place)
     for at, rule in enumerate(kernel.exclude):
-        for name in rule.keys() - kernel.matrix.keys():
-            raise unknown("matrix key", name, kernel.matrix, kernel.place_of(f"exclude.{at}"))
+        for name in rule.keys() - kernel.swept.keys():
+            raise unknown("matrix key", name, kernel.swept, kernel.place_of(f"exclude.{at}"))

@@ -48,7 +48,7 @@ def completed(kernel: Kernel) -> Kernel:
             signature[name] = kind
         if name in kernel.constexprs:
             constexprs[name] = kernel.constexprs[name]
-        elif kind is None and name not in kernel.matrix:
+        elif kind is None and name not in kernel.swept:
             constexprs[name] = _default(kernel, parameter)
     return replace(kernel, signature=signature, constexprs=constexprs)
 
@@ -68,7 +68,7 @@ def _check_args(kernel: Kernel, parameters: dict[str, Parameter]) -> None:
 def _check_numbers(kernel: Kernel) -> None:
     """To Triton, `"0"` would be true and `2**10` no size."""
     written = [("constexprs", name, value) for name, value in kernel.constexprs.items()]
-    for name, values in kernel.matrix.items():
+    for name, values in kernel.swept.items():
         written += [("matrix", name, value) for value in values]
     for section, name, value in written:
         if isinstance(value, str) and re.fullmatch(r"-?\d[\d.*/<+ ]*", value):
@@ -87,7 +87,7 @@ def _type_of(kernel: Kernel, parameter: Parameter) -> ArgumentType | None:
     if parameter.constexpr:
         message = f"'{name}' is a tl.constexpr, which has a value and no type"
         raise InputError(message, place, "move it to `constexprs`")
-    if not isinstance(written, list | tuple) and name in kernel.constexprs | kernel.matrix:
+    if not isinstance(written, list | tuple) and name in kernel.constexprs | kernel.swept:
         raise InputError(f"'{name}' has both a type and a value", place, "remove one of them")
     return normalised(written, place)
 
@@ -98,7 +98,7 @@ def _default(kernel: Kernel, parameter: Parameter) -> Value:
     name = parameter.name
     if parameter.constexpr:
         hint = f"add it to `constexprs` or `matrix`: {{{name}: 128}}"
-        if near := nearest(name, kernel.matrix):
+        if near := nearest(name, kernel.swept):
             hint = f"the matrix has a name like it: {near}"
         place = kernel.place_of("constexprs" if kernel.constexprs else "matrix")
         raise InputError(f"the constexpr '{name}' of {kernel.name} has no value", place, hint)

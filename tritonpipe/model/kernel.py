@@ -57,6 +57,8 @@ class Kernel(Struct, frozen=True, kw_only=True):
     is_refusal_expected: bool = False
     """Whether its launches raised an error, and only in tests that passed."""
     matrix: dict[str, list[Value]] = {}
+    configs: tuple[dict[str, Value], ...] = ()
+    """Values that go together. Each set is compiled with each cell of the matrix."""
     exclude: tuple[dict[str, Value], ...] = ()
     env: dict[str, str] = {}
     targets: tuple[str, ...] = ()
@@ -73,6 +75,13 @@ class Kernel(Struct, frozen=True, kw_only=True):
     """Names for the sets of configs that an autotuner compared it with. Empty if it has to work."""
     autotune_timing: Timing | None = None
     """None unless an autotuner times it."""
+
+    @property
+    def swept(self) -> dict[str, list[Value]]:
+        """The values of each name that the matrix or the configs set."""
+        names = dict.fromkeys(name for config in self.configs for name in config)
+        rows = {name: [config[name] for config in self.configs if name in config] for name in names}
+        return rows | self.matrix
 
     def place_of(self, key: str) -> Location:
         return self.keys.get(key) or self.declared or self.location

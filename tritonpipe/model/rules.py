@@ -379,6 +379,8 @@ y = libdevice.tanh(x)
 
 ## Fix
 
-Call the function that the finding names, from `tl.extra.ascend.libdevice` or `tl.math`.
+Call the function that the finding names, from `tl.math` or `tl.extra.ascend.libdevice`. From
+triton-ascend 3.2.1 on the second is `tl.extra.cann.libdevice`, and the finding names that if your
+file or your environment has such a release.
 """,
 }

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
+from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.target import Target
@@ -70,3 +71,5 @@ class Loaded(Struct, frozen=True):
     files: tuple[str, ...] = ()
     """The user's files that were read, for `--watch`."""
     tests: tuple[TestResult, ...] = ()
+    defined: tuple[Bundle, ...] = ()
+    """The functions of files that launched nothing."""

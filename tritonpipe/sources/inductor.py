@@ -29,9 +29,14 @@ from tritonpipe.sources.lift import lift_source
 # A line that only Inductor writes. It may follow any line ending, or a BOM, whose last byte is BF.
 _MARK = re.compile(
     rb"(?<![^\r\n\xbf])"
-    rb"(async_compile = AsyncCompile\(\)|\w+ = async_compile\.triton\(|@triton_heuristics\.\w+\()"
+    rb"(async_compile = AsyncCompile\(\)|\w+ = async_compile\.triton\("
+    rb"|@(npu_)?triton_heuristics\.\w+\()"
 )
-_OPTIONS_IN_META = ("enable_fp_fusion", "launch_cooperative_grid", "launch_pdl")
+_OPTIONS_IN_META = (
+    *("enable_fp_fusion", "launch_cooperative_grid", "launch_pdl"),
+    *("matrix_instr_nonkdim", "waves_per_eu", "kpack"),
+)
+_HINTS = {("tt.divisibility", 16): ":16", ("tt.pointer_range", 32): ":2gb"}
 _TUNED_OPTIONS = ("num_warps", "num_stages")
 
 
@@ -152,7 +157,7 @@ def _assumed(found: Generated, stated: Config, entry: Entry) -> Config:
     """What neither the file nor the user has set."""
     given = stated | entry.constexprs | entry.options
     config = assumed_constexprs(found)
-    if size_hints(found):
+    if size_hints(found) and not found.npu_axes:
         config["num_warps"] = assumed_warps(found, config | given)
     return _only(config, config.keys() - given.keys() - entry.matrix.keys())
 
@@ -171,22 +176,26 @@ def _signature(found: Generated) -> tuple[dict[str, str], Config]:
 
     meta = _meta(found)
     constants = by_name(meta.get("constants", {}))
-    divisible = by_name(dict.fromkeys(_divisible_positions(meta["configs"][0])))
+    # torch_npu gives the compiler no hints.
+    hints = {} if found.npu_axes and "configs" not in meta else by_name(_hints(meta["configs"][0]))
     signature = {
-        name: kind + (":16" if name in divisible else "")
+        name: kind + hints.get(name, "")
         for name, kind in by_name(meta["signature"]).items()
         if kind != "constexpr" and name not in constants
     }
     return signature, constants
 
 
-def _divisible_positions(hints: dict[Any, Any]) -> list[int]:
-    """The arguments that are multiples of 16. Releases of Inductor spell this in three ways."""
-    if "divisible_by_16" in hints:
-        return list(hints["divisible_by_16"])
-    if "arg_properties" in hints:
-        return list(hints["arg_properties"]["tt.divisibility"])
-    return [path[0] for path, known in hints.items() if ("tt.divisibility", 16) in known]
+def _hints(known: dict[Any, Any]) -> dict[str | int, str]:
+    """Such as `:16`, by the argument's position. Releases of Inductor spell them in three ways."""
+    if "divisible_by_16" in known:
+        return dict.fromkeys(known["divisible_by_16"], ":16")
+    if "arg_properties" in known:
+        positions = known["arg_properties"]
+        pairs = [(at, hint) for hint in _HINTS for at in positions.get(hint[0], ())]
+    else:
+        pairs = [(path[0], hint) for hint in _HINTS for path in known if hint in known[path]]
+    return {at: "".join(_HINTS[hint] for other, hint in pairs if other == at) for at, _ in pairs}
 
 
 def _fixed_options(found: Generated, context: Context) -> Config:
@@ -207,6 +216,8 @@ def _grid(found: Generated) -> tuple[int | str, ...] | None:
     if kind == "FixedGrid":
         grid = tuple(found.launch[-3:])
         return grid if grid and all(isinstance(size, int) for size in grid) else None
+    if found.npu_axes:
+        return _npu_grid(found)
     sizes = _static_sizes(found.function)
     axes = [axis for axis in "xyz" if axis in size_hints(found)]
     if not axes or not kind.startswith("Grid") or any(f"{axis}numel" not in sizes for axis in axes):
@@ -216,6 +227,16 @@ def _grid(found: Generated) -> tuple[int | str, ...] | None:
         f"cdiv({sizes[f'{axis}numel']}, {block if block in found.parameters else 1})"
         for axis, block in blocks.items()
     )
+
+
+def _npu_grid(found: Generated) -> tuple[str, ...] | None:
+    """An axis that is split among programs has a `BLOCK`, and its size is an argument."""
+    arguments = dict(zip(found.parameters, found.launch, strict=False))
+    blocks = {f"{axis.upper()}BLOCK": arguments.get(f"{axis}_numel") for axis in found.npu_axes}
+    split = {block: size for block, size in blocks.items() if block in found.parameters}
+    if not split or not all(isinstance(size, int) for size in split.values()):
+        return None
+    return tuple(f"cdiv({size}, {block})" for block, size in split.items())
 
 
 def _static_sizes(function: ast.FunctionDef) -> dict[str, int]:

@@ -20,6 +20,8 @@ _REDUCTION_TILE = 2048
 _INNER_REDUCTION_TILE = 512
 _OUTER_REDUCTION_WIDTH = 64
 _COOPERATING_PROGRAMS = 8
+_NPU_TILE = 2048
+_NPU_PROGRAMS = 40
 
 
 def stated_configs(kernel: Generated) -> list[Config]:
@@ -48,6 +50,8 @@ def size_hints(kernel: Generated) -> dict[str, int]:
     hints = kernel.decorator_args.get("size_hints") or {}
     if isinstance(hints, dict):
         return hints
+    if kernel.npu_axes:
+        return dict(zip(kernel.npu_axes, hints, strict=False))
     # Up to PyTorch 2.5 they were a list, with the reduction last.
     axes = "zyx"[-len(hints) :] if kernel.heuristic == "pointwise" else "xr"
     return dict(zip(axes, hints, strict=False))
@@ -55,6 +59,8 @@ def size_hints(kernel: Generated) -> dict[str, int]:
 
 def assumed_constexprs(kernel: Generated) -> Config:
     """A value for each parameter that Inductor's autotuner would set."""
+    if kernel.npu_axes:
+        return _npu_blocks(kernel)
     meta = kernel.decorator_args.get("inductor_meta", {})
     tile = _tile(kernel)
     least = meta.get("tma_min_block_sizes", {})
@@ -71,6 +77,29 @@ def assumed_constexprs(kernel: Generated) -> Config:
         known["XBLOCK"] = 1
     known |= meta.get("combo_grid_meta", {}).get("default_config") or {}
     return {name: known[name] for name in kernel.parameters if known.get(name)}
+
+
+def _npu_blocks(kernel: Generated) -> Config:
+    """A `BLOCK` is one program's share of an axis, and a `BLOCK_SUB` what it takes at once."""
+    sizes = size_hints(kernel)
+    tiled = {
+        axis: 1 << (size - 1).bit_length()
+        for axis, size in sizes.items()
+        if f"{axis.upper()}BLOCK_SUB" in kernel.parameters
+    }
+    is_persistent = kernel.heuristic.startswith("persistent")
+    whole = {axis: size for axis, size in tiled.items() if is_persistent and axis[0] == "r"}
+    rest = {axis: size for axis, size in tiled.items() if axis not in whole}
+    tile = _fill(rest, _NPU_TILE // math.prod(whole.values())) | whole
+    config, programs = {}, _NPU_PROGRAMS
+    for axis, size in sizes.items():
+        block, step = f"{axis.upper()}BLOCK", tile.get(axis, 1)
+        if block in kernel.parameters:
+            config[block] = math.ceil(size / programs / step) * step
+            programs = max(programs // math.ceil(size / config[block]), 1)
+        if axis in tile:
+            config[f"{block}_SUB"] = step
+    return config
 
 
 def assumed_warps(kernel: Generated, constexprs: Config) -> int:

@@ -17,6 +17,7 @@ _IMPORTS = {
     "tl_math": "from triton.language import math as tl_math",
     "triton_helpers": "from torch._inductor.runtime import triton_helpers",
 }
+_NPU_IMPORTS = {"libdevice": "from triton.language.extra.cann import libdevice"}
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Generated:
     @property
     def parameters(self) -> list[str]:
         return [argument.arg for argument in self.function.args.args]
+
+    @property
+    def npu_axes(self) -> tuple[str, ...]:
+        """Such as `x0` and `r1`, if torch_npu's back end generated it."""
+        return tuple(self.decorator_args.get("inductor_meta", {}).get("axis_names", ()))
 
     @property
     def needs_torch(self) -> bool:
@@ -129,7 +135,8 @@ def _closure(
         if name in meanings or (statement := definitions.get(name)) is None:
             continue
         if isinstance(statement, ast.Import | ast.ImportFrom):
-            meanings[name] = _IMPORTS.get(name) or _import_of(name, statement)
+            vendors = _NPU_IMPORTS if "torch_npu" in ast.unparse(statement) else {}
+            meanings[name] = (_IMPORTS | vendors).get(name) or _import_of(name, statement)
             lines[statement.lineno] = lines.get(statement.lineno, "") + meanings[name] + ";"
         else:
             first = [*getattr(statement, "decorator_list", ()), statement][0].lineno

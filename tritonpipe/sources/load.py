@@ -179,4 +179,5 @@ def _joined(parts: Sequence[Loaded]) -> Loaded:
         tuple(note for part in parts for note in part.notes),
         tuple({file: None for part in parts for file in part.files}),
         tuple(test for part in parts for test in part.tests),
+        tuple(bundle for part in parts for bundle in part.defined),
     )

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
-from tritonpipe.model.location import Location
+from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.rules import SCRIPT_STOPPED
 from tritonpipe.model.target import Target
 from tritonpipe.sources.context import Context, Loaded
@@ -57,7 +58,7 @@ def loaded_from(run: Run, entry: Entry, context: Context, tests: bool) -> Loaded
     if not run.launched and not run.stops:
         notes.append(_launched_nothing(path, list(run.bundles.values()), context.target))
     notes += run.notes(entry.source)
-    return Loaded(tuple(chosen), tuple(notes), run.files)
+    return Loaded(tuple(chosen), tuple(notes), run.files, defined=tuple(run.bundles.values()))
 
 
 def is_test_file(path: Path, prefer_pytest: bool = False) -> bool:
@@ -115,11 +116,11 @@ def _launched_nothing(path: Path, bundles: list[Bundle], target: Target) -> Find
     )
     if not bundles:
         return note
-    pipeline = skeleton(bundles, target)
+    command = shlex.join(["tritonpipe", "init", display_path(str(path)), "-t", str(target)])
     return dataclasses.replace(
         note,
         location=Location(str(path), bundles[0].line),
         message=f"{note.message}, though it defines {', '.join(bundle.name for bundle in bundles)}",
-        help=f"correct the types and values in this pipeline, and run it:\n{pipeline}",
-        data={"pipeline": pipeline + "\n"},
+        help=f"`{command}` writes a pipeline for it, and takes a whole folder too",
+        data={"pipeline": skeleton(bundles, [target])},
     )

@@ -1,53 +1,99 @@
-"""A pipeline for the user to correct, with guesses for kernels that nothing has launched."""
+"""A pipeline for the user to correct, for kernels that nothing has launched."""
 
 import json
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.location import display_path
-from tritonpipe.model.target import Target
+from tritonpipe.sources.context import Loaded
+from tritonpipe.sources.uses import Use, Uses, uses_in
 
-_SIZE_NAME = re.compile(r"[MNKmnk]|.*(stride|size|count|numel|dim|len).*|(n|num)_.*")
-_REAL_NAME = re.compile(r"eps|epsilon|alpha|beta|(\w+_)?scale")
+GUESS = "# guess:"
+_POINTER_NAME = re.compile(r"(\w+_)?ptrs?\d*(_\w+)?", re.IGNORECASE)
+_REAL_NAME = re.compile(r"eps|epsilon|alpha|beta|(\w+_)?(scale|eps)", re.IGNORECASE)
 _FLAG_NAME = re.compile(r"(is|has|use|even)(_\w+)?", re.IGNORECASE)
+_ANNOTATED_TYPE = re.compile(r"\*?([iu]|fp|bf)\d+\w*")
+_RETURNS = re.compile(r"^ +return +[^ #\n]", re.MULTILINE)
+# YAML reads these as booleans or null.
+_KEYWORD = re.compile(r"true|false|null|yes|no|on|off", re.IGNORECASE)
 
 
-def skeleton(bundles: Iterable[Bundle], target: Target) -> str:
-    entries = (line for bundle in bundles for line in _entry(bundle))
-    return "\n".join(["version: 1", f"targets: [{target}]", "kernels:", *entries])
-
-
-def _entry(bundle: Bundle) -> list[str]:
-    source = re.sub("#.*", "", bundle.definitions[bundle.name]["source"])
-    names = [parameter.name for parameter in bundle.parameters if not parameter.constexpr]
-    types = [f"{name}: {_guessed_type(name, source)}" for name in names]
-    constexprs = [
-        parameter.name
-        for parameter in bundle.parameters
-        if parameter.constexpr and not parameter.has_default
-    ]
-    values = [f"{name}: {_guessed_value(name, source)}" for name in constexprs]
+def unlaunched(loads: Sequence[Loaded]) -> list[Bundle]:
+    """The kernels that these sources only define. A function that another calls is no kernel."""
+    defined = {(bundle.file, bundle.line): bundle for loaded in loads for bundle in loaded.defined}
+    launched = [kernel.bundle for loaded in loads for kernel in loaded.kernels if kernel.bundle]
+    taken = {(bundle.file, bundle.line) for bundle in launched} | {
+        (definition.get("file"), definition.get("line"))
+        for bundle in (*defined.values(), *launched)
+        for key, definition in bundle.definitions.items()
+        if key != bundle.name
+    }
     return [
-        f"  - source: {json.dumps(display_path(bundle.file), ensure_ascii=False)}",
-        f"    function: {bundle.name}",
-        f"    signature: {{{', '.join(types)}}}",
-        *([f"    constexprs: {{{', '.join(values)}}}"] if values else []),
+        bundle
+        for place, bundle in defined.items()
+        if place not in taken and not _RETURNS.search(bundle.definitions[bundle.name]["source"])
     ]
 
 
-def _guessed_type(name: str, source: str) -> str:
-    """Pointers are only ever added to, so what is multiplied or compared is a number."""
-    if _REAL_NAME.fullmatch(name):
-        return "fp32"
-    in_arithmetic = re.search(rf"[*/%<>]=? *{name}\b|\b{name} *[*/%<>]", source)
-    is_size = in_arithmetic or _SIZE_NAME.fullmatch(name)
-    return "i32" if is_size and "ptr" not in name.lower() else '"*fp32:16"'
+def skeleton(bundles: Iterable[Bundle], targets: Iterable[object], folder: str = "") -> str:
+    """Its paths start at `folder`. Each value that the kernel's text leaves open has a comment."""
+    entries = (line for bundle in bundles for line in _entry(bundle, folder))
+    head = ["version: 1", f"targets: [{', '.join(map(str, targets))}]", "kernels:"]
+    return "\n".join([*head, *entries, ""])
 
 
-def _guessed_value(name: str, source: str) -> str:
-    is_condition = re.search(rf"\b(if|elif|not|and|or) {name}(:| (and|or|else)\b)", source)
-    if is_condition or _FLAG_NAME.fullmatch(name):
-        return "false"
-    is_dtype = re.search(rf"(\.to\(|dtype=){name}\b", source)
-    return "tl.float32" if is_dtype else "64"
+def _entry(bundle: Bundle, folder: str) -> Iterator[str]:
+    uses, annotations = uses_in(bundle), bundle.definitions[bundle.name]["annotations"]
+    types, values = {}, {}
+    for parameter in bundle.parameters:
+        name = parameter.name
+        if not parameter.constexpr:
+            types[name] = _type(name, uses, annotations.get(name, ""))
+        elif not parameter.has_default:
+            values[name] = _value(name, uses[name])
+    source = os.path.relpath(bundle.file, folder) if folder else display_path(bundle.file)
+    yield f"  - source: {json.dumps(source, ensure_ascii=False)}"
+    yield f"    function: {_quoted(bundle.name)}"
+    for section, lines in (("signature", types), ("constexprs", values)):
+        if lines:
+            yield f"    {section}:"
+        for name, (text, doubt) in lines.items():
+            yield f"      {_quoted(name)}: {text}" + (f"  {GUESS} {doubt}" if doubt else "")
+
+
+def _type(name: str, uses: Uses, annotation: str) -> tuple[str, str]:
+    """The type, and what about it is guessed."""
+    own, loaded = uses[name], uses[f"*{name}"]
+    if _ANNOTATED_TYPE.fullmatch(annotation):
+        return json.dumps(annotation), ""
+    if "address" in own or (_POINTER_NAME.fullmatch(name) and "number" not in own):
+        if "offset" in loaded:
+            return '"*i32:16"', "it holds indices; their width and its alignment"
+        element = "fp16" if "dot" in loaded else "fp32"
+        return f'"*{element}:16"', "the element type and the alignment"
+    if "offset" in own:
+        is_stride = "stride" in name.lower()
+        return "i32", "the width; write i32:1 if it is 1" if is_stride else "the width"
+    if _REAL_NAME.fullmatch(name) or "data" in own:
+        return "fp32", "it meets the data, and may be an integer"
+    if own == {"condition"}:
+        return "i1", "it is only a condition"
+    return "i32", "a number" if own else "its use does not show"
+
+
+def _value(name: str, uses: set[Use]) -> tuple[str, str]:
+    if "dtype" in uses:
+        return "tl.float32", "a dtype"
+    if uses == {"condition"} or _FLAG_NAME.fullmatch(name):
+        return "false", "a condition"
+    if "offset" not in uses and _REAL_NAME.fullmatch(name):
+        return "1.0", "a factor"
+    if name.lower() == "num_stages":
+        return "2", "a depth"
+    return ("4", "a count") if name == "num_warps" else ("64", "a size" if uses else "no known use")
+
+
+def _quoted(name: str) -> str:
+    return json.dumps(name) if _KEYWORD.fullmatch(name) else name

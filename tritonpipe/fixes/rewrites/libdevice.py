@@ -1,6 +1,7 @@
 """Calls Ascend's own maths functions in place of the generic `libdevice`, which fails there."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from tritonpipe.fixes.analysis.sites import Site, nodes_at
@@ -11,6 +12,7 @@ from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.model.finding import Finding
 
 RULES = ("remapped-libdevice",)
+_ASCENDS_OWN = re.compile(r"extra\.(ascend|cann)\b")
 
 
 def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
@@ -39,7 +41,8 @@ def _proposal(site: Site, calls: dict[ast.expr, Function], spellings: dict[str, 
     replaced: set[ast.AST] = set()
     for node, function in calls.items():
         module, _, name = qualified(function.source, node).rpartition(".")
-        if module.endswith(".libdevice") and ".ascend." not in module and name in spellings:
+        is_generic = module.endswith(".libdevice") and not _ASCENDS_OWN.search(module)
+        if is_generic and name in spellings:
             member = "language" + spellings[name].removeprefix("tl")
             edits.append(function.source.replace(node, function.spell(member)))
             replaced.update(ast.walk(node))
@@ -49,8 +52,8 @@ def _proposal(site: Site, calls: dict[ast.expr, Function], spellings: dict[str, 
         edits += _without_unused_imports(source, replaced)
     summary = f"call {', '.join(spellings.values())} in place of the generic libdevice"
     unsafe = "these functions may round differently"
-    if any(".ascend." in spelling for spelling in spellings.values()):
-        unsafe += ", and only triton-ascend has `tl.extra.ascend`"
+    if own := _ASCENDS_OWN.search(summary):
+        unsafe += f", and only triton-ascend has `tl.{own[0]}`"
     return Proposal(summary, edits, site.jobs, unsafe)
 
 

@@ -11,7 +11,7 @@ from tritonpipe.report.formats.plain import describe_with_jobs
 from tritonpipe.report.labels import label_jobs
 from tritonpipe.report.problems import group_problems, is_unjudged
 from tritonpipe.report.spans import Sources
-from tritonpipe.report.terminal.text import verdict
+from tritonpipe.report.terminal.text import releases, verdict
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 _IN_MESSAGES = {ord(char): f"%{ord(char):02X}" for char in "%\r\n"}

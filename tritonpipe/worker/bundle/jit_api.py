@@ -32,6 +32,13 @@ def jit_function_in(wrapper: Any) -> Any:
     return wrapper if isinstance(wrapper, jit.JITFunction) else None
 
 
+def autotuner_configs(wrapper: Any) -> list[Any]:
+    """Those of the `@triton.autotune` around a function, if it has one."""
+    while isinstance(wrapper, jit.KernelInterface) and not hasattr(wrapper, "configs"):
+        wrapper = getattr(wrapper, "fn", None)
+    return list(getattr(wrapper, "configs", ()))
+
+
 def decorator_of(value: Any) -> str | None:
     """`jit`, `gluon` or `constexpr_function`, if one of those made this."""
     if isinstance(value, jit.JITFunction):

@@ -44,8 +44,6 @@ def install(target: Target, stand_ins: StandIns) -> None:
         AbsentPackage(package, stand_ins.computing_on_tensors, members).install()
     # Liger reads this where it has no transformers through which to find the NPU.
     os.environ.setdefault("ASCEND_UB_CAPACITY_BITS", str(8 * _UB_BYTES))
-    if not cann.is_native():
-        _add_newer_triton(target, stand_ins)
 
 
 def prepare_extension() -> None:
@@ -93,7 +91,10 @@ def _imports_extension(path: object) -> bool:
     return any(name.partition(".")[0] == EXTENSION for name in names)
 
 
-def _add_newer_triton(target: Target, stand_ins: StandIns) -> None:
+def add_newer_triton(target: Target, stand_ins: StandIns) -> None:
+    if cann.is_native():
+        return
+
     def imported(module: str) -> None:
         if module.count(".") == (3 if ".extra." in module else 1):
             stand_ins.note(module, "its operations are compiled as triton-ascend 3.2.0 has them")

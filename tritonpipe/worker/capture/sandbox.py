@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tritonpipe.worker.bundle.jit_api import IS_ASCEND
 from tritonpipe.worker.capture import compiles, driver, native, npu_machine
 from tritonpipe.worker.capture.absent import AbsentPackage
 from tritonpipe.worker.capture.imports import Importer
@@ -68,6 +69,8 @@ class Sandbox:
             AbsentPackage("torch").install()
         self.stand_ins = StandIns(self._on_missing_result)
         native.install(surroundings.absent_libraries, self.stand_ins)
+        if surroundings.extension or surroundings.runtime.extension or IS_ASCEND:
+            npu_machine.add_newer_triton(surroundings.target, self.stand_ins)
         if surroundings.extension:
             npu_machine.install(surroundings.target, self.stand_ins)
             self.importer.after_import(surroundings.extension, npu_machine.prepare_extension)

@@ -1,0 +1,168 @@
+"""Code for today's triton-ascend and CANN, checked with the compilers that have wheels."""
+
+import os
+from pathlib import Path
+
+import pytest
+from support import CASES, found, pinned, write
+
+import tritonpipe
+
+CURRENT = CASES / "current"
+NPU = "Ascend910B3"
+HEAD = """
+import triton
+import triton.language as tl
+import triton.language.extra.cann.extension as al
+import triton.extension.buffer.language as bl
+from triton.language.extra.cann.libdevice import tanh, fast_expf
+from triton.language.extra import libdevice
+
+pointer = triton.MockTensor(tl.float32)
+"""
+KERNEL = """
+
+@triton.jit
+def {name}(x):
+    v = tl.load(x + tl.arange(0, 64))
+    {body}
+    tl.store(x + tl.arange(0, 64), v)
+
+{name}[(1,)](pointer{options})
+"""
+HAS = {
+    "slices": "v = al.insert_slice(v, al.extract_slice(v, (0,), (8,), (1,)), (8,), (8,), (1,))",
+    "by_name": "v = tanh(v)",
+    "by_path": "v = tl.extra.cann.libdevice.atan2(v, v + 1)",
+    "loop": "for _ in al.parallel(0, 2): v += 1",
+    "untaken": "if False: v = al.sub_vec_id()",
+}
+LACKS = {
+    "operation": "v += al.sub_vec_id()",
+    "function": "v = fast_expf(v)",
+    "buffer": "b = bl.alloc(tl.float32, [64], al.ascend_address_space.UB)",
+    "block": "with al.scope(core_mode='vector'): v += 1",
+    "pipes": "al.sync_block_set('cube', 'vector', 1, al.PIPE.PIPE_FIX, al.PIPE.PIPE_V)",
+}
+
+
+def script(path, bodies, options=""):
+    kernels = (KERNEL.format(name=name, body=bodies[name], options=options) for name in bodies)
+    return write(path, HEAD, *kernels)
+
+
+def line_of(path, text):
+    return next(at for at, line in enumerate(path.read_text().splitlines(), 1) if text in line)
+
+
+def check(session, *paths, until=("ttir",)):
+    pipeline = tritonpipe.pipeline(paths, NPU)
+    return session.run(session.plan(pipeline, tritonpipe.Selection(until=until)))
+
+
+def test_newer_names_compile_or_are_not_checked(session, tmp_path):
+    path = script(tmp_path / "s.py", HAS | LACKS)
+    report = check(session, path, CURRENT / "cann_namespace.py")
+    jobs = {job.name: job for job in report.jobs}
+    for name in (*HAS, "head"):
+        assert (jobs[name].status, jobs[name].findings) == ("ok", ()), name
+    assert "tensor.extract_slice" in jobs["head"].ir("ttir")
+    for name, body in LACKS.items():
+        assert found(jobs[name]) == {("not-checked", line_of(path, body))}, name
+    assert report.passes()
+    assert {note.rule for note in report.notes} == {"stood-in"}
+
+
+def test_a_name_or_option_that_no_release_has_is_an_error(session, tmp_path):
+    typo = script(tmp_path / "typo.py", {"typo": "v = al.extract_slices(v)"}, ", maxnreg=8")
+    newer = script(tmp_path / "newer.py", {"newer": "pass"}, ", enable_ubuf_saving=True")
+    typo, newer = check(session, typo, newer).jobs
+    assert {finding.rule for finding in typo.findings} == {"compile-error", "refused-launch"}
+    assert [(one.rule, one.severity) for one in newer.findings] == [("not-checked", "note")]
+
+
+def test_a_stop_is_blamed_under_the_targets_triton(session, tmp_path):
+    text = (CURRENT / "wrong_triton_blamed.py").read_text()
+    path = write(tmp_path / "s.py", text, "import triton.language.extra.nonsense\n")
+    (stop,) = (note for note in check(session, path).notes if note.rule == "script-stopped")
+    assert stop.line == line_of(path, "nonsense")
+
+
+@pytest.mark.parametrize("package", ["ascend", "cann"])
+def test_help_and_fix_spell_libdevice_as_the_file_does(warm_cli, tmp_path, package):
+    path = script(tmp_path / "s.py", {"k": "v = libdevice.log1p(v)"})
+    if package == "ascend":
+        lines = path.read_text().splitlines(keepends=True)
+        path.write_text("".join(one for one in lines if "cann" not in one and " bl" not in one))
+    call = f"tl.extra.{package}.libdevice.log1p"
+    assert f"call {call} here" in warm_cli("check", path, "-t", NPU, "--until", "ttir").stdout
+    fixed = warm_cli("fix", path, "-t", NPU, "--unsafe", "--select", "remapped-libdevice")
+    assert f"+    v = {call}(v)" in fixed.stdout
+
+
+def test_cann_chooses_the_compiler_and_every_report_names_it(warm_cli, tmp_path):
+    case = CURRENT / "double_buffer.py"
+    jobs = warm_cli("check", case, "-t", NPU, "--cann", "8.5,9.0,9.1", "--format", "json").jobs
+    gravest = {
+        job["release"]: [one["rule"] for one in job["findings"] if one["severity"] != "note"]
+        for job in jobs
+    }
+    assert gravest == {
+        "CANN 8.5": ["ub-overflow"],
+        "CANN 9.0": ["ub-overflow"],
+        "CANN 9.1": ["multi-buffer-disabled"],
+    }
+    assert "only CANN 9.1 tries again" in str(jobs[-1]["findings"])
+    pipeline = write(tmp_path / "p.yaml", f"targets: {NPU}\ncann: 9.0\nkernels: {case}\n")
+    for format in ("text", "json", "sarif", "junit", "github"):
+        assert "CANN 9.0" in warm_cli("run", pipeline, "--format", format).stdout, format
+    (job,) = warm_cli("run", pipeline, "--cann", "8.5", "--format", "json").jobs
+    assert job["release"] == "CANN 8.5"
+    unknown = warm_cli("run", pipeline, "--cann", "7")
+    assert unknown.status == 2 and "8.5, 9.0, 9.1" in unknown.stderr
+
+
+def test_a_feature_that_the_target_lacks_is_named(session):
+    cases = (CURRENT / "descriptor_message.py", CURRENT / "simt_only.py")
+    descriptor, simt = check(session, *cases, until=()).jobs
+    assert found(descriptor) == {("unsupported", line_of(cases[0], "tl.make_tensor_descriptor"))}
+    assert "tensor descriptors" in descriptor.findings[0].message
+    (finding,) = simt.findings
+    assert finding.rule == "not-checked" and "simt_only" in finding.message
+
+
+def release_with(folder, version, edit):
+    """A folder for PYTHONPATH, with the pinned triton-ascend under this version and this edit."""
+    pinned_package = Path(pinned("triton-ascend").folder)
+    for neighbour in pinned_package.parent.glob("pybind11"):
+        (folder / neighbour.name).symlink_to(neighbour)
+    for parent, _, names in os.walk(pinned_package):
+        copy = folder / Path(parent).relative_to(pinned_package.parent)
+        copy.mkdir()
+        for name in names:
+            (copy / name).symlink_to(Path(parent, name))
+    compiler = folder / "triton/backends/ascend/compiler.py"
+    text = compiler.read_text()
+    assert edit[0] in text
+    compiler.unlink()
+    compiler.write_text(text.replace(*edit))
+    metadata = f"Name: triton-ascend\nVersion: {version}\n"
+    write(folder / f"triton_ascend-{version}.dist-info/METADATA", metadata)
+    return {"PYTHONPATH": str(folder), "TRITONPIPE_PINNED": ""}
+
+
+@pytest.mark.parametrize(
+    ("edit", "used"),
+    [
+        # As 3.2.1 and main have it.
+        (("path = _get_npucompiler_path()", "path, env = _get_npucompiler_path()"), "3.2.1"),
+        (("def linalg_to_bin_enable_npu_compile_A2_A3", "def renamed"), "3.2.0"),
+    ],
+)
+def test_the_users_own_release_is_used_if_it_passes_a_probe(cli, tmp_path, edit, used):
+    (site := tmp_path / "site").mkdir()
+    path = script(tmp_path / "s.py", {"k": "v += 1"})
+    done = cli("check", path, "-t", NPU, "--format", "json", env=release_with(site, "3.2.1", edit))
+    (job,) = done.jobs
+    assert (job["status"], job["toolchain"].split(",")[0]) == ("ok", f"triton-ascend {used}")
+    assert ("failed a first probe" in str(done.report["notes"])) == (used == "3.2.0")

@@ -1,0 +1,100 @@
+"""What a script sees of a machine that is not there, and that no test passes on a stand-in."""
+
+import pytest
+from support import CASES, write
+from support.loading import FILL, load_source
+
+CURRENT = CASES / "current"
+NPU = "Ascend910B3"
+
+
+def copied(name, folder, edit=("", "")):
+    return write(folder / name, (CURRENT / name).read_text().replace(*edit))
+
+
+@pytest.mark.parametrize(
+    ("imports", "flags", "block"),
+    [
+        ("import torch_npu", (), 4096),
+        ("import torch_npu", ("--torch-device", "cuda"), 65536),
+        ("import setup_device", (), 4096),
+        ("from torch_npu.contrib import transfer_to_npu", (), 65536),
+        ("", (), 65536),
+        ("", ("--torch-device", "npu"), 4096),
+    ],
+)
+def test_a_script_that_imports_torch_npu_sees_no_cuda(warm_cli, tmp_path, imports, flags, block):
+    write(tmp_path / "setup_device.py", "import os, torch_npu")
+    path = copied("both_devices.py", tmp_path, ("import torch_npu", imports))
+    (job,) = warm_cli("check", path, "-t", NPU, "--dry-run", "--format", "json", *flags).jobs
+    assert job["config"] == {"B": block}
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "stood_in"),
+    [
+        ("load_library.py", NPU, [("libbuilt_with_cann.so", 6)]),
+        ("cublas_proton.py", "cuda:90", [("cuBLAS", 8), ("Proton", 9)]),
+    ],
+)
+def test_native_code_does_not_stop_a_script(tmp_path, name, target, stood_in):
+    loaded = load_source(copied(name, tmp_path), target)
+    assert [kernel.name for kernel in loaded.kernels] == ["clear"]
+    assert [(note.data["name"], note.line) for note in loaded.notes] == stood_in
+
+
+def test_a_library_that_is_only_probed_for_stays_missing(tmp_path):
+    probing = """
+        import ctypes
+        ctypes.CDLL("libneeded.so").start(0)
+        try:
+            ctypes.CDLL("libfaster.so")
+        except OSError:
+            fill[(1,)](pointer, 8, 8)
+    """
+    loaded = load_source(write(tmp_path / "s.py", FILL, probing))
+    assert len(loaded.kernels) == 1
+    assert [note.data["name"] for note in loaded.notes] == ["libneeded.so", "libneeded.so.start"]
+
+
+def test_no_test_passes_on_a_stand_in(cli, tmp_path):
+    tests = """
+        import pytest, torch, torch_npu
+        import triton.language.extra.cann.extension as al
+        import triton.profiler as proton
+
+        torch.ops.load_library("libops.so")
+        x = torch.zeros(8, device="npu")
+
+        @triton.jit
+        def newer(out):
+            tl.store(out, al.sub_vec_id())
+
+        @triton.jit
+        def first(out):
+            tl.store(out, al.get_element(tl.load(out + tl.arange(0, 8)), (3,)) + 1)
+
+        def test_runs():
+            with proton.scope("fill"):
+                fill[(1,)](x, 8, 8)
+            first[(1,)](x)
+            assert x.tolist() == [2] + [1] * 7 and not x.is_cuda
+
+        def test_library():
+            assert torch.ops.mine.scale(x)
+
+        def test_extension():
+            assert torch_npu.fast_gelu(x)
+
+        def test_graph():
+            torch.npu.NPUGraph().replay()
+
+        def test_newer():
+            with pytest.raises(Exception):
+                newer[(1,)](x)
+    """
+    done = cli("test", write(tmp_path / "test_s.py", FILL, tests), "-t", NPU, "--format", "json")
+    outcomes = {test["name"].partition("::")[2]: test["outcome"] for test in done.report["tests"]}
+    not_run = ("test_library", "test_extension", "test_graph", "test_newer")
+    assert outcomes == {"test_runs": "passed", **dict.fromkeys(not_run, "not-run")}
+    assert done.status == 1
