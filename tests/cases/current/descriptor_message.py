@@ -1,7 +1,8 @@
-# Expected: unsupported, "triton-ascend 3.2.0 has no tensor descriptors".
+# Triton takes lists as the arguments of a helper, and triton-ascend 3.2 does not.
 import torch
 import triton
 import triton.language as tl
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 
 @triton.jit
