@@ -1,8 +1,9 @@
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.ir import blocks
+from tritonpipe.ir import blocks, shape, user_location
 from tritonpipe.ir.ascend import Overflow
 
 
@@ -40,7 +41,9 @@ class UbOverflow(Pass):
         offsets = tl.program_id(0) * BLOCK + start + tl.arange(0, SUB_BLOCK)
     ```
 
-    Where the finding shows padding, make that access contiguous first.
+    Where the finding shows padding, make that access contiguous first. `tl.minimum` and
+    `tl.maximum` of floats test both operands for NaN, which takes two more buffers unless they are
+    given `propagate_nan=tl.PropagateNan.ALL`.
     """
 
     name = "ub-overflow"
@@ -55,7 +58,7 @@ class UbOverflow(Pass):
                 unit.definition,
                 overflow.message,
                 help=_advice(overflow, unit),
-                details=overflow.details,
+                details=[*overflow.details, *_copies_for_nan(overflow, unit)],
                 data=overflow.data,
                 related=overflow.related,
             )
@@ -69,6 +72,24 @@ def _advice(overflow: Overflow, unit: Unit) -> str:
         "the data would fit without its padding: lay out the tensors of the padded accesses so "
         f"that their last axis is contiguous and a multiple of 32 bytes. Otherwise {shrink}"
     )
+
+
+def _copies_for_nan(overflow: Overflow, unit: Unit) -> list[str]:
+    """Where the two copies of 32-bit values would take a quarter of UB or more."""
+    modules = [given.module for given in unit.inputs[1:] if "ir" in given.files]
+    lines = {
+        place.line: None
+        for module in modules
+        for op in module.walk()
+        if op.name in ("arith.minnumf", "arith.maxnumf")
+        and 8 * math.prod(shape(op.results[0])) >= overflow.space.limit_bytes // 4
+        and (place := user_location(op))
+    }
+    return [
+        f"the minimum or maximum on line {line} keeps up to two more copies, to pass over NaN: "
+        "if the data has none, `propagate_nan=tl.PropagateNan.ALL` saves them"
+        for line in lines
+    ]
 
 
 def _shrinking(factor: int, unit: Unit) -> str:

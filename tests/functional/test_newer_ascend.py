@@ -89,20 +89,20 @@ def test_a_stop_is_blamed_under_the_targets_triton(session, tmp_path):
 
 
 @pytest.mark.parametrize("package", ["ascend", "cann"])
-def test_help_and_fix_spell_libdevice_as_the_file_does(warm_cli, tmp_path, package):
+def test_help_and_fix_spell_libdevice_as_the_file_does(session, cli, tmp_path, package):
     path = script(tmp_path / "s.py", {"k": "v = libdevice.log1p(v)"})
     if package == "ascend":
         lines = path.read_text().splitlines(keepends=True)
         path.write_text("".join(one for one in lines if "cann" not in one and " bl" not in one))
     call = f"tl.extra.{package}.libdevice.log1p"
-    assert f"call {call} here" in warm_cli("check", path, "-t", NPU, "--until", "ttir").stdout
-    fixed = warm_cli("fix", path, "-t", NPU, "--unsafe", "--select", "remapped-libdevice")
+    assert f"call {call} here" in check(session, path).jobs[0].findings[0].help
+    fixed = cli("fix", path, "-t", NPU, "--unsafe", "--select", "remapped-libdevice")
     assert f"+    v = {call}(v)" in fixed.stdout
 
 
-def test_cann_chooses_the_compiler_and_every_report_names_it(warm_cli, tmp_path):
+def test_cann_chooses_the_compiler_and_every_report_names_it(session, cli, tmp_path):
     case = CURRENT / "double_buffer.py"
-    jobs = warm_cli("check", case, "-t", NPU, "--cann", "8.5,9.0,9.1", "--format", "json").jobs
+    jobs = cli("check", case, "-t", NPU, "--cann", "8.5,9.0,9.1", "--format", "json").jobs
     gravest = {
         job["release"]: [one["rule"] for one in job["findings"] if one["severity"] != "note"]
         for job in jobs
@@ -114,11 +114,12 @@ def test_cann_chooses_the_compiler_and_every_report_names_it(warm_cli, tmp_path)
     }
     assert "only CANN 9.1 tries again" in str(jobs[-1]["findings"])
     pipeline = write(tmp_path / "p.yaml", f"targets: {NPU}\ncann: 9.0\nkernels: {case}\n")
+    report = session.run(tritonpipe.load(pipeline))
     for format in ("text", "json", "sarif", "junit", "github"):
-        assert "CANN 9.0" in warm_cli("run", pipeline, "--format", format).stdout, format
-    (job,) = warm_cli("run", pipeline, "--cann", "8.5", "--format", "json").jobs
+        assert "CANN 9.0" in tritonpipe.render(report, format), format
+    (job,) = cli("run", pipeline, "--cann", "8.5", "--format", "json").jobs
     assert job["release"] == "CANN 8.5"
-    unknown = warm_cli("run", pipeline, "--cann", "7")
+    unknown = cli("run", pipeline, "--cann", "7")
     assert unknown.status == 2 and "8.5, 9.0, 9.1" in unknown.stderr
 
 
@@ -166,3 +167,21 @@ def test_the_users_own_release_is_used_if_it_passes_a_probe(cli, tmp_path, edit,
     (job,) = done.jobs
     assert (job["status"], job["toolchain"].split(",")[0]) == ("ok", f"triton-ascend {used}")
     assert ("failed a first probe" in str(done.report["notes"])) == (used == "3.2.0")
+
+
+def test_an_overflow_from_nan_handling_says_how_to_avoid_it(session, tmp_path):
+    kernel = """
+        @triton.jit
+        def least(x, n, B: tl.constexpr, NAN: tl.constexpr):
+            best = tl.full((B,), float("inf"), tl.float32)
+            for start in range(0, n, B):
+                v = tl.load(x + start + tl.arange(0, B))
+                best = tl.minimum(v, best, tl.PropagateNan.ALL if NAN else tl.PropagateNan.NONE)
+            tl.store(x, tl.min(best))
+
+        for size, nan in (16384, False), (16384, True), (65536, True):
+            least[(1,)](pointer, 1 << 20, size, nan)
+    """
+    jobs = check(session, write(tmp_path / "s.py", HEAD, kernel), until=()).jobs
+    verdicts = [(job.status, "propagate_nan" in str(job.findings)) for job in jobs]
+    assert verdicts == [("failed", True), ("ok", False), ("failed", False)]

@@ -1,8 +1,11 @@
 """What a script sees of a machine that is not there, and that no test passes on a stand-in."""
 
 import pytest
+from msgspec.structs import replace
 from support import CASES, write
 from support.loading import FILL, load_source
+
+import tritonpipe
 
 CURRENT = CASES / "current"
 NPU = "Ascend910B3"
@@ -13,21 +16,22 @@ def copied(name, folder, edit=("", "")):
 
 
 @pytest.mark.parametrize(
-    ("imports", "flags", "block"),
+    ("imports", "device", "block"),
     [
-        ("import torch_npu", (), 4096),
-        ("import torch_npu", ("--torch-device", "cuda"), 65536),
-        ("import setup_device", (), 4096),
-        ("from torch_npu.contrib import transfer_to_npu", (), 65536),
-        ("", (), 65536),
-        ("", ("--torch-device", "npu"), 4096),
+        ("import torch_npu", "", 4096),
+        ("import torch_npu", "cuda", 65536),
+        ("import setup_device", "", 4096),
+        ("from torch_npu.contrib import transfer_to_npu", "", 65536),
+        ("", "", 65536),
+        ("", "npu", 4096),
     ],
 )
-def test_a_script_that_imports_torch_npu_sees_no_cuda(warm_cli, tmp_path, imports, flags, block):
+def test_a_script_that_imports_torch_npu_sees_no_cuda(session, tmp_path, imports, device, block):
     write(tmp_path / "setup_device.py", "import os, torch_npu")
     path = copied("both_devices.py", tmp_path, ("import torch_npu", imports))
-    (job,) = warm_cli("check", path, "-t", NPU, "--dry-run", "--format", "json", *flags).jobs
-    assert job["config"] == {"B": block}
+    pipeline = replace(tritonpipe.pipeline([path], NPU), torch_device=device)
+    (loaded,) = session.load(pipeline).values()
+    assert [kernel.constexprs for kernel in loaded.kernels] == [{"B": block}]
 
 
 @pytest.mark.parametrize(

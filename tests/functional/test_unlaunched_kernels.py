@@ -9,6 +9,8 @@ import yaml
 from support import CASES, pinned, write
 from support.loading import load_source
 
+import tritonpipe
+
 CURRENT = CASES / "current"
 IMPORTS = "import triton\nimport triton.language as tl\n"
 HELPERS = """
@@ -37,7 +39,7 @@ KERNELS = """
 """
 
 
-def test_init_writes_one_pipeline_that_runs(warm_cli, tmp_path):
+def test_init_writes_one_pipeline_that_runs(session, warm_cli, tmp_path):
     write(tmp_path / "ops/helpers.py", IMPORTS, HELPERS)
     write(tmp_path / "ops/kernels.py", IMPORTS, KERNELS)
     assert warm_cli("init", "ops", "-t", "cuda:90").status == 0
@@ -55,7 +57,8 @@ def test_init_writes_one_pipeline_that_runs(warm_cli, tmp_path):
     assert product["constexprs"] == {"T": 64, "OUT": "tl.float32"}
     values = [line.strip() for line in text.splitlines() if line.startswith(" " * 6)]
     assert [line for line in values if "# guess:" not in line] == ['seed: "i64"']
-    assert warm_cli("run", "tritonpipe.yaml", "--until", "ttir").status == 0
+    plan = session.plan(tritonpipe.load("tritonpipe.yaml"), tritonpipe.Selection(until=("ttir",)))
+    assert [job.status for job in session.run(plan).jobs] == ["ok", "ok"]
 
     again = warm_cli("init", "ops", "-t", "cuda:80")
     assert (again.status, (tmp_path / "tritonpipe.yaml").read_text()) == (2, text)
@@ -89,20 +92,20 @@ def test_kernel_takes_configs(tmp_path, cache_dir):
     ]
 
 
-def test_a_default_may_read_any_object(warm_cli):
+def test_a_default_may_read_any_object(session):
     case = CURRENT / "default_from_finfo.py"
-    (job,) = warm_cli("check", case, "-t", "cuda:90", "--until", "ttir", "--format", "json").jobs
-    assert (job["status"], job["config"]) == ("ok", {"TOP": 65504.0})
+    (job,) = session.run(tritonpipe.pipeline([case], "cuda:90")).jobs
+    assert (job.status, job.config) == ("ok", {"TOP": 65504.0})
 
 
-def test_torch_npus_output_is_read_whole(warm_cli, tmp_path):
+def test_torch_npus_output_is_read_whole(session, tmp_path):
     text = (CURRENT / "npu_output_code.py").read_text()
     imports = "from torch_npu._inductor.npu_triton_helpers import libdevice\nimport triton\n"
     text = text.replace("import triton\n", imports).replace("+ 1,", "+ libdevice.tanh(x0 * 0.5),")
     path = write(tmp_path / "output_code.py", text, "triton_unk_fused_add_0.run(buffer, 4096)\n")
-    (job,) = warm_cli("check", path, "-t", "Ascend910B3", "--format", "json").jobs
-    assert (job["status"], job["grid"]) == ("ok", [2])
-    assert {finding["severity"] for finding in job["findings"]} == {"note"}
+    (job,) = session.run(tritonpipe.pipeline([path], "Ascend910B3")).jobs
+    assert (job.status, job.job.grid) == ("ok", (2,))
+    assert {finding.severity for finding in job.findings} == {"note"}
 
 
 def test_rocms_hints_are_kept(tmp_path):

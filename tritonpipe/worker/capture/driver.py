@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -14,6 +15,9 @@ from triton.runtime.autotuner import Autotuner
 
 from tritonpipe.model.target import Target
 from tritonpipe.worker.compile.triton_api import gpu_target
+
+# A benchmark repeats one launch thousands of times.
+_MOST_TUNINGS = 8
 
 
 class DeviceFigures(NamedTuple):
@@ -120,14 +124,27 @@ def _try_every_config(on_every_launch: bool) -> None:
     Where kernels run, tuning again would repeat side effects that a device has only once.
     """
     stock = Autotuner.run
+    tunings: Counter[object] = Counter()
 
     def run(tuner: Any, *args: Any, **kwargs: Any) -> Any:
-        if on_every_launch and type(tuner.cache) is dict:
+        launch = (id(tuner), _outline([args, kwargs]))
+        tunings[launch] += 1
+        if on_every_launch and type(tuner.cache) is dict and tunings[launch] <= _MOST_TUNINGS:
             tuner.cache.clear()
         tuner.do_bench, tuner.cache_results = call_once, False
         return stock(tuner, *args, **kwargs)
 
     Autotuner.run = run
+
+
+def _outline(value: Any) -> Any:
+    """What tells one launch's arguments from another's."""
+    if isinstance(value, (list, tuple, dict)):
+        return tuple(map(_outline, value.items() if isinstance(value, dict) else value))
+    if isinstance(value, (int, float, str)):
+        return value
+    tensor = getattr(value, "base", value)  # A descriptor has one.
+    return type(value), str(getattr(tensor, "shape", "")), str(getattr(tensor, "dtype", ""))
 
 
 def _keep_interpreter_off() -> None:

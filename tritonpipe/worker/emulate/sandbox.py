@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from tritonpipe.model.location import Location
 from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry
