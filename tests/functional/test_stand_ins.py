@@ -102,3 +102,16 @@ def test_no_test_passes_on_a_stand_in(cli, tmp_path):
     not_run = ("test_library", "test_extension", "test_graph", "test_newer")
     assert outcomes == {"test_runs": "passed", **dict.fromkeys(not_run, "not-run")}
     assert done.status == 1
+
+
+def test_a_refusal_that_a_test_expects_is_no_error(session, tmp_path):
+    launches = """
+        import pytest
+        with pytest.raises(triton.CompilationError, match="power of 2"):
+            fill[(1,)](pointer, 8, 3)
+        fill[(1,)](pointer, 8, 5)
+    """
+    path = write(tmp_path / "s.py", FILL, launches)
+    report = session.run(tritonpipe.pipeline([path], "cuda:90"))
+    assert [[one.severity for one in job.findings] for job in report.jobs] == [["note"], ["error"]]
+    assert not report.notes

@@ -110,6 +110,7 @@ def kernel_of(variant: Variant, bundle: Bundle) -> Kernel:
         notes=tuple(misspellings(list(variant.options), bundle, main.site or location)),
         recorded=True,
         conditions=variant.conditions,
+        is_refusal_expected=variant.is_refusal_expected,
         autotune_groups=variant.autotune_groups,
         autotune_timing=variant.autotune_timing,
     )

@@ -13,6 +13,7 @@ from typing import Any
 
 import triton
 import triton.language as tl
+from triton.compiler.code_generator import CodeGenerator
 from triton.runtime import jit
 
 from tritonpipe.model.bundle import JitIdentity
@@ -156,7 +157,7 @@ def places_in(error: BaseException) -> list[Location]:
     """Where the frontend was in each function as an error passed through it, outermost first."""
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
     owners = {id(owner): owner for owner in (frame.f_locals.get("self") for frame in frames)}
-    return [current_place(owner) for owner in owners.values() if hasattr(owner, "cur_node")]
+    return [current_place(owner) for owner in owners.values() if isinstance(owner, CodeGenerator)]
 
 
 def current_place(generator: Any) -> Location:

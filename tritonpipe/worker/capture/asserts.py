@@ -9,6 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from triton import TritonError
+
+_NOT_RAISED = re.compile(r"^DID NOT RAISE|^\w+ not raised")
 _CHECK = re.compile(r"_?assert.*")
 _EXPECTS_FAILURE = re.compile(r"raises|assertRaises.*")
 _BUILTIN_NAME = "__tritonpipe_asserts__"
@@ -19,6 +22,8 @@ class _Asserts:
 
     def __init__(self) -> None:
         self._ignored: tuple[type[Exception], ...] = (AssertionError,)
+        self.expects_refusal = False
+        """Whether a test is waiting for one of the errors that Triton's compiler raises."""
 
     def ignoring(self) -> Any:
         return suppress(*self._ignored)
@@ -32,8 +37,24 @@ class _Asserts:
         finally:
             self._ignored = before
 
+    @contextmanager
+    def expecting(self, expected: Any) -> Iterator[None]:
+        """Nothing is compiled while the script runs, so such an error cannot come in time."""
+        classes = expected if isinstance(expected, tuple) else (expected,)
+        before = self.expects_refusal
+        self.expects_refusal = before or any(
+            isinstance(one, type) and issubclass(one, TritonError) for one in classes
+        )
+        try:
+            yield
+        except BaseException as error:
+            if not (self.expects_refusal and _NOT_RAISED.search(str(error))):
+                raise
+        finally:
+            self.expects_refusal = before
 
-vars(builtins)[_BUILTIN_NAME] = _Asserts()
+
+ASSERTS = vars(builtins)[_BUILTIN_NAME] = _Asserts()
 
 
 class IgnoreAsserts(ast.NodeTransformer):
@@ -47,8 +68,11 @@ class IgnoreAsserts(ast.NodeTransformer):
         return _ignoring(node) if _CHECK.fullmatch(_callee(node.value)) else node
 
     def visit_With(self, node: ast.With) -> ast.AST:
-        if any(_EXPECTS_FAILURE.fullmatch(_callee(item.context_expr)) for item in node.items):
+        calls: list[Any] = [item.context_expr for item in node.items]
+        for call in (call for call in calls if _EXPECTS_FAILURE.fullmatch(_callee(call))):
             node.items.append(_item("heeding", node))
+            if call.args and isinstance(call.args[0], (ast.Name, ast.Attribute, ast.Tuple)):
+                node.items.insert(0, _item("expecting", node, ast.unparse(call.args[0])))
         return self.generic_visit(node)
 
 
@@ -56,8 +80,8 @@ def _ignoring(statement: ast.stmt) -> ast.With:
     return ast.copy_location(ast.With([_item("ignoring", statement)], [statement]), statement)
 
 
-def _item(method: str, place: ast.AST) -> ast.withitem:
-    call = ast.parse(f"{_BUILTIN_NAME}.{method}()", mode="eval").body
+def _item(method: str, place: ast.AST, argument: str = "") -> ast.withitem:
+    call = ast.parse(f"{_BUILTIN_NAME}.{method}({argument})", mode="eval").body
     for node in ast.walk(call):
         ast.copy_location(node, place)
     return ast.withitem(call)

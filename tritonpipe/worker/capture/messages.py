@@ -144,6 +144,8 @@ class Variant:
     constexprs: dict[str, Value]
     options: dict[str, Value]
     env: dict[str, str]
+    is_refusal_expected: bool = False
+    """Whether a test launched it in order to see the compiler refuse it."""
     launches: tuple[Launch, ...] = ()
     omitted_launches: int = 0
     conditions: tuple[Condition, ...] = ()

@@ -21,6 +21,7 @@ from tritonpipe.model.location import Location
 from tritonpipe.worker.bundle import jit_api
 from tritonpipe.worker.bundle.lift import Lifter
 from tritonpipe.worker.capture.arguments import scalars_in, tensors_in
+from tritonpipe.worker.capture.asserts import ASSERTS
 from tritonpipe.worker.capture.launch_log import LaunchLog
 from tritonpipe.worker.capture.messages import JournalEntry, Runtime, Variant
 from tritonpipe.worker.capture.signatures import constants_in, needs_value, spell
@@ -120,6 +121,7 @@ class Recorder:
             constexprs=lifter.values(constants),
             options={name: _as_json(value) for name, value in options.items() if value is not None},
             env=self._variables(),
+            is_refusal_expected=ASSERTS.expects_refusal,
         )
         return Specialization(kernel, constants, variant)
 
