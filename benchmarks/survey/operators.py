@@ -5,12 +5,14 @@ import os
 import torch
 from torch.utils._pytree import tree_leaves
 
+DEVICE = "cuda" if torch.cuda.is_available() else "npu"
+
 IS_LARGE = os.environ.get("SURVEY_SIZES") == "large"
 """Whether to use a large model's sizes, at which the main tensors pass 2**31 elements."""
 
 
 def floats(*shape, dtype=torch.bfloat16, grad=True):
-    return torch.rand(*shape, dtype=dtype, device="cuda", requires_grad=grad)
+    return torch.rand(*shape, dtype=dtype, device=DEVICE, requires_grad=grad)
 
 
 def floats32(*shape, grad=True):
@@ -18,7 +20,7 @@ def floats32(*shape, grad=True):
 
 
 def indices(limit, *shape):
-    return torch.randint(0, limit, shape, device="cuda")
+    return torch.randint(0, limit, shape, device=DEVICE)
 
 
 def forward_and_backward(call):
