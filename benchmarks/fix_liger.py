@@ -7,12 +7,12 @@ It starts from an empty cache, prints a row of the table in docs/fix-rewrites.md
 library. `--save` keeps the rewritten files, for `gpu_rewrites.py`.
 """
 
-import resource
 import tempfile
 import time
 from pathlib import Path
 
 import click
+import
 
 from tritonpipe.cli.options import Inputs
 from tritonpipe.execution.session import Session
@@ -32,8 +32,9 @@ def failing(report):
 
 
 def cpu_seconds():
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+    """Of this process and its workers, which must still be running."""
+    own = psutil.Process()
+    return sum(sum(process.cpu_times()[:4]) for process in (own, *own.children(recursive=True)))
 
 
 @click.command(help=__doc__)
@@ -42,7 +43,7 @@ def cpu_seconds():
 @click.option("--cache-dir", type=click.Path(file_okay=False))
 @click.option("--jobs", type=int, default=2)
 def main(script, save, cache_dir, jobs):
-    inputs, start = Inputs(target=(TARGET,)), time.monotonic()
+    inputs, start = Inputs(target=(TARGET,), ignore=("remapped-libdevice",)), time.monotonic()
     with (
         tempfile.TemporaryDirectory() as empty,
         Session(cache_dir=cache_dir or empty, jobs=jobs) as session,
@@ -51,13 +52,13 @@ def main(script, save, cache_dir, jobs):
             session, lambda overlay: inputs.pipeline([script], overlay), inputs.selection()
         )
         fixes = Repair(runner, unsafe=False).run(migrate=False)
+        seconds = f"{time.monotonic() - start:.0f} | {cpu_seconds():.0f}"
         click.echo("\n".join(render(fixes, written=False)), err=True)
     if save:
         save.mkdir(parents=True, exist_ok=True)
         for path, text in fixes._workspace.overlay.items():
             (save / Path(path).name).write_text(text, "utf-8")
     before, after = failing(fixes.before), failing(fixes.after)
-    seconds = f"{time.monotonic() - start:.0f} | {cpu_seconds():.0f}"
     click.echo("| script | failing jobs | mended | seconds | CPU seconds |\n" + "| --- " * 5 + "|")
     click.echo(f"| `{Path(script).name}` | {before} | {before - after} | {seconds} |")
 

@@ -191,6 +191,8 @@ class Calls(Expressions):
         synchronizes = is_volatile or (call.name.startswith("atomic") and not self._only_sums(call))
         if result.in_pass and synchronizes:
             raise self.refuse(node, f"what this `{call.name}` reads depends on when it runs")
+        if writes and result.in_pass and not result.is_wide:
+            raise self.refuse(node, "this needs the dtype of a block, which only a pass can tell")
         if writes and result.in_pass and (not pointer.is_wide or pointer.is_uneven):
             raise self.refuse(node, "this writes to one address for the whole block")
         self.step.accesses.append(Access(node, pointer, mask, writes or is_volatile, synchronizes))

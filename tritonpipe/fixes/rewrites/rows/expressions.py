@@ -123,7 +123,7 @@ class Expressions(ABC):
         if isinstance(op, ast.BitAnd):
             return replace(result, bounds=left.bounds | right.bounds)
         is_index = left.is_index and right.is_index and not isinstance(op, ast.Div)
-        result = replace(result, is_index=is_index)
+        result = replace(result, is_index=is_index, dtype=self._promoted(op, left, right))
         if isinstance(op, ast.Add | ast.Sub):
             result = replace(result, roots=left.roots | right.roots)
         is_exact = is_index or bool(result.roots)
@@ -136,6 +136,14 @@ class Expressions(ABC):
                 case ast.Mult():
                     return replace(result, number=left.number * right.number)
         return result
+
+    def _promoted(self, op: ast.operator, left: Value, right: Value) -> str:
+        """Leaves it to Triton which type two types give."""
+        is_plain = all(side.dtype and "(" not in side.dtype for side in (left, right))
+        if not (is_plain and isinstance(op, ast.Add)):
+            return ""
+        zeros = self.function.spell("language.zeros")
+        return f"({zeros}([1], {left.dtype}) + {zeros}([1], {right.dtype})).dtype"
 
     def _comparison(self, node: ast.expr, op: ast.cmpop, left: Value, right: Value) -> Value:
         result = self.elementwise(node, type(op).__name__, [left, right])
