@@ -72,3 +72,15 @@ def test_look_alikes_are_refused_even_with_unsafe(outcomes):
         "and then `&` and `>>` differ",
         "huge_offsets": "its 64-bit values are not known to fit 32 bits at the launches' sizes",
     }
+
+
+def test_wrong_results_are_mended(session, tmp_path):
+    path = copied("fix/wrong.py", tmp_path)
+    before, fixes = path.read_text(), fix(session, path, "cuda:90")
+    fixes.write()
+    widened = before.replace("row * stride", "row.to(tl.int64) * stride")
+    assert path.read_text() == widened.replace('key=["n"]', 'key=["n"], restore_value=["out"]')
+    assert fixes.changes[0].claims.checked[1].startswith("the first program of 1 launch")
+    (withheld,) = fixes.withheld
+    assert (withheld.kernel, withheld.rules) == ("hashed", ("offset-overflow",))
+    assert "may count on its wrapping" in withheld.unsafe

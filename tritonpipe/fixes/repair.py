@@ -48,7 +48,7 @@ _FIXERS = (
     _Fixer(libdevice.RULES, libdevice.propose),
     _Fixer(restoring.RULES, lambda site, _: restoring.propose(site)),
     _Fixer(widening.RULES, lambda site, _: widening.propose(site)),
-    _Fixer(casts.CHAIN_RULES, lambda site, _: casts.propose_shorter_chains(site)),
+    _Fixer(casts.CHAIN_RULES, casts.propose_shorter_chains),
     _Fixer(casts.FP64_RULES, lambda site, _: casts.propose_fp32(site)),
     _Fixer(indexing.RULES, lambda site, _: indexing.propose(site)),
     _Fixer(integers.RULES, lambda site, _: integers.propose(site)),

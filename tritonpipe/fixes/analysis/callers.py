@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tritonpipe.fixes.analysis.scopes import is_global, is_private
+from tritonpipe.fixes.analysis.scopes import follow, is_global, is_private
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.functions import Function, callee
 from tritonpipe.fixes.edits.source import Source, Unfixable, last_line
@@ -77,15 +77,20 @@ def is_exported(workspace: Workspace, source: Source, names: list[ast.Name]) -> 
 
 def _uses(workspace: Workspace, source: Source, function: Function) -> Iterator[ast.expr]:
     name = function.node.name
-    imported = (node for node in ast.walk(source.tree) if isinstance(node, ast.alias))
+    imported = [node for node in ast.walk(source.tree) if isinstance(node, ast.alias)]
     names = {name, *(alias.asname for alias in imported if alias.name == name)}
+    has_star = any(alias.name == "*" for alias in imported)
     for node in ast.walk(source.tree):
         match node:
             case ast.Name(used, ast.Load()) | ast.Attribute(_, used, ast.Load()) if used in names:
-                found = callee(workspace, source, node)
-                # A name that leads nowhere may have come from `import *`.
-                is_unknown = found is None and isinstance(node, ast.Name)
-                if is_unknown or (found and _is_same(found, function)):
+                # Several functions in one file may each define a kernel of this name.
+                own = follow(source, node)[0]
+                found = (
+                    Function(source, own)
+                    if isinstance(own, ast.FunctionDef)
+                    else callee(workspace, source, node)
+                )
+                if _is_same(found, function) if found else has_star:
                     yield node
 
 

@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tritonpipe.fixes.analysis.dtypes import open_parameters
 from tritonpipe.fixes.analysis.scopes import follow, global_value, is_private
@@ -12,6 +12,9 @@ from tritonpipe.fixes.edits.bundles import functions_of
 from tritonpipe.fixes.edits.functions import Function, builtin
 from tritonpipe.fixes.edits.source import Edit, Node, Source, Unfixable, last_line
 from tritonpipe.fixes.proof.proposal import Proposal
+from tritonpipe.fixes.proof.trials import TrialRunner
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.result import JobResult
 
 CHAIN_RULES = ("cast-chain",)
 FP64_RULES = ("unintended-fp64",)
@@ -19,33 +22,42 @@ _FP32_TOLERANCE = 1e-4
 _FP32_LEAST, _FP32_MOST = 2.0**-126, (2 - 2.0**-23) * 2.0**127
 
 
-def propose_shorter_chains(site: Site) -> Iterator[Proposal]:
-    results = (*site.results, *site.siblings)
-    findings = [
-        found for result in results for found in result.findings if found.rule in CHAIN_RULES
-    ]
-    inexact = {(finding.file, finding.line) for finding in findings if not finding.data["exact"]}
+def propose_shorter_chains(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
+    """A finding names only one chain on its line, so recompile until no new one appears."""
+    findings = _chains([*site.results, *site.siblings])
+    proposal = None
+    while (more := _without_chains(site, findings)) and more != proposal:
+        proposal = more
+        findings += _chains(*runner.try_out(site, [proposal]))
+    if proposal:
+        yield proposal
+    if not all(finding.data["exact"] for finding in findings):
+        raise Unfixable("the first cast rounds, so removing it would change results")
+    raise Unfixable("other code uses the first cast's result, or it is in another function")
+
+
+def _chains(results: Iterable[JobResult]) -> list[Finding]:
+    return [found for result in results for found in result.findings if found.rule in CHAIN_RULES]
+
+
+def _without_chains(site: Site, findings: list[Finding]) -> Proposal | None:
     edits: dict[Edit, None] = {}
     unknown: dict[str, None] = {}
     for function, node in nodes_at(site, CHAIN_RULES):
         source = function.source
-        if (source.path, node.lineno) in inexact or not (middle := _operand(source, node)):
+        if not (middle := _operand(source, node)):
             continue
         first = follow(source, middle)[0]
         origin, types = _operand(source, first), [_target(source, cast) for cast in (first, node)]
-        if origin and any(_may_be(types, finding.data["types"][1:]) for finding in findings):
+        alike = [finding for finding in findings if _may_be(types, finding.data["types"][1:])]
+        if origin and alike and all(finding.data["exact"] for finding in alike):
             own = list(_skipping_cast(function, middle))
             edits |= dict.fromkeys(own)
             unknown |= dict.fromkeys(open_parameters(site, function, origin) if own else ())
-    if edits:
-        names = " and ".join(f"`{name}`" for name in unknown)
-        unsafe = names and f"the first cast may round if {names} has another dtype than was seen"
-        yield Proposal(
-            "cast once, straight to the last type", _outermost(list(edits)), site.jobs, unsafe
-        )
-    if inexact:
-        raise Unfixable("the first cast rounds, so removing it would change results")
-    raise Unfixable("other code uses the first cast's result, or it is in another function")
+    names = " and ".join(f"`{name}`" for name in unknown)
+    unsafe = names and f"the first cast may round if {names} has another dtype than was seen"
+    summary = "cast once, straight to the last type"
+    return Proposal(summary, _outermost(list(edits)), site.jobs, unsafe) if edits else None
 
 
 def _target(source: Source, cast: ast.AST) -> str:

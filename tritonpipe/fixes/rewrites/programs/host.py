@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from tritonpipe.fixes.analysis.callers import LaunchCall, is_local
@@ -154,18 +155,14 @@ def _constant(source: Source, cores: Cores) -> tuple[str, list[Edit]]:
         return name, []
     while any(isinstance(node, ast.Name) and node.id == name for node in ast.walk(source.tree)):
         name += "_"
-    body = source.tree.body
-    first = next(
-        at
-        for at, node in enumerate(body)
-        if isinstance(node, ast.Import | ast.ImportFrom | ast.Try)
-    )
-    imports = (
-        at
-        for at in range(first, len(body))
-        if not isinstance(body[at], ast.Import | ast.ImportFrom)
-    )
-    after = body[max(next(imports, len(body)) - 1, first)]
-    return name, [
-        source.insert_lines(last_line(after) + 1, "", "", f"{name} = {cores.number}  {remark}")
-    ]
+    # The docstring and the imports stay first, also those that are tried.
+    head = list(takewhile(_is_preamble, source.tree.body))
+    line = last_line(head[-1]) + 1 if head else 1
+    return name, [source.insert_lines(line, "", "", f"{name} = {cores.number}  {remark}")]
+
+
+def _is_preamble(node: ast.stmt) -> bool:
+    match node:
+        case ast.Import() | ast.ImportFrom() | ast.Expr(ast.Constant()):
+            return True
+    return isinstance(node, ast.Try) and all(map(_is_preamble, node.body))
