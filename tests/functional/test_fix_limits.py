@@ -40,14 +40,9 @@ def test_block_that_is_reduced_is_gone_through_in_passes(script, kernel):
     assert (change.unsafe, rules(change.after)) == ("", set())
 
 
-def test_scan_is_refused(script):
-    path, fixes = script
-    kernel, reason = "running_total", "`cumsum` is a scan"
-    (left,) = (
-        left for left in fixes.remaining if left.kernel == kernel and left.finding.reaches("error")
-    )
-    assert left.reason.startswith(reason)
-    assert "sum(" in path.read_text().splitlines()[left.cause.line - 1]
+def test_grid_whose_block_is_scanned_becomes_a_loop(script):
+    (change,) = (change for change in script[1].changes if change.kernel == "running_total")
+    assert [result.job.grid for result in change.after] == [(40,)]
 
 
 def test_second_fix_changes_nothing(session, script):

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from tritonpipe.backends import backend_of
 from tritonpipe.fixes import ranking
 from tritonpipe.fixes.analysis.sites import Site, sites_of
+from tritonpipe.fixes.edits.bundles import text_of
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.outcome import Change, Fixes, Remaining
@@ -68,6 +70,8 @@ class Repair:
         self._changes: list[Change] = []
         self._tried: dict[tuple[int, _Fixer], Change | Unfixable | None] = {}
         """For each site's index and fixer: the change that was withheld, or why there is none."""
+        self._withheld: dict[str, Change] = {}
+        """Those that were proved, so that a later round need not prove them again."""
         self._outdated = False
 
     def run(self, migrate: bool) -> Fixes:
@@ -119,10 +123,16 @@ class Repair:
         self._tried[at, fixer] = next(iter(refusals), None)
 
     def _take(self, at: int, fixer: _Fixer, proposal: Proposal) -> None:
+        site = self._sites[at]
+        jobs = [(text_of(job.kernel), job.config, job.grid, job.args) for job in site.jobs]
+        key = repr((at, proposal.summary, [edit.text for edit in proposal.edits], jobs))
+        if (known := self._withheld.get(key)) and (found := site.findings(known.rules)):
+            self._tried[at, fixer] = replace(known, location=found[0].location)
+            return
         workspace = self._workspace.edited(proposal.edits)
-        change, report = self._proved(self._sites[at], proposal, fixer.rules, workspace)
+        change, report = self._proved(site, proposal, fixer.rules, workspace)
         if change.unsafe and not self._unsafe:
-            self._tried[at, fixer] = change
+            self._tried[at, fixer] = self._withheld[key] = change
             return
         self._accept(workspace, report)
         self._changes.append(change)
