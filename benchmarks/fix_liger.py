@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import click
-import
+import psutil
 
 from tritonpipe.cli.options import Inputs
 from tritonpipe.execution.session import Session
