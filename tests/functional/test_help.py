@@ -19,7 +19,10 @@ TARGETS = {
     "ascend_speed.py": "Ascend910B3",
     "gpu.py": "cuda:100",
     "launches.py": "cuda:90",
+    "gpu_loops.py": "cuda:90",
 }
+# These measure or rewrite, and advise no change to a kernel.
+WITHOUT_HELP = {"estimate", "occupancy", "remove-cast-chains", "work-counts"}
 
 
 def interpreted(path):
@@ -57,5 +60,5 @@ def test_following_the_help(name, target, session):
 
 def test_every_rule_has_a_pair():
     text = "".join((HELP / name).read_text() for name in TARGETS)
-    rules = {name for name, _ in builtin_passes()} - {"remove-cast-chains"}
+    rules = {name for name, _ in builtin_passes()} - WITHOUT_HELP
     assert {rule for rule in rules if f'"{rule}"' not in text} == set()
