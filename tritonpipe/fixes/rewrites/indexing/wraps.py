@@ -58,12 +58,20 @@ def masked(site: Site) -> Iterator[Proposal]:
 
 def _judged(site: Site, node: ast.BinOp) -> Iterator[_Wrap]:
     """Nothing for a `%` that is not on a range, or that reaches no load."""
+    unread = []
     for block in blocks_of(site.function, site.jobs):
-        judge = _Judge(site, block, node)
-        if judge.is_on_lanes:
-            if (wrap := judge.wrap()).masks:
-                yield wrap
+        try:
+            judge = _Judge(site, block, node)
+        except Unfixable as refusal:
+            # It counts only if the `%` turns out to be on no other axis.
+            unread.append(refusal)
+            continue
+        if judge.is_on_lanes and (wrap := judge.wrap()).masks:
+            yield wrap
+        if judge.is_on_lanes or judge.is_on_scalar:
             return
+    if unread:
+        raise unread[0]
 
 
 class _Judge:
@@ -72,6 +80,7 @@ class _Judge:
         self._body, found = read(site.workspace, site.function, block, site.every_job)
         self._values = found.values
         index, size = (self._values.get(side) for side in (node.left, node.right))
+        self.is_on_scalar = bool(index and not index.shape)
         self.is_on_lanes = bool(index and size and index.shape == (LANE,) and not size.shape)
 
     def _refuse(self, node: Node, reason: str) -> Unfixable:
