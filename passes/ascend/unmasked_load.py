@@ -15,9 +15,8 @@ class UnmaskedLoad(Pass):
     A load whose mask is right, where HIVM reads the whole block and then selects, and the lanes
     that are masked off lie outside the tensor's storage. The emulator confirms it on the HIVM.
 
-    A transfer can be cut only to a range on each axis, written with `<` and `>=` and joined with
-    `&`. Any other mask is dropped as a whole: one with `>`, `<=`, `!=` or `|`, or one that depends
-    on data.
+    A transfer can be cut only to a range on each axis, written with `<`, `<=` and `>=` and joined
+    with `&`. Any other mask is dropped as a whole, as is one with `>` or with a loaded condition.
 
     ## Why it matters
 

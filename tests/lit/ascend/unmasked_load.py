@@ -18,7 +18,7 @@ def spellings(x, y, n, B: tl.constexpr):
     i = tl.program_id(0) * B + tl.arange(0, B)
     v = tl.load(x + i - 1, (i > 0) & (i < n), 0)  # expected-error[unmasked-load]
     v += tl.load(x + i - 1, (i >= 1) & (i < n), 1)
-    v += tl.load(x + i, i <= n - 1)  # expected-error[unmasked-load]
+    v += tl.load(x + i, i <= n - 1)
     v += tl.load(x + i, i < n, 2)
     # The mask is dropped, but the whole block is inside the tensor.
     v += tl.load(y + i, i > 5, 3)

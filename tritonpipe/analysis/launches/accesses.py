@@ -108,11 +108,12 @@ class Accesses:
             if op.name in _WITHOUT_A_FORM:
                 yield Access(op, _WITHOUT_A_FORM[op.name])
                 continue
-            for scope, reached in self._paths_to(op):
-                try:
-                    yield self._access(op, scope, tuple(reached))
-                except RecursionError:
-                    yield Access(op, _OPERANDS[op.name].kind)
+            try:
+                made = [self._access(op, at, tuple(known)) for at, known in self._paths_to(op)]
+            except RecursionError:
+                # A long unrolled loop can chain hundreds of operations.
+                made = [Access(op, _OPERANDS[op.name].kind)]
+            yield from made
 
     def _access(self, op: Operation, scope: Scope, reached: tuple[Form, ...]) -> Access:
         values, (kind, value_at, mask_at) = self._values, _OPERANDS[op.name]
@@ -121,7 +122,7 @@ class Accesses:
         block = value.type.shape if value.type.is_tensor else ()
         itemsize = 8 if value.type.is_pointer else value.type.bytes
         lanes = tuple(map(values.algebra.lane, range(len(block)), block))
-        pointer = values.pointer(operands[0], lanes if operands[0].type.is_tensor else (), scope)
+        pointer = values.pointer(operands[0], lanes, scope)
         offset, misalignment = values.algebra.floor_divide(pointer.bytes, itemsize)
         if not pointer.argument or (not misalignment.terms and misalignment.constant):
             return Access(op, kind, value=value)

@@ -42,7 +42,7 @@ class Values:
         self._known: dict[tuple[Node, Index, Scope], Symbol] = {}
 
     def of(self, node: Node, index: Index, scope: Scope) -> Symbol:
-        scope = self.loops.trimmed(scope, node)
+        index, scope = index if node.type.is_tensor else (), self.loops.trimmed(scope, node)
         if (key := (node, index, scope)) not in self._known:
             self._known[key] = self._compute(*key) or self.unknown(node, scope)
         return self._known[key]
@@ -138,7 +138,7 @@ class Values:
         return None
 
     def _selected(self, node: Node, parts: list[Node], index: Index, scope: Scope) -> Symbol | None:
-        truth = self.number(parts[0], index if parts[0].type.is_tensor else (), scope)
+        truth = self.number(parts[0], index, scope)
         if not truth.form.terms:
             return self.of(parts[1 if truth.form.constant else 2], index, scope)
         match [self.of(arm, index, scope) for arm in parts[1:]]:
@@ -153,7 +153,7 @@ class Values:
 
     def _loaded(self, node: Node, index: Index, scope: Scope) -> Symbol:
         address, *masking = node.inputs
-        pointer = self.pointer(address, index if address.type.is_tensor else (), scope)
+        pointer = self.pointer(address, index, scope)
         value = self.unknown(node, scope, "loaded", Loaded(node.op, pointer))
         if len(masking) < 2 or not isinstance(value, Number):
             return value

@@ -157,8 +157,7 @@ def _is_discarded(analysis: LaunchAnalysis, access: Access, point: Point) -> boo
         for value, op in later:
             if op.name == "arith.select" and value != op.operands[0]:
                 truth = values.flow[op.operands[0]]
-                index = access.lanes if truth.type.is_tensor else ()
-                taken = 2 - point.of(values.number(truth, index, access.scope).form)
+                taken = 2 - point.of(values.number(truth, access.lanes, access.scope).form)
                 if op.operands[taken] != value:
                     return True
         loaded = [op.results[0] for _, op in later]

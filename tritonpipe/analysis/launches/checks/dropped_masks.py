@@ -15,8 +15,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 
 RULE = "unmasked-load"
-_RANGES = ("slt", "sge", "ult", "uge")
-_RESPELLINGS = {"gt": ("i > n", "i >= n + 1"), "le": ("i <= n", "i < n + 1")}
+_RANGES = ("slt", "sle", "sge", "ult", "uge")
 
 
 def unmasked_load(hivm: Module, analysis: LaunchAnalysis, access: Access) -> Finding | None:
@@ -73,10 +72,8 @@ def _advice(access: Access) -> str:
     others = [part for part in access.mask_parts if not _is_range(part)]
     if unpredictable([access.offset]) and access.block:
         return "give the masked lanes a valid index, as in `tl.where(mask, index, 0)`"
-    if others and all(part.kind[1:] in _RESPELLINGS and _is_linear(part) for part in others):
-        spellings = dict.fromkeys(_RESPELLINGS[part.kind[1:]] for part in others)
-        changes = " and ".join(f"`{old}` as `{new}`" for old, new in spellings)
-        return f"write {changes}: only `<` and `>=` keep a mask"
+    if others and all(part.kind == "sgt" and _is_linear(part) for part in others):
+        return "write `i > n` as `i >= n + 1`, which keeps the mask"
     return (
         "keep only ranges such as `(i >= 0) & (i < n)` in the mask, and apply the rest with "
         "`tl.where`; or clamp the offsets into the tensor, which makes the load slower"
