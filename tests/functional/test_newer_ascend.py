@@ -73,6 +73,12 @@ def test_newer_names_compile_or_are_not_checked(session, tmp_path):
     assert {note.rule for note in report.notes} == {"stood-in"}
 
 
+def test_newer_names_survive_being_loaded_by_the_other_triton(session, tmp_path):
+    path = script(tmp_path / "s.py", HAS)
+    write(path, "import triton.tools.tensor_descriptor\n", path.read_text())
+    assert {job.name: job.status for job in check(session, path).jobs} == dict.fromkeys(HAS, "ok")
+
+
 def test_a_name_or_option_that_no_release_has_is_an_error(session, tmp_path):
     typo = script(tmp_path / "typo.py", {"typo": "v = al.extract_slices(v)"}, ", maxnreg=8")
     newer = script(tmp_path / "newer.py", {"newer": "pass"}, ", enable_ubuf_saving=True")

@@ -20,8 +20,19 @@ from tritonpipe.worker.compile.triton_api import backend_for, default_options
 
 # The function reads these for its launcher, and fails on a file from a release that lacks one.
 _LAUNCHER_FALLBACKS = {"mix_mode": "aiv", "parallel_mode": "simd"}
-# From `main` on it also reads the options that choose bytecode and debugging output.
-_QUIET_TEXT = SimpleNamespace(use_bytecode=False, debug=False)
+
+
+class _Options:
+    """From 3.2.1 on the function reads some options as attributes."""
+
+    # The input is text, and the stage has its own ways to print IR.
+    use_bytecode = debug = False
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = values
+
+    def __getattr__(self, name: str) -> Any:
+        return self._values[name]
 
 
 class _CompilerPath(str):
@@ -58,7 +69,7 @@ def vendor_invocation(
         if name not in ttadapter:
             ttadapter += f'// {name} = "{value}"\n'
     try:
-        recording(ttadapter, metadata, _QUIET_TEXT)
+        recording(ttadapter, metadata, _Options(ChainMap(*layers[1:])))
     except _Recorded as call:
         source, flags = call.args
         return source, flags

@@ -15,7 +15,7 @@ from tritonpipe.worker.diagnostics import compiler_errors
 from tritonpipe.worker.rpc.context import TaskContext
 
 
-@triton.jit  # type: ignore[untyped-decorator]
+@triton.jit
 def _clear(x):  # type: ignore[no-untyped-def]
     tl.store(x + tl.arange(0, 64), 0.0)
 

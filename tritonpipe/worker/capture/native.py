@@ -34,6 +34,8 @@ def failed_library(error: BaseException | None) -> str:
 
 def install(replaced: Collection[str], stand_ins: StandIns) -> None:
     def absent(library: str, error: Exception) -> Absent:
+        if is_framework(library):  # Nothing can stand in for torch's own.
+            raise error
         if library not in replaced:
             setattr(error, _FAILED_LIBRARY, library)
             raise error

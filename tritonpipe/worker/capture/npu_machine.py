@@ -8,6 +8,7 @@ import os
 import sys
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import triton
@@ -119,9 +120,9 @@ def add_newer_triton(target: Target, stand_ins: StandIns) -> None:
     for package in packages:
         AbsentPackage(package, lacking, members).install()
     for name in _BINDINGS:
-        package = AbsentPackage(name, lacking)
-        sys.modules[name] = module = type(sys)(name)
-        package.exec_module(module)
+        # Their parent is no package, so no finder would be asked for them.
+        sys.modules[name] = ModuleType(name)
+        AbsentPackage(name, lacking).exec_module(sys.modules[name])
 
 
 def _autotune(configs: Any, key: Any, *args: Any, hints: Any = None, **kwargs: Any) -> Any:
