@@ -116,3 +116,19 @@ def test_loop_over_the_row_is_capped_only_where_its_step_cannot_show(tmp_path, l
     )
     text = edited_text(path, [edits_of(path, "kernel", job_for(tmp_path, False))])
     assert ("range(0, n, SUB_B)" in text, "sub_start" in text) == (is_capped, not is_capped)
+
+
+@pytest.mark.parametrize("line", ["total = tl.sum(v)", "total += tl.sum(v)"])
+def test_helper_that_reduces_is_refused(tmp_path, line):
+    helper = f"""
+        @triton.jit
+        def added_up(v):
+            total = 0.0
+            for _ in range(2):
+                {line}
+            return total
+        """
+    kernel = f"@triton.jit\ndef kernel{HEAD}{OPENING}    tl.store(out + i, v / added_up(v))\n"
+    path = write(tmp_path / "kernel.py", IMPORTS, helper, kernel)
+    with pytest.raises(Unfixable, match="the helper `added_up` uses memory or the whole block"):
+        edits_of(path, "kernel", job_for(tmp_path, False))

@@ -4,47 +4,28 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.polynomial import Polynomial
-from tritonpipe.fixes.analysis.walker import literal
 from tritonpipe.fixes.edits.functions import Function, builtin, callee
 from tritonpipe.fixes.edits.loops import assigned
 from tritonpipe.fixes.edits.workspace import Workspace
-from tritonpipe.fixes.rewrites.rows.calls import Call, Calls
+from tritonpipe.fixes.rewrites.rows.axes import Axes
 from tritonpipe.fixes.rewrites.rows.expressions import Findings
-from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Reduction, Step, steps_in
-from tritonpipe.fixes.rewrites.rows.values import LANE, UNKNOWN, Precision, Value, untyped
+from tritonpipe.fixes.rewrites.rows.parameters import parameters_of
+from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Step, steps_in
+from tritonpipe.fixes.rewrites.rows.values import LANE, Value, untyped
 from tritonpipe.model.kernel import Job
 
-_COMBINABLE = language.names("sum max min argmax argmin xor_sum")
 _MAX_DEPTH = 8
 
 
 def read(
     workspace: Workspace, function: Function, block: str, jobs: Sequence[Job]
 ) -> tuple[list[Item], Findings]:
-    found, parameters = Findings(block), dict(_parameters(function, jobs))
+    found, parameters = Findings(block), dict(parameters_of(function, jobs))
     return Reader(workspace, function, found, parameters).block(function.body), found
 
 
-def _parameters(function: Function, jobs: Sequence[Job]) -> Iterator[tuple[str, Value]]:
-    """Only whether each is a pointer, an integer or a float is taken from the launches."""
-    for argument in (*function.node.args.args, *function.node.args.kwonlyargs):
-        name, number = argument.arg, Polynomial.of(argument.arg)
-        kinds = [str(job.kernel.signature.get(name, "")) for job in jobs]
-        if argument.annotation and "constexpr" in ast.unparse(argument.annotation):
-            is_index = all(type(job.constexprs.get(name, 0)) is int for job in jobs)
-            yield name, Value(number, is_index=is_index, is_static=True)
-        elif all(kind.startswith(("i", "u")) for kind in kinds):
-            yield name, Value(number, is_index=True)
-        elif all(kind.startswith(("i", "u", "fp", "bf")) for kind in kinds):
-            yield name, Value(number, doubles=frozenset({UNKNOWN} if "fp64" in kinds else ()))
-        else:
-            roots, doubles = frozenset({name}), frozenset({UNKNOWN})
-            yield name, Value(number, roots=roots, doubles=doubles, is_index=True)
-
-
-class Reader(Calls):
+class Reader(Axes):
     def __init__(
         self,
         workspace: Workspace,
@@ -56,17 +37,14 @@ class Reader(Calls):
         super().__init__(function, found, variables)
         self._workspace, self._depth = workspace, depth
         self._parents: tuple[Step, ...] = ()
-        self._carried: set[str] = set()
-        """The variables that a loop around the statement at hand carries, with fixed types."""
-        self._taken_out: list[Item] = []
         self.returned: list[Value] = []
 
     def block(self, statements: list[ast.stmt]) -> list[Item]:
         return [item for statement in statements for item in self._statement(statement)]
 
     def _statement(self, statement: ast.stmt) -> Iterator[Item]:
-        self.step, self._taken_out = Step(statement, self._parents), []
-        taken_out = self._taken_out
+        self.step, self.taken_out = Step(statement, self._parents), []
+        taken_out = self.taken_out
         if isinstance(statement, ast.If):
             item = self._branch(statement)
         elif isinstance(statement, ast.For | ast.While):
@@ -162,7 +140,7 @@ class Reader(Calls):
         return Item(head, tuple(blocks))
 
     def _loop(self, loop: ast.For | ast.While) -> Item:
-        head, before, outer = self.step, dict(self.variables), self._carried
+        head, before, outer = self.step, dict(self.variables), self.carried
         head.kind, head.trip = Kind.LOOP, f"<trip {head.order}>"
         counter = self._counter(loop, head) if isinstance(loop, ast.For) else None
         changed = before.keys() & _assigned(loop)
@@ -174,9 +152,9 @@ class Reader(Calls):
         elif counter:
             self._assign(loop.target, counter)
         self._finished()
-        self._carried = outer if head.is_static else outer | changed
+        self.carried = outer if head.is_static else outer | changed
         body = self._nested(head, loop.body)
-        self._carried = outer
+        self.carried = outer
         for name in changed:
             first, last = before[name], self.variables[name]
             if (first.shape, first.in_pass) != (last.shape, last.in_pass) or loop.orelse:
@@ -231,8 +209,13 @@ class Reader(Calls):
         reader = Reader(self._workspace, helper, found, given, self._depth + 1)
         steps = steps_in(reader.block(helper.body))
         for step in steps:
-            if step.accesses or step.reduction or found.sizes or not reader.returned:
-                reason = f"the helper `{name}` uses memory or the whole block, and is not split"
+            if (
+                step.accesses
+                or (step.is_sink and step.writes)
+                or found.sizes
+                or not reader.returned
+            ):
+                reason = f"the helper `{name}` uses memory or the whole block"
                 raise self.refuse(node, reason)
         result, *others = reader.returned
         call = self.elementwise(node, name, [replace(value, shape=()) for value in given.values()])
@@ -240,90 +223,6 @@ class Reader(Calls):
             result = self.either(node, call, result, other)
         # The helper spells its dtypes and lengths in names of its own.
         return replace(result, dtype="", in_pass=call.in_pass, is_static=False)
-
-    def along_axis(self, call: Call) -> Value:
-        outer, self.step = self.step, Step(self.step.statement, self._parents)
-        operand = self.value(self.required(call, 0, "input"))
-        inner, self.step = self.step, outer
-        result = self._reduced(call, operand)
-        if not operand.is_wide or (result.is_wide and call.name in language.REDUCTIONS):
-            outer.reads |= inner.reads
-            outer.accesses += inner.accesses
-            return result
-        kind, block = language.ALONG_AN_AXIS[call.name], self.found.block
-        if call.name not in _COMBINABLE or call.get(99, "return_indices") or operand.is_uneven:
-            reason = f"`{call.name}` is a {kind} whose {block} elements fix cannot take in parts"
-            raise self.refuse(call.node, reason)
-        if self.is_conditional:
-            raise self.refuse(call.node, f"this `{call.name}` runs only if a condition holds")
-        result = replace(result, in_pass=False)
-        variable = self._variable_for(call, operand)
-        inner.kind, inner.writes = Kind.REDUCTION, {variable}
-        if self._is_added_up(call, operand):
-            inner.kind = Kind.OUTPUT
-            inner.reads.add(variable)
-        else:
-            inner.reduction = Reduction(call.node, call.name, operand, result, variable)
-            self.found.spellings[call.node] = variable
-        inner.order = Step(inner.statement, ()).order
-        self._taken_out.append(Item(inner))
-        outer.reads.add(variable)
-        return result
-
-    def _reduced(self, call: Call, operand: Value) -> Value:
-        written, shape = call.get(1, "axis"), operand.shape
-        axis = literal(written)
-        is_whole = written is None or ast.unparse(written) == "None"
-        extra = {keyword.arg for keyword in call.node.keywords} - {"axis", "input", "keep_dims"}
-        keep = call.get(99, "keep_dims")
-        if call.name not in language.REDUCTIONS and (isinstance(axis, int) or not operand.is_wide):
-            number = self.found.symbols.of(call.node, operand.number)
-            if operand.is_wide and shape[axis] != LANE:
-                raise self.refuse(call.node, f"fix does not split a block around `{call.name}`")
-            return untyped(replace(operand, number=number, bounds=frozenset()))
-        is_known = is_whole or (isinstance(axis, int) and -len(shape) <= axis < len(shape))
-        if not is_known or extra or len(call.positional) > 2 or (keep and literal(keep) is None):
-            raise self.refuse(call.node, f"fix cannot follow this form of `{call.name}`")
-        gone = range(len(shape)) if is_whole else [axis % len(shape)]
-        kept = ("1" if at in gone else length for at, length in enumerate(shape))
-        shape = tuple(length for at, length in enumerate(kept) if literal(keep) or at not in gone)
-        number = self.found.symbols.of(call.node, operand.number)
-        if operand.is_wide and LANE not in shape:
-            trips = (Polynomial.of(parent.trip) for parent in self._parents if parent.trip)
-            number = self.found.symbols.of(call.node, *trips)
-        result = Value(number, shape, in_pass=operand.in_pass, is_uneven=operand.is_uneven)
-        if call.name.startswith("arg"):
-            return replace(result, is_index=True)
-        is_widened = call.name in ("max", "min") and operand.precision
-        precision = Precision.FP32 if is_widened else operand.precision
-        return replace(result, precision=precision, doubles=operand.doubles)
-
-    def _is_added_up(self, call: Call, operand: Value) -> bool:
-        """Whether this is `total += tl.sum(floats)`, which can add each part to `total` itself."""
-        match self.step.statement:
-            case ast.AugAssign(ast.Name(total), ast.Add(), value) if value is call.node:
-                is_float = operand.precision == Precision.FP32
-                is_carried = total in self._carried and not self.variables[total].in_pass
-                return call.name == "sum" and is_float and is_carried
-        return False
-
-    def _variable_for(self, call: Call, operand: Value) -> str:
-        statement, stem = self.step.statement, "row"
-        match statement:
-            case ast.AugAssign(ast.Name(name)) if self._is_added_up(call, operand):
-                return name
-            case ast.Assign([ast.Name(name)], value) if value is call.node:
-                once = _assigned(self.function.node).count(name) == 1
-                if once and name not in self.function.parameters:
-                    return name
-                stem = name
-            case ast.Assign([ast.Name(name)]) | ast.AugAssign(ast.Name(name)):
-                stem = name
-        if isinstance(first := call.arguments[0], ast.Name):
-            stem = first.id
-        taken = set(self.found.spellings.values())
-        names = (f"{stem}_{call.name}{suffix}" for suffix in ("", *range(2, len(taken) + 3)))
-        return next(name for name in map(self.function.fresh_name, names) if name not in taken)
 
 
 def _assigned(node: ast.AST) -> list[str]:

@@ -85,8 +85,7 @@ class Accumulator:
     def _update_index(self, text: Text) -> list[str]:
         """A strict comparison keeps the first of equal elements, as Triton does."""
         call, variable, best = self.reduction.call, self.reduction.variable, self._best
-        assert isinstance(call.func, ast.Attribute | ast.Name)
-        arguments = list(map(text.part, [*call.args, *call.keywords]))
+        arguments = [*map(text.part, call.args), *map(text.part, call.keywords)]
         if isinstance(call.func, ast.Attribute) and call.func.value in self.found.values:
             arguments.insert(0, text.part(call.func.value))
         part = f"{self._tl(self._kind)}({', '.join(arguments)}, return_indices=True)"
