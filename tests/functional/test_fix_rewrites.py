@@ -5,6 +5,7 @@ from support.fixing import copied, fix
 
 SAFE = {
     "round_trip_bf16": ("cast-chain", "i < n).to(tl.bfloat16)"),
+    "wide_offsets": ("scalarized-loop", "inside = tl.arange(0, BLOCK) < remaining"),
     "lane_parity": ("scalarized-loop", "+ (i & 7) * 2"),
     "grouped": ("scalarized-loop", "+ ((i >> 2) & 1)"),
     "round_trip": (
@@ -14,7 +15,7 @@ SAFE = {
 }
 UNSAFE = {
     "paged": ("scalarized-loop", "(i & (PAGE - 1))", "PAGE must be a power of two"),
-    "wide_offsets": ("scalarized-loop", "program_id(0).to(tl.int32)", "below 2**31"),
+    "wide_values": ("scalarized-loop", "program_id(0).to(tl.int32)", "below 2**31"),
     "scaled": ("unintended-fp64", "scale = tl.cast(scale, tl.float32)", "rounds sooner"),
     "tiny_epsilon": ("unintended-fp64", "epsilon = 1.2e-38", "rounds sooner"),
     "copy": ("unaligned-access", "n = n // 8 * 8", "n is a multiple of 8"),

@@ -22,7 +22,8 @@ def claims_of(evidence: Evidence, pairs: Sequence[Pair], proposal: Proposal) -> 
     ran = _outputs(evidence, proposal.tolerance), f"{programs} of {_coverage(evidence)}"
     checked = ran if evidence.launches else ()
     touched = [pair for pair in pairs if pair.is_touched]
-    return Claims(checked, tuple(dict.fromkeys(evidence.gaps)), _overlap(touched))
+    gaps = evidence.gaps + ["the later programs, where the original is wrong"] * proposal.mends
+    return Claims(checked, tuple(dict.fromkeys(gaps)), _overlap(touched))
 
 
 def _outputs(evidence: Evidence, tolerance: float) -> str:
