@@ -163,6 +163,8 @@ def _identity(finding: Finding, by_cause: bool) -> Hashable:
         # Tests that fail alike on one line are one problem to a person, and several to a CI system.
         why = _without_figures(finding.message.partition(": ")[2] + finding.help)
         return finding.rule, finding.file, finding.line, why if by_cause else test
+    if is_unjudged(finding):
+        return finding.rule, finding.file, finding.line, finding.data["rule"]
     cause = finding.cause if by_cause else None
     place = cause.location if cause else finding.location
     return finding.rule, place.file, place.line, wording(finding)

@@ -27,7 +27,8 @@ def render(report: Report, color: bool, width: int, verbose: bool) -> str:
 def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
     labels, problems, sources = label_jobs(report.jobs), group_problems(report), Sources()
     yield from test_summary.outputs(report.tests, verbose)
-    folded = [problem for problem in problems if is_unjudged(problem.finding) and not verbose]
+    findings = (problem.finding for problem in problems)
+    folded = {(one.file, one.line) for one in findings if is_unjudged(one) and not verbose}
     for problem in problems:
         if is_unjudged(problem.finding) and not verbose:
             continue
