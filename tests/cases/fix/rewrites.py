@@ -33,6 +33,12 @@ def wide_offsets(x, out, n, BLOCK: tl.constexpr):
 
 
 @triton.jit
+def wide_values(x, out, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + i, tl.load(x + i, i < n) + i.to(tl.float32), i < n)
+
+
+@triton.jit
 def round_trip(x, out, n, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     value = tl.load(x + i, i < n)

@@ -12,6 +12,7 @@ kernels:
   - {<<: *ascend, function: loaded_remainder}
   - {<<: *ascend, function: paged, constexprs: {PAGE: 16, BLOCK: 512}}
   - {<<: *ascend, function: wide_offsets, signature: {x: "*fp32:16", out: "*fp32:16", n: i32}}
+  - {<<: *ascend, function: wide_values, signature: {x: "*fp32:16", out: "*fp32:16", n: i32}}
   - {<<: *ascend, function: round_trip, signature: {x: "*fp16:16", out: "*fp16:16", n: i32}}
   - <<: *ascend
     function: scaled
