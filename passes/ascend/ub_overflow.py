@@ -82,7 +82,7 @@ def _copies_for_nan(overflow: Overflow, unit: Unit) -> list[str]:
         for module in modules
         for op in module.walk()
         if op.name in ("arith.minnumf", "arith.maxnumf")
-        and 8 * math.prod(shape(op.results[0])) >= overflow.space.limit_bytes // 4
+        and 8 * math.prod(filter(None, shape(op.results[0]))) >= overflow.space.limit_bytes // 4
         and (place := user_location(op))
     }
     return [
