@@ -78,7 +78,9 @@ def _refusal(run: JobRun) -> Refused | None:
                 return Refused("static-assert", stage.failure.message)
             return Refused("compiler" if stage.needs else "frontend", stage.failure.message)
     findings = (finding for record in run.records.values() for finding in record.findings)
-    errors = (finding for finding in findings if finding.severity == "error")
+    # A pass that edits the IR has run too. Its errors fail the run, but a device would launch.
+    limits = backend_of(run.planned.job.target).autotuner_skips_rules
+    errors = (one for one in findings if one.severity == "error" and one.rule in limits)
     return next((Refused("device", f"out of resource: {error.message}") for error in errors), None)
 
 
