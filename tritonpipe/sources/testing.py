@@ -1,6 +1,7 @@
 """Tests and scripts, run with their kernels in the emulator and their asserts live."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.rules import SCRIPT_STOPPED
-from tritonpipe.model.testing import TestResult
+from tritonpipe.model.testing import TestResult, failed_test
 from tritonpipe.sources import scripts
 from tritonpipe.sources.context import Context, Loaded, Testing
 from tritonpipe.sources.launches import adjusted, kernel_of
@@ -53,6 +54,25 @@ def load(entry: Entry, context: Context, testing: Testing) -> Loaded:
         notes = [note for note in notes if note.rule != "no-launches"]
     notes += (test.finding for test in tests if test.finding)
     return replace(loaded, notes=tuple(notes), tests=tests)
+
+
+def with_note_if_idle(loaded: Loaded) -> Loaded:
+    """Of all that a target ran. Another target's kernels would make its run look like a success."""
+    outcomes = Counter(test.outcome for test in loaded.tests)
+    is_explained = any(note.rule == "no-launches" or failed_test(note) for note in loaded.notes)
+    if loaded.kernels or not outcomes or is_explained:
+        return loaded
+    first = min(loaded.tests, key=lambda test: test.outcome != "skipped")
+    note = Finding(
+        rule="no-launches",
+        severity="error",
+        location=first.location,
+        message=f"no test launched a kernel for {first.target}: "
+        f"{outcomes['passed']:,} passed and {outcomes['skipped']:,} skipped",
+        details=(f"this one was skipped: {first.reason}",) if outcomes["skipped"] else (),
+        help="run tests that launch a kernel there, or leave that target out",
+    )
+    return replace(loaded, notes=(*loaded.notes, note))
 
 
 def _compile(entry: Entry, testing: Testing, question: Compile) -> Compiled:
