@@ -31,7 +31,6 @@ from tritonpipe.toolchains.fingerprint import code_digest, variables_with_conten
 from tritonpipe.toolchains.task import Answerers, Task
 from tritonpipe.toolchains.toolchain import Interpreter, Toolchain, import_path, interpreter_for
 from tritonpipe.worker.capture.messages import (
-    SECONDS_OF_GRACE,
     Cause,
     Ending,
     LiftFunctions,
@@ -189,7 +188,9 @@ def _surrounded(request: PythonRequest, **changes: object) -> PythonRequest:
 
 
 def _wanted_extension(run: Run) -> str:
-    missing = {stop.missing.partition(".")[0] for stop in run.stops}
+    modules = [stop.missing for stop in run.stops]
+    modules += (test.finding.data.get("missing", "") for test in run.tests if test.finding)
+    missing = {module.partition(".")[0] for module in modules}
     extensions = (backend.runtime.extension for backend in BACKENDS.values())
     return next((extension for extension in extensions if extension and extension in missing), "")
 
@@ -225,7 +226,7 @@ def _attempt(
     context: Context,
     answerers: Answerers | None = None,
 ) -> tuple[Run, Observed]:
-    limits = replace(context.limits, seconds=context.limits.seconds + SECONDS_OF_GRACE)
+    limits = replace(context.limits, seconds=context.limits.seconds + request.seconds_of_grace)
     with context.workers.fresh(_interpreter(toolchain, context.env)) as worker:
         answer = worker.run(Task(request, limits=limits), answerers)
         worker.halt()  # Its threads and programs may still be writing.

@@ -93,7 +93,8 @@ class RunningTest:
             details=(*_further_lines(error), *stop.printed),
             help=error.help if isinstance(error, Halt) else "",
             related=(Related(stop.location, "launched here"),) if in_kernel else (),
-            data={"test": self.name, "target": str(self.target)},
+            data={"test": self.name, "target": str(self.target)}
+            | ({"missing": stop.missing} if stop.missing else {}),
         )
         if self.outcome == "failed" and not isinstance(error, Halt):
             self._finding = self._with_blame(self._finding)

@@ -24,6 +24,7 @@ _FLAGS = ["-q", "--tb=no", "--capture=fd", "-pno:faulthandler"]
 def run_pytest(sandbox: LiveSandbox, request: RunTests) -> None:
     sys.dont_write_bytecode = True
     sys.path.insert(0, os.getcwd())  # As `python -m pytest` does.
+    sys.path.append(os.path.dirname(sandbox.path))  # `--import-mode=importlib` leaves it out.
     chosen = "::".join(filter(None, (sandbox.path, request.test)))
     arguments = [chosen, *request.argv, *_FLAGS, "-o", f"cache_dir={tempfile.mkdtemp()}"]
     status = pytest.main(arguments, [_Outcomes(sandbox)])
