@@ -5,12 +5,12 @@ from tritonpipe.analysis import Finding, Pass, Unit
 from tritonpipe.ir.ascend import ASCEND_910
 
 from .addresses import dropped_bases
-from .atomics import wrong_atomics
+from .atomics import lost_dots, wrong_atomics
 from .bools import wrong_comparisons
 from .defect import Lowering
 from .unsigned import lost_unsigned
 
-_SEARCHES = (dropped_bases, lost_unsigned, wrong_atomics, wrong_comparisons)
+_SEARCHES = (dropped_bases, lost_dots, lost_unsigned, wrong_atomics, wrong_comparisons)
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Miscompiled(Pass):
       provably clear. Inside `tl.rand` it is a note.
     - `tl.atomic_cas`, which returns the new value and not the old
     - an atomic whose write is left out
+    - an atomic that is given the result of a `tl.dot`, and stores a buffer that nothing wrote
     - a load of a one-element tensor at a loaded index, which loses the rest of its offset
 
     ## Why it matters

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tritonpipe.ir import Module, Operation, attribute, users
+from tritonpipe.ir.ascend import unwritten_stores
 
 from .defect import Defect, Lowering, lowered
 
@@ -32,6 +33,20 @@ def wrong_atomics(lowering: Lowering) -> Iterator[Defect]:
                 evidence="ttadapter has the exchange, and HIVM has no store for it",
                 help="where no other program uses that place, write `tl.load` and then `tl.store`",
             )
+
+
+def lost_dots(lowering: Lowering) -> Iterator[Defect]:
+    for alloc in lowering.hivm.walk("memref.alloc"):
+        for store in unwritten_stores(alloc):
+            for op in lowered(store, lowering.ttir):
+                if op.name == "tt.atomic_rmw":
+                    yield Defect(
+                        name="lost-dot",
+                        op=op,
+                        message="this atomic gets garbage in place of its operand",
+                        evidence="HIVM stores a UB buffer that nothing has written",
+                        help="`tl.store` each program's part, and sum the parts afterwards",
+                    )
 
 
 def _is_exchange(op: Operation) -> bool:

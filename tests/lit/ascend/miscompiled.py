@@ -92,3 +92,19 @@ def ok_indexed(x, columns, out, stride):
     picked = tl.load(x + row * stride + tl.load(columns + row))
     picked += tl.sum(tl.load(x + tl.load(columns + one)) + tl.load(x + row * stride + one))
     tl.store(out + row, picked + tl.sum(tl.load(x + row * stride + tl.load(columns + two))))
+
+
+# tritonpipe: kernel {signature: {a: "*fp16", b: "*fp16", out: "*fp32"}}
+@triton.jit
+def split_k(a, b, out):
+    r = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    part = tl.program_id(0) * 256 + r
+    # expected-error@+1[miscompiled] {{this atomic gets garbage in place of its operand}}
+    tl.atomic_add(out + r, tl.dot(tl.load(a + part), tl.load(b + part)))
+
+
+# tritonpipe: kernel {signature: {a: "*fp16", b: "*fp16", out: "*fp32"}}
+@triton.jit
+def ok_parts(a, b, out):
+    part = tl.program_id(0) * 256 + tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+    tl.store(out + part, tl.dot(tl.load(a + part), tl.load(b + part)))

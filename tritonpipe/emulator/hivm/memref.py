@@ -19,6 +19,7 @@ from tritonpipe.emulator.hivm.views import Buffer, View, dense_strides
 from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Compute, Registry
 from tritonpipe.ir import mlir
+from tritonpipe.ir.ascend import unwritten_stores
 from tritonpipe.ir.ascend.hivm import ON_CHIP
 
 ops = Registry()
@@ -73,7 +74,10 @@ def pointer_cast(op: Op) -> Compute:
 
 @ops.pure("memref.alloc")
 def alloc(op: Op) -> Compute:
-    raise op.unsupported("of a buffer that the compiler gave no address")
+    """Where a buffer lies does not matter if nothing writes it: it holds garbage anywhere."""
+    if not unwritten_stores(op.operation):
+        raise op.unsupported("of a buffer that the compiler gave no address")
+    return alloca(op)
 
 
 @ops.pure("memref.alloca")

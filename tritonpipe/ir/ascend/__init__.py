@@ -16,6 +16,7 @@ from tritonpipe.ir.ascend.memory import memory_spaces
 from tritonpipe.ir.ascend.overflow import Overflow, buffer_notes
 from tritonpipe.ir.ascend.strides import stride_argument, stride_remedy
 from tritonpipe.ir.ascend.transfers import Transfer, gm_transfers
+from tritonpipe.ir.ascend.unwritten import unwritten_stores
 from tritonpipe.model.target import MAX_PROGRAMS
 
 __all__ = [
@@ -45,4 +46,5 @@ __all__ = [
     "provenance",
     "stride_argument",
     "stride_remedy",
+    "unwritten_stores",
 ]
