@@ -7,6 +7,7 @@ from junitparser import JUnitXml
 from support import CASES, run_cli, write
 
 SUITE = CASES / "testing/test_suite.py"
+DOUBTS = CASES / "testing/test_doubts.py"
 FILL = """
 import sys
 import torch
@@ -306,3 +307,71 @@ def test_each_known_defect_shows_and_its_way_round_does_not(cli):
         else:
             assert (test["outcome"], "wrong-result" in rules) == ("failed", True)
             assert foretold or "histogram" in test["name"]
+
+
+@pytest.fixture(scope="module")
+def doubts(cache_dir):
+    command = ["test", DOUBTS.name, "-t", "Ascend910B3", "--format", "json"]
+    return run_cli(*command, cwd=DOUBTS.parent, cache=cache_dir).report
+
+
+def on_job(report, kernel, *rules):
+    (job,) = (job for job in report["jobs"] if job["name"] == kernel)
+    return [finding for finding in job["findings"] if finding["rule"] in rules]
+
+
+class TestDoubts:
+    def test_a_loop_that_only_the_hivm_never_leaves_is_the_compilers_fault(self, doubts):
+        (found,) = on_job(doubts, "locked_count", "wrong-result", "not-emulated")
+        assert (found["rule"], found["severity"]) == ("wrong-result", "error")
+        assert found["line"] == line_of("# spins", DOUBTS)
+        assert "probably the compiler's" in found["help"]
+        assert not on_job(doubts, "count_up", "wrong-result", "not-emulated")
+
+    def test_a_store_of_a_buffer_that_nothing_wrote(self, doubts):
+        assert outcomes(doubts)["test_masked_atomic_add_of_a_dot_loop", "Ascend910B3"] == "failed"
+        assert len(on_job(doubts, "split_k", "wrong-result", "miscompiled")) == 2
+
+    def test_elements_that_were_not_judged_get_a_note(self, doubts):
+        notes = [note for note in findings(doubts, "not-checked") if "undefined" in note["data"]]
+        assert [note["data"]["undefined"] for note in notes] == [{"out": 48}]
+
+    def test_other_random_numbers_are_no_fault_and_hide_none(self, doubts):
+        assert not on_job(doubts, "dropout", "wrong-result", "not-emulated")
+        (found,) = on_job(doubts, "scale_random", "wrong-result")
+        assert found["line"] == line_of("# scales", DOUBTS)
+
+    def test_an_error_of_a_rewrite_is_not_raised_at_the_launch(self, doubts):
+        assert outcomes(doubts)["test_libdevice", "Ascend910B3"] == "passed"
+        assert on_job(doubts, "tangent", "remapped-libdevice")
+
+
+def test_a_target_whose_tests_were_all_skipped_fails_the_run(cli, tmp_path):
+    tests = """
+    import pytest
+
+    @pytest.mark.skipif(triton.runtime.driver.active.get_current_target().arch == 80, reason="old")
+    def test_fill():
+        fill[(1,)](out, 2.0)
+    """
+    write(tmp_path / "test_fill.py", FILL, tests)
+    done = cli("test", "test_fill.py", "-t", "cuda:80,cuda:90", "--format", "json")
+    (note,) = findings(done.report, "no-launches")
+    assert (done.status, note["details"]) == (1, ["this one was skipped: old"])
+    assert "cuda:80: 0 passed and 1 skipped" in note["message"]
+
+
+def test_a_test_imports_its_neighbour_and_another_devices_extension(cli, tmp_path):
+    write(tmp_path / "pytest.ini", "[pytest]\naddopts = --import-mode=importlib\n")
+    write(tmp_path / "suite/kernels.py", FILL)
+    tests = """
+    from kernels import fill, out
+
+    def test_fill():
+        import torch_npu
+
+        fill[(1,)](out.npu(), 2.0)
+    """
+    write(tmp_path / "suite/test_fill.py", tests)
+    done = cli("test", "suite/test_fill.py", "-t", "cuda:90", "--format", "json")
+    assert (done.status, list(outcomes(done.report).values())) == (0, ["passed"])

@@ -33,6 +33,9 @@ class Context:
     def wait(self) -> None:
         """Called by a loop that seems to wait for another program."""
 
+    def note_trip(self, trips: int) -> None:
+        """Called after each trip of a `while` loop, with how many it has made."""
+
 
 class Frame:
     """One call of a function, by one program or by a batch that runs in step."""

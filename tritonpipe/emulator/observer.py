@@ -61,3 +61,5 @@ class Observer:
     printed: Callable[[Printed], object] | None = None
     progress: Callable[[int, int], object] | None = None
     """Takes the number of programs done, and of all."""
+    trip: Callable[[int], object] | None = None
+    """After each trip of a `while` loop in ttir, takes how many that loop has made."""

@@ -88,6 +88,9 @@ And an operation or a launch option that only a newer triton-ascend has.
 Also an access that a rule about launches could not judge, as when its address comes from loaded
 values. The terminal only counts these notes, and `--verbose` shows them.
 
+Under `tritonpipe test`, also the elements in which HIVM and ttir differ, if the kernel leaves them
+undefined.
+
 ## Why it matters
 
 The report says nothing of that code, which is not the same as finding nothing.
@@ -173,9 +176,11 @@ Correct the kernel or the test. To run only this test, add `::NAME` to its file'
 
 ## What it finds
 
-Under `tritonpipe test`, a launch whose HIVM and ttir leave different values in a tensor. Integers
-must be equal. Floats may differ as far as approximations and reordered sums explain. The finding
-is at the first line whose values differ.
+Under `tritonpipe test`, a launch whose HIVM and ttir leave different values in a tensor. Floats
+may differ as far as approximations and reordered sums explain, and integers only where such floats
+decide them. The finding is at the first line whose values differ.
+
+Also a launch whose HIVM alone hangs, leaves its on-chip memory or fails an assert.
 
 ## Why it matters
 
@@ -198,7 +203,7 @@ Write that line in another way, and run the test again. Report the kernel to the
 
 Under `tritonpipe test`, an operation that the emulator lacks. If it is in the HIVM, the launch runs
 as ttir, and this is a warning. If it is in the ttir, or the launch is larger than `--max-elements`,
-the test cannot run, and this is an error.
+or only its HIVM passes `--timeout`, the test cannot run, and this is an error.
 
 ## Why it matters
 
@@ -317,7 +322,8 @@ with `if ACTIVATION == "relu":` in the kernel. For scratch memory, call `triton.
 
 ## What it finds
 
-A Python file that ran to its end without a launch or a call of `triton.compile`.
+A Python file that ran to its end without a launch or a call of `triton.compile`. Under
+`tritonpipe test`, also a target for which no test launched a kernel, as when all were skipped.
 
 ## Why it matters
 

@@ -142,6 +142,7 @@ def while_(op: Op) -> Compute:
                 break
             carried = after(loop.frame, carried)
             frame.context.check_deadline()
+            frame.context.note_trip(trip)
             if trip % patience == 0:
                 frame.context.wait()
         return loop.results(carried)

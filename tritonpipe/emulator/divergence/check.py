@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tritonpipe.emulator.divergence.parting import parting_line
+from tritonpipe.emulator.divergence.random_numbers import with_ascends_numbers
 from tritonpipe.emulator.divergence.suspects import Suspects, adopt, find_suspects
 from tritonpipe.emulator.divergence.tolerance import excuse
 from tritonpipe.emulator.divergence.variants import Replay
@@ -20,6 +21,13 @@ from tritonpipe.emulator.ttir import TtirKernel
 from tritonpipe.ir import Module
 from tritonpipe.model.launch import Launch, Tensor
 from tritonpipe.model.location import Location
+
+_SPARE_TRIPS = 256
+"""Rounding, or another order of programs, can keep a loop going for longer than in ttir."""
+
+
+class HivmTimedOut(TimedOut):
+    """The ttir had ended in time."""
 
 
 @dataclass(frozen=True)
@@ -73,20 +81,33 @@ def cross_check(
     HIVM's progress. Judging a difference reruns ttir, each time with as long as the launch had.
     """
     reference = ttir.analysis(TtirKernel) if isinstance(ttir, Module) else ttir
+    hivm_module = hivm if isinstance(hivm, Module) else hivm.module
+    reference = with_ascends_numbers(reference.module, hivm_module) or reference
     seconds = None if deadline is None else deadline - time.monotonic()
     observer, expected = observer or Observer(), memory.copy()
-    reference.run(
-        launch, signature, expected, deadline=deadline, observer=replace(observer, progress=None)
-    )
+    most_trips = 0
+
+    def note_trip(trips: int) -> None:
+        nonlocal most_trips
+        most_trips = max(most_trips, trips)
+
+    events = replace(observer, progress=None, trip=note_trip)
+    reference.run(launch, signature, expected, deadline=deadline, observer=events)
     for name in expected.storages.keys() - memory.storages.keys():
         memory.origin_at(expected.storages[name].address)
     before = memory.copy()
     try:
         compiled = hivm.analysis(HivmKernel) if isinstance(hivm, Module) else hivm
-        progress = Observer(progress=observer.progress)
-        compiled.run(launch, signature, memory, deadline=deadline, observer=progress)
-    except TimedOut:
-        raise
+        compiled.run(
+            launch,
+            signature,
+            memory,
+            deadline=deadline,
+            observer=Observer(progress=observer.progress),
+            usual_trips=2 * most_trips + _SPARE_TRIPS,
+        )
+    except TimedOut as error:
+        raise HivmTimedOut(location=error.location) from None
     except EmulationError as error:
         adopt(memory, expected)
         if isinstance(error, NotEmulated):

@@ -30,7 +30,6 @@ from tritonpipe.emulator.observer import Observer
 from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Builder, Compute, Entry, Form, Registry
 from tritonpipe.emulator.ttir import TtirKernel
-from tritonpipe.emulator.ttir.kernel import TTIR
 from tritonpipe.emulator.values import compact, dense
 from tritonpipe.model.launch import Launch
 
@@ -84,8 +83,8 @@ class Replay:
 
     @cached_property
     def _varying(self) -> TtirKernel:
-        ops = Registry(TTIR)
-        for name, (form, build) in TTIR.entries.items():
+        ops = Registry(self.ttir.ops)
+        for name, (form, build) in self.ttir.ops.entries.items():
             if form in (Form.PURE, Form.FRAMED):
                 ops.entries[name] = Entry(form, self._varied(build, form is Form.FRAMED))
         return TtirKernel(self.ttir.module, ops)

@@ -47,6 +47,8 @@ class Run:
     deadline: float | None
     observer: Observer
     watch: Callable[[Step, Frame], None] | None
+    usual_trips: float
+    """A `while` loop that makes more is taken to wait for another program."""
     scheduler: Scheduler = field(default_factory=lambda: Scheduler(()))
     finished: int = 0
     progress: int = 0
@@ -87,6 +89,7 @@ class Core(Context):
         """How often it has run each cast to several addresses."""
         self._sets: Counter[tuple[int, Scope]] = Counter()
         self._waits: Counter[int] = Counter()
+        self._idle_trips = 0
 
     @property
     def siblings(self) -> list["Core"]:
@@ -171,6 +174,20 @@ class Core(Context):
         self.block.run.note_progress()
         self.block.scheduler.wait()
         self.block.run.scheduler.wait()
+
+    def note_trip(self, trips: int) -> None:
+        """Past the usual trips, the others get as many turns again, anew whenever a block ends."""
+        run, finished = self.block.run, self.block.run.finished
+        if trips <= run.usual_trips:
+            self._idle_trips = 0
+            return
+        self.wait()
+        self._idle_trips = self._idle_trips + 1 if run.finished == finished else 0
+        if self._idle_trips > run.usual_trips:
+            x, y, z = self.program.tolist()
+            raise EmulationError(
+                f"program ({x}, {y}, {z}) is still in this loop after {trips:,} trips"
+            )
 
 
 def _in_storage(origin: Origin, view: View, *, write: bool) -> Array | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from math import prod
+from math import inf, prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,7 +70,7 @@ class HivmKernel:
     """A prepared module. Making one raises `NotEmulated` if it has anything that is missing."""
 
     def __init__(self, module: Module) -> None:
-        self._module = module  # An operation does not keep its module alive.
+        self.module = module  # An operation does not keep its module alive.
         refuse_unknown_properties(module)
         functions = Functions(module, OPS)
         self._entries = _entries(functions)
@@ -94,10 +94,12 @@ class HivmKernel:
         deadline: float | None = None,
         observer: Observer | None = None,
         watch: Callable[[Step, Frame], None] | None = None,
+        usual_trips: float = inf,
     ) -> None:
         """As `TtirKernel.run`, but programs start in Ascend's order: the last axis is fastest.
 
         The observer hears of progress and of prints. `watch` is called after each operation.
+        A `while` loop that goes on far past `usual_trips` raises `EmulationError`.
         """
         if launch.grid is None:
             raise EmulationError("the launch has no grid")
@@ -105,7 +107,8 @@ class HivmKernel:
         count = min(prod(grid), self._most_blocks or prod(grid))
         chosen = None if programs is None else {_position(program, grid) for program in programs}
         blocks = range(count) if chosen is None else sorted({at % count for at in chosen})
-        run = Run(memory, grid, count, chosen, blocks, deadline, observer or Observer(), watch)
+        observer = observer or Observer()
+        run = Run(memory, grid, count, chosen, blocks, deadline, observer, watch, usual_trips)
         types = self._entries[0].function.body.arguments[len(self._entries[0].hidden) :]
         arguments = [*kernel_arguments(launch, signature, memory, types), *map(I32.type, grid)]
         idle: list[list[dict[str, Buffer]]] = []

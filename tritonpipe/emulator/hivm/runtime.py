@@ -8,7 +8,7 @@ import numpy as np
 
 from tritonpipe.emulator import dtypes
 from tritonpipe.emulator.dtypes import I8, I32, I64
-from tritonpipe.emulator.errors import EmulationError
+from tritonpipe.emulator.errors import EmulationError, NotEmulated
 from tritonpipe.emulator.frames import Context
 from tritonpipe.emulator.hivm.attributes import case
 from tritonpipe.emulator.hivm.views import Buffer, View
@@ -69,7 +69,7 @@ def kernel_arguments(
 ) -> list[Any]:
     names = list(run_time_arguments(signature))
     if len(names) + _GRID_ARGUMENTS != len(types):
-        raise EmulationError("the arguments of the HIVM are not those of the kernel's signature")
+        raise NotEmulated("HIVM", detail="with other arguments than the kernel's signature")
     values: list[Any] = []
     for name, type in zip(names, types, strict=False):
         if name in memory.tensors:

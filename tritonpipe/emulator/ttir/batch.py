@@ -42,6 +42,10 @@ class Run(Context):
     def wait(self) -> None:
         self.scheduler.wait()
 
+    def note_trip(self, trips: int) -> None:
+        if self.observer.trip:
+            self.observer.trip(trips)
+
     def reading(self, footprint: Footprint) -> None:
         """Called for each load."""
 

@@ -55,7 +55,7 @@ class TtirKernel:
         ]
         if len(public) != 1:
             raise EmulationError(f"the module has {len(public)} kernels, not one")
-        self.module = module
+        self.module, self.ops = module, ops
         self._function = functions[public[0]]
         self._location = user_location(functions.operations[public[0]])
         types = {result.type for op in module.walk() for result in op.results}

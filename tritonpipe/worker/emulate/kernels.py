@@ -9,8 +9,8 @@ from triton.compiler import errors
 from triton.runtime.errors import OutOfResources
 
 from tritonpipe.analysis.launches import Access, LaunchAnalysis
-from tritonpipe.emulator.divergence import cross_check
-from tritonpipe.emulator.errors import EmulationError, NotEmulated
+from tritonpipe.emulator.divergence import Comparison, cross_check
+from tritonpipe.emulator.errors import NotEmulated
 from tritonpipe.emulator.hivm import HivmKernel
 from tritonpipe.emulator.memory import Memory
 from tritonpipe.emulator.observer import Observer
@@ -53,14 +53,12 @@ class Runnable:
         self, launch: Launch, memory: Memory, deadline: float, observer: Observer
     ) -> tuple[tuple[str, ...], list[Finding]]:
         """Gives the kinds of IR that ran, of which the last left its results in `memory`."""
-        stopped: EmulationError | None = self.gap
         analysis = LaunchAnalysis(self.ttir.module, launch, self.signature)
         watcher = accesses.Watcher(analysis, self._accesses_on_data(analysis))
         observer = replace(observer, access=watcher.hear) if watcher.is_needed else observer
-        found: list[Finding] = []
         if self.hivm is None:
             self.ttir.run(launch, self.signature, memory, deadline=deadline, observer=observer)
-            faults, differences = memory.faults, []
+            compared = Comparison(memory.faults, not_emulated=self.gap)
         else:
             compared = cross_check(
                 self.ttir,
@@ -71,18 +69,17 @@ class Runnable:
                 deadline=deadline,
                 observer=observer,
             )
-            stopped, differences = compared.not_emulated or compared.failure, compared.differences
+        hivm = None if compared.not_emulated or compared.failure else self._hivm_module
+        faults, found = compared.faults, []
+        if hivm and not faults:
             # Ascend reads past a tensor to pad its rows, which is harmless, but never writes there.
-            writes = [fault for fault in memory.faults if fault.kind != "load" and not stopped]
-            faults = compared.faults or writes
-            if self._hivm_module and not stopped and not faults:
-                found += accesses.dropped_mask_findings(analysis, self._hivm_module, memory.faults)
+            faults = [fault for fault in memory.faults if fault.kind != "load"]
+            if not faults:
+                found += accesses.dropped_mask_findings(analysis, hivm, memory.faults)
         found += (accesses.fault_finding(analysis, fault) for fault in faults)
         found += watcher.findings()
-        found += (findings.wrong_result(difference, launch) for difference in differences)
-        if stopped:
-            found.append(findings.ran_as_ttir(stopped))
-        return ("ttir", "hivm") if self.hivm and not stopped else ("ttir",), found
+        found += findings.of_comparison(compared, launch)
+        return ("ttir", "hivm") if hivm else ("ttir",), found
 
     def _accesses_on_data(self, analysis: LaunchAnalysis) -> list[Access]:
         """The passes judge the others. Launches with the same flags have the same ones."""

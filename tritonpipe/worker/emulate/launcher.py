@@ -4,6 +4,7 @@ import os
 import threading
 from typing import TYPE_CHECKING
 
+from tritonpipe.emulator.divergence import HivmTimedOut
 from tritonpipe.emulator.errors import AssertionFailed, EmulationError, TimedOut
 from tritonpipe.emulator.observer import Observer
 from tritonpipe.model.finding import Finding
@@ -59,6 +60,12 @@ class Launcher:
             raise DeviceAssertion(words, error.location) from None
         except TimedOut as error:
             words = f"{name} was still running here after {self._watch.seconds:g} s"
+            if isinstance(error, HivmTimedOut):
+                # It is the emulator that is slow or the compiler that is wrong, and not the test.
+                words = f"the HIVM of {words}, though its ttir had ended"
+                raise CannotEmulate(
+                    words, error.location, "use less data, or raise --timeout"
+                ) from None
             raise OutOfTime(words, error.location) from None
         except EmulationError as error:
             raise CannotEmulate(error.message, error.location) from None
