@@ -6,6 +6,8 @@ import pytest
 from junitparser import JUnitXml
 from support import CASES, run_cli, write
 
+from tritonpipe.sources.testing import is_test_file
+
 SUITE = CASES / "testing/test_suite.py"
 DOUBTS = CASES / "testing/test_doubts.py"
 FILL = """
@@ -375,3 +377,21 @@ def test_a_test_imports_its_neighbour_and_another_devices_extension(cli, tmp_pat
     write(tmp_path / "suite/test_fill.py", tests)
     done = cli("test", "suite/test_fill.py", "-t", "cuda:90", "--format", "json")
     assert (done.status, list(outcomes(done.report).values())) == (0, ["passed"])
+
+
+def test_a_folder_with_no_tests(cli, tmp_path):
+    write(tmp_path / "tests/helpers.py", "SIZE = 8\n")
+    done = cli("test", "tests", "-t", "cuda:90")
+    assert (done.status, "tests holds no tests" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_test"),
+    [
+        ("class Norms(Base):\n    def test_rms(self): ...", True),
+        ("async def test_rms(): ...", True),
+        ("class Model(Base):\n    def test_step(self, batch): ...", False),
+    ],
+)
+def test_which_files_have_tests(tmp_path, text, is_test):
+    assert is_test_file(write(tmp_path / "test_norms.py", text)) == is_test

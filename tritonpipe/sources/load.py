@@ -140,6 +140,11 @@ def _load_folder(entry: Entry, context: Context) -> Loaded:
     paths = [*ir_files.in_folder(folder), *_python_files(folder)]
     if context.testing:
         paths = testing.runnable(paths)
+        if not paths:
+            hint = "a folder is searched for pytest's files, or else for scripts with @triton.jit"
+            raise InputError(
+                f"{Location(entry.source)} holds no tests", entry.place_of("source"), hint
+            )
     if not paths:
         hint = "a folder is searched for IR, Inductor's output, tests, and files with @triton.jit"
         raise InputError(

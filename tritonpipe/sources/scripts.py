@@ -28,7 +28,10 @@ from tritonpipe.worker.capture.messages import RecordLaunches, Stop
 from tritonpipe.worker.rpc.messages import File
 
 _TEST_FILE_NAME = re.compile(r"test_.*\.py|.*_test\.py")
-_DEFINES_TESTS = re.compile(rb"^(def test|class Test|class \w+\(.*TestCase)", re.MULTILINE)
+_DEFINES_TESTS = re.compile(
+    rb"^((async )?def test|class Test|class \w+\(.*TestCase|[ \t]+def test_\w+\(self\))",
+    re.MULTILINE,
+)
 _IMPORTS_PYTEST = re.compile(rb"^(\xef\xbb\xbf)?(import|from) pytest\b", re.MULTILINE)
 _HAS_MAIN_BLOCK = re.compile(rb"^if __name__ *==", re.MULTILINE)
 OUTPUTS_ARE_ZEROS = "kernels do not run here, so their outputs are zeros"
