@@ -27,6 +27,7 @@ from tritonpipe.report.problems import (
 )
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.stages import job_status, notable_stages
+from tritonpipe.report.terminal.test_summary import totals
 from tritonpipe.report.terminal.text import verdict
 
 _SCRIPTS = ("dom", "data", "overview", "graph", "code", "memory", "sweep", "job", "main")
@@ -39,7 +40,7 @@ def render(report: Report) -> str:
     markdown = MarkdownIt("js-default")
     environment = jinja2.Environment(autoescape=True, keep_trailing_newline=True)
     return environment.from_string(_asset("page.html")).render(
-        verdict=click.unstyle(verdict(report, problems)),
+        verdict=click.unstyle(" ".join([*totals(report.tests), verdict(report, problems)])),
         manuals={
             rule: markdown.render(rule_page(rule, pages))
             for rule, pages in rule_docs().items()

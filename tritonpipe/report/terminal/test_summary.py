@@ -26,14 +26,17 @@ def outputs(tests: Sequence[TestResult], verbose: bool) -> Iterator[str]:
 
 
 def summary(tests: Sequence[TestResult], verbose: bool) -> Iterator[str]:
-    by_target = defaultdict(list)
-    for test in tests:
-        by_target[test.target].append(test)
-    for target, own in by_target.items():
+    for own in _by_target(tests).values():
         for test in own:
             if verbose or test.outcome in ("failed", "not-run"):
                 reason = f": {test.reason}" if test.outcome == "skipped" else ""
                 yield f"{_painted(test.outcome)} {one_line(test.name + reason)}"
+        yield from totals(own)
+
+
+def totals(tests: Sequence[TestResult]) -> Iterator[str]:
+    """A line for each target."""
+    for target, own in _by_target(tests).items():
         outcomes = Counter(test.outcome for test in own)
         counts = (
             _painted(outcome, f"{outcomes[outcome]:,} ")
@@ -41,6 +44,13 @@ def summary(tests: Sequence[TestResult], verbose: bool) -> Iterator[str]:
             if outcomes[outcome]
         )
         yield f"{target}: {count(len(own), 'test')}, {', '.join(counts)}. {_how_run(own)}"
+
+
+def _by_target(tests: Sequence[TestResult]) -> dict[str, list[TestResult]]:
+    groups = defaultdict(list)
+    for test in tests:
+        groups[test.target].append(test)
+    return groups
 
 
 def _painted(outcome: str, before: str = "") -> str:

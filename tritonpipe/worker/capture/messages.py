@@ -13,6 +13,9 @@ from tritonpipe.model.target import Target
 from tritonpipe.model.testing import TestResult
 from tritonpipe.worker.rpc.messages import Request
 
+SECONDS_OF_GRACE = 20
+"""The worker stops the user's code this long before it would be killed, to say where it was."""
+
 Cause = Literal[
     "import",
     "triton",  # It wants a part of Triton that this one lacks.
@@ -107,8 +110,6 @@ class PythonRequest(Request[Ending]):
 
     code = ("worker/capture", "worker/reads.py", "worker/writes", "worker/bundle", "worker/compile")
     is_local = True
-    seconds_of_grace = 20
-    """The worker stops the user's code this long before it would be killed, to say where it was."""
 
     path: str
     surroundings: Surroundings

@@ -17,7 +17,7 @@ from tritonpipe.worker.bundle.jit_api import IS_ASCEND
 from tritonpipe.worker.capture import compiles, driver, native, npu_machine
 from tritonpipe.worker.capture.absent import AbsentPackage
 from tritonpipe.worker.capture.imports import Importer
-from tritonpipe.worker.capture.messages import JournalEntry, PythonRequest, Stop
+from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry, PythonRequest, Stop
 from tritonpipe.worker.capture.recorder import Recorder, intercepted
 from tritonpipe.worker.capture.stand_ins import StandIns
 from tritonpipe.worker.capture.stops import describe, time_limit
@@ -45,7 +45,6 @@ class Sandbox:
         self.stops: list[Stop] = []
         self.launched = False
         self._task = task
-        self._seconds = task.seconds - request.seconds_of_grace
         self._surroundings = surroundings = request.surroundings
         self._scratch = tempfile.gettempdir()
         if not surroundings.allow_writes:
@@ -80,9 +79,10 @@ class Sandbox:
     def running(self) -> Iterator[None]:
         """However the code inside ends, that is noted in `stops`."""
         sys.stderr = self._standard_error.open("w", 1, "utf-8", "backslashreplace")
+        seconds = self._task.seconds - SECONDS_OF_GRACE
         watching = watching_native_code(self.reads, self._scratch)
         try:
-            with watching, intercepted(self._launch), time_limit(self._seconds):
+            with watching, intercepted(self._launch), time_limit(seconds):
                 yield
         except BaseException as error:
             self.stop(error)

@@ -17,8 +17,6 @@ class RunTests(RecordLaunches):
 
     handler = "tritonpipe.worker.emulate.handlers:run_tests"
     code = (*RecordLaunches.code, "worker/emulate", "analysis", "emulator", "ir")  # type: ignore[assignment]
-    # Importing torch must fit in this, since a short limit for tests does not cover it.
-    seconds_of_grace = 120
 
     emulation: Emulation
     test: str

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from tritonpipe.model.location import Location
 from tritonpipe.worker.capture.absent import Absent
-from tritonpipe.worker.capture.messages import JournalEntry
+from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry
 from tritonpipe.worker.capture.sandbox import Sandbox
 from tritonpipe.worker.emulate.messages import RunTests
 from tritonpipe.worker.emulate.outcomes import CannotRun, RunningTest
@@ -24,7 +24,7 @@ class LiveSandbox(Sandbox):
     def __init__(self, request: RunTests, task: TaskContext) -> None:
         super().__init__(request, task)
         self._request = request
-        self._watch = Watch(task.channel, self._seconds)
+        self._watch = Watch(task.channel, task.seconds - SECONDS_OF_GRACE)
 
     def start_emulator(self) -> None:
         """Its imports fail under a toolchain's own Python, so they are made as the user's are."""
@@ -33,8 +33,6 @@ class LiveSandbox(Sandbox):
 
             self._watch.report()
             importlib.import_module("torch")
-            if self._request.with_pytest:
-                importlib.import_module("pytest")
         self._watch.report()
         self._launcher = Launcher(self._request, self._task, self._watch, self._places)
         self._recorder.on_launch = self._launcher.launch
