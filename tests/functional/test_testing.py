@@ -144,9 +144,8 @@ def test_time_limits_stop_only_the_test_that_passes_them(cli, tmp_path):
         fill[(1,)](out, 2.0)
         assert out.eq(2).all()
     """
-    path = write(tmp_path / "test_slow.py", FILL, tests)
-    cli("test", "test_slow.py::test_after", "-t", "cuda:90")
-    report = cli("test", path, "-t", "cuda:90", "--timeout", "8", "--format", "json").report
+    path = write(tmp_path / "test_slow.py", FILL, "import time\ntime.sleep(4)\n", tests)
+    report = cli("test", path, "-t", "cuda:90", "--timeout", "3", "--format", "json").report
     assert list(outcomes(report).values()) == ["failed", "failed", "passed"]
     lines = [note["line"] for note in findings(report, "test-failed")]
     assert lines == [line_of("# waits", path), line_of("# spins", path)]
@@ -375,8 +374,9 @@ def test_a_test_imports_its_neighbour_and_another_devices_extension(cli, tmp_pat
         fill[(1,)](out.npu(), 2.0)
     """
     write(tmp_path / "suite/test_fill.py", tests)
-    done = cli("test", "suite/test_fill.py", "-t", "cuda:90", "--format", "json")
-    assert (done.status, list(outcomes(done.report).values())) == (0, ["passed"])
+    done = cli("test", "suite/test_fill.py", "-t", "cuda:90", "--format", "html")
+    assert done.status == 0
+    assert "cuda:90: 1 test, 1 passed." in done.stdout
 
 
 def test_a_folder_with_no_tests(cli, tmp_path):

@@ -18,6 +18,7 @@ from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
 from tritonpipe.model.testing import MAX_ELEMENTS, Emulation
 from tritonpipe.report.terminal.test_progress import TestProgress
+from tritonpipe.toolchains.task import Limits
 
 
 @click.command(cls=TakesScriptArguments)
@@ -59,7 +60,11 @@ def command(
         return replace(pipeline, kernels=tuple(entries))
 
     def run_tests(session: Session, pipeline: Pipeline, selection: Selection) -> Plan:
+        # A limit that suits a small test would stop its compiles, and the import of torch.
+        limits, emulation = pipeline.limits, Emulation(max_elements, pipeline.limits.seconds)
+        limits = replace(limits, seconds=max(limits.seconds, Limits().seconds))
         with TestProgress() as progress:
-            return session.run_tests(pipeline, selection, Emulation(max_elements), progress.show)
+            pipeline = replace(pipeline, limits=limits)
+            return session.run_tests(pipeline, selection, emulation, progress.show)
 
     run_and_report(files, read_pipeline, inputs, Rerun(watch=watch), output, machine, run_tests)

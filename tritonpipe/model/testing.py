@@ -20,6 +20,8 @@ class Emulation:
 
     max_elements: int = MAX_ELEMENTS
     """The most that a launch may have of programs times the elements of its largest block."""
+    seconds: float | None = None
+    """The time limit of one test, if it is less than the pipeline's limit for a stage."""
 
 
 @dataclass(frozen=True)

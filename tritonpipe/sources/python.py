@@ -31,6 +31,7 @@ from tritonpipe.toolchains.fingerprint import code_digest, variables_with_conten
 from tritonpipe.toolchains.task import Answerers, Task
 from tritonpipe.toolchains.toolchain import Interpreter, Toolchain, import_path, interpreter_for
 from tritonpipe.worker.capture.messages import (
+    SECONDS_OF_GRACE,
     Cause,
     Ending,
     LiftFunctions,
@@ -226,7 +227,7 @@ def _attempt(
     context: Context,
     answerers: Answerers | None = None,
 ) -> tuple[Run, Observed]:
-    limits = replace(context.limits, seconds=context.limits.seconds + request.seconds_of_grace)
+    limits = replace(context.limits, seconds=context.limits.seconds + SECONDS_OF_GRACE)
     with context.workers.fresh(_interpreter(toolchain, context.env)) as worker:
         answer = worker.run(Task(request, limits=limits), answerers)
         worker.halt()  # Its threads and programs may still be writing.

@@ -70,7 +70,8 @@ class Runnable:
                 observer=observer,
             )
         hivm = None if compared.not_emulated or compared.failure else self._hivm_module
-        faults, found = compared.faults, []
+        faults = compared.faults
+        found: list[Finding] = []
         if hivm and not faults:
             # Ascend reads past a tensor to pad its rows, which is harmless, but never writes there.
             faults = [fault for fault in memory.faults if fault.kind != "load"]

@@ -24,7 +24,8 @@ class LiveSandbox(Sandbox):
     def __init__(self, request: RunTests, task: TaskContext) -> None:
         super().__init__(request, task)
         self._request = request
-        self._watch = Watch(task.channel, task.seconds - SECONDS_OF_GRACE)
+        seconds = request.emulation.seconds or task.seconds - SECONDS_OF_GRACE
+        self._watch = Watch(task.channel, seconds)
 
     def start_emulator(self) -> None:
         """Its imports fail under a toolchain's own Python, so they are made as the user's are."""
