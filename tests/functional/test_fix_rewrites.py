@@ -8,7 +8,6 @@ SAFE = {
     "wide_offsets": ("scalarized-loop", "inside = tl.arange(0, BLOCK) < remaining"),
     "lane_parity": ("scalarized-loop", "+ (i & 7) * 2"),
     "grouped": ("scalarized-loop", "+ ((i >> 2) & 1)"),
-    "wide_offsets": ("scalarized-loop", "inside = tl.arange(0, BLOCK) < remaining"),
     "round_trip": (
         "cast-chain",
         "i < n)\n    tl.store(out + i, value.to(tl.float16) + (n + i).to(tl.float16),",

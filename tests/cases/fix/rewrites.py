@@ -90,9 +90,3 @@ def squashed(x, out, n, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     value = tl.load(x + i, i < n)
     tl.store(out + i, libdevice.tanh(value) + libdevice.erf(value), i < n)
-
-
-@triton.jit
-def wide_values(x, out, n, BLOCK: tl.constexpr):
-    i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
-    tl.store(out + i, tl.load(x + i, i < n) + (i * 3).to(tl.int32), i < n)

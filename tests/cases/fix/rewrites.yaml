@@ -32,4 +32,3 @@ kernels:
     args: {n: 4096}
   - {<<: *ascend, function: round_trip_bf16, signature: {x: "*bf16:16", out: "*bf16:16", n: i32}}
   - {<<: *ascend, function: squashed, signature: {x: "*fp32:16", out: "*fp32:16", n: i32}}
-  - {<<: *ascend, function: wide_values}

@@ -44,6 +44,8 @@ def values_of(shape):
     origin, members = typing.get_origin(shape), typing.get_args(shape)
     if origin in (types.UnionType, typing.Union):
         return st.one_of(*map(values_of, members))
+    if origin is typing.Literal:
+        return st.sampled_from(members)
     if origin is dict:
         return st.dictionaries(WORDS, values_of(members[1]), max_size=2)
     if origin in (list, tuple):

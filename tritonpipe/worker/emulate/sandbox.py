@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tritonpipe.model.location import Location
-from tritonpipe.worker.capture.absent import Absent
 from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry
 from tritonpipe.worker.capture.sandbox import Sandbox
 from tritonpipe.worker.emulate.messages import RunTests
