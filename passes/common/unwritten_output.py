@@ -1,5 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 from tritonpipe.analysis import Finding, Pass, Unit
 from tritonpipe.analysis.launches import (
@@ -11,6 +13,7 @@ from tritonpipe.analysis.launches import (
     between,
     check_accesses,
     find,
+    highest,
 )
 
 
@@ -22,10 +25,12 @@ class UnwrittenOutput(Pass):
 
     A store whose mask has `i < n`, where `i` starts at 0 and no program, trip or lane brings it to
     `n - 1`. The elements that are left out must lie in the tensor, and no other store of the launch
-    may write them.
+    may write them. A flat program id that ends within the last row of tiles counts too.
 
     A write to part of a cache is not reported: one that reaches its mask's bound, that another
-    condition stops, or whose index starts from an argument or a loaded value.
+    condition stops, or whose index starts from an argument or a loaded value. Nor is a bound on a
+    scalar, such as `if row >= rows: return`, which is often only a capacity, or a gap between
+    tiles.
 
     ## Why it matters
 
@@ -52,24 +57,13 @@ class UnwrittenOutput(Pass):
     def _check(self, analysis: LaunchAnalysis, access: Access) -> Finding | None:
         if access.kind == "load" or not analysis.tensor(access):
             return None
-        for index, bound in _limits(access):
-            lanes = [v for v, step in index.terms if v.kind == "lane" and step == 1]
-            is_plain = all(
-                v.kind in ("program", "trip", "lane") or v.operands for v, _ in index.terms
-            )
-            if not lanes or not is_plain or index.low != 0 or index.high >= bound - 1:
-                continue
-            # If a condition stops it earlier than the grid and the tile do, that one is meant.
-            last = find([index - index.high, access.offset, *access.happens])
-            if last is None:
-                continue
+        for index, bound, last in _shortfalls(access):
             # The same point, had the tile been wide enough.
-            lane, stop = lanes[0], index.high
+            lane, stop = _lanes(index)[0], last.of(index)
             missed = [Point(last | {lane: last.get(lane, 0) + n}) for n in (1, bound - 1 - stop)]
             if not all(_is_left_out(analysis, access, point, last) for point in missed):
                 continue
             witness, first = analysis.confirm(access, last), missed[0].of(access.offset)
-            has_grid = any(v.kind != "lane" for v, _ in index.terms)
             return analysis.finding(
                 self.name,
                 access.op,
@@ -80,9 +74,7 @@ class UnwrittenOutput(Pass):
                     f"nothing in this launch writes element {first:,}; "
                     f"{bound - 1 - stop:,} of the {bound:,} indices are left out",
                 ],
-                help="round the number of programs or trips up, with `cdiv` of this block size"
-                if has_grid
-                else "loop over the tiles, or make the block at least as large as the bound",
+                help=_advice(index),
                 caret=access.caret,
                 data={
                     "argument": access.argument,
@@ -92,6 +84,40 @@ class UnwrittenOutput(Pass):
                 },
             )
         return None
+
+
+def _advice(index: Form) -> str:
+    if all(v.kind == "lane" for v, _ in index.terms):
+        return "loop over the tiles, or make the block at least as large as the bound"
+    if any(v.operands for v, _ in index.terms):
+        return "count the tiles on each axis with `cdiv`, and make as many as their product"
+    return "round the number of programs or trips up, with `cdiv` of this block size"
+
+
+def _shortfalls(access: Access) -> Iterator[tuple[Form, int, Point]]:
+    """Each index that the grid, the loops and the tile leave short of its bound, and its end."""
+    limits = [(index, bound) for index, bound in _limits(access) if _is_tiled(index)]
+    for index, bound in limits:
+        regions = [access.looping]
+        # One number that is split into a tile's row and column can stop within the last row.
+        if len(limits) > 1 and any(v.operands for v, _ in index.terms):
+            edges = (between(other, n - 1, n - 1) for other, n in limits if other != index)
+            regions.append((*access.looping, *chain.from_iterable(edges)))
+        for region in regions:
+            if find([index - (bound - 1), *region]) or not (end := highest(index, region)):
+                continue
+            # If a mask or a branch stops it earlier than that, it is meant.
+            if last := find([index - end.of(index), access.offset, *region, *access.happens]):
+                yield index, bound, last
+
+
+def _lanes(index: Form) -> list[Any]:
+    return [v for v, step in index.terms if v.kind == "lane" and step == 1]
+
+
+def _is_tiled(index: Form) -> bool:
+    is_plain = all(v.kind in ("program", "trip", "lane") or v.operands for v, _ in index.terms)
+    return is_plain and index.low == 0 and bool(_lanes(index))
 
 
 def _limits(access: Access) -> Iterator[tuple[Form, int]]:
@@ -111,7 +137,8 @@ def _starts_from_an_argument(number: Number) -> bool:
     adds = number.kind in ("addi", "counter")
     if adds and any(_is_argument(operand) for operand in number.inputs):
         return True
-    return any(map(_starts_from_an_argument, number.inputs))
+    # A sum of arguments that only scales or divides it, as in `cdiv`, is no start.
+    return any(_starts_from_an_argument(n) for n in number.inputs if not _is_argument(n))
 
 
 def _is_argument(number: Number) -> bool:

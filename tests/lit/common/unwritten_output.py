@@ -55,6 +55,39 @@ short_loop[(1,)](x, 1000, 256)
 
 
 @triton.jit
+def tile(y, number, M, N, B: tl.constexpr):
+    m = number // tl.cdiv(N, B) * B + tl.arange(0, B)[:, None]
+    n = number % tl.cdiv(N, B) * B + tl.arange(0, B)[None, :]
+    return y + m * N + n, (m < M) & (n < N)
+
+
+@triton.jit
+def flat_grid(y, M, N, B: tl.constexpr, CASE: tl.constexpr):
+    at, inside = tile(y, tl.program_id(0), M, N, B)
+    if CASE == "a row short":
+        tl.store(at, 0.0, inside)  # expected-warning[unwritten-output] {{95, though}}
+    elif CASE == "a tile short":
+        tl.store(at, 1.0, inside)  # expected-warning[unwritten-output] {{95, though}}
+    else:
+        tl.store(at, 2.0, inside)
+
+
+@triton.jit
+def persistent(y, M, N, B: tl.constexpr):
+    for number in range(tl.program_id(0), M // B * tl.cdiv(N, B), tl.num_programs(0)):
+        at, inside = tile(y, number, M, N, B)
+        tl.store(at, 0.0, inside)  # expected-warning[unwritten-output] {{95, though}}
+    for number in range(tl.program_id(0), tl.cdiv(M, B) * tl.cdiv(N, B), tl.num_programs(0)):
+        at, inside = tile(y + M * N, number, M, N, B)
+        tl.store(at, 0.0, inside)
+
+
+for case, programs in {"a row short": 7, "a tile short": 11, "whole": 12}.items():
+    flat_grid[(programs,)](empty(100, 70), 100, 70, 32, case)
+persistent[(5,)](empty(2, 100, 70), 100, 70, 32)
+
+
+@triton.jit
 def into_a_slot(cache, slots, V: tl.constexpr, K: tl.constexpr, BV: tl.constexpr):
     slot, v = tl.load(slots + tl.program_id(0)), tl.arange(0, BV)[:, None]
     if slot >= 0:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from tritonpipe.analysis.launches.forms import ZERO, Form, Variable, conditions, unpredictable
 from tritonpipe.analysis.launches.symbols import Index, Number, Pointer, Scope
 from tritonpipe.analysis.launches.values import Values
-from tritonpipe.ir import Module, Node, Operation, attribute
+from tritonpipe.ir import LOOPS, Module, Node, Operation, ancestors, attribute
 
 Kind = Literal["load", "store", "atomic"]
 
@@ -70,6 +70,8 @@ class Access:
     value: Node | None = None
     """What it loads or writes."""
     scope: Scope = ()
+    looping: tuple[Form, ...] = ()
+    """Those of `reached` that keep the loops around it going."""
 
     @property
     def caret(self) -> str:
@@ -135,7 +137,10 @@ class Accesses:
             mask = values.number(operands[mask_at], lanes, scope)
             unmasked += conditions(mask.form)
         where = pointer.argument, offset, itemsize, block, lanes
-        return Access(op, kind, *where, reached, tuple(unmasked), mask, axes, value, scope)
+        loops = (outer for outer in ancestors(op) if outer.name in LOOPS)
+        running = (known for loop in loops for known in values.loops.running(loop, scope))
+        looping = tuple(known for known in running if known in reached)
+        return Access(op, kind, *where, reached, tuple(unmasked), mask, axes, value, scope, looping)
 
     def _axes(
         self, op: Operation, pointer: Pointer, indices: list[Node], lanes: Index, scope: Scope
