@@ -87,5 +87,22 @@ def look_up(table, index, y, D: tl.constexpr):
     tl.store(y, tl.sum(tl.load(table + at)))  # expected-error[ignored-strides]
 
 
+@triton.jit
+def by_position(q, table, S: tl.constexpr, D: tl.constexpr):
+    within = tl.program_id(1) * D + tl.arange(0, D)
+    at = q + tl.program_id(0) * S * D + within
+    v = tl.load(at)  # expected-error[ignored-strides] {{stride of 64 on axis 1}}
+    tl.store(at, v * tl.load(table + within))  # expected-error[ignored-strides]
+
+
+@triton.jit
+def tiles_of_rows(q, ROWS: tl.constexpr, D: tl.constexpr):
+    at = q + (tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None]) * D + tl.arange(0, D)
+    tl.store(at, tl.load(at) / tl.sum(tl.load(at), 1)[:, None])
+
+
+heads_first = empty(2, 32, 8, 64).transpose(1, 2)
+by_position[(16, 32)](heads_first, empty(32, 64), 32, 64)
+tiles_of_rows[(16,)](heads_first, 32, 64)
 heads[(32, 4)](empty(32, 3, 4, 64)[:, 0], 4, 64)
 look_up[(8,)](wide[:, :128], empty(8, dtype=torch.int64), rows, 128)

@@ -141,6 +141,7 @@ gather[(8,)](big, narrow, 128256, 128)
 right_gather[(8,)](big, labels, 128256, 128)
 right_gather[(8,)](small, narrow, 128256, 128)
 inner_gather[(20,)](big.view(20, 1024, -1), narrow, 1024 * 128256, 128256)
+inner_gather[(20,)](big, narrow, 1024 * 128256, 128256)
 
 
 @triton.jit

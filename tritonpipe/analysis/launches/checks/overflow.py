@@ -43,13 +43,25 @@ def _harms(analysis: LaunchAnalysis, access: Access, wrap: Variable) -> Iterator
         # An index is taken to be valid. So it stays within any outer axis that is added to it.
         exact = wrap.operands[1].unwrapped * scale
         step = max((c for v, c in exact.terms if unpredictable([v.form])), default=0)
-        others = [c for _, c in (meant - exact).terms]
-        axes = zip(tensor.shape, tensor.strides, strict=True) if tensor else ()
-        outer = [s for n, s in axes if n > 1 and s > step and any(c % s == 0 for c in others)]
+        outer = [s for s in _outer_strides(analysis, access, meant - exact, step) if s > step]
         valid = [variable.form for variable in data]
         yield [*between(meant, 0, extent - 1), min([extent, *outer]) - 1 - exact, *valid]
     elif tensor and not access.depends_on_data:
         yield from ([-1 - access.offset], [access.offset - extent])
+
+
+def _outer_strides(
+    analysis: LaunchAnalysis, access: Access, rest: Form, step: int
+) -> Iterator[int]:
+    """Of the axes that the rest of an offset walks, beside an index that moves it by `step`."""
+    tensor = analysis.launch.tensors[access.argument]
+    for size, stride in zip(tensor.shape, tensor.strides, strict=True):
+        if size > 1 and stride and any(c % stride == 0 for _, c in rest.terms):
+            yield stride
+    # A flat tensor has such an axis if the kernel cuts it into equal parts, and fills none of them.
+    for v, part in rest.terms:
+        if part * (v.high + 1) == analysis.extent(access) and (rest - v.form * part).high < step:
+            yield part
 
 
 def _scale(form: Form, wrap: Variable) -> int:

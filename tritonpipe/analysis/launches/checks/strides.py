@@ -36,6 +36,7 @@ def ignored_strides(analysis: LaunchAnalysis, access: Access) -> Finding | None:
     if not access.depends_on_data and (_at(access, offset - count) or _at(access, -1 - offset)):
         return None
     if tensor.span == count:
+        mistaken = mistaken or _swapped_axes(analysis, access, axes)
         point = _in_another_order(analysis, access, bool(mistaken))
     elif mistaken or (not access.depends_on_data and _at(access, offset - count + 1)):
         gaps = [row.position - row.length for row in rows(analysis, access)]
@@ -64,6 +65,21 @@ def _unusual_axes(tensor: Tensor) -> list[int]:
 
 def _order(tensor: Tensor) -> list[tuple[int, int]]:
     return [axis for axis in zip(tensor.shape, tensor.strides, strict=True) if axis[0] > 1]
+
+
+def _swapped_axes(analysis: LaunchAnalysis, access: Access, axes: list[int]) -> list[int]:
+    """The outer axis of a transposed pair, whose true stride is the step that the inner one got."""
+    tensor, offset = analysis.launch.tensors[access.argument], access.offset.unwrapped
+    steps, dense = {step for _, step in offset.terms}, _contiguous_strides(tensor)
+    if any(dense[axis] not in steps for axis in axes):
+        return []
+    if all(tensor.strides[axis] in steps for axis in axes):
+        return []
+    # The two may be no more than a tile and a row in it, if every access takes them as one index.
+    indices = [(v, step) for v, step in offset.terms if step >= dense[axes[-1]]]
+    others = (dict(other.offset.unwrapped.terms) for other in analysis.accesses)
+    are_apart = any(len({other.get(v, 0) / step for v, step in indices}) > 1 for other in others)
+    return axes[:1] if are_apart else []
 
 
 def _in_another_order(analysis: LaunchAnalysis, access: Access, is_mistaken: bool) -> Point | None:
