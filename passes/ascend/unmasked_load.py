@@ -16,7 +16,8 @@ class UnmaskedLoad(Pass):
     that are masked off lie outside the tensor's storage. The emulator confirms it on the HIVM.
 
     A transfer can be cut only to a range on each axis, written with `<`, `<=` and `>=` and joined
-    with `&`. Any other mask is dropped as a whole, as is one with `>` or with a loaded condition.
+    with `&`. Any other mask is dropped as a whole. That includes one with `>`, `~` or a loaded
+    condition, and one whose index has a subtraction from a block, such as `i - 1 >= 0`.
 
     ## Why it matters
 
@@ -31,8 +32,8 @@ class UnmaskedLoad(Pass):
 
     ## Fix
 
-    Write `i >= 1`. For a condition that is no range, keep only the ranges in the mask, and apply
-    the rest to the result with `tl.where`.
+    Write `i >= 1`, and `i + (-k)` for `i - k`. For a condition that is no range, keep only the
+    ranges in the mask, and apply the rest to the result with `tl.where`.
     """
 
     name = "unmasked-load"

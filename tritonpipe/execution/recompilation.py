@@ -1,6 +1,7 @@
 """Constexprs that vary from launch to launch. No pass can see that, since each value is a job."""
 
 import ast
+import json
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -58,9 +59,12 @@ def _finding(jobs: list[Job], site: Location) -> Finding | None:
             advice = "loop with `range`, and remove its `: tl.constexpr`"
     else:
         details.append("nothing in the kernel needs it to be a constexpr")
-        advice = "remove its `: tl.constexpr`"
-        if isinstance(values[name][0], int):
-            advice += f', and for a single compile add `do_not_specialize=["{name}"]`'
+        free = [n for n in causes if not any(_needs_of_a_constant(bundle, bundle.name, n))]
+        advice = f"remove `: tl.constexpr` from {' and '.join(free)}"
+        if integers := [n for n in free if isinstance(values[n][0], int)]:
+            advice += (
+                f", and for fewer compiles still add `do_not_specialize={json.dumps(integers)}`"
+            )
     return Finding(
         rule=RECOMPILATION,
         severity="warning",

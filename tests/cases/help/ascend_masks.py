@@ -18,4 +18,30 @@ def _(after):
     return out
 
 
+@triton.jit
+def delayed(x, out, n, AFTER: tl.constexpr):
+    i = tl.program_id(0) * 64 + tl.arange(0, 64)
+    source = i + (-3) if AFTER else i - 3
+    tl.store(out + i, tl.load(x + source, (source >= 0) & (source < n), 0))
+
+
+@follows(delayed, "unmasked-load", "write `i - k` as `i + (-k)`, which")
+def _(after):
+    delayed[(1,)](floats(50), out := blank(64), 50, after)
+    return out
+
+
+@triton.jit
+def turned(x, out, n, AFTER: tl.constexpr):
+    i = tl.program_id(0) * 64 + tl.arange(0, 64)
+    mask = (i < n) & (i >= 2) if AFTER else (n > i) & ~(i < 2)
+    tl.store(out + i, tl.load(x + i, mask, 0))
+
+
+@follows(turned, "unmasked-load", "on the left, as in `i < n` or `i >= 0`, and `~(i >= n)` as")
+def _(after):
+    turned[(1,)](floats(50), out := blank(64), 50, after)
+    return out
+
+
 main()

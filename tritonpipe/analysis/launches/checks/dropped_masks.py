@@ -1,12 +1,13 @@
 """Masked loads that HIVM does in full."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
 
 from tritonpipe.analysis.launches.accesses import Access
 from tritonpipe.analysis.launches.analysis import LaunchAnalysis
 from tritonpipe.analysis.launches.checks.bounds import beyond_storage
-from tritonpipe.analysis.launches.forms import unpredictable
+from tritonpipe.analysis.launches.forms import Form, unpredictable, variables
 from tritonpipe.analysis.launches.symbols import Number
 from tritonpipe.analysis.launches.witness import Witness
 from tritonpipe.ir import Module, shape, user_location
@@ -16,6 +17,12 @@ from tritonpipe.model.location import Location
 
 RULE = "unmasked-load"
 _RANGES = ("slt", "sle", "sge", "ult", "uge")
+_KEPT = ("range", "addi", "extsi")
+"""The operations on a block through which the compiler follows a range."""
+_NO_RANGE = (
+    "keep only ranges such as `(i >= 0) & (i < n)` in the mask, and apply the rest with "
+    "`tl.where`; or clamp the offsets into the tensor, which makes the load slower"
+)
 
 
 def unmasked_load(hivm: Module, analysis: LaunchAnalysis, access: Access) -> Finding | None:
@@ -69,28 +76,48 @@ def loaded_in_full(analysis: LaunchAnalysis, access: Access, reads: dict[Witness
 
 
 def _advice(access: Access) -> str:
-    others = [part for part in access.mask_parts if not _is_range(part)]
     if unpredictable([access.offset]) and access.block:
         return "give the masked lanes a valid index, as in `tl.where(mask, index, 0)`"
-    if others and all(part.kind == "sgt" and _is_linear(part) for part in others):
-        return "write `i > n` as `i >= n + 1`, which keeps the mask"
-    return (
-        "keep only ranges such as `(i >= 0) & (i < n)` in the mask, and apply the rest with "
-        "`tl.where`; or clamp the offsets into the tensor, which makes the load slower"
-    )
+    remedies = [remedy for part in access.mask_parts for remedy in _respellings(part)]
+    if remedies and _NO_RANGE not in remedies:
+        return f"write {', and '.join(dict.fromkeys(remedies))}, which keeps the mask"
+    return _NO_RANGE
 
 
-def _is_linear(comparison: Number) -> bool:
-    """Whether it sets one axis of lanes against a scalar."""
-    lanes, bound = (
-        [(v.kind, c) for v, c in side.form.unwrapped.terms if v.kind not in ("program", "trip")]
-        for side in comparison.inputs
-    )
-    return lanes == [("lane", 1)] and not bound
+def _respellings(part: Number) -> Iterator[str]:
+    """What one condition needs for the compiler to see a range in it."""
+    if part.kind == "xori" and part.inputs[1].form == Form(1):
+        is_bound = part.inputs[0].kind in ("slt", "sge")
+        yield "`~(i >= n)` as `i < n`" if is_bound else _NO_RANGE
+        return
+    if part.kind not in (*_RANGES, "sgt"):
+        yield _NO_RANGE
+        return
+    index, bound = part.inputs
+    if _lanes(bound) and not _lanes(index):
+        index, bound = bound, index
+        yield "the index on the left, as in `i < n` or `i >= 0`"
+    elif part.kind == "sgt":
+        yield "`i > n` as `i >= n + 1`"
+    steps = set(_operations_on_lanes(index))
+    if _lanes(index) != [("lane", 1)] or _lanes(bound) or steps - {"subi", *_KEPT}:
+        yield _NO_RANGE
+    elif "subi" in steps:
+        yield "`i - k` as `i + (-k)`"
 
 
-def _is_range(part: Number) -> bool:
-    return part.kind in _RANGES and _is_linear(part)
+def _lanes(number: Number) -> list[tuple[str, int]]:
+    terms = number.form.unwrapped.terms
+    return [
+        (v.kind, step) for v, step in terms if any(u.kind == "lane" for u in variables([v.form]))
+    ]
+
+
+def _operations_on_lanes(number: Number) -> Iterator[str]:
+    if _lanes(number):
+        yield number.kind
+        for operand in number.inputs:
+            yield from _operations_on_lanes(operand)
 
 
 def _whole_blocks(hivm: Module) -> dict[tuple[Location, ...], list[int | None]]:
