@@ -14,7 +14,7 @@ FAULTS = {
         "previous_entry": ("out-of-bounds", 13, "lane 0, is at element -1", "does not guard"),
         "block_ptr_unchecked": ("out-of-bounds", 13, "64 wide on an axis of 60", "check=(1,)"),
         "half_copied_state": ("unwritten-output", 14, "index 63", "allows 127"),
-        "constexpr_task_count": ("recompilation", 10, "12 launches made 12", "nothing in the"),
+        "constexpr_task_count": ("recompilation", 10, "12 launches made 12", "from tasks, and"),
         "masked_lanes_read": ("unmasked-load", 14, "program 0 reads 512 elements", "before x"),
         "strict_lower_bound": ("unmasked-load", 13, "element -1", "59 elements", "`i >= n + 1`"),
         "loaded_bool_mask": ("unsupported", 13, "int8", ".to(tl.int1)"),
@@ -75,6 +75,13 @@ def gather(x, index, out, B: tl.constexpr):
     tl.store(out + tl.arange(0, B), tl.load(x + at, mask=at >= 0, other=0.0))
 
 
+@triton.jit
+def move(source, cache, slots):
+    slot = tl.load(slots + tl.program_id(0))
+    v = tl.load(source + slot)
+    tl.store(cache + slot, v)
+
+
 def on_device(values):
     return torch.tensor(values, dtype=torch.int32, device="cuda")
 
@@ -83,6 +90,7 @@ buffer = torch.zeros(1024, device="cuda")
 count[(4,)](on_device({index}), on_device([0] * 4))
 clear[(4,)](buffer[:{length}], on_device([0]), 256)
 gather[(1,)](buffer, on_device([{first}] + [7] * 15), torch.empty(16, device="cuda"), 16)
+move[(2,)](buffer[256:512], buffer[768:], on_device([{first}, 5]))
 """
 
 
@@ -98,11 +106,16 @@ def test_real_data_decides_what_check_cannot(cli, tmp_path):
         ("write-race", 10),
         ("out-of-bounds", 15),
         ("unmasked-load", 21),
+        ("not-checked", 27),
+        ("out-of-bounds", 28),
     }
-    assert found("test", "Ascend910B3", "right.py") == set()
-    assert found("check", "cuda:90", "wrong.py") == {("not-checked", n) for n in (10, 15, 21)}
+    # It covers whole copies of its view, which may be meant.
+    assert found("test", "Ascend910B3", "right.py") == {("not-checked", 15)}
+    assert found("check", "cuda:90", "wrong.py") == {
+        ("not-checked", n) for n in (10, 15, 21, 27, 28)
+    }
     folded = cli("check", "wrong.py", "-t", "cuda:90").stdout
-    assert "accesses on 3 lines were not judged" in folded and "was not checked for" not in folded
+    assert "accesses on 5 lines were not judged" in folded and "was not checked for" not in folded
     assert (
         "was not checked for write-race" in cli("check", "wrong.py", "-t", "cuda:90", "-v").stdout
     )

@@ -22,7 +22,7 @@ from tritonpipe.sources.context import Testing
 from tritonpipe.store.store import Store
 from tritonpipe.worker.emulate.messages import Compiled, Progress, Refused
 
-OnProgress = Callable[[str, Progress], object]
+OnProgress = Callable[[Target, str, Progress], object]
 
 
 class LiveCompiles:
@@ -47,7 +47,7 @@ class LiveCompiles:
 
     def testing(self, target: Target, toolchains: Toolchains) -> Testing:
         compile = partial(self._compile, target, toolchains)
-        return Testing(self._emulation, compile, self._on_progress)
+        return Testing(self._emulation, compile, partial(self._on_progress, target))
 
     def _compile(self, target: Target, toolchains: Toolchains, kernel: Kernel) -> Compiled:
         with self._planning:

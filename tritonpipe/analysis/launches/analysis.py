@@ -140,6 +140,17 @@ class LaunchAnalysis:
         launched = [Related(self.launch.site, "launched here")] if self.launch.site else []
         return replace(found, related=(*found.related, *launched))
 
+    def not_checked(self, access: Access, rule: str, why: str) -> Finding:
+        return self.finding(
+            NOT_CHECKED,
+            access.op,
+            f"this {access.kind} was not checked for {rule}: {why}",
+            "note",
+            help="`tritonpipe test` checks it with real data" if why == ON_DATA else "",
+            data={"rule": rule, "argument": access.argument, "needs_data": why == ON_DATA},
+            caret=access.caret,
+        )
+
 
 def analyses(unit: Unit) -> list[LaunchAnalysis]:
     """One for each launch that has programs. The unit's first input must be ttir."""
@@ -165,20 +176,8 @@ def check_accesses(unit: Unit, rule: str, check: Check) -> Iterator[Finding]:
                     yield found
             except Undecided as error:
                 if analysis.launch.tensors and access.op not in notes:
-                    notes[access.op] = _note(analysis, access, rule, str(error))
+                    notes[access.op] = analysis.not_checked(access, rule, str(error))
     yield from (note for op, note in notes.items() if op not in reported)
-
-
-def _note(analysis: LaunchAnalysis, access: Access, rule: str, why: str) -> Finding:
-    return analysis.finding(
-        NOT_CHECKED,
-        access.op,
-        f"this {access.kind} was not checked for {rule}: {why}",
-        "note",
-        help="`tritonpipe test` checks it with real data" if why == ON_DATA else "",
-        data={"rule": rule, "argument": access.argument, "needs_data": why == ON_DATA},
-        caret=access.caret,
-    )
 
 
 def _analyses_by_launch(module: Module) -> dict[str, LaunchAnalysis]:

@@ -6,6 +6,7 @@ import threading
 import time
 
 from tritonpipe.model.location import display_path
+from tritonpipe.model.target import Target
 from tritonpipe.report.humanize import count, one_line
 from tritonpipe.worker.emulate.messages import Progress
 
@@ -19,7 +20,7 @@ class TestProgress:
     __test__ = False  # pytest would collect it.
 
     def __init__(self) -> None:
-        self._finished: dict[str, int] = {}
+        self._finished: dict[tuple[Target, str], int] = {}
         self._is_terminal = sys.stderr.isatty()
         self._logged = time.monotonic()
         self._lock = threading.Lock()
@@ -31,14 +32,14 @@ class TestProgress:
         if self._is_terminal:
             print(end=_CLEAR_LINE, file=sys.stderr, flush=True)
 
-    def show(self, file: str, progress: Progress) -> None:
+    def show(self, target: Target, file: str, progress: Progress) -> None:
         with self._lock:
-            self._finished[file] = progress.finished_tests
+            self._finished[target, file] = progress.finished_tests
             line = f"{count(sum(self._finished.values()), 'test')} done; running "
             if progress.programs:
                 share = progress.programs_done / progress.programs
                 line += f"{progress.kernel} ({share:.0%} of its programs) in "
-            line = one_line(line + (progress.test or display_path(file)))
+            line = one_line(f"{line}{progress.test or display_path(file)} for {target}")
             if self._is_terminal:
                 width = shutil.get_terminal_size().columns - 1
                 print(end=_CLEAR_LINE + line[:width], file=sys.stderr, flush=True)

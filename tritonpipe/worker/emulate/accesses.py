@@ -9,6 +9,7 @@ import numpy as np
 
 from tritonpipe.analysis.launches import Access, LaunchAnalysis, Undecided, Witness
 from tritonpipe.analysis.launches.checks import bounds, dropped_masks, races
+from tritonpipe.analysis.launches.forms import unpredictable
 from tritonpipe.emulator import observer
 from tritonpipe.emulator.dtypes import Array
 from tritonpipe.emulator.memory import Fault
@@ -65,7 +66,7 @@ class Watcher:
             access.op: access
             for access in accesses
             if (tensor := analysis.tensor(access))
-            and (tensor.offset + tensor.span) * tensor.itemsize < tensor.storage_bytes
+            and tensor.span * tensor.itemsize < tensor.storage_bytes
         }
         self._writes: dict[tuple[Operation, str], list[Array]] = defaultdict(list)
         self._sizes: dict[Operation, int] = defaultdict(int)
@@ -87,11 +88,20 @@ class Watcher:
         for (op, argument), writes in self._writes.items():
             yield from self._race(self._stores[op], argument, np.concatenate(writes, axis=1))
         for op, witness in self._overruns.items():
-            access, (low, high, last_start) = self._views[op], self._reach[op]
-            extent = self._analysis.extent(access)
-            if low == 0 and last_start < extent and not bounds.is_copies_of_view(high + 1, extent):
-                parts = bounds.outside(access.kind, access.argument, witness, extent)
-                yield self._analysis.finding(bounds.RULE, op, **parts)
+            yield self._outside_view(self._views[op], witness)
+
+    def _outside_view(self, access: Access, witness: Witness) -> Finding:
+        extent, (low, high, last_start) = self._analysis.extent(access), self._reach[access.op]
+        parts = bounds.outside(access.kind, access.argument, witness, extent)
+        is_ragged = low == 0 and last_start < extent
+        is_ragged &= not bounds.is_copies_of_view(high + 1, extent)
+        # A halo is read, and not written: this is an index such as the -1 of a padded slot.
+        is_negative = witness.offset < 0 and access.kind != "load"
+        if not is_ragged and not (is_negative and unpredictable([access.offset])):
+            note = self._analysis.not_checked(access, bounds.RULE, bounds.ON_PURPOSE)
+            return replace(note, details=parts["details"])
+        parts["details"] += (bounds.in_storage(access),)
+        return self._analysis.finding(bounds.RULE, access.op, **parts)
 
     def _hear_store(self, event: observer.Access) -> None:
         counts = np.count_nonzero(event.mask.reshape(len(event.mask), -1), axis=1)
@@ -118,8 +128,14 @@ class Watcher:
             max(high, int(asked.max())),
             max(start, last_start),
         )
-        if op not in self._overruns and asked.max() >= extent:
-            row, *lane = map(int, np.argwhere(event.mask & (event.offsets >= extent))[0])
+        if op in self._overruns or (asked.min() >= 0 and asked.max() < extent):
+            return
+        # What leaves the storage too is reported by the emulator itself.
+        before, after = bounds.storage_around(self._analysis, self._views[op])
+        is_outside = (event.offsets < 0) | (event.offsets >= extent)
+        is_outside &= event.mask & (event.offsets >= before) & (event.offsets < after)
+        if is_outside.any():
+            row, *lane = map(int, np.argwhere(is_outside)[0])
             offset = int(event.offsets[(row, *lane)])
             self._overruns[op] = Witness(self._program(event.programs[row]), tuple(lane), offset)
 

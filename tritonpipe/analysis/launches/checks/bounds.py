@@ -18,7 +18,7 @@ from tritonpipe.model.finding import Finding
 
 RULE = "out-of-bounds"
 VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
-_ON_PURPOSE = "it leaves a view but stays in its storage, which may be meant"
+ON_PURPOSE = "it leaves a view but stays in its storage, which may be meant"
 _STEPS_TO_A_WHERE = 4
 
 
@@ -48,11 +48,21 @@ def root_cause(analysis: LaunchAnalysis, access: Access) -> Finding | None:
     return None
 
 
+def storage_around(analysis: LaunchAnalysis, access: Access) -> tuple[int, int]:
+    """The first offset that lies in its allocation, and the first after it."""
+    tensor = analysis.launch.tensors[access.argument]
+    start = tensor.offset * tensor.itemsize
+    return -(start // access.itemsize), (tensor.storage_bytes - start) // access.itemsize
+
+
 def beyond_storage(analysis: LaunchAnalysis, access: Access) -> tuple[Form, Form]:
     """The conditions for lying before its allocation, and after it."""
-    tensor = analysis.launch.tensors[access.argument]
-    start = access.offset * access.itemsize + tensor.offset * tensor.itemsize
-    return -1 - start, start + access.itemsize - 1 - tensor.storage_bytes
+    first, stop = storage_around(analysis, access)
+    return first - 1 - access.offset, access.offset - stop
+
+
+def in_storage(access: Access) -> str:
+    return f"{access.argument} is a view, and this is other data in its storage"
 
 
 def outside(kind: str, argument: str, witness: Witness, extent: int) -> dict[str, Any]:
@@ -112,14 +122,14 @@ def _past_an_end(
         return None
     is_in_storage = analysis.find(access, past_storage) is None
     if is_in_storage and not (row and _is_ragged_end(analysis, access, row)):
-        raise Undecided(_ON_PURPOSE)
+        raise Undecided(ON_PURPOSE)
     witness = analysis.confirm(access, point)
     parts = outside(access.kind, access.argument, witness, analysis.extent(access))
     if row and row.length != analysis.extent(access):
         at = point.of(row.position)
         parts["details"] = (f"{witness.who} is at element {at:,} of a row of {row.length:,}",)
     if is_in_storage:
-        parts["details"] += (f"{access.argument} is a view, and this is other data in its storage",)
+        parts["details"] += (in_storage(access),)
     if access.kind == "load" and _is_discarded(analysis, access, point):
         parts["details"] += ("tl.where does not guard a load: it only drops what was read",)
         parts["help"] = "put the condition in the load's `mask`, as a range such as `i >= 1`"
