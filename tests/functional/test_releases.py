@@ -57,6 +57,14 @@ def test_a_pipeline_and_a_capture_give_their_reports(cli, pipeline, report):
     assert_holds(done.report, json.loads(Path(report).read_text()))
 
 
+def test_a_report_can_be_compared_with(cli):
+    flags = ("--against", "report.json", "--budget", "registers=+0%", "--format", "json")
+    done = cli("run", "pipeline.yaml", *flags)
+    comparison = done.report["comparison"]
+    assert (done.status, comparison["compared"], comparison["missing_jobs"]) == (0, 5, [])
+    assert not any(change["metrics"] or change["gone_findings"] for change in comparison["changes"])
+
+
 def test_a_baseline_still_covers_its_findings(cli):
     old = json.loads(Path("report.json").read_text())
     rules = [finding["rule"] for job in old["jobs"] for finding in job["findings"]]

@@ -66,7 +66,7 @@ class TakesScriptArguments(click.Command):
         return super().parse_args(ctx, args[:end])
 
 
-def _pairs(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+def pairs(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
     for text in texts:
         if "=" not in text:
             raise click.BadParameter(f"'{text}' is not of the form {option.metavar}")
@@ -74,8 +74,8 @@ def _pairs(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> d
 
 
 def _values(ctx: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, Value]:
-    pairs = _pairs(ctx, option, texts)
-    return {name: Document(text, option.opts[-1]).value for name, text in pairs.items()}
+    written = pairs(ctx, option, texts)
+    return {name: Document(text, option.opts[-1]).value for name, text in written.items()}
 
 
 def names(_: click.Context, __: click.Parameter, texts: Sequence[str]) -> tuple[str, ...]:
@@ -242,7 +242,7 @@ _JOB_OPTIONS = (
     _many("-k", "--kernel", metavar="NAME", help="Only the kernels that match this glob."),
     _many("--where", metavar="NAME=VALUE", help="Only jobs with this config.", callback=_values),
     _many("--set", metavar="NAME=VALUE", help="Set a constexpr or an option.", callback=_values),
-    _many("--ir", metavar="STAGE=FILE", help="Continue from IR that you edited.", callback=_pairs),
+    _many("--ir", metavar="STAGE=FILE", help="Continue from IR that you edited.", callback=pairs),
     click.option("--timeout", type=click.FloatRange(0, min_open=True), help="Seconds per stage."),
     click.option("--memory", type=click.IntRange(1), help="MiB per stage."),
     click.option("--max-jobs", type=click.IntRange(1), help="Refuse more jobs than this."),
@@ -251,7 +251,7 @@ _JOB_OPTIONS = (
 _RULE_OPTIONS = (
     _many("--select", metavar="RULE", help="Report only these rules."),
     _many("--ignore", metavar="RULE", help="Do not report these rules."),
-    _many("--severity", metavar="RULE=LEVEL", help="Regrade a rule.", callback=_pairs),
+    _many("--severity", metavar="RULE=LEVEL", help="Regrade a rule.", callback=pairs),
 )
 job_options = group("inputs", Inputs, *_JOB_OPTIONS)
 job_and_rule_options = group("inputs", Inputs, *_JOB_OPTIONS, *_RULE_OPTIONS)

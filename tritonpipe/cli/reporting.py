@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import get_args
 
 import click
+from msgspec.structs import replace
 
 from tritonpipe.cli import show_error, wants_color
-from tritonpipe.cli.options import Inputs, Machine, group, names
+from tritonpipe.cli.options import Inputs, Machine, group, names, pairs
+from tritonpipe.config.budgets import budget_from
+from tritonpipe.config.past_report import read_report
 from tritonpipe.config.pipeline import FailOn, Pipeline
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
@@ -38,6 +41,8 @@ class Output:
     fail_on: FailOn | None
     baseline: Path | None
     update_baseline: bool
+    against: str | None
+    budget: dict[str, str]
     verify_findings: bool
     verbose: bool
 
@@ -80,6 +85,14 @@ output_options = group(
         help="Leave out the findings in this file.",
     ),
     click.option("--update-baseline", is_flag=True, help="Write today's findings to --baseline."),
+    click.option("--against", metavar="REPORT.json", help="Show what moved since this report."),
+    click.option(
+        "--budget",
+        metavar="METRIC=LIMIT",
+        multiple=True,
+        callback=pairs,
+        help="Such as registers=128, or registers=+10%.",
+    ),
     click.option(
         "--verify-findings", is_flag=True, help="Check findings against expected-warning comments."
     ),
@@ -101,20 +114,29 @@ def run_and_report(
     selection = inputs.selection(rerun.until, rerun.force)
     with machine.session() as session:
         if not rerun.watch:
-            passed = _report(session, make_plan(session, read_pipeline(), selection), rerun, output)
-            sys.exit(0 if passed else 1)
+            plan = make_plan(session, _held_to(read_pipeline(), output), selection)
+            sys.exit(0 if _report(session, plan, rerun, output) else 1)
         from tritonpipe.execution.watching import Watcher
 
         watcher = Watcher(paths)
         for _ in watcher.saves():
             try:
-                plan = make_plan(session, read_pipeline(), selection)
+                plan = make_plan(session, _held_to(read_pipeline(), output), selection)
                 watcher.add(plan.files)
                 _report(session, plan, rerun, output)
             except TritonpipeError as error:
                 show_error(error)
                 watcher.add([error.location.file] if error.location else [])
             click.echo("Watching for changes. Press Ctrl-C to stop.", err=True)
+
+
+def _held_to(pipeline: Pipeline, output: Output) -> Pipeline:
+    budgets = {
+        metric: budget_from(metric, limits.split(","), None)
+        for metric, limits in output.budget.items()
+    }
+    against = None if output.against is None else read_report(output.against)
+    return replace(pipeline, budgets=pipeline.budgets | budgets, against=against)
 
 
 def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:

@@ -11,15 +11,15 @@ from msgspec.structs import replace
 from tritonpipe.backends import (
     BACKENDS,
     backend_named,
-    budgeted_metrics,
     device_named,
     example_targets,
     parse_target,
     requirement_in,
 )
+from tritonpipe.config.budgets import budget_from
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import entry_from, existing_path, variables
-from tritonpipe.config.pipeline import MAX_JOBS, Entry, Pipeline, Rules, Stage
+from tritonpipe.config.pipeline import MAX_JOBS, Budget, Entry, Pipeline, Rules, Stage
 from tritonpipe.config.schema import FORMAT_VERSION, KernelSection, PipelineFile
 from tritonpipe.config.stages import Layer, fold
 from tritonpipe.config.validation import validate
@@ -142,12 +142,11 @@ def _assemble(files: list[_File], targets: list[Target]) -> Pipeline:
         file = _last_with(files, name)
         return getattr(file.content, name) if file else default
 
-    budgets: dict[str, int] = {}
+    budgets: dict[str, Budget] = {}
     env: dict[str, str] = {}
     for document, content in files:
-        for name in content.budgets.keys() - set(budgeted_metrics()):
-            raise unknown("key", name, budgeted_metrics(), document.place("budgets", name))
-        budgets.update(content.budgets.items())
+        for name, limits in content.budgets.items():
+            budgets[name] = budget_from(name, limits, document.place("budgets", name))
         env.update(variables(content.env, os.path.dirname(document.file)))
     return Pipeline(
         stages=_graphs(files, targets),

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from tritonpipe.model.bundle import ArgumentType, Value
+from tritonpipe.model.changes import PastReport
 from tritonpipe.model.finding import Severity
 from tritonpipe.model.kernel import Grid, Kernel, StatedLaunch
 from tritonpipe.model.launch import Tensor, Timing
@@ -84,6 +85,12 @@ class Rules(Struct, frozen=True, kw_only=True):
     """Where each rule was named."""
 
 
+class Budget(Struct, frozen=True):
+    most: int | None = None
+    percent: float | None = None
+    """How much the figure may grow."""
+
+
 class Pipeline(Struct, frozen=True, kw_only=True):
     """Kernels, and the stages that take them to each target."""
 
@@ -94,8 +101,9 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     rules: Rules = Rules()
     device: Device | None = None
     """The product on which to estimate times."""
-    budgets: dict[str, int] = {}
-    """The most that a job may use, by the metric's name."""
+    budgets: dict[str, Budget] = {}
+    """By the metric's name."""
+    against: PastReport | None = None
     env: dict[str, str] = {}
     limits: Limits = Limits()
     max_jobs: int = MAX_JOBS

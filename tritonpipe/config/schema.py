@@ -135,7 +135,9 @@ class PipelineFile(_Section):
     kernels: list[KernelSection | str] = []
     stages: dict[str, StageSection | None] = {}
     rules: RulesSection = field(default_factory=RulesSection)
-    budgets: Annotated[dict[str, int], _doc("The most that a job may use.")] = {}
+    budgets: Annotated[
+        dict[str, list[int | str]], _doc("The most that a job may use, or its growth, as +10%.")
+    ] = {}
     env: Variables = {}
     timeout: Seconds | None = None
     memory: Mebibytes | None = None

@@ -1,11 +1,15 @@
 """From what a job's stages found to what its report says."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+import msgspec
+
 from tritonpipe.backends import backend_of
 from tritonpipe.config.pipeline import Pipeline
+from tritonpipe.execution.budgets import Figures, over_budget, unchecked_budgets
+from tritonpipe.execution.comparison import Counterparts, as_past, change_of
 from tritonpipe.execution.excuses import Autotuning, excused
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.recompilation import recompilations
@@ -17,7 +21,7 @@ from tritonpipe.model.kernel import Job
 from tritonpipe.model.launch import largest
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, StageResult
-from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR, NOT_CHECKED
+from tritonpipe.model.rules import COMPILE_ERROR, NOT_CHECKED
 from tritonpipe.model.testing import failed_test
 from tritonpipe.sources.ir_files import with_parse_error
 
@@ -26,6 +30,7 @@ class Judge:
     """Applies a pipeline's rules and budgets. No key covers them: editing them is free."""
 
     def __init__(self, pipeline: Pipeline, jobs: Sequence[Job] = ()) -> None:
+        self.counterparts = Counterparts(jobs, pipeline.against)
         self._recompilations = recompilations(jobs)
         self._rules = pipeline.rules
         self._budgets = pipeline.budgets
@@ -33,19 +38,32 @@ class Judge:
 
     def results(self, runs: Iterable[JobRun]) -> Iterator[tuple[int, JobResult]]:
         """Each with its position in the plan. The configs that an autotuner skips come last."""
+        for position, result, other in self.counterparts.ordered(self._excused(runs)):
+            before = as_past(other) if other else self.counterparts.in_report.get(position)
+            if before:
+                change = change_of(result, before, self._is_rule_wanted)
+                result = msgspec.structs.replace(result, change=change)
+            yield position, result
+
+    def notes(self, notes: Iterable[Finding], results: Sequence[JobResult]) -> tuple[Finding, ...]:
+        own = (*self.counterparts.notes(), *unchecked_budgets(self._budgets, results))
+        return self.reported([*notes, *own])
+
+    def _excused(self, runs: Iterable[JobRun]) -> Iterator[tuple[int, JobResult]]:
         autotuning = Autotuning()
-        for run in runs:
-            result = self.result(run)
+        for position, run, other in self.counterparts.ordered((run.position, run) for run in runs):
+            past = self.counterparts.in_report.get(position)
+            result = self._result(run, _figures(other) if other else past.metrics if past else {})
             rules = {found.rule for record in run.records.values() for found in record.findings}
-            if autotuning.holds(run.position, result, rules):
+            if autotuning.holds(position, result, rules):
                 continue
             if result.job.kernel.is_refusal_expected:
-                yield run.position, excused(result, "the tests that met this error did not fail")
+                yield position, excused(result, "the tests that met this error did not fail")
             else:
-                yield run.position, result
+                yield position, result
         yield from autotuning.released()
 
-    def result(self, run: JobRun) -> JobResult:
+    def _result(self, run: JobRun, before: Figures) -> JobResult:
         job = run.planned.job
         results = (run.results[action.name] for action in run.planned.route.actions)
         stages = tuple(with_parse_error(stage, job.kernel) for stage in results)
@@ -64,7 +82,7 @@ class Judge:
                 if stage.failure and not _is_explained(stage, run)
             ),
             *refused_launches(run.planned, metrics),
-            *self._over_budget(job, measured),
+            *over_budget(self._budgets, job, measured, before),
             *_unused_override(job),
             *filter(None, [self._recompilations.get(run.position)]),
         ]
@@ -100,6 +118,9 @@ class Judge:
             for _, finding in sorted(chosen.items())
         )
 
+    def _is_rule_wanted(self, rule: str) -> bool:
+        return self._is_wanted(Finding(rule, "note", Location(""), ""))
+
     def _is_wanted(self, finding: Finding) -> bool:
         rules = self._rules
         # What a rule could not judge is shown or hidden with that rule.
@@ -108,24 +129,12 @@ class Judge:
         selected = selected or bool(failed_test(finding))
         return selected and names.isdisjoint(rules.ignore) and not self._silencer.covers(finding)
 
-    def _over_budget(self, job: Job, metrics: Mapping[str, float]) -> Iterator[Finding]:
-        over = {
-            name: {"used": metrics[name], "budget": budget}
-            for name, budget in self._budgets.items()
-            if metrics.get(name, budget) > budget
-        }
-        if over:
-            yield Finding(
-                rule=BUDGET_EXCEEDED,
-                severity="error",
-                location=job.kernel.location,
-                message="; ".join(
-                    f"{name} is {figures['used']}, over its budget of {figures['budget']}"
-                    for name, figures in over.items()
-                ),
-                help="undo what raised it, or raise it under `budgets`",
-                data=over,
-            )
+
+def _figures(run: JobRun) -> Figures:
+    figures: dict[str, float] = {}
+    for record in run.records.values():
+        figures |= record.metrics | {name: got.value for name, got in record.figures.items()}
+    return figures
 
 
 def _about(finding: Finding) -> str:

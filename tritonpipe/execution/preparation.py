@@ -247,9 +247,18 @@ class Preparation:
             if name not in options:
                 raise unknown("option", name, options, stage.place_of(f"with.{name}"))
 
+    def _label(self, setup: TargetSetup) -> str:
+        """Two builds of one version are told apart by their folders."""
+        chosen = {one for choice in self.toolchains(setup.target) for one in choice}
+        namesakes = Counter(map(str, chosen))
+        return ", ".join(
+            f"{one} in {one.folder}" if namesakes[str(one)] > 1 else str(one)
+            for one in setup.toolchains
+        )
+
     def _jobs(self, build: _Build) -> Iterator[PlannedJob]:
         setup = build.setup
-        label = ", ".join(map(str, setup.toolchains))
+        label = self._label(setup)
         pairs = zip(setup.backend.distributions, setup.toolchains, strict=True)
         release = "".join(known.release_with(toolchain.version) for known, toolchain in pairs)
         shared_route = self._selection.applied_to(build.route)

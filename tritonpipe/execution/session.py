@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.executor import Executor
 from tritonpipe.execution.findings import Judge
+from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.pool import LocalPool
 from tritonpipe.execution.preparation import Preparation
 from tritonpipe.execution.probes import Probes
@@ -90,7 +91,8 @@ class Session:
 
     def stream(self, work: Pipeline | Plan) -> Iterator[JobResult]:
         """Yields each job as it finishes."""
-        return (result for _, result in self._results(self._planned(work), self._executor))
+        plan = self._planned(work)
+        return (result for _, result in _judge(plan).results(self._runs(plan, self._executor)))
 
     def run(
         self, work: Pipeline | Plan, *, on_job: Callable[[JobResult], object] = lambda _: None
@@ -133,18 +135,21 @@ class Session:
     def _planned(self, work: Pipeline | Plan) -> Plan:
         return work if isinstance(work, Plan) else self.plan(work)
 
-    def _results(self, plan: Plan, executor: Executor | None) -> Iterator[tuple[int, JobResult]]:
-        runs = Scheduler(plan.jobs, self.store, executor, plan.ran_early).finished_runs()
-        return Judge(plan.pipeline, [planned.job for planned in plan.jobs]).results(runs)
+    def _runs(self, plan: Plan, executor: Executor | None) -> Iterator[JobRun]:
+        return Scheduler(plan.jobs, self.store, executor, plan.ran_early).finished_runs()
 
     def _report(
         self, plan: Plan, executor: Executor | None, on_job: Callable[[JobResult], object]
     ) -> Report:
-        results = {}
-        for position, result in self._results(plan, executor):
+        judge, results = _judge(plan), {}
+        for position, result in judge.results(self._runs(plan, executor)):
             results[position] = result
             on_job(result)
-        notes = Judge(plan.pipeline).reported(plan.notes)
-        return Report(
-            tuple(results[position] for position in sorted(results)), notes, tests=plan.tests
-        )
+        jobs = tuple(results[position] for position in sorted(results))
+        # What a dry run has not compiled cannot be said to have stayed the same.
+        comparison = judge.counterparts.comparison if executor else None
+        return Report(jobs, judge.notes(plan.notes, jobs), tests=plan.tests, comparison=comparison)
+
+
+def _judge(plan: Plan) -> Judge:
+    return Judge(plan.pipeline, [planned.job for planned in plan.jobs])

@@ -42,7 +42,7 @@ def bind(stages: Sequence[Stage], setup: TargetSetup) -> tuple[Action, ...]:
         made[stage.name] = action.produces
         if action.produces and action.produces.is_mlir and not action.toolchains:
             actions.append(replace(action, name=stage.name + UNVERIFIED))
-            action = _import_action(stage.name, action.produces, setup)
+            action = import_action(stage.name, action.produces, setup)
             action = replace(action, needs=(stage.name + UNVERIFIED,), limits=limits)
         actions.append(action)
     return tuple(actions)
@@ -64,7 +64,7 @@ def entered_at(actions: Sequence[Action], kernel: Kernel, setup: TargetSetup) ->
         kind = made[name]
         file = File(f".{kind.name}", read_text(Path(path), place).encode())
         by_name[name] = replace(
-            _import_action(name, kind, setup, path),
+            import_action(name, kind, setup, path),
             given=Input(kind.name, kind.is_mlir, {"ir": file}),
             limits=by_name[name].limits,
             files=(path,),
@@ -130,7 +130,7 @@ def _compiler_action(stage: Stage, setup: TargetSetup, made: _Made) -> Action:
     )
 
 
-def _import_action(name: str, kind: IrKind, setup: TargetSetup, path: str | None = None) -> Action:
+def import_action(name: str, kind: IrKind, setup: TargetSetup, path: str | None = None) -> Action:
     opt = setup.backend.opt_programs(setup.target).get(kind.name)
     needed = (setup.triton.name, opt and opt.toolchain)
     return Action(

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tritonpipe.model.bundle import Value
+from tritonpipe.model.changes import Change, Comparison
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.model.finding import Finding, Severity
@@ -53,6 +54,8 @@ class JobResult(Struct, frozen=True, kw_only=True):
     """Whether it failed just as a baseline records. That does not fail the run."""
     excuse: str = ""
     """Why it may be refused and not fail the run, such as an autotuner that skips it."""
+    change: Change | None = None
+    """None unless it has a counterpart in an earlier report, or under another toolchain."""
 
     @property
     def name(self) -> str:
@@ -93,6 +96,14 @@ class Report(Struct, frozen=True):
     """How many findings a baseline left out."""
     tests: tuple[TestResult, ...] = ()
     """Those that ran with their kernels in the emulator."""
+    comparison: Comparison | None = None
+
+    @property
+    def changes(self) -> list[tuple[int, Change]]:
+        """Of the jobs that moved, each with the job's position. The worst comes first."""
+        changes = ((position, job.change) for position, job in enumerate(self.jobs))
+        moved = [(position, change) for position, change in changes if change and change.has_moved]
+        return sorted(moved, key=lambda pair: pair[1].gravity, reverse=True)
 
     @property
     def findings(self) -> list[Finding]:

@@ -109,7 +109,8 @@ Follow the finding's help, or pass `--ignore not-checked` if you meant to leave 
 
 ## What it finds
 
-A figure from the compiler that is above its entry in the pipeline's `budgets`.
+A figure from the compiler that is above its entry in the pipeline's `budgets`, or in `--budget`.
+An entry such as `+10%` limits its growth since `--against`, or since the first of two toolchains.
 
 ## Why it matters
 
@@ -118,7 +119,7 @@ A change that takes more registers, shared memory or UB still compiles, and only
 ## Example
 
 ```yaml
-budgets: {registers: 128, ub_bytes: 98304}
+budgets: {registers: [128, +10%], ub_bytes: 98304}
 ```
 
 ## Fix

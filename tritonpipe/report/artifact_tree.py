@@ -16,6 +16,7 @@ from tritonpipe.model.digest import digest, digest_bytes
 from tritonpipe.model.errors import InputError, TritonpipeError
 from tritonpipe.model.files import mapped, write_atomically
 from tritonpipe.model.finding import Finding
+from tritonpipe.model.json_values import finite
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.model.rules import DIVERTED_WRITES
@@ -75,7 +76,7 @@ class _Tree:
         stages = tuple(self._copy_stage(stage, folder, label.kernel) for stage in job.stages)
         if (binary := metadata.binary_of(job)) and (written := metadata.written_for(job, binary)):
             about = {"target": job.target.triton, "signature": job.job.kernel.signature}
-            text = json.indented(about | json.finite(job.job.options) | written)
+            text = json.indented(about | finite(job.job.options) | written)
             self.write(folder / f"{_file_name(label.kernel)}.json", text.encode())
         self._remove_leftovers(folder)
         return replace(job, stages=stages)

@@ -78,6 +78,8 @@ def without_known(report: Report, path: Path) -> Report:
         replace(
             job,
             findings=tuple(finding for finding in job.findings if is_new(finding, job)),
+            change=job.change
+            and replace(job.change, new=tuple(one for one in job.change.new if is_new(one, job))),
             known_failure=job.status == "failed"
             and not any(is_new(finding, job) for finding, _ in failures(job)),
         )

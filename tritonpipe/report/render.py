@@ -28,9 +28,9 @@ def render(
     verbose: bool = False,
     fail_on: Severity | None = "error",
 ) -> str:
-    """The whole document, ending in a newline. `fail_on` is for JUnit, and the rest for text."""
+    """The whole document, ending in a newline. JUnit takes `fail_on`, and text takes them all."""
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    options = {"text": (color, width, verbose), "junit": (fail_on,)}.get(format, ())
+    options = {"text": (color, width, verbose, fail_on), "junit": (fail_on,)}.get(format, ())
     document: str = import_module(f"tritonpipe.report.{_MODULES[format]}").render(report, *options)
     return document

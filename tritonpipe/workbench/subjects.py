@@ -76,6 +76,7 @@ def compiled(
     stage: str | None = None,
     numbers: Sequence[int] = (),
     exactly: int | None = None,
+    with_passes: bool = False,
 ) -> list[Subject]:
     """The jobs that have `stage`, run no further. With none, every stage that makes IR runs."""
     labelled = _labelled(plan, stage)
@@ -86,7 +87,8 @@ def compiled(
         hint = _menu(labelled) if len(labelled) > 1 else "name two files, targets or toolchains"
         raise InputError(f"expected {exactly} job(s), and found {len(chosen)}", hint=hint)
     jobs = tuple(
-        msgspec.structs.replace(job, route=_shortened(job.route, stage)) for _, job in chosen
+        job if with_passes else msgspec.structs.replace(job, route=_shortened(job.route, stage))
+        for _, job in chosen
     )
     results = session.run(replace(plan, jobs=jobs)).jobs
     return [

@@ -1,13 +1,14 @@
 """The JSON report, which `docs/reports.md` describes field by field."""
 
-import math
 import re
 from typing import Any
 
 import msgspec
 
+from tritonpipe.model.changes import Change, Comparison, PastFinding
 from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Finding, Related
+from tritonpipe.model.json_values import finite
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.model.testing import TestResult
@@ -27,6 +28,8 @@ def render(report: Report) -> str:
     }
     if report.tests:
         document["tests"] = [_test(test) for test in report.tests]
+    if report.comparison:
+        document["comparison"] = _comparison(report, report.comparison)
     return indented(document)
 
 
@@ -36,20 +39,12 @@ def indented(document: object) -> str:
     return re.sub(r"##(?=\w*\[)", r"#\\u0023", text) + "\n"
 
 
-def finite(value: Any) -> Any:
-    """JSON has no infinity or NaN, so they become the strings that `float` reads."""
-    if isinstance(value, dict):
-        return {key: finite(member) for key, member in value.items()}
-    if isinstance(value, list | tuple):
-        return [finite(member) for member in value]
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
 def _job(result: JobResult, sources: Sources) -> dict[str, Any]:
     return {
         "name": result.name,
         "target": str(result.target),
         "config": finite(result.config),
+        "signature": finite(result.job.kernel.signature),
         "status": result.status,
         "known_failure": result.known_failure,
         "excuse": result.excuse,
@@ -61,6 +56,44 @@ def _job(result: JobResult, sources: Sources) -> dict[str, Any]:
         "stages": [_stage(stage) for stage in result.stages],
         "findings": [_finding(finding, sources) for finding in result.findings],
     }
+
+
+def _comparison(report: Report, comparison: Comparison) -> dict[str, Any]:
+    return {
+        "against": comparison.against,
+        "compared": sum(job.change is not None for job in report.jobs),
+        "changes": [
+            _change(position, report.jobs[position], change) for position, change in report.changes
+        ],
+        "new_jobs": comparison.new_jobs,
+        "missing_jobs": [
+            {"name": job.name, "target": job.target, "config": job.config}
+            for job in comparison.missing_jobs
+        ],
+    }
+
+
+def _change(position: int, result: JobResult, change: Change) -> dict[str, Any]:
+    before = change.before
+    return {
+        "job": position,
+        "name": result.name,
+        "target": str(result.target),
+        "worse": change.is_worse,
+        "toolchain": {"before": before.toolchain, "after": result.job.toolchain},
+        "config": {"before": before.config, "after": finite(result.config)},
+        "status": {"before": before.status, "after": result.status},
+        "metrics": {
+            move.metric: {"before": move.before, "after": move.after} for move in change.moves
+        },
+        "new_findings": list(map(_brief, change.new)),
+        "gone_findings": list(map(_brief, change.gone)),
+    }
+
+
+def _brief(finding: Finding | PastFinding) -> dict[str, Any]:
+    place = place_fields(Location(finding.file, finding.line))
+    return {"rule": finding.rule, "severity": finding.severity, **place, "message": finding.message}
 
 
 def _test(test: TestResult) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from tritonpipe.model.finding import SEVERITIES
+from tritonpipe.model.finding import SEVERITIES, Severity
 from tritonpipe.model.result import Report
 from tritonpipe.model.rules import NOT_CHECKED
 from tritonpipe.report import stages
@@ -13,23 +13,25 @@ from tritonpipe.report.humanize import count, without_ci_commands
 from tritonpipe.report.labels import label_jobs
 from tritonpipe.report.problems import Problem, group_problems, is_unjudged
 from tritonpipe.report.spans import Sources
-from tritonpipe.report.terminal import test_summary
+from tritonpipe.report.terminal import changes, test_summary
 from tritonpipe.report.terminal.diagnostics import COLORS, Diagnostic
 from tritonpipe.report.terminal.table import table
 
 
-def render(report: Report, color: bool, width: int, verbose: bool) -> str:
-    lines = _lines(report, width, verbose)
+def render(report: Report, color: bool, width: int, verbose: bool, fail_on: Severity | None) -> str:
+    lines = _lines(report, width, verbose, fail_on)
     text = "".join(f"{line if color else click.unstyle(line).rstrip()}\n" for line in lines)
     return without_ci_commands(text)
 
 
-def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
+def _lines(report: Report, width: int, verbose: bool, fail_on: Severity | None) -> Iterator[str]:
     labels, problems, sources = label_jobs(report.jobs), group_problems(report), Sources()
     yield from test_summary.outputs(report.tests, verbose)
-    findings = (problem.finding for problem in problems)
+    only_changes = report.comparison is not None and not verbose
+    shown = [one for one in problems if not only_changes or _is_news(one, report, fail_on)]
+    findings = (problem.finding for problem in shown)
     folded = {(one.file, one.line) for one in findings if is_unjudged(one) and not verbose}
-    for problem in problems:
+    for problem in shown:
         if is_unjudged(problem.finding) and not verbose:
             continue
         yield from Diagnostic(problem, report, labels, sources, width, verbose).lines()
@@ -41,12 +43,32 @@ def _lines(report: Report, width: int, verbose: bool) -> Iterator[str]:
     if report.jobs:
         if verbose:
             yield from stages.stage_details(report.jobs, labels)
-        yield from table(report.jobs, labels, width, verbose)
-        yield ""
+        if not only_changes:
+            yield from table(report.jobs, labels, width, verbose)
+            yield ""
+        if report.comparison:
+            yield from changes.lines(report, labels, verbose)
+        if hidden := len(problems) - len(shown):
+            yield f"--verbose shows {count(hidden, 'finding')} from before, and every job."
         yield from stages.reasons(report.jobs)
         yield from releases(report)
     yield from test_summary.summary(report.tests, verbose)
     yield verdict(report, problems)
+
+
+def _is_news(problem: Problem, report: Report, fail_on: Severity | None) -> bool:
+    """Whether it is new, or is a reason why the run fails."""
+    for occurrence in problem.occurrences:
+        if occurrence.job is None or (fail_on and occurrence.finding.reaches(fail_on)):
+            return True
+        job = report.jobs[occurrence.job]
+        if occurrence.failure and not job.excuse:
+            return True
+        if job.change and occurrence.finding in job.change.new:
+            return True
+    return report.comparison is not None and not set(problem.jobs).isdisjoint(
+        report.comparison.new_jobs
+    )
 
 
 def releases(report: Report) -> list[str]:

@@ -1,0 +1,24 @@
+"""The limits under `budgets`: a figure such as `128`, or growth such as `+10%`."""
+
+import re
+from collections.abc import Sequence
+
+from tritonpipe.backends import budgeted_metrics
+from tritonpipe.config.pipeline import Budget
+from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.location import Location
+
+_LIMIT = r"([0-9]{1,18})|\+([0-9]{1,9}(?:\.[0-9]+)?)%"
+
+
+def budget_from(metric: str, limits: Sequence[int | str], place: Location | None) -> Budget:
+    if metric not in budgeted_metrics():
+        raise unknown("key", metric, budgeted_metrics(), place)
+    figures, percents = [], []
+    for limit in limits:
+        if (found := re.fullmatch(_LIMIT, str(limit))) is None:
+            hint = "write a whole number such as 128, or the growth that it allows, such as +10%"
+            raise InputError(f"'{limit}' is not a budget for {metric}", place, hint)
+        figures += [int(found[1])] if found[1] else []
+        percents += [float(found[2])] if found[2] else []
+    return Budget(min(figures, default=None), min(percents, default=None))
