@@ -15,12 +15,12 @@ from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from tritonpipe.passes.gpu.estimate.counting import count_work
-from tritonpipe.passes.gpu.estimate.spreads import with_layouts_spelled_out
 from tritonpipe.passes.gpu.estimate.timing import Costs, estimate
 from tritonpipe.passes.gpu.estimate.work import Work
 
 from tritonpipe.analysis import Launch, Tensor
 from tritonpipe.backends import device_named, parse_target
+from tritonpipe.ir import Module
 from tritonpipe.ir.gpu import programs_per_core
 
 
@@ -66,7 +66,7 @@ def counted(folder, with_held_out=True):
             for variant in variants:
                 if not (resident := programs_per_core(target, variant["metrics"])):
                     continue
-                module = with_layouts_spelled_out(variant["ttgir"])
+                module = Module(variant["ttgir"])
                 for size, launch in variant["launches"].items():
                     work = count_work(module, launch_of(launch))
                     sweeps[Sweep(about["held_out"], about["family"], kernel, size)].append(

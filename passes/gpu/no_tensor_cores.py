@@ -12,6 +12,7 @@ from tritonpipe.ir import (
     producer,
     value_type,
 )
+from tritonpipe.ir.gpu import layout
 
 _FIRST_WITH_TF32 = 80
 _IEEE = 2
@@ -51,7 +52,7 @@ class NoTensorCores(Pass):
 
     def run(self, unit: Unit) -> Iterator[Finding]:
         for dot in unit.module.walk("tt.dot"):
-            if not str(dot.results[0].type.encoding).startswith("#ttg.blocked"):
+            if (own := layout(dot.results[0])) is None or own.kind != "blocked":
                 continue
             *_, depth = value_type(dot.operands[0].type).shape
             result = value_type(dot.results[0].type)

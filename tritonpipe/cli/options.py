@@ -17,11 +17,12 @@ from tritonpipe.backends import (
     requirement_in,
     torch_devices,
 )
-from tritonpipe.config.catalogue import rule_names
+from tritonpipe.config.catalogue import builtin_passes, installed_passes, rule_names
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import absolute_toolchain, existing_path, is_pattern, target_patterns
+from tritonpipe.config.inserted_passes import python_pass
 from tritonpipe.config.load import build_pipeline, load_pipeline, with_view
-from tritonpipe.config.pipeline import Entry, Pipeline, Rules
+from tritonpipe.config.pipeline import Entry, Pipeline, Rules, Stage
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
@@ -141,6 +142,7 @@ class Inputs:
     where: dict[str, Value] = dataclasses.field(default_factory=dict)
     set: dict[str, Value] = dataclasses.field(default_factory=dict)
     ir: dict[str, str] = dataclasses.field(default_factory=dict)
+    load_pass_plugin: tuple[str, ...] = ()
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     severity: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -196,6 +198,7 @@ class Inputs:
             pipeline,
             kernels=tuple(map(self._with_values_set, pipeline.kernels)),
             toolchains=toolchains,
+            plugins=tuple(map(_plugin, self.load_pass_plugin)),
             torch_device=self.torch_device or pipeline.torch_device,
             rules=self._rules(pipeline.rules),
             limits=Limits(self.timeout or limits.seconds, self.memory or limits.memory_mib),
@@ -217,6 +220,14 @@ class Inputs:
             severity=written.severity | self.severity,
             keys=dict.fromkeys([*self.select, *self.ignore, *self.severity]) | written.keys,
         )
+
+
+def _plugin(text: str) -> Stage:
+    if (stage := python_pass(text, ".", None)) is None:
+        error = unknown("Python pass", text, [*dict(builtin_passes()), *installed_passes()])
+        error.hint = error.hint or "name a pass's .py file, or an installed pass"
+        raise error
+    return stage
 
 
 _JOB_OPTIONS = (
@@ -243,6 +254,9 @@ _JOB_OPTIONS = (
     _many("--where", metavar="NAME=VALUE", help="Only jobs with this config.", callback=_values),
     _many("--set", metavar="NAME=VALUE", help="Set a constexpr or an option.", callback=_values),
     _many("--ir", metavar="STAGE=FILE", help="Continue from IR that you edited.", callback=pairs),
+    _many(
+        "--load-pass-plugin", metavar="FILE.py", help="Also run this pass of yours.", callback=None
+    ),
     click.option("--timeout", type=click.FloatRange(0, min_open=True), help="Seconds per stage."),
     click.option("--memory", type=click.IntRange(1), help="MiB per stage."),
     click.option("--max-jobs", type=click.IntRange(1), help="Refuse more jobs than this."),

@@ -61,6 +61,8 @@ class Stage(Struct, frozen=True, kw_only=True):
     passes: tuple[str, ...] = ()
     edits: tuple[dict[str, Any], ...] = ()
     """Changes to the back end's own list of passes."""
+    inserted: tuple["Stage", ...] = ()
+    """The Python passes that its edits insert."""
     needs: tuple[str, ...] = ()
     settings: dict[str, Value] = {}
     """The `with` key."""
@@ -98,6 +100,8 @@ class Pipeline(Struct, frozen=True, kw_only=True):
     """Each stage follows those that it needs."""
     kernels: tuple[Entry | Kernel, ...] = ()
     toolchains: dict[str, Location | None] = {}
+    plugins: tuple[Stage, ...] = ()
+    """Passes whose place in `stages` is known only once they are loaded."""
     rules: Rules = Rules()
     device: Device | None = None
     """The product on which to estimate times."""

@@ -12,6 +12,7 @@ from tritonpipe.backends.contract import PIPELINES_FOLDER
 from tritonpipe.backends.triton import FRONTEND_STAGE
 from tritonpipe.config.document import Document
 from tritonpipe.config.entries import as_text, existing_path, target_patterns
+from tritonpipe.config.inserted_passes import with_edit
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.config.schema import StageSection
 from tritonpipe.model.errors import InputError, unknown
@@ -66,10 +67,12 @@ def _merge(stage: Stage, section: StageSection, document: Document) -> Stage:
     keys = document.places_under("stages", stage.name)
     if _has_action(section):
         stage = _with_new_action(stage, section, document)
+    for at, edit in enumerate(section.edits):
+        written = document.place("stages", stage.name, "edits", at)
+        stage = with_edit(stage, edit, os.path.dirname(document.file), written)
     return replace(
         stage,
         needs=tuple(section.needs) or stage.needs,
-        edits=(*stage.edits, *section.edits),
         settings=stage.settings | section.settings,
         produces=section.produces or stage.produces,
         timeout=section.timeout or stage.timeout,

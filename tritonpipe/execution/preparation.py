@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from tritonpipe.backends import backend_of, distributions
 from tritonpipe.config.catalogue import rule_names
 from tritonpipe.config.pipeline import Entry, Pipeline, Stage
+from tritonpipe.execution.plugins import with_plugins
 from tritonpipe.execution.probes import Probes
 from tritonpipe.graph import jobs
 from tritonpipe.graph.action import PassDescription, TargetSetup
@@ -71,7 +72,7 @@ class Preparation:
         self._builds_made: dict[tuple[Target, Toolchains], _Build] = {}
         self._complaints: dict[Toolchain, str] = {}
         self._seen: Counter[str] = Counter()
-        self._pipeline = pipeline
+        self._pipeline = with_plugins(pipeline, probes)
         self._selection = selection
         self._store = store
         self._probes = probes

@@ -52,7 +52,8 @@ class Probes:
         compilers, installed = compiler_stage_names(), installed_distributions()
         return {
             stage.name: self._describe_pass(stage, target, installed)
-            for stage in stages
+            for outer in stages
+            for stage in (outer, *outer.inserted)
             if stage.uses and stage.uses not in compilers
         }
 

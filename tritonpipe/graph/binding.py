@@ -11,6 +11,7 @@ from tritonpipe.backends import BACKENDS, compiler_stage_names, ir_kinds
 from tritonpipe.backends.contract import IrKind
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.graph.action import Action, PassDescription, RunsWhen, TargetSetup
+from tritonpipe.graph.inserted_passes import around_passes
 from tritonpipe.graph.pass_lists import list_action, with_edits
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.files import read_text
@@ -38,7 +39,8 @@ def bind(stages: Sequence[Stage], setup: TargetSetup) -> tuple[Action, ...]:
         )
         action = replace(_action(stage, setup, made), needs=stage.needs, limits=limits)
         if stage.edits:
-            action = with_edits(action, stage, setup)
+            *parts, action = _edited(action, stage, setup, made)
+            actions += parts
         made[stage.name] = action.produces
         if action.produces and action.produces.is_mlir and not action.toolchains:
             actions.append(replace(action, name=stage.name + UNVERIFIED))
@@ -54,7 +56,7 @@ def entered_at(actions: Sequence[Action], kernel: Kernel, setup: TargetSetup) ->
     made = {
         action.name: action.produces
         for action in actions
-        if action.produces and UNVERIFIED not in action.name
+        if action.produces and ":" not in action.name
     }
     for written, path in kernel.ir.items():
         place = kernel.place_of(f"ir.{written}")
@@ -91,6 +93,19 @@ def pass_action(
         runs_when=_runs_when(declared),
         skip="" if holds else f"{declared.name} does not hold on {setup.target}",
         files=description.files,
+    )
+
+
+def _edited(action: Action, stage: Stage, setup: TargetSetup, made: _Made) -> list[Action]:
+    action, passes = with_edits(action, stage, setup)
+    takes = made[stage.needs[0]]
+    assert takes is not None
+    return around_passes(
+        action,
+        passes,
+        takes,
+        setup,
+        lambda own, kind: pass_action(own, setup.passes[own.name], kind, setup),
     )
 
 

@@ -13,7 +13,7 @@ from tritonpipe.graph.pass_catalogue import Catalogue, Tool, checked, read_call,
 from tritonpipe.model.errors import InputError, suggest, unknown
 from tritonpipe.model.location import Location
 from tritonpipe.worker.compile.messages import CompilePasses, PassInfo, RunPassList, Traceable
-from tritonpipe.worker.compile.passes.edits import Edit, Editor
+from tritonpipe.worker.compile.passes.edits import MARKER, Edit, Editor
 from tritonpipe.worker.compile.passes.spelling import Call, numbered, parse_call, pass_and_run
 
 _FORMS = {
@@ -47,18 +47,26 @@ def list_action(stage: Stage, kind: IrKind, setup: TargetSetup) -> Action:
     )
 
 
-def with_edits(action: Action, stage: Stage, setup: TargetSetup) -> Action:
-    """The action with the stage's `edits`, each checked against the list that it will meet."""
+def with_edits(
+    action: Action, stage: Stage, setup: TargetSetup
+) -> tuple[Action, list[tuple[str, Stage]]]:
+    """The action with the stage's `edits`, each checked against the list that it will meet.
+
+    Also the Python passes in the order of that list, each with the marker that stands for it.
+    """
     catalogue, request = _catalogue(setup), action.request
     if not isinstance(request, CompilePasses):
         raise _not_editable(stage, action, catalogue)
     calls = list(map(parse_call, catalogue.lists[request.stage]))
     tool = next(tool for tool in catalogue.tools if calls[0].name in tool.passes)
+    markers = {own.name: f"{MARKER}{at}" for at, own in enumerate(stage.inserted)}
     edits = []
     for at, written in enumerate(stage.edits):
-        edits.append(_edit(written, calls, catalogue, tool, _place(stage, "edits", at)))
+        edits.append(_edit(written, calls, catalogue, tool, markers, _place(stage, "edits", at)))
         calls = Editor(edits[-1:]).edited(calls)
-    return replace(action, request=replace(request, edits=tuple(edits)))
+    marked = {markers[own.name]: own for own in stage.inserted}
+    passes = [(call.name, marked[call.name]) for call in calls if call.name in marked]
+    return replace(action, request=replace(request, edits=tuple(edits))), passes
 
 
 def _catalogue(setup: TargetSetup) -> Catalogue:
@@ -91,6 +99,7 @@ def _edit(
     calls: list[Call],
     catalogue: Catalogue,
     tool: Tool,
+    markers: Mapping[str, str],
     place: Location | None,
 ) -> Edit:
     _check_form(written, place)
@@ -102,13 +111,24 @@ def _edit(
     if side == "set":
         call = read_call(f"{edit.anchor}={_spelled(written['options'])}", place)
         return replace(edit, options=checked(call, passes, place).options)
-    texts = written["insert"] if isinstance(written["insert"], list) else [written["insert"]]
-    inserted = [_mlir_call(str(text), place) for text in texts]
-    for name in {call.name for call in inserted} & (catalogue.names - passes.keys()):
-        hint = "run it in a stage of its own, with `passes`"
-        raise InputError(f"this stage runs in {tool.name}, which has no {name}", place, hint)
-    spelled = tuple(str(checked(call, passes, place)) for call in inserted)
+    if any(isinstance(item, Stage) for item in written["insert"]) and not edit.run:
+        if (runs := [call.name for call in calls].count(edit.anchor)) > 1:
+            message = f"a Python pass stands at one place, and {edit.anchor} runs {runs} times"
+            raise InputError(message, place, f"name one run, such as {edit.anchor}#{runs}")
+        edit = replace(edit, run=1)
+    spelled = tuple(
+        markers[item.name] if isinstance(item, Stage) else _inserted(item, catalogue, tool, place)
+        for item in written["insert"]
+    )
     return replace(edit, before=spelled) if side == "before" else replace(edit, after=spelled)
+
+
+def _inserted(text: str, catalogue: Catalogue, tool: Tool, place: Location | None) -> str:
+    call = read_call(text, place)
+    if call.name in catalogue.names - tool.passes.keys():
+        hint = "run it in a stage of its own, with `passes`"
+        raise InputError(f"this stage runs in {tool.name}, which has no {call.name}", place, hint)
+    return str(checked(call, tool.passes, place))
 
 
 def _check_form(written: Mapping[str, Any], place: Location | None) -> None:

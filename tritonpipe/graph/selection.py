@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from tritonpipe.graph.binding import UNVERIFIED
 from tritonpipe.graph.plan import Route
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.errors import InputError, unknown
@@ -63,7 +62,7 @@ class Selection(Struct, frozen=True, kw_only=True):
 
         graph = route.graph
         ends = [name for name in self.until if name in graph]
-        starts = [name for name in graph if name.removesuffix(UNVERIFIED) in self.force]
+        starts = [name for name in graph if name.partition(":")[0] in self.force]
         kept = set(ends).union(*(networkx.ancestors(graph, end) for end in ends))
         forced = set(starts).union(*(networkx.descendants(graph, start) for start in starts))
         actions = []

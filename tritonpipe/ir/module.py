@@ -3,14 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
-from tritonpipe.ir.bindings import Operation, mlir, new_context
+from tritonpipe.ir.bindings import Operation, Value, mlir, new_context
 from tritonpipe.ir.operations import nested
 
 T = TypeVar("T")
 
-_ALIAS = re.compile(r"^[#!](?!loc\d* )[\w.$-]+ = .*\n", re.MULTILINE)
+_ALIAS = re.compile(r"^([#!](?!loc\d* )[\w.$-]+) = (.*)\n", re.MULTILINE)
+_BY_CONTEXT: "WeakValueDictionary[int, Module]" = WeakValueDictionary()
 
 
 class Module:
@@ -18,9 +21,16 @@ class Module:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._module = mlir.Module.parse(text, new_context())
+        self._context = new_context()
+        self._module = mlir.Module.parse(text, self._context)
+        _BY_CONTEXT[id(self._context)] = self
         self._analyses: dict[Callable[[Module], Any], Any] = {}
         self.operation: Operation = self._module.operation
+
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """What names such as `#blocked` stand for."""
+        return dict(_ALIAS.findall(self._text))
 
     def walk(self, *names: str) -> list[Operation]:
         """The operations with one of these names, or all of them, in program order."""
@@ -42,11 +52,16 @@ class Module:
 
     def __str__(self) -> str:
         # Opaque attributes and types still refer to the original aliases, such as `#blocked`.
-        aliases = "".join(_ALIAS.findall(self._text))
+        aliases = "".join(f"{name} = {meaning}\n" for name, meaning in self.aliases.items())
         body: str = self.operation.get_asm(
             enable_debug_info=True, print_generic_op_form=True, use_local_scope=True
         )
         return aliases + body
+
+
+def module_of(value: Value) -> Module:
+    """Each module has a context of its own."""
+    return _BY_CONTEXT[id(value.context)]
 
 
 def _index(module: Module) -> tuple[list[Operation], dict[str, list[int]]]:

@@ -17,7 +17,8 @@ from tritonpipe.workbench.subjects import Subject
 
 def stage_to_read(subject: Subject, name: str | None) -> StageResult:
     """By default the last that is still MLIR."""
-    mlir = [stage for stage in subject.stages if syntax_of(stage.kind) == MLIR and stage.artifact]
+    whole = (stage for stage in subject.stages if ":" not in stage.name)
+    mlir = [stage for stage in whole if syntax_of(stage.kind) == MLIR and stage.artifact]
     stage = subject.result.stage(name) if name else (mlir or subject.stages)[-1]
     if syntax_of(stage.kind) is None:
         made = f"a binary, which is at {stage.artifact}" if stage.kind else "only findings"

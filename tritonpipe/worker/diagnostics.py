@@ -52,6 +52,10 @@ def compiler_warnings(task: TaskContext) -> Iterator[None]:
         os.environ[_DIAGNOSTICS] = earlier
         if not earlier:
             del os.environ[_DIAGNOSTICS]
+    collect_warnings(task)
+
+
+def collect_warnings(task: TaskContext) -> None:
     for place, severity, message in dict.fromkeys(diagnostics_in(task.printed())):
         if severity == "warning" or (severity == "remark" and "performance" in message):
             words, _, advice = message.removeprefix("Warning: ").partition(" Recommendation: ")

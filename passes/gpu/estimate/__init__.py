@@ -6,7 +6,6 @@ from tritonpipe.ir import Operation, UnknownTripsError
 from tritonpipe.ir.gpu import programs_per_core
 
 from .counting import count_work
-from .spreads import with_layouts_spelled_out
 from .timing import Costs, estimate
 
 
@@ -53,9 +52,8 @@ class Estimate(Pass):
         if (unit.option("num_ctas") or 1) > 1:
             yield self._declined(unit.definition, "the model does not know clusters (num_ctas)")
             return
-        module = with_layouts_spelled_out(unit.inputs[0].text)
         try:
-            works = [count_work(module, launch) for launch in launches]
+            works = [count_work(unit.module, launch) for launch in launches]
         except UnknownTripsError as unknown:
             yield self._declined(unknown.loop, *_why(unknown))
             return

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from math import prod
 
 from tritonpipe.ir import AxisInfo, Node, Operation, ValueFlow, attribute, element_bits, nested
-from tritonpipe.ir.gpu import WARP_THREADS
+from tritonpipe.ir.gpu import WARP_THREADS, layout
 
 from .spreads import held, spreads
 from .work import Stretch
@@ -88,10 +88,20 @@ def _different(result: Node, facts: AxisInfo | None) -> int:
     )
 
 
+def _is_on_tensor_cores(node: Node) -> bool:
+    own = layout(node.value)
+    return own is not None and own.root.kind == "nvidia_mma"
+
+
+def _is_left_operand(node: Node) -> bool:
+    own = layout(node.value)
+    return own is not None and own.fields.get("opIdx") == 0
+
+
 def _product(op: Operation, left: Node, result: Node, stretch: Stretch) -> None:
     (*_, depth), size = tile(left)
     products = held(result) * stretch.warps * depth
-    if "nvidia_mma" not in str(result.value.type):
+    if not _is_on_tensor_cores(result):
         stretch.arithmetic += products
         return
     flops = 2 * products * WARP_THREADS * size / 2
@@ -126,7 +136,7 @@ def _reduction(op: Operation, operands: list[Node], stretch: Stretch) -> None:
 def _conversion(source: Node, result: Node, stretch: Stretch) -> None:
     """Values that stay in their warp are shuffled or renamed."""
     before, after = spreads(source), spreads(result)
-    feeds_product = "nvidia_mma" in str(source.value.type) and "opIdx = 0" in str(result.value.type)
+    feeds_product = _is_on_tensor_cores(source) and _is_left_operand(result)
     if feeds_product and [axis.warps for axis in before] == [axis.warps for axis in after]:
         return
     width = prod(min(old.run, new.run) for old, new in zip(before, after, strict=True))
@@ -137,9 +147,11 @@ def _conversion(source: Node, result: Node, stretch: Stretch) -> None:
 
 def add_transposition(source: Node, buffer: Node, stretch: Stretch) -> None:
     """A tile that shared memory holds the other way round is written an element at a time."""
-    order = re.search(r"order = \[(\d)|transposed = (\w+)", buffer.type.element)
-    if order and "#ttg.blocked<" in str(source.value.type) and len(source.type.shape) == 2:
-        fastest = int(order[1]) if order[1] else int(order[2] == "false")
+    tensor, shared = layout(source.value), layout(buffer.value)
+    if not (tensor and shared) or tensor.root.kind != "blocked" or len(source.type.shape) != 2:
+        return
+    if "order" in shared or "transposed" in shared:
+        fastest = shared["order"][0] if "order" in shared else int(not shared["transposed"])
         if spreads(source)[1 - fastest].run > 1:
             stretch.transposed += held(source) * stretch.warps
 

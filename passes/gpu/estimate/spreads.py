@@ -1,17 +1,11 @@
 """How a layout deals a tensor's elements out to threads, along each axis."""
 
-import json
-import re
 from functools import cache
 from math import prod
 from typing import NamedTuple
 
-from tritonpipe.ir import Module, Node
-
-_ALIAS = re.compile(r"^(#\w+) = (#.*)", re.MULTILINE)
-_NAME = re.compile(r"#[a-z]\w*\b(?!\.)")
-_LIST = re.compile(r"(\w+) = (\[[][\d, ]*\])")
-_WRAPPER = re.compile(r"#ttg\.(slice|dot_op)<\{\w+ = (\d+), parent = (.*)")
+from tritonpipe.ir import Node
+from tritonpipe.ir.gpu import Layout, layout
 
 
 class Spread(NamedTuple):
@@ -24,22 +18,10 @@ class Spread(NamedTuple):
     warps: int = 1
 
 
-def with_layouts_spelled_out(ttgir: str) -> Module:
-    """A layout inside another, or in a buffer's type, is otherwise only a name such as `#mma`."""
-    layouts: dict[str, str] = {}
-
-    def spelled_out(text: str) -> str:
-        return _NAME.sub(lambda name: layouts.get(name[0], name[0]), text)
-
-    for name, layout in _ALIAS.findall(ttgir):
-        layouts[name] = spelled_out(layout)
-    return Module(spelled_out(_ALIAS.sub("", ttgir)))
-
-
 def spreads(node: Node) -> tuple[Spread, ...]:
     if not node.type.is_tensor:
         return (Spread(1),)
-    return _spreads(str(node.value.type.encoding), node.type.shape)
+    return _spreads(layout(node.value) or Layout("", {}), node.type.shape)
 
 
 def held(node: Node) -> int:
@@ -48,32 +30,32 @@ def held(node: Node) -> int:
 
 
 @cache
-def _spreads(layout: str, shape: tuple[int, ...]) -> tuple[Spread, ...]:
-    if wrapper := _WRAPPER.match(layout):
-        kind, index, parent = wrapper[1], int(wrapper[2]), wrapper[3]
-        if kind == "slice":
-            whole = _spreads(parent, (*shape[:index], 1, *shape[index:]))
-            return (*whole[:index], *whole[index + 1 :])
+def _spreads(own: Layout, shape: tuple[int, ...]) -> tuple[Spread, ...]:
+    if own.kind == "slice":
+        index = own["dim"]
+        whole = _spreads(own["parent"], (*shape[:index], 1, *shape[index:]))
+        return (*whole[:index], *whole[index + 1 :])
+    if own.kind == "dot_op":
+        index, parent = own["opIdx"], own["parent"]
         # Each warp of a product needs the whole inner axis of its operands.
         axes, inner = list(_spreads(parent, shape)), -1 - index
-        lanes = 4 if "nvidia_mma" in parent else 1
+        lanes = 4 if parent.root.kind == "nvidia_mma" else 1
         if index and lanes > 1:
             axes[-1] = _dealt(shape[-1], 1, 8, axes[-1].warps)
         axes[inner] = _dealt(shape[inner], 2, lanes, 1)
         return tuple(axes)
-    lists = {name: json.loads(text) for name, text in _LIST.findall(layout)}
-    if "sizePerThread" in lists:
+    if "sizePerThread" in own:
         names = ("sizePerThread", "threadsPerWarp", "warpsPerCTA")
-        return tuple(map(_dealt, shape, *(lists[name] for name in names)))
-    if "instrShape" in lists:
-        *batch, down, across = lists["warpsPerCTA"]
-        rows, columns = lists["instrShape"][len(batch) :][:2]
+        return tuple(map(_dealt, shape, *(own[name] for name in names)))
+    if "instrShape" in own:
+        *batch, down, across = own["warpsPerCTA"]
+        rows, columns = own["instrShape"][len(batch) :][:2]
         return (
             *(_dealt(size, 1, 1, warps) for size, warps in zip(shape, batch, strict=False)),
             _dealt(shape[-2], rows // 8, 8, down)._replace(run=1),
             _dealt(shape[-1], columns // 4, 4, across)._replace(run=min(2, shape[-1])),
         )
-    return tuple(_from_bases(lists, axis) for axis in range(len(shape)))
+    return tuple(_from_bases(own, axis) for axis in range(len(shape)))
 
 
 def _dealt(size: int, run: int, lanes: int, warps: int) -> Spread:
@@ -83,10 +65,10 @@ def _dealt(size: int, run: int, lanes: int, warps: int) -> Spread:
     return Spread(size // (lanes * warps), run, lanes, warps)
 
 
-def _from_bases(lists: dict[str, list[list[int]]], axis: int) -> Spread:
+def _from_bases(own: Layout, axis: int) -> Spread:
     """A linear layout says how far each bit of a register's, lane's or warp's number moves."""
     registers, lanes, warps = (
-        {basis[axis] for basis in lists.get(name, ())} - {0}
+        {basis[axis] for basis in own.fields.get(name, ())} - {0}
         for name in ("register", "lane", "warp")
     )
     run = 1

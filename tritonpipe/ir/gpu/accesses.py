@@ -7,7 +7,7 @@ from tritonpipe.ir.access_forms import FORMS
 from tritonpipe.ir.axis.info import Axis, AxisInfo
 from tritonpipe.ir.axis.rules import add_axes
 from tritonpipe.ir.bindings import Operation
-from tritonpipe.ir.gpu.layouts import Layout, layout
+from tritonpipe.ir.gpu.access_layouts import AccessLayout, access_layout
 from tritonpipe.ir.locations import user_frames
 from tritonpipe.ir.loops import estimated_runs
 from tritonpipe.ir.module import Module
@@ -37,7 +37,7 @@ class Access:
     base: Node | None
     """The one pointer of an AMD buffer operation."""
     mask: Node | None
-    layout: Layout | None
+    layout: AccessLayout | None
     limit: int
     """The width that the hardware and the block's size would allow, given perfect alignment."""
     merges: bool
@@ -111,7 +111,7 @@ def _access(op: Operation, flow: ValueFlow, module: Module) -> Access:
     present = {index: flow[group[0]] for index, group in enumerate(groups) if group}
     address = present[form.address]
     base, mask = (None if index is None else present.get(index) for index in (form.base, form.mask))
-    own_layout = layout(address.value)
+    own_layout = access_layout(address.value)
     pointee = (base or address).type
     limit = 1
     if own_layout:

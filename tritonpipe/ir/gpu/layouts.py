@@ -1,48 +1,102 @@
-"""How a ttgir tensor's elements are spread over threads. Layouts are opaque, so text is read."""
+"""Layouts as values. The bindings hold them opaque, so their text is read here."""
 
-import json
 import re
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from tritonpipe.ir.bindings import Value, mlir
+from tritonpipe.ir.module import Module, module_of
 
-_FIELD = re.compile(r"(\w+) = (\[[][\d, ]*\]|true|false)")
-_MFMA_RUN = 4
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[#!]?[\w.$-]+|[][{}<>=:]')
+_CLOSERS = {"[": "]", "{": "}", "<": ">"}
+_WORDS = {"true": True, "false": False}
+# A buffer's or a descriptor's type, up to the layout that follows its shape.
+_BEFORE_LAYOUT = re.compile(r"!(?:ttg\.memdesc|tt\.tensordesc)<[^#]*")
 
 
-class Layout(NamedTuple):
-    """The parts of a layout that decide the shape of a memory access."""
+@dataclass(frozen=True)
+class Layout:
+    """`#ttg.blocked<{order = [1, 0]}>` has the kind `blocked`, and `["order"]` is `(1, 0)`."""
 
-    order: tuple[int, ...]
-    """The axes, starting with the one along which neighbouring elements are laid out."""
-    run: int
-    """How many neighbours along that axis one thread holds."""
-    adapts: bool
-    """Whether Triton picked it to suit the access, and would widen it if alignment allowed."""
+    kind: str
+    fields: Mapping[str, Any]
+    """By Triton's names. A list is a tuple, and a layout inside this one is a `Layout`."""
+
+    def __getitem__(self, name: str) -> Any:
+        return self.fields[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.fields
+
+    def __hash__(self) -> int:
+        return hash((self.kind, *sorted(self.fields)))
+
+    @cached_property
+    def root(self) -> "Layout":
+        """What a slice or a dot's operand is derived from, or else this layout."""
+        root: Layout = self["parent"].root if "parent" in self else self
+        return root
 
 
 def layout(value: Value) -> Layout | None:
-    """None for a scalar, in ttir, and for layouts in which global memory is seldom accessed."""
-    if not isinstance(value.type, mlir.RankedTensorType):
-        return None
-    shape, text = value.type.shape, str(value.type.encoding)
-    fields = {name: json.loads(literal) for name, literal in _FIELD.findall(text)}
-    last_first = tuple(reversed(range(len(shape))))
-    if text.startswith("#ttg.blocked<"):
-        order = tuple(sorted(fields["order"], key=lambda axis: shape[axis] == 1))
-        return Layout(order, min(fields["sizePerThread"][order[0]], shape[order[0]]), adapts=True)
-    if text.startswith("#ttg.amd_mfma<") and fields.get("isTransposed"):
-        return Layout(last_first, _MFMA_RUN, adapts=False)
-    if text.startswith("#ttg.linear<") and (run := _run_along_last(fields["register"])) > 1:
-        return Layout(last_first, run, adapts=False)
-    return None
+    """Of a tensor, a buffer or a descriptor. None for a scalar, and in ttir."""
+    if isinstance(value.type, mlir.RankedTensorType):
+        text = str(value.type.encoding or "")
+    else:
+        text = str(value.type)
+        text = text[head.end() :] if (head := _BEFORE_LAYOUT.match(text)) else ""
+    return module_of(value).analysis(_Layouts).parsed(text) if text.startswith("#") else None
 
 
-def _run_along_last(bases: list[list[int]]) -> int:
-    """Each basis says how far one bit of a register's number moves along each axis."""
-    run = 1
-    for *others, last in bases:
-        if any(others) or last != run:
-            break
-        run *= 2
-    return run
+class _Layouts:
+    """Inside another layout or an opaque type, a layout is only a name such as `#mma`."""
+
+    def __init__(self, module: Module) -> None:
+        self._aliases = module.aliases
+        self._known: dict[str, Layout] = {}
+
+    def parsed(self, text: str) -> Layout:
+        if text not in self._known:
+            self._known[text] = self._value(_TOKEN.findall(text)[::-1])
+        return self._known[text]
+
+    def _value(self, tokens: list[str]) -> Any:
+        """`tokens` is a stack."""
+        token = tokens.pop()
+        if token in self._aliases:
+            return self.parsed(self._aliases[token])
+        if token.startswith("#"):
+            fields = self._fields(tokens, tokens.pop()) if tokens[-1:] == ["<"] else {}
+            return Layout(token.partition(".")[2], fields)
+        if token == "[":
+            return self._list(tokens)
+        if token in _CLOSERS:
+            return self._fields(tokens, token)
+        return int(token) if re.fullmatch(r"-?\d+", token) else _WORDS.get(token, token.strip('"'))
+
+    def _list(self, tokens: list[str]) -> tuple[Any, ...]:
+        items = []
+        while tokens[-1] != "]":
+            item = self._value(tokens)
+            if tokens[-1] == ":":
+                tokens.pop()
+                item = (item, self._value(tokens))
+            items.append(item)
+        tokens.pop()
+        return tuple(items)
+
+    def _fields(self, tokens: list[str], opener: str) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        while tokens[-1] != _CLOSERS[opener]:
+            if tokens[-2] == "=":
+                name, _ = tokens.pop(), tokens.pop()
+                fields[name] = self._value(tokens)
+            elif isinstance(unnamed := self._value(tokens), dict):
+                fields |= unnamed
+            elif isinstance(unnamed, tuple):
+                # Only a padded buffer has a list with no name, as in `[32:+4]`.
+                fields["paddings"] = unnamed
+        tokens.pop()
+        return fields

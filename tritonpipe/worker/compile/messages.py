@@ -103,6 +103,9 @@ class CompilePasses(CompileStage, Traceable):
     handler = "tritonpipe.worker.compile.passes.stages:compile_passes"
 
     edits: tuple[Edit, ...] = field(default=(), metadata=shown_as("its edits"))
+    start: str = field(default="", metadata=shown_as("its edits"))
+    stop: str = field(default="", metadata=shown_as("its edits"))
+    """The markers between which it runs, where Python passes stand in the list."""
 
     def trace(self, generic: bool) -> Request[PassTrace]:
         return TraceStage(self.target, self, generic)

@@ -6,13 +6,15 @@ import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
 from tritonpipe.model.target import Target, TritonTarget
+from tritonpipe.worker.compile.mlir_driver import LOCATIONS
 from tritonpipe.worker.compile.passes import programs, registry
 from tritonpipe.worker.compile.passes.blame import blame, crash_report
-from tritonpipe.worker.compile.passes.edits import Edit, Editor
+from tritonpipe.worker.compile.passes.edits import Edit, Editor, Window
 from tritonpipe.worker.compile.passes.spelling import Call, parse_call
 from tritonpipe.worker.compile.passes.steps import Step
 from tritonpipe.worker.compile.stages import compiler_for
@@ -33,6 +35,14 @@ class _Listed(Exception):
     """Ends a stage whose passes are all known."""
 
 
+class Stopped(BaseException):
+    """Ends a stage where a Python pass stands. It is no error, so no handler of errors takes it."""
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+        """libtriton's, or a program's text."""
+
+
 class PassRunner:
     """Runs passes one at a time. With `tracing`, it keeps every step."""
 
@@ -43,13 +53,33 @@ class PassRunner:
         self._tracing = tracing
 
     @contextmanager
-    def intercepting(self, edits: Sequence[Edit] = ()) -> Iterator[None]:
-        """Within this, the back end's passes are edited and then run here."""
-        editor = Editor(edits)
-        with _diverted(
-            lambda module, calls: self.run(module, editor.edited(calls)),
-            lambda command, calls: self.run_program(command, editor.edited(calls)),
-        ):
+    def intercepting(
+        self,
+        edits: Sequence[Edit] = (),
+        start: str = "",
+        stop: str = "",
+        resumed: Path | None = None,
+    ) -> Iterator[None]:
+        """Within this, the back end's passes are edited and then run here.
+
+        Only those between the markers `start` and `stop` run. A program then reads `resumed`.
+        """
+        editor, window = Editor(edits), Window(start, stop)
+
+        def on_module(module: Any, calls: list[Call]) -> None:
+            self.run(module, window.within(editor.edited(calls)))
+            if window.has_ended:
+                raise Stopped(module)
+
+        def on_command(command: list[str], calls: list[Call]) -> str:
+            calls = window.within(editor.edited(calls))
+            program, source, *output = command
+            command = [program, str(resumed or source)]
+            if window.has_ended:
+                raise Stopped(self.run_program([*command, LOCATIONS], calls))
+            return self.run_program([*command, *output], calls)
+
+        with _diverted(on_module, on_command):
             yield
         for edit in editor.unapplied():
             raise Refusal(f"an edit names {edit.anchor}, which this job's options leave out")

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 
 from tritonpipe.worker.compile.passes.spelling import Call, parse_call
 
+MARKER = "python-pass-"
+"""With a number, it holds the place of a Python pass in a list."""
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -47,3 +50,21 @@ class Editor:
             return [call]
         kept = [] if edit.skip else [call.with_options(edit.options)]
         return [*map(parse_call, edit.before), *kept, *map(parse_call, edit.after)]
+
+
+class Window:
+    """Keeps the passes between two markers. An empty one is that end of the stage."""
+
+    def __init__(self, start: str, stop: str) -> None:
+        self._start, self._stop = start, stop
+        self._is_open = not start
+        self.has_ended = False
+
+    def within(self, calls: list[Call]) -> list[Call]:
+        kept = []
+        for call in calls:
+            self._is_open |= call.name == self._start
+            self.has_ended |= call.name == self._stop
+            if self._is_open and not self.has_ended and not call.name.startswith(MARKER):
+                kept.append(call)
+        return kept

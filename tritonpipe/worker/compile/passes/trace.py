@@ -10,8 +10,9 @@ from tritonpipe.worker.compile.messages import PassTrace, RunPassList, TraceStag
 from tritonpipe.worker.compile.mlir_driver import GENERIC, reprint
 from tritonpipe.worker.compile.passes.control import PassRunner
 from tritonpipe.worker.compile.passes.lists import run_groups
+from tritonpipe.worker.compile.passes.stages import compile_edited
 from tritonpipe.worker.compile.passes.steps import as_trace
-from tritonpipe.worker.compile.stages import compile_stage, compiler_for
+from tritonpipe.worker.compile.stages import compiler_for
 from tritonpipe.worker.compile.triton_api import generic_form
 from tritonpipe.worker.rpc.context import Refusal, TaskContext
 
@@ -22,8 +23,7 @@ def trace_stage(request: TraceStage, task: TaskContext) -> PassTrace:
         if isinstance(request.stage, RunPassList):
             run_groups(request.stage, runner)
         else:
-            with runner.intercepting(request.stage.edits):
-                compile_stage(request.stage, task)
+            compile_edited(request.stage, runner)
     trace = as_trace(runner.steps)
     if not request.generic:
         return trace
