@@ -29,8 +29,11 @@ class UnwrittenOutput(Pass):
 
     A write to part of a cache is not reported: one that reaches its mask's bound, that another
     condition stops, or whose index starts from an argument or a loaded value. Nor is a bound on a
-    scalar, such as `if row >= rows: return`, which is often only a capacity, or a gap between
-    tiles.
+    scalar, such as `if row >= rows: return`, which is often only a capacity, a gap between
+    tiles, or a causal loop that ends at the diagonal.
+
+    Each launch is judged alone. If a second one writes the rest, silence the finding with a
+    comment.
 
     ## Why it matters
 
@@ -98,6 +101,8 @@ def _shortfalls(access: Access) -> Iterator[tuple[Form, int, Point]]:
     """Each index that the grid, the loops and the tile leave short of its bound, and its end."""
     limits = [(index, bound) for index, bound in _limits(access) if _is_tiled(index)]
     for index, bound in limits:
+        if any(_is_triangular(index, known) for known in access.looping):
+            continue
         regions = [access.looping]
         # One number that is split into a tile's row and column can stop within the last row.
         if len(limits) > 1 and any(v.operands for v, _ in index.terms):
@@ -118,6 +123,13 @@ def _lanes(index: Form) -> list[Any]:
 def _is_tiled(index: Form) -> bool:
     is_plain = all(v.kind in ("program", "trip", "lane") or v.operands for v, _ in index.terms)
     return is_plain and index.low == 0 and bool(_lanes(index))
+
+
+def _is_triangular(index: Form, running: Form) -> bool:
+    """Whether it follows a loop that runs further in each program, as a causal one does."""
+    falling = [v for v, step in running.terms if step < 0]
+    is_followed = all(v.kind == "trip" and v in dict(index.terms) for v in falling)
+    return is_followed and 0 < len(falling) < len(running.terms)
 
 
 def _limits(access: Access) -> Iterator[tuple[Form, int]]:

@@ -82,6 +82,15 @@ def persistent(y, M, N, B: tl.constexpr):
         tl.store(at, 0.0, inside)
 
 
+@triton.jit
+def below_the_diagonal(y, T, B: tl.constexpr):
+    m = tl.program_id(0) * B + tl.arange(0, B)[:, None]
+    for start in range(0, tl.program_id(0) * B, B):
+        n = start + tl.arange(0, B)[None, :]
+        tl.store(y + m * T + n, 0.0, (m < T) & (n < T))
+
+
+below_the_diagonal[(4,)](empty(100, 100), 100, 32)
 for case, programs in {"a row short": 7, "a tile short": 11, "whole": 12}.items():
     flat_grid[(programs,)](empty(100, 70), 100, 70, 32, case)
 persistent[(5,)](empty(2, 100, 70), 100, 70, 32)
