@@ -20,7 +20,7 @@ from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.launch import largest
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import JobResult, StageResult
+from tritonpipe.model.result import NO_TTIR, JobResult, StageResult
 from tritonpipe.model.rules import COMPILE_ERROR, NOT_CHECKED
 from tritonpipe.model.testing import failed_test
 from tritonpipe.sources.ir_files import with_parse_error
@@ -84,12 +84,14 @@ class Judge:
             *refused_launches(run.planned, metrics),
             *over_budget(self._budgets, job, measured, before),
             *_unused_override(job),
+            *self._rules_without_ttir(stages, job),
             *filter(None, [self._recompilations.get(run.position)]),
         ]
         if job.kernel.launches_run:
             # The emulator has judged these on the real data.
             findings = [finding for finding in findings if not finding.data.get("needs_data")]
         findings = [_respelled(_with_launch(finding, job), job) for finding in findings]
+        findings = [_with_model_lines(finding, job) for finding in findings]
         unchecked = any(stage.outcome == "not-checked" for stage in stages)
         return JobResult(
             job=job,
@@ -124,10 +126,24 @@ class Judge:
     def _is_wanted(self, finding: Finding) -> bool:
         rules = self._rules
         # What a rule could not judge is shown or hidden with that rule.
-        names = {finding.rule, _about(finding)}
+        names = {finding.rule, _about(finding), *finding.data.get("skipped_rules", ())}
         selected = not rules.select or not names.isdisjoint((*rules.select, COMPILE_ERROR))
         selected = selected or bool(failed_test(finding))
         return selected and names.isdisjoint(rules.ignore) and not self._silencer.covers(finding)
+
+    def _rules_without_ttir(self, stages: Sequence[StageResult], job: Job) -> Iterator[Finding]:
+        rules = self._rules
+        skipped = [stage.name for stage in stages if stage.reason == NO_TTIR and not stage.kind]
+        wanted = [name for name in skipped if name in (rules.select or skipped)]
+        wanted = [name for name in wanted if name not in rules.ignore]
+        if wanted and not any(stage.failure for stage in stages):
+            yield Finding(
+                rule=NOT_CHECKED,
+                severity="note",
+                location=job.kernel.location,
+                message=f"{NO_TTIR}, so these rules did not run: {', '.join(sorted(wanted))}",
+                data={"skipped_rules": wanted},
+            )
 
 
 def _figures(run: JobRun) -> Figures:
@@ -171,6 +187,17 @@ def _with_launch(finding: Finding, job: Job) -> Finding:
     if any(related.location in sites for related in finding.related):
         return finding
     return replace(finding, related=(*finding.related, Related(site, "launched here")))
+
+
+def _with_model_lines(finding: Finding, job: Job) -> Finding:
+    """Nobody edits a generated kernel. Where its lines in the model are unknown, the call helps."""
+    if (lines := job.kernel.generated_from) is None:
+        return finding
+    related = [Related(line, "torch.compile made the kernel from this") for line in lines]
+    site = largest(job.launches).site
+    if not lines and site and all(place.location != site for place in finding.related):
+        related = [Related(site, "launched here")]
+    return replace(finding, related=(*finding.related, *related))
 
 
 def _unused_override(job: Job) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from tritonpipe.execution.preparation import Preparation, Toolchains
 from tritonpipe.execution.scheduler import Scheduler
 from tritonpipe.graph.plan import PlannedJob, Route
 from tritonpipe.model.kernel import Kernel
-from tritonpipe.model.result import StageResult
+from tritonpipe.model.result import NO_TTIR, StageResult
 from tritonpipe.model.target import Target
 from tritonpipe.model.testing import Emulation
 from tritonpipe.sources.context import Testing
@@ -56,6 +56,8 @@ class LiveCompiles:
         self.ran |= {run.records[name].key: run.results[name].reason for name in run.ran}
         if refused := _refusal(run):
             return Compiled(refused)
+        if kernel.is_gluon:
+            return Compiled(Refused("not-checked", f"{NO_TTIR}, which is what the emulator runs"))
         kinds = backend_of(target).emulated_kinds(target)
         return Compiled(None, _texts(run, kinds), planned.job.kernel.signature)
 

@@ -19,7 +19,7 @@ from tritonpipe.execution.plugins import with_plugins
 from tritonpipe.execution.probes import Probes
 from tritonpipe.graph import jobs
 from tritonpipe.graph.action import PassDescription, TargetSetup
-from tritonpipe.graph.binding import bind, entered_at
+from tritonpipe.graph.binding import bind, entered_at, without_ttir
 from tritonpipe.graph.launches import with_whole_launches
 from tritonpipe.graph.plan import Options, Plan, PlannedJob, Route, distinct_actions
 from tritonpipe.graph.selection import Selection
@@ -262,7 +262,8 @@ class Preparation:
         label = self._label(setup)
         pairs = zip(setup.backend.distributions, setup.toolchains, strict=True)
         release = "".join(known.release_with(toolchain.version) for known, toolchain in pairs)
-        shared_route = self._selection.applied_to(build.route)
+        whole = {False: build.route, True: Route(without_ttir(build.route.actions))}
+        shared = {gluon: self._selection.applied_to(route) for gluon, route in whole.items()}
         by_env: dict[tuple[tuple[str, str], ...], list[tuple[Job, Route]]] = defaultdict(list)
         for loaded in filter(self._selection.has_kernel, build.loaded.kernels):
             kernel = with_whole_launches(completed(loaded))
@@ -270,9 +271,11 @@ class Preparation:
             files = kernel.ir | {
                 name: path for name, path in self._selection.ir.items() if name in stages
             }
-            route = shared_route
+            route = shared[kernel.is_gluon]
             if files:
-                actions = entered_at(build.route.actions, replace(kernel, ir=files), setup)
+                actions = entered_at(
+                    whole[kernel.is_gluon].actions, replace(kernel, ir=files), setup
+                )
                 route = self._selection.applied_to(Route(actions))
             expanded = jobs.expand(kernel, setup.target, label, build.option_names)
             env = tuple(sorted((self._env | kernel.env).items()))

@@ -106,6 +106,7 @@ class Repair:
             for at, site in enumerate(self._sites)
             for fixer in _FIXERS
             if (at, fixer) not in self._tried and site.findings(fixer.rules)
+            if not _why_left_alone(site)
         )
         return next(attempts, None)
 
@@ -169,7 +170,7 @@ class Repair:
     def _keep_best_configs(self, at: int) -> Change | None:
         """Gives the change if it is withheld. It answers no finding, so no fixer proposes it."""
         site = self._sites[at]
-        if not (cut := ranking.propose(site, self._runner)):
+        if _why_left_alone(site) or not (cut := ranking.propose(site, self._runner)):
             return None
         proposal, change = cut
         if not self._unsafe:
@@ -232,7 +233,13 @@ class Repair:
                 ):
                     yield Remaining(site.kernel.name, finding, why.message, why.location)
                 elif finding.reaches("warning"):
-                    yield Remaining(site.kernel.name, finding)
+                    yield Remaining(site.kernel.name, finding, _why_left_alone(site))
+
+
+def _why_left_alone(site: Site) -> str:
+    if site.kernel.generated_from is not None:
+        return "torch.compile writes this kernel anew on every run, so change the model"
+    return "Gluon kernels are not rewritten" if site.kernel.is_gluon else ""
 
 
 def _safe_first(proposals: Iterator[Proposal], refusals: list[Unfixable]) -> Iterator[Proposal]:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from tritonpipe.backends import BACKENDS, compiler_stage_names, ir_kinds
 from tritonpipe.backends.contract import IrKind
+from tritonpipe.backends.gpu import TTGIR
+from tritonpipe.backends.triton import TTIR
 from tritonpipe.config.pipeline import Stage
 from tritonpipe.graph.action import Action, PassDescription, RunsWhen, TargetSetup
 from tritonpipe.graph.inserted_passes import around_passes
@@ -16,6 +18,7 @@ from tritonpipe.graph.pass_lists import list_action, with_edits
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.files import read_text
 from tritonpipe.model.kernel import Kernel
+from tritonpipe.model.result import NO_TTIR
 from tritonpipe.toolchains.fingerprint import file_digest
 from tritonpipe.toolchains.task import Limits
 from tritonpipe.worker.analyze.messages import PassDeclaration, RunPass
@@ -76,6 +79,21 @@ def entered_at(actions: Sequence[Action], kernel: Kernel, setup: TargetSetup) ->
         if needs_source and kernel.bundle is None:
             by_name[action.name] = replace(action, skip=f"it starts at {', '.join(kernel.ir)}")
     return tuple(by_name.values())
+
+
+def without_ttir(actions: Sequence[Action]) -> tuple[Action, ...]:
+    """The actions for a Gluon kernel, whose ttgir is made from the frontend's IR."""
+    sources: dict[str, tuple[str, ...]] = {}
+    changed = []
+    for action in actions:
+        before = sources.get(action.needs[0]) if action.needs else None
+        if action.produces == TTIR:
+            sources[action.name] = before or action.needs
+            action = replace(action, skip=NO_TTIR)
+        elif before and action.produces == TTGIR:
+            action = replace(action, needs=before)
+        changed.append(action)
+    return tuple(changed)
 
 
 def pass_action(

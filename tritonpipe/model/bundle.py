@@ -47,3 +47,7 @@ class Bundle:
     options: dict[str, Value] = field(default_factory=dict)
     """Those that its decorator gives."""
     identity: JitIdentity | None = field(default=None, compare=False)
+
+    @property
+    def is_gluon(self) -> bool:
+        return bool(self.definitions.get(self.name, {}).get("decorator") == "gluon")

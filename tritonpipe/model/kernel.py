@@ -75,6 +75,8 @@ class Kernel(Struct, frozen=True, kw_only=True):
     """Names for the sets of configs that an autotuner compared it with. Empty if it has to work."""
     autotune_timing: Timing | None = None
     """None unless an autotuner times it."""
+    generated_from: tuple[Location, ...] | None = None
+    """The model's lines, as far as they are known. None unless `torch.compile` wrote it."""
 
     @property
     def swept(self) -> dict[str, list[Value]]:
@@ -82,6 +84,10 @@ class Kernel(Struct, frozen=True, kw_only=True):
         names = dict.fromkeys(name for config in self.configs for name in config)
         rows = {name: [config[name] for config in self.configs if name in config] for name in names}
         return rows | self.matrix
+
+    @property
+    def is_gluon(self) -> bool:
+        return self.bundle is not None and self.bundle.is_gluon
 
     def place_of(self, key: str) -> Location:
         return self.keys.get(key) or self.declared or self.location

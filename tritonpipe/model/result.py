@@ -17,6 +17,7 @@ from tritonpipe.model.testing import TestResult
 StageStatus = Literal["ran", "cached", "failed", "skipped", "stale"]
 """Only a dry run says `stale`: the stage would run."""
 
+NO_TTIR = "Gluon has no ttir"
 NOTHING_FAILED = "nothing failed"
 """Why a pass that only explains failures is skipped. People need not be told of it."""
 

@@ -84,6 +84,7 @@ An IR file that the target cannot take, an Inductor kernel that needs torch wher
 an Inductor file with no Triton kernel, and the file that a config's `ir_override` names.
 Also shared memory, on a chip whose limit is unknown, and a job whose time cannot be estimated.
 And an operation or a launch option that only a newer triton-ascend has.
+And the rules that read ttir, on a Gluon kernel, and a function on which `torch.compile` failed.
 
 Also an access that a rule about launches could not judge, as when its address comes from loaded
 values. The terminal only counts these notes, and `--verbose` shows them.
@@ -348,7 +349,8 @@ Check the script or test that launches it, or complete the pipeline that the fin
 
 A native library that does not load, cuBLAS, hipBLAS, Proton, an operator of `torch_npu`, and the
 modules of a triton-ascend newer than the one that compiles. Also a Triton in your environment that
-failed a first probe, for which the pinned one stood in.
+failed a first probe, for which the pinned one stood in. And a `torch.compile` that ran eagerly, or
+without `max-autotune`.
 
 ## Why it matters
 

@@ -50,6 +50,8 @@ def format_value(value: Value) -> str:
     """A config's value, with no spaces added."""
     if isinstance(value, list | tuple):
         return f"({','.join(map(format_value, value))})"
+    if isinstance(value, dict) and "layout" in value:
+        return one_line(str(value["layout"])).replace(" ", "")
     return one_line(str(value))
 
 

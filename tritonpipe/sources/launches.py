@@ -113,6 +113,7 @@ def kernel_of(variant: Variant, bundle: Bundle) -> Kernel:
         is_refusal_expected=variant.is_refusal_expected,
         autotune_groups=variant.autotune_groups,
         autotune_timing=variant.autotune_timing,
+        generated_from=variant.generated_from,
     )
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from tritonpipe.sources.lift import load_kernel_file
 
 # The last is the copy of the model that Inductor leaves beside its output.
 _NOT_SOURCES = ("conftest.py", "__init__.py", "setup.py", "fx_graph_runnable.py")
+_HAS_KERNELS = re.compile(rb"(triton|gluon)\.jit")
 
 
 def load(entries: Sequence[Entry], context: Context) -> Loaded:
@@ -166,7 +168,7 @@ def _python_files(folder: Path) -> Iterator[Path]:
         for path in (Path(parent, name) for name in sorted(names) if name not in _NOT_SOURCES):
             if path.suffix != ".py" or not path.is_file():
                 continue
-            if b"triton.jit" in path.read_bytes() or testing.is_test_file(path):
+            if _HAS_KERNELS.search(path.read_bytes()) or testing.is_test_file(path):
                 yield path
 
 

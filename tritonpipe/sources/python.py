@@ -19,7 +19,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.installed import in_site_folder, in_standard_library
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
-from tritonpipe.model.rules import STOOD_IN
+from tritonpipe.model.rules import NOT_CHECKED, STOOD_IN
 from tritonpipe.model.testing import TestResult
 from tritonpipe.sources.context import Context
 from tritonpipe.sources.launches import Journal
@@ -72,7 +72,7 @@ class Run(Struct, frozen=True, kw_only=True):
 
     def notes(self, source: str) -> tuple[Finding, ...]:
         """What was not as on the user's machine."""
-        stood_in = (_stood_in(stand_in, source) for stand_in in self.stand_ins)
+        stood_in = (_stood_in(stand_in, source, bool(self.launched)) for stand_in in self.stand_ins)
         return (*stood_in, *self.writes.notes(source))
 
     def met(self, cause: Cause) -> bool:
@@ -85,7 +85,17 @@ def help_for(stop: Stop) -> str:
     return _HELPS.get(stop.cause, "")
 
 
-def _stood_in(stand_in: StandIn, source: str) -> Finding:
+def _stood_in(stand_in: StandIn, source: str, launched: bool) -> Finding:
+    if stand_in.loses_kernels:
+        return Finding(
+            rule=NOT_CHECKED,
+            severity="warning" if launched else "error",
+            location=stand_in.location or Location(source),
+            message=f"{stand_in.name} failed here, so it ran eagerly and its kernels are missing",
+            details=(stand_in.effect,),
+            help="if it works on a device, run it there with TORCH_COMPILE_DEBUG=1, and check "
+            "the output_code.py that it leaves",
+        )
     return Finding(
         rule=STOOD_IN,
         severity="note",

@@ -44,7 +44,12 @@ _EXTRAS = {
 def load(entry: Entry, context: Context) -> Loaded:
     tests = is_test_file(Path(entry.source))
     request = RecordLaunches(entry.source, surroundings(context), entry.argv, tests)
-    return loaded_from(run_python(request, context), entry, context, tests)
+    run = run_python(request, context)
+    is_idle_script = not (tests or run.launched or run.stops or entry.argv)
+    if is_idle_script and is_test_file(Path(entry.source), prefer_pytest=True):
+        tests = True
+        run = run_python(dataclasses.replace(request, with_pytest=True), context)
+    return loaded_from(run, entry, context, tests)
 
 
 def loaded_from(run: Run, entry: Entry, context: Context, tests: bool) -> Loaded:
@@ -58,7 +63,8 @@ def loaded_from(run: Run, entry: Entry, context: Context, tests: bool) -> Loaded
         adjusted(kernel, entry) for kernel in kernels if entry.function in (None, kernel.name)
     )
     notes = [_stopped(stop, _who(tests, times), run) for stop, times in Counter(run.stops).items()]
-    if not run.launched and not run.stops:
+    lost_kernels = any(stand_in.loses_kernels for stand_in in run.stand_ins)
+    if not (run.launched or run.stops or lost_kernels):
         notes.append(_launched_nothing(path, list(run.bundles.values()), context.target))
     notes += run.notes(entry.source)
     return Loaded(tuple(chosen), tuple(notes), run.files, defined=tuple(run.bundles.values()))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -30,6 +31,8 @@ _FRAMEWORKS = (
     "iree",
 )
 _OWN_FOLDER = os.path.join(Path(__file__).parents[1], "")
+# Inductor names what it writes after a hash, wherever its cache is.
+_INDUCTORS_MODULE = re.compile(r"/(\w\w)/c\1\w{49}\.py$")
 # These only pass on a request for the environment.
 _INTERMEDIARIES = (__name__, "os", "collections.abc", "copy")
 
@@ -42,7 +45,8 @@ _this_thread = threading.local()
 
 def is_users(path: str) -> bool:
     """Whether code is the user's own, and neither a library's nor generated."""
-    return not (is_installed(path) or path.startswith((_OWN_FOLDER, "<")))
+    is_generated = path.startswith("<") or _INDUCTORS_MODULE.search(path)
+    return not (is_installed(path) or path.startswith(_OWN_FOLDER) or is_generated)
 
 
 @cache

@@ -8,6 +8,7 @@
     [...]                        a tuple
     {"function": key}            a definition
     {"import": "module:name"}    a part of Triton or of the standard library
+    {"layout": text}             one of Gluon's layouts, as a call of its class
     {"unavailable": why}         what could not be lifted, which fails where it is used
     {tag: content}               the rest; `Restored.value` lists the tags
 """

@@ -97,6 +97,10 @@ def source_of(value: Any) -> tuple[str, int]:
 def decorate(function: Any, decorator: str, noinline: bool, identity: str) -> Any:
     if decorator == "jit":
         decorated = jit.JITFunction(function, noinline=noinline or None)
+    elif decorator == "gluon" and not IS_ASCEND:
+        from triton.experimental import gluon
+
+        decorated = gluon.jit(function, noinline=noinline or None)
     elif decorator == "constexpr_function" and hasattr(triton, decorator):
         decorated = triton.constexpr_function(function)
     elif decorator == "builtin":
@@ -106,7 +110,7 @@ def decorate(function: Any, decorator: str, noinline: bool, identity: str) -> An
         return function
     else:
         raise NotImplementedError(
-            "Gluon kernels are not supported"
+            "Gluon is only for NVIDIA and AMD GPUs"
             if decorator == "gluon"
             else f"triton-ascend has no @triton.{decorator}"
         )

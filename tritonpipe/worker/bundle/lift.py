@@ -14,7 +14,7 @@ from typing import Any
 import triton.language as tl
 
 from tritonpipe.model.bundle import Bundle, Parameter
-from tritonpipe.worker.bundle import VERSION, jit_api
+from tritonpipe.worker.bundle import VERSION, gluon, jit_api
 from tritonpipe.worker.bundle.names import import_path, outside_references, visible_names
 
 _DTYPE_NAMES = {
@@ -99,6 +99,8 @@ class Lifter:
             return self._define(value, lambda _: {"kind": "module", "members": {}})
         if isinstance(value, type):
             return self._class(value)
+        if layout := gluon.layout_text(value):
+            return {"layout": layout}
         if dataclasses.is_dataclass(value):
             fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
             return {"instance": [self.value(type(value)), list(map(self.value, fields))]}

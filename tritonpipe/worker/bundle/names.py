@@ -12,6 +12,7 @@ from typing import Any
 import triton.language as tl
 
 from tritonpipe.model.installed import in_standard_library
+from tritonpipe.worker.bundle import gluon
 
 
 def parse_function(source: str) -> ast.FunctionDef:
@@ -57,7 +58,7 @@ def import_path(value: Any) -> str | None:
     if not (isinstance(name, str) and isinstance(module, str) and _every_toolchain_has(module)):
         return None
     # Functions move between Triton's inner modules, so the public name is the one that lasts.
-    for home in ("triton.language", "triton", module):
+    for home in ("triton.language", "triton", gluon.LANGUAGE, module):
         if getattr(sys.modules.get(home), name, None) is value:
             return f"{home}:{name}"
     return None

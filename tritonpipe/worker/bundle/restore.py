@@ -20,7 +20,7 @@ import triton.language as tl
 
 from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.finding import Finding
-from tritonpipe.worker.bundle import VERSION, cann, jit_api
+from tritonpipe.worker.bundle import VERSION, cann, gluon, jit_api
 from tritonpipe.worker.bundle.libdevice import Remapper
 from tritonpipe.worker.bundle.names import parse_function
 from tritonpipe.worker.bundle.unavailable import Unavailable, unavailable_module
@@ -69,6 +69,7 @@ class Restored:
             "function": self._definition,
             "import": self._imported,
             "unavailable": Unavailable,
+            "layout": _layout,
             "str": str,
             "int": int,
             "float": float,
@@ -161,6 +162,13 @@ class Restored:
         # Looking for early returns, triton-ascend resolves a callee's names in its caller's scope.
         for key, scope in self._scopes.items():
             scope.update(by_file[self._definitions[key].get("file")] | scope)
+
+
+def _layout(text: str) -> Any:
+    try:
+        return gluon.parse_layout(text)
+    except ImportError:
+        return Unavailable(f"{_TRITON} has no Gluon")
 
 
 def _code(definition: dict[str, Any]) -> CodeType:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 from tritonpipe.model.target import TritonTarget
+from tritonpipe.worker.bundle.jit_api import decorator_of
 from tritonpipe.worker.capture.recorder import Specialization
 from tritonpipe.worker.capture.stops import NotCompiled, WrongTriton
 from tritonpipe.worker.compile.frontend import first_module
@@ -32,6 +34,8 @@ class Asm(Mapping[str, Any]):
         return name in self._stages
 
     def __getitem__(self, name: str) -> Any:
+        if name == "sass" and "cubin" in self:
+            return importlib.import_module("triton.tools.disasm").get_sass(self["cubin"])
         if name not in self:
             raise KeyError(f"{self._target.backend} makes no {name}, only {', '.join(self)}")
         try:
@@ -47,8 +51,9 @@ class Asm(Mapping[str, Any]):
         if not has_backend(self._target):
             raise WrongTriton(f"asm needs a Triton that has the {self._target.backend} back end")
         # As in a launch, a constexpr called `num_stages` sets that option too.
-        variant = self._specialization.variant
-        return Compiler(self._target, variant.constexprs | variant.options, Facts({}))
+        kernel, _, variant = self._specialization
+        is_gluon = decorator_of(kernel) == "gluon"
+        return Compiler(self._target, variant.constexprs | variant.options, Facts({}), is_gluon)
 
     @cached_property
     def _stages(self) -> list[str]:

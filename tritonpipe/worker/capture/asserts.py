@@ -6,7 +6,7 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from triton import TritonError
@@ -21,21 +21,18 @@ class _Asserts:
     """What the rewritten code calls."""
 
     def __init__(self) -> None:
-        self._ignored: tuple[type[Exception], ...] = (AssertionError,)
+        self.ignored: tuple[type[Exception], ...] = (AssertionError,)
         self.expects_refusal = False
         """Whether a test is waiting for one of the errors that Triton's compiler raises."""
-
-    def ignoring(self) -> Any:
-        return suppress(*self._ignored)
 
     @contextmanager
     def heeding(self) -> Iterator[None]:
         """A test that expects a refusal would otherwise go on to launch its bad input."""
-        before, self._ignored = self._ignored, ()
+        before, self.ignored = self.ignored, ()
         try:
             yield
         finally:
-            self._ignored = before
+            self.ignored = before
 
     @contextmanager
     def expecting(self, expected: Any) -> Iterator[None]:
@@ -60,7 +57,7 @@ ASSERTS = vars(builtins)[_BUILTIN_NAME] = _Asserts()
 class IgnoreAsserts(ast.NodeTransformer):
     """A check is still evaluated, since it may launch a kernel."""
 
-    def visit_Assert(self, node: ast.Assert) -> ast.With:
+    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         # The message is for a failure, and may itself fail or take long on zeros.
         return _ignoring(ast.copy_location(ast.Assert(node.test), node))
 
@@ -76,8 +73,14 @@ class IgnoreAsserts(ast.NodeTransformer):
         return self.generic_visit(node)
 
 
-def _ignoring(statement: ast.stmt) -> ast.With:
-    return ast.copy_location(ast.With([_item("ignoring", statement)], [statement]), statement)
+def _ignoring(statement: ast.stmt) -> ast.stmt:
+    """Until a check fails, this runs nothing of ours, so `torch.compile` can trace it."""
+    (wrapper,) = ast.parse(f"try: pass\nexcept {_BUILTIN_NAME}.ignored: pass").body
+    assert isinstance(wrapper, ast.Try)
+    for node in ast.walk(wrapper):
+        ast.copy_location(node, statement)
+    wrapper.body = [statement]
+    return wrapper
 
 
 def _item(method: str, place: ast.AST, argument: str = "") -> ast.withitem:

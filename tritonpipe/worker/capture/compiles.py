@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import triton
+from triton.compiler.compiler import ASTSource
 
 from tritonpipe.model.target import TritonTarget
 from tritonpipe.worker.bundle import jit_api
@@ -58,6 +59,7 @@ class Source:
         self.fn = jit_api.jit_function_in(fn)
         if self.fn is None:
             raise TypeError(f"{fn!r} is not a @triton.jit function")
+        self._given = (fn, signature, constexprs, attrs)
         self.name = self.fn.__name__
         self.constants = self._by_name(constexprs or constants or {})
         if isinstance(signature, str):
@@ -68,6 +70,10 @@ class Source:
             )
         self.signature = self._by_name(signature)
         self.hints = self._by_name(hints.by_position(attrs or {}))
+
+    def make_ir(self, target: Any, options: Any, codegen: Any, modules: Any, context: Any) -> Any:
+        """`torch.compile` reads from the IR which arguments a user's kernel writes to."""
+        return ASTSource(*self._given).make_ir(target, options, codegen, modules, context)
 
     def spelled(self) -> dict[str, Any]:
         known = dict.fromkeys(self.constants, "constexpr")

@@ -71,6 +71,8 @@ class StandIn:
     name: str
     effect: str
     location: Location | None
+    loses_kernels: bool = False
+    """Whether a device would have run kernels here. `effect` then says what went wrong."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,7 @@ class Variant:
     conditions: tuple[Condition, ...] = ()
     autotune_groups: tuple[str, ...] = ()
     autotune_timing: Timing | None = None
+    generated_from: tuple[Location, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import operator
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -62,6 +62,7 @@ class Recorder:
         self._emit = emit
         self._variables = variables
         self._lifters: dict[int, tuple[Any, Lifter]] = {}
+        self._generated_from: dict[int, tuple[Location, ...]] = {}
         self.on_launch: Callable[[Recorded], None] = lambda _: None
         self.forget_launches()
 
@@ -125,14 +126,21 @@ class Recorder:
         )
         return Specialization(kernel, constants, variant)
 
+    def mark_generated(self, kernel: Any, lines: tuple[Location, ...]) -> None:
+        self._generated_from[id(kernel)] = lines
+
     def add(
         self,
         variant: Variant,
         grid: Any,
         values: Mapping[str, Any],
         conditions: Iterable[Condition] = (),
+        rivals: Sequence[Variant] = (),
     ) -> None:
-        """With no grid, the kernel is only compiled."""
+        """With no grid, the kernel is only compiled.
+
+        `rivals` are all the configs that it is timed with, by an autotuner that is not Triton's.
+        """
         arguments = {name: value for name, value in values.items() if name in variant.signature}
         sizes = None if grid is None else _grid_sizes(grid)
         launch = Launch(_call_site(), sizes, scalars_in(arguments), tensors_in(arguments))
@@ -145,7 +153,10 @@ class Recorder:
             self._unflushed.add(key)
             for condition in conditions:
                 self._conditions.setdefault(key, {})[replace(condition, site=launch.site)] = None
-            self._tunings.add(key, self._lifters[variant.bundle_id][0], variant)
+            if len(rivals) > 1:
+                self._tunings.add_to_group(key, rivals)
+            else:
+                self._tunings.add(key, self._lifters[variant.bundle_id][0], variant)
             if log.add(launch) or _is_power_of_two(log.total):
                 self._emit_variant(key)
         bundle = self._lifters[variant.bundle_id][1].bundle
@@ -175,6 +186,7 @@ class Recorder:
             conditions=tuple(self._conditions.get(key, ())),
             autotune_groups=self._tunings.groups(key),
             autotune_timing=self._tunings.timings.get(key),
+            generated_from=self._generated_from.get(variant.bundle_id),
         )
         self._emit(JournalEntry(os.getpid(), key, variant=whole))
 
@@ -224,7 +236,7 @@ def _call_site() -> Location | None:
         file = frame.f_code.co_filename
         if _is_kernel_method(frame):
             site = None
-        elif site is None and not is_framework(file) and not _is_generated(file):
+        elif site is None and not (is_framework(file) or _is_generated(file) or _is_graph(frame)):
             site = Location(os.path.abspath(file), frame.f_lineno)
         frame = frame.f_back
     return site
@@ -233,6 +245,13 @@ def _call_site() -> Location | None:
 def _is_generated(file: str) -> bool:
     """Libraries write launchers into their caches, under hidden folders of the home."""
     return file.startswith(os.path.expanduser("~/.")) and installed_package(file) is None
+
+
+def _is_graph(frame: Any) -> bool:
+    """`torch.compile` puts a whole graph at its function's first line. The call says more."""
+    code = frame.f_code
+    is_at_top = frame.f_lineno == code.co_firstlineno
+    return is_at_top and any(name.startswith("__compiled_fn") for name in code.co_names)
 
 
 def _is_kernel_method(frame: Any) -> bool:

@@ -32,7 +32,6 @@ _VARIABLES = {
     "CUDA_VISIBLE_DEVICES": "",
     "MPLBACKEND": "agg",
     "TORCH_DEVICE_BACKEND_AUTOLOAD": "0",
-    "TORCHDYNAMO_DISABLE": "1",
 }
 
 
@@ -65,6 +64,7 @@ class Sandbox:
         self.importer = Importer(surroundings.overlay, self.reads, self.kernels_run)
         if surroundings.real_torch:
             self.importer.after_import("torch", self._prepare_torch)
+            self.importer.after_import("torch._dynamo", self._prepare_torch_compile)
         else:
             AbsentPackage("torch").install()
         self.stand_ins = StandIns(self._on_missing_result)
@@ -120,6 +120,18 @@ class Sandbox:
             namespaces = None if surroundings.absent_libraries else ("npu",)
             native.add_operators(torch, namespaces, self.stand_ins)
         self._enter_torch_modes()
+
+    def _prepare_torch_compile(self) -> None:
+        from tritonpipe.worker.capture import torch_compile
+
+        surroundings, why_eager = self._surroundings, ""
+        if extension := surroundings.extension or surroundings.runtime.extension:
+            why_eager = f"only {extension} generates kernels for that device"
+        elif IS_ASCEND:
+            why_eager = "the script needs triton-ascend"
+        elif self.kernels_run:
+            why_eager = "`test` does not run the kernels that Inductor generates"
+        torch_compile.install(self._recorder, self.stand_ins, why_eager)
 
     def _enter_torch_modes(self) -> None:
         from tritonpipe.worker.capture import torch_modes, torch_tensors

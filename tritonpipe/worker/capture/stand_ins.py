@@ -25,6 +25,10 @@ class StandIns:
         if name not in self._noted:
             self._noted[name] = StandIn(name, effect, _caller())
 
+    def note_uncompiled(self, function: str, cause: str) -> None:
+        name = f"torch.compile of {function}"
+        self._noted.setdefault(name, StandIn(name, cause, _caller(), loses_kernels=True))
+
     def computing(self, name: str, _: Sequence[Any] = ()) -> None:
         """For a call whose result, or whose writes, the script will not get."""
         self._on_missing_result(name)

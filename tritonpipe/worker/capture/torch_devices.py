@@ -38,7 +38,9 @@ def install(
     torch.manual_seed(0)
     vars(torch.cuda).update(_device_api(target))
     vars(torch.cuda).update(is_available=sees_cuda, device_count=lambda: int(sees_cuda()))
-    vars(torch.version).update(runtime.torch_versions if sees_cuda() else {})
+    for name, version in runtime.torch_versions.items() if sees_cuda() else ():
+        # A GPU build keeps its own, which torchvision compares with the one that it was built for.
+        setattr(torch.version, name, version and (getattr(torch.version, name) or version))
     torch.Tensor.is_cuda = property(lambda self: not (self.is_cpu or self.is_meta) and sees_cuda())
     _Stream.replay = lambda _: stand_ins.computing("a graph's replay")  # type: ignore[attr-defined]
     if npu:
@@ -74,6 +76,8 @@ def _add_accelerator(target: Target) -> None:
         "current_device_index": _answering(0),
         "set_device_index": _answering(None),
     }
+    # A CUDA build would ask `torch.cuda`, and then the driver.
+    vars(stock).update(is_available=_answering(False), current_accelerator=_answering(None))
     vars(stock).update(
         {name: _for_users(answer, getattr(stock, name)) for name, answer in answers.items()}
     )

@@ -34,6 +34,11 @@ class OperatorMode(TorchDispatchMode):  # type: ignore[misc]
         """Otherwise the first operation imports torch._dynamo, which takes seconds."""
         return False
 
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        """`torch.compile` then traces without this mode, and runs the result with it."""
+        return True
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if written_for_device := self.device_function(func):
             # Both modes are off while they handle a call, and this is the user's code again.

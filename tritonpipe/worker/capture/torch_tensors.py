@@ -16,6 +16,7 @@ _LARGE_ELEMENTS = 4 << 20
 _LARGE_OPERAND_OF_PRODUCT = 1 << 16
 _COUNTING_FACTORIES = ("arange", "eye", "linspace", "randperm")
 _MAP_NORESERVE = 0x4000
+_META = torch._C.DispatchKey.Meta
 
 
 class SparingMode(OperatorMode):
@@ -26,7 +27,13 @@ class SparingMode(OperatorMode):
                 return True if name == "allclose" else _skip(func, args, kwargs)
             except (NotImplementedError, RuntimeError):
                 pass  # The result's shape depends on the data, or the real call will say why not.
-        result = func(*args, **kwargs)
+        try:
+            result = func(*args, **kwargs)
+        except NotImplementedError:
+            # Inductor's code calls operators that only a GPU has, such as flash attention.
+            if func.namespace != "aten" or not func.has_kernel_for_dispatch_key(_META):
+                raise
+            return _skip(func, args, kwargs)
         # Kernels leave their outputs untouched, and garbage there would make runs differ.
         if "empty" in name:
             result.untyped_storage().fill_(0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from triton.runtime.autotuner import Autotuner
@@ -44,6 +44,14 @@ class Tunings:
         if len(tuner.configs) > 1:
             self.timings[key] = _timing(tuner)
 
+    def add_to_group(self, key: str, members: Iterable[Variant]) -> None:
+        configs = sorted(
+            json.dumps(vars(variant) | {"bundle_id": 0}, sort_keys=True) for variant in members
+        )
+        name = hashlib.sha256("".join(configs).encode()).hexdigest()[:8]
+        self._groups.setdefault(key, set()).add(f"tuning-{name}")
+        self._on_change(key)
+
     def close(self) -> None:
         for tuner in list(self._rounds):
             self._close(tuner)
@@ -57,14 +65,8 @@ class Tunings:
         # Its winner came from the tuner's cache, unless a pruning function left only this one.
         if was_tuned_before and not tuner.early_config_prune:
             return
-        configs = sorted(
-            json.dumps(vars(variant) | {"bundle_id": 0}, sort_keys=True)
-            for variant in members.values()
-        )
-        name = hashlib.sha256("".join(configs).encode()).hexdigest()[:8]
         for key in members:
-            self._groups.setdefault(key, set()).add(f"tuning-{name}")
-            self._on_change(key)
+            self.add_to_group(key, members.values())
 
 
 def _timing(tuner: Any) -> Timing:

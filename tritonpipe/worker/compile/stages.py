@@ -14,15 +14,17 @@ from tritonpipe.worker.diagnostics import compiler_errors, compiler_warnings
 from tritonpipe.worker.rpc.context import TaskContext
 
 
-def compiler_for(target: Target, task: TaskContext) -> Compiler:
-    return Compiler(target.triton, task.options, task.facts)
+def compiler_for(target: Target, task: TaskContext, is_gluon: bool = False) -> Compiler:
+    return Compiler(target.triton, task.options, task.facts, is_gluon)
 
 
 def compile_stage(request: CompileStage, task: TaskContext) -> None:
     (previous,) = task.inputs
     path = previous.path()
     with compiler_errors(task):
-        compiler = compiler_for(request.target, task)
+        # Only Gluon goes from the frontend straight to ttgir.
+        is_gluon = (previous.kind, request.stage) == ("frontend", "ttgir")
+        compiler = compiler_for(request.target, task, is_gluon)
         source = compiler.parse(path) if previous.is_mlir else path.read_text("utf-8")
         with compiler_warnings(task) if request.stage in ("ttgir", "llir") else nullcontext():
             output = compiler.stage(request.stage)(source)

@@ -42,7 +42,10 @@ _FIGURES_IN_METADATA = {
 class Compiler:
     """A back end with its options. Reading an option notes it in `facts`."""
 
-    def __init__(self, target: TritonTarget, given: dict[str, Any], facts: Facts) -> None:
+    def __init__(
+        self, target: TritonTarget, given: dict[str, Any], facts: Facts, is_gluon: bool = False
+    ) -> None:
+        self._language = "GLUON" if is_gluon else "TRITON"
         self.backend = backend_for(target)
         options = parsed_options(self.backend, given)
         self.options = _recording(options, facts)
@@ -92,7 +95,7 @@ class Compiler:
     def stages(self) -> dict[str, Any]:
         """In order."""
         stages: dict[str, Any] = {}
-        language = [] if _HAS_3_2_API else [backend_api.Language.TRITON]
+        language = [] if _HAS_3_2_API else [backend_api.Language[self._language]]
         self.backend.add_stages(stages, self.options, *language)
         return stages
 
@@ -116,8 +119,17 @@ class Compiler:
         }
         codegen = self.backend.get_codegen_implementation(self.options)
         source = ASTSource(function, types, constants, attrs)
-        module = source.make_ir(self.backend.target, self.options, codegen, modules, self.context)
+        make_ir = _source_class(function).make_ir
+        module = make_ir(source, self.backend.target, self.options, codegen, modules, self.context)
         return _parsable(module) if IS_ASCEND else module
+
+
+def _source_class(function: Any) -> Any:
+    if not function.is_gluon():
+        return ASTSource
+    from triton.experimental.gluon._runtime import GluonASTSource
+
+    return GluonASTSource
 
 
 def _binding(*path: str) -> Any:

@@ -1,0 +1,37 @@
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def own(x, out, BLOCK: tl.constexpr):
+    index = tl.arange(0, BLOCK)
+    tl.store(out + index, tl.load(x + index + 1))
+
+
+@torch.compile(fullgraph=True)
+def model(x):
+    assert x.is_cuda
+    return x[::64].sin() * torch.tensor(0.5, device=x.device)
+
+
+@torch.compile
+def with_own_kernel(x):
+    out = torch.empty_like(x)
+    own[(1,)](x, out, BLOCK=128, num_warps=2)
+    heads = out.view(1, 1, 8, 16)
+    return torch.nn.functional.scaled_dot_product_attention(heads, heads, heads)
+
+
+@torch.compile(options={"post_grad_custom_post_pass": lambda graph: 1 / 0})
+def refused(x):
+    return x + 1
+
+
+x = torch.randn(1 << 20, device="cuda", requires_grad=True)
+for _ in range(3):
+    with torch.device("cuda"):
+        y = model(x)
+    y.sum().backward()
+with_own_kernel(torch.ones(128, device="cuda"))
+refused(x.detach())

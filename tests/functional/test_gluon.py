@@ -1,0 +1,38 @@
+"""Gluon kernels, which go from the frontend straight to ttgir."""
+
+from support import CASES, write
+
+import tritonpipe
+
+SCRIPT = CASES / "current" / "gluon_copy.py"
+PIPELINE = f"""
+targets: [hip:gfx942]
+rules: {{select: [write-race]}}
+kernels:
+  - source: {SCRIPT}
+    function: gather
+    signature: {{x: "*fp32:16", out: "*fp32:16"}}
+    constexprs: {{STRIDE: 1}}
+    matrix:
+      LAYOUT:
+        - layout: gl.BlockedLayout([1], [64], [4], order=[0])
+        - layout: Blocked([1])
+"""
+
+
+def test_launches_are_compiled_and_analysed_and_the_rules_left_out_are_named(session):
+    report = session.run(tritonpipe.pipeline([SCRIPT], "cuda:90"))
+    assert not report.notes
+    contiguous, strided = report.jobs
+    assert "ld.global" in contiguous.ir("ptx")
+    assert contiguous.stage("ttir").status == "skipped"
+    assert [finding.rule for finding in strided.findings] == ["not-checked", "discrete-access"]
+    (note,) = contiguous.findings
+    assert {"out-of-bounds", "not-pipelined"} <= set(note.data["skipped_rules"])
+
+
+def test_a_pipeline_names_layouts_and_a_selected_rule_does_not_pass_in_silence(session, tmp_path):
+    report = session.run(tritonpipe.load(write(tmp_path / "p.yaml", PIPELINE)))
+    right, wrong = ([finding.message for finding in job.findings] for job in report.jobs)
+    assert right == ["Gluon has no ttir, so these rules did not run: write-race"]
+    assert wrong == ["frontend: 'Blocked([1])' is no layout: Gluon has no Blocked"]

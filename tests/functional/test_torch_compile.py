@@ -1,0 +1,71 @@
+"""Scripts that use `torch.compile`. `benchmarks/inductor` compares their kernels with a GPU's."""
+
+from pathlib import Path
+
+import pytest
+from support import CASES, write
+
+import tritonpipe
+
+SCRIPT = CASES / "current" / "compiled_model.py"
+TEXT = SCRIPT.read_text()
+FORWARD, BACKWARD, OWN = range(3)
+
+
+def line_of(words):
+    return TEXT[: TEXT.rindex(words)].count("\n") + 1
+
+
+def jobs_of(report, position):
+    name = list(dict.fromkeys(job.name for job in report.jobs))[position]
+    return [job for job in report.jobs if job.name == name]
+
+
+@pytest.fixture(scope="module")
+def report(session):
+    return session.run(tritonpipe.pipeline([SCRIPT], "cuda:90"))
+
+
+def test_forward_and_backward_are_compiled_with_each_of_inductors_configs(report):
+    assert "slice_backward" in jobs_of(report, BACKWARD)[0].name
+    assert all(job.ir("cubin").startswith("\x7fELF") for job in report.jobs)
+    backward = [result.job for result in jobs_of(report, BACKWARD)]
+    assert {(job.config["XBLOCK"], job.grid[0]) for job in backward} == {(512, 2048), (1024, 1024)}
+    assert len({job.kernel.autotune_groups for job in backward} - {()}) == 1
+
+
+def test_a_graph_is_compiled_once_and_its_launches_are_counted(report):
+    (launch,) = jobs_of(report, FORWARD)[0].job.launches
+    assert (launch.count, launch.site.line) == (3, line_of("y = model(x)"))
+    assert {tensor.shape for tensor in launch.tensors.values()} == {(1 << 20,), (1 << 14,)}
+
+
+def test_a_finding_leads_to_the_generated_line_and_to_the_model(report):
+    (finding,) = jobs_of(report, FORWARD)[0].findings
+    assert finding.rule == "discrete-access"
+    assert "64*x0" in Path(finding.file).read_text().splitlines()[finding.line - 1]
+    places = [(related.location.file, related.location.line) for related in finding.related]
+    assert (str(SCRIPT), line_of("x[::64].sin()")) in places
+
+
+def test_a_users_kernel_is_reported_in_its_own_file(report):
+    (job,) = jobs_of(report, OWN)
+    (error,) = (finding for finding in job.findings if finding.rule == "out-of-bounds")
+    assert (error.file, error.line) == (str(SCRIPT), line_of("x + index + 1"))
+    assert job.job.config["num_warps"] == 2
+
+
+def test_a_function_that_cannot_be_compiled_is_named(report):
+    (note,) = report.notes
+    assert (note.rule, note.severity, note.line) == ("not-checked", "warning", line_of("refused(x"))
+    assert note.details == ("ZeroDivisionError: division by zero",)
+
+
+def test_for_an_npu_it_runs_eagerly_and_says_so(session, tmp_path):
+    script = write(
+        tmp_path / "model.py",
+        "import torch\nif torch.compile(lambda x: x + 1)(torch.ones(1).npu()) != 2: exit(1)",
+    )
+    notes = session.run(tritonpipe.pipeline([script], "Ascend910B3")).notes
+    assert {note.rule for note in notes} == {"no-launches", "stood-in"}
+    assert any("it ran eagerly, since only torch_npu" in note.message for note in notes)
