@@ -156,8 +156,51 @@ def test_prints_locations_and_generic_form_on_request(opt):
 def test_allows_unregistered_dialects_on_request(opt):
     file = write(Path("foreign.mlir"), '"mine.use"() : () -> ()')
     opt(file, status=2)
-    assert "mine.use" in opt(file, "-allow-unregistered-dialect").stdout
-    assert "has no such switch" in opt(file, "-allow-unregistered-dialect", OLDER, status=2).stderr
+    for where in ([], [OLDER]):
+        assert "mine.use" in opt(file, "-allow-unregistered-dialect", *where).stdout
+    file.write_text('tt.func @f() {\n"mine.use"() : () -> ()\ntt.return\n}')
+    assert "mine.use" in opt(file, "-allow-unregistered-dialect", ASCEND).stdout
+
+
+def test_prints_layouts_in_place_on_request(opt):
+    printed = opt(OLD_TTGIR, "-mlir-print-local-scope", "--mlir-print-debuginfo").stdout
+    assert ", #ttg.blocked<{sizePerThread" in printed
+    assert not re.search(r"#(blocked|loc)", printed)
+
+
+def test_an_option_that_is_left_out_has_triton_opts_default(opt):
+    """No back end runs this pass, and with zeros for its options it refuses any module."""
+    timed = TWICE.replace("%a =", 'proton.record start "a"\nproton.record end "a"\n%a =')
+    file = write(Path("f.mlir"), f'module attributes {{"ttg.num-warps" = 4 : i32}} {{{timed}}}')
+    opt(file, "-convert-proton-to-protongpu")
+    refused = opt(file, "-convert-proton-to-protongpu=scratch-mem-alignment=0", status=1)
+    assert "must be power of 2" in refused.stderr
+
+
+def test_a_program_that_has_every_pass_gets_the_whole_command(opt):
+    file = write(
+        Path("parts.mlir"),
+        """
+        module attributes {hivm.module_core_type = #hivm.module_core_type<AIV>} {}
+        // -----
+        // expected-error @+1 {{unknown}}
+        nonsense
+        """,
+    )
+    flags = (ASCEND, "-split-input-file", "-verify-diagnostics", "--mlir-print-value-users")
+    assert "module_core_type<AIV>" in opt(file, "-cse", *flags).stdout
+    file.write_text(file.read_text().replace("{{unknown}}", "{{other words}}"))
+    assert "parts.mlir:4:1: error: unexpected error" in opt(file, *flags, status=1).stderr
+
+
+def test_an_unknown_pass_installs_nothing(cli, tmp_path):
+    folder = tmp_path / "toolchains"
+    folder.mkdir()
+    installed = Path(pinned("triton").python).parents[1]
+    (folder / installed.name).symlink_to(installed)
+    done = cli("opt", OLD_TTIR, "-hivm-zzz", env={"TRITONPIPE_TOOLCHAIN_DIR": str(folder)})
+    assert (done.status, "--target=Ascend910B3 installs" in done.stderr) == (2, True)
+    assert not list(folder.glob("*ascend*"))
 
 
 @pytest.mark.parametrize(
@@ -165,6 +208,8 @@ def test_allows_unregistered_dialects_on_request(opt):
     [
         (["-tritongpu-coalese"], "did you mean 'tritongpu-coalesce'"),
         (["-hivm-plan-memry"], "did you mean 'hivm-plan-memory'"),
+        (["-mlir-timing"], "has no switch for mlir-timing"),
+        (["-zzz", ASCEND], "unknown pass 'zzz' for Ascend910B3"),
         (["-zzz"], "`tritonpipe opt --list`"),
         (["-convert-triton-to-tritongpu=targt=x"], "did you mean 'target'"),
         (["-canonicalize=max-iterations=3"], "cannot set the option 'max-iterations'"),
@@ -211,7 +256,7 @@ def test_a_layout_that_the_switch_does_not_know_cannot_crash_the_worker(tmp_path
         from triton._C.libtriton import ir
         from tritonpipe.worker.compile import unregistered
 
-        unregistered._switch = lambda context: ctypes.string_at(0)
+        unregistered._switch = lambda *_: ctypes.string_at(0)
         unregistered.allow_unregistered_dialects(ir.context())
         print("alive")
     """

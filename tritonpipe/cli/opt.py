@@ -9,8 +9,9 @@ from tritonpipe.model.errors import InputError, TritonpipeError
 from tritonpipe.model.files import read_text
 from tritonpipe.report.expectations import mismatches
 from tritonpipe.report.humanize import without_ci_commands
-from tritonpipe.workbench.opt import SPLIT_MARKER, OptResult, run_opt, write_text
+from tritonpipe.workbench.opt import SPLIT_MARKER, run_opt, write_text
 from tritonpipe.workbench.opt_arguments import OptArguments, parse_arguments
+from tritonpipe.workbench.opt_result import OptResult
 from tritonpipe.workbench.toolbox import listing
 
 
@@ -42,6 +43,10 @@ def command(words: tuple[str, ...]) -> None:
       --toolchain=SPEC               triton==3.6.0, or an interpreter.
       --mlir-print-debuginfo         Print locations.
       --mlir-print-ir-after-all      Print the module after each pass.
+      --mlir-print-local-scope       Print layouts in place, with no aliases.
+      --mlir-use-nameloc-as-prefix   Name values after their locations.
+      --dump-pass-pipeline           Print the passes first.
+      --debug                        Print the passes' debug output.
       --mlir-print-op-generic        Print the generic form.
       --mlir-pass-pipeline-crash-reproducer=FILE
       --cache-dir=DIR
@@ -52,11 +57,12 @@ def command(words: tuple[str, ...]) -> None:
         if arguments.list_passes:
             return click.echo("\n".join(listing(session, arguments)))
         results = list(run_opt(session, arguments, _read(arguments.file)))
-    status = _verify(arguments, results) if arguments.verify else max(map(_explain, results))
+    to_verify = arguments.verify and not results[0].is_judged
+    status = _verify(arguments, results) if to_verify else max(map(_explain, results))
     modules = SPLIT_MARKER.join(result.text for result in results)
     if arguments.output == "-":
         click.echo(modules, nl=False)
-    elif not any(result.failure for result in results):
+    elif not any(result.failure for result in results) or (to_verify and not status):
         write_text(arguments.output, modules)
     sys.exit(status)
 
@@ -70,6 +76,7 @@ def _read(file: str) -> str:
 def _verify(arguments: OptArguments, results: list[OptResult]) -> int:
     if arguments.file == "-":
         raise InputError("-verify-diagnostics reads its expectations from a file, not a pipe")
+    _say("".join(result.notices for result in results))
     said = [diagnostic for result in results for diagnostic in result.diagnostics]
     wrong = mismatches(said, [Path(arguments.file)], arguments.verify == "only-expected")
     for mismatch in wrong:
@@ -83,7 +90,7 @@ def _explain(result: OptResult) -> int:
     """Prints all but the module, and returns the exit status."""
     for remark in result.remarks:
         click.echo(f"// {remark.message}")
-    _say(result.log)
+    _say(result.notices + result.log)
     for finding in result.findings:
         _say(f"{finding.location}: {finding.severity}[{finding.rule}]: {finding.message}\n")
     if failure := result.failure:

@@ -19,6 +19,7 @@ _ALIAS = re.compile(r"^(#loc\d*) = loc(.*)", re.MULTILINE)
 _FRAME = re.compile(rf"{STRING}(?::(\d+):(\d+))?|(#loc\d*)")
 _BARE_FRAME = re.compile(r'([^\s"][^"]*?):(\d+):(\d+): ')
 _DIAGNOSTIC = re.compile(r"^(.+?: )(error|warning|note|remark): (.*)", re.MULTILINE)
+_EXCERPT = re.compile(r"^.*\n[ \t]*\^~*(?:\n|\Z)", re.MULTILINE)
 
 
 class Diagnostic(NamedTuple):
@@ -62,6 +63,19 @@ def diagnostics_in(log: str) -> Iterator[Diagnostic]:
     for prefix, severity, message in _DIAGNOSTIC.findall(log):
         if location := next(frames_in(prefix), None):
             yield Diagnostic(location, severity, message)
+
+
+def whole_diagnostics_in(log: str) -> Iterator[Diagnostic]:
+    """With all the lines of each message."""
+    _, *parts = _DIAGNOSTIC.split(without_excerpts(log))
+    for prefix, severity, first, rest in zip(*[iter(parts)] * 4):
+        if location := next(frames_in(prefix), None):
+            yield Diagnostic(location, severity, (first + rest).rstrip())
+
+
+def without_excerpts(log: str) -> str:
+    """Less each line of source that is quoted over a caret."""
+    return _EXCERPT.sub("", log)
 
 
 def innermost_user_frame(frames: Iterable[Location | None]) -> Location | None:

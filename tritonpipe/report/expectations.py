@@ -94,7 +94,8 @@ def _pattern(expectation: re.Match[str], place: Location) -> re.Pattern[str]:
     parts = re.split(r"\{\{(.*?)\}\}(?!\})", text) if expectation["is_regex"] else [text]
     try:
         return re.compile(
-            "".join(f"(?:{part})" if at % 2 else re.escape(part) for at, part in enumerate(parts))
+            "".join(f"(?:{part})" if at % 2 else re.escape(part) for at, part in enumerate(parts)),
+            re.DOTALL,
         )
     except re.error as error:
         raise InputError(f"bad regular expression: {error.msg}", place) from None

@@ -6,12 +6,27 @@ This reads text, since the bindings cannot parse the ordinary form that people r
 import re
 
 from tritonpipe.backends.contract import Syntax
+from tritonpipe.model.printed_locations import STRING
 from tritonpipe.worker.compile.ir_text import unlocated
 
 _DEBUG_SECTIONS = re.compile(
     r"^\s*\.section\s+\.debug_.*?(?=^\s*\.section\s+(?!\.debug_)\S|^\s*\.\w+_metadata|\Z)",
     re.MULTILINE | re.DOTALL,
 )
+_ALIAS = re.compile(r"^([#!][\w$]+) = (?:loc\((.*)\)|(.*))\n", re.MULTILINE)
+_USE = re.compile(rf"{STRING}|[#!][\w$]+(?![\w$.<])")
+
+
+def with_aliases_inlined(module: str) -> str:
+    """As MLIR prints it in a local scope."""
+    meanings = {name: location or other for name, location, other in _ALIAS.findall(module)}
+
+    def inlined(text: str) -> str:
+        return _USE.sub(
+            lambda use: inlined(meanings[use[0]]) if use[0] in meanings else use[0], text
+        )
+
+    return inlined(_ALIAS.sub("", module))
 
 
 def without_locations(text: str, syntax: Syntax) -> str:

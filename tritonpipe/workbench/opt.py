@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from tritonpipe.backends import backend_of, ir_kinds, parse_target
@@ -15,16 +15,18 @@ from tritonpipe.graph.binding import pass_action
 from tritonpipe.graph.plan import Options, PlannedJob, Route
 from tritonpipe.model.errors import InputError, TritonpipeError
 from tritonpipe.model.failure import Failure
-from tritonpipe.model.finding import Finding, Severity
 from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.location import Location
-from tritonpipe.model.printed_locations import diagnostics_in, quoted
+from tritonpipe.model.printed_locations import quoted, without_excerpts
 from tritonpipe.store.records import Record
 from tritonpipe.toolchains.environment import compiler_variables
 from tritonpipe.toolchains.find import available
-from tritonpipe.workbench.debug_info import without_locations
+from tritonpipe.workbench.debug_info import with_aliases_inlined, without_locations
 from tritonpipe.workbench.opt_arguments import OptArguments, read_pipeline
-from tritonpipe.workbench.toolbox import ALIGNMENT, kind_of, toolbox_for
+from tritonpipe.workbench.opt_defaults import with_defaults
+from tritonpipe.workbench.opt_program import in_one_program
+from tritonpipe.workbench.opt_result import OptResult, renamed
+from tritonpipe.workbench.toolbox import ALIGNMENT, Toolbox, Toolboxes, kind_of
 from tritonpipe.worker.analyze.messages import PrintAlignment
 from tritonpipe.worker.compile.ir_text import modernized
 from tritonpipe.worker.compile.messages import PassGroup, RunPassList, Translate
@@ -38,40 +40,10 @@ _RESOURCES = re.compile(
     r'\{-#\s*external_resources.*?pipeline: "((?:[^"\\]|\\.)*)".*?#-\}', re.DOTALL
 )
 _ORIGIN = re.compile(r"^// Made by Triton ([\d.]+)\S* for (\S+)$", re.MULTILINE)
-_SCRATCH_INPUT = re.compile(r'(?:^|(?<="))/[^"\n]*?/task/input0-ir\.mlir', re.MULTILINE)
-_SEVERITIES: dict[str, Severity] = {"error": "error", "warning": "warning"}
+_DIAGNOSTICS = {"MLIR_ENABLE_DIAGNOSTICS": "warnings,remarks"}
+_DEBUG = {"TRITON_ENABLE_LLVM_DEBUG": "1"}
 # They have the same dialects, so nothing in a module tells one from the other.
 _ALIKE_KINDS = {"frontend", "ttir"}
-
-
-@dataclass
-class OptResult:
-    """What came of one module."""
-
-    text: str = ""
-    """The module after the last pass. Empty if one failed."""
-    remarks: list[Finding] = field(default_factory=list)
-    """What analyses have to say of each value."""
-    log: str = ""
-    """The compilers' remarks and warnings."""
-    findings: list[Finding] = field(default_factory=list)
-    failure: Failure | None = None
-    unreadable: bool = False
-    """Whether the failure is that the input does not parse or verify."""
-
-    @property
-    def diagnostics(self) -> list[Finding]:
-        """All that was said about a line, by the compilers too."""
-        said = diagnostics_in(self.log + (self.failure.log if self.failure else ""))
-        return [
-            *self.remarks,
-            *self.findings,
-            *(
-                Finding("compiler", _SEVERITIES.get(severity, "note"), location, message)
-                for location, severity, message in said
-                if not message.startswith("see current operation")
-            ),
-        ]
 
 
 class _Failed(Exception):
@@ -87,10 +59,17 @@ def run_opt(session: Session, arguments: OptArguments, text: str) -> Iterator[Op
         if resources is None:
             raise InputError("this file holds no reproducer's pipeline", Location(arguments.file))
         arguments = _reproducing(arguments, resources[1], text)
+    toolboxes = Toolboxes(session, arguments)
+    if whole := in_one_program(session, arguments, toolboxes, text):
+        yield whole
+        return
+    if arguments.other_flags:
+        hint = "only Ascend's programs take it, and only where one of them has every pass"
+        raise InputError(f"the wheel has no switch for {arguments.other_flags[0]}", hint=hint)
     lines_before = 0
     for part in _SPLIT.split(text) if arguments.split else [text]:
         # Blank lines in front keep the line numbers of diagnostics true.
-        yield _Run(session, arguments, "\n" * lines_before + part).result()
+        yield _Run(session, arguments, toolboxes.fitting(part), "\n" * lines_before + part).result()
         lines_before += part.count("\n")
 
 
@@ -111,12 +90,14 @@ def _reproducing(arguments: OptArguments, pipeline: str, text: str) -> OptArgume
 class _Run:
     """One module on its way through the passes, each group of which is a stage of the graph."""
 
-    def __init__(self, session: Session, arguments: OptArguments, text: str) -> None:
+    def __init__(
+        self, session: Session, arguments: OptArguments, toolbox: Toolbox, text: str
+    ) -> None:
         self._session = session
         self._arguments = arguments
-        self._toolbox = toolbox_for(session, arguments, text)
+        self._toolbox = toolbox
         self._setup = self._toolbox.setup
-        self._name = "<stdin>" if arguments.file == "-" else arguments.file
+        self._name = arguments.name
         self._forms = {"ir": modernized(text, self._setup.triton.version)}
         """`ir` is generic, `text` is ordinary, and `plain` is ordinary with no locations."""
         self._result = OptResult()
@@ -127,11 +108,18 @@ class _Run:
             self._result.text = self._translated() if self._arguments.translate_to else self._text()
         except _Failed as failed:
             self._result.failure = self._described(failed.record)
+            said = self._forms_in(failed.record).get("log")
+            self._result.said = said or self._result.failure.log
             self._result.unreadable = failed.record.outcome == "unreadable"
         return self._result
 
     def _run_passes(self) -> None:
         calls = self._arguments.calls
+        if self._arguments.dump_pipeline:
+            passes = ",".join(map(str, calls))
+            self._result.notices = (
+                f"Pass Manager with {len(calls)} passes:\nbuiltin.module({passes})\n"
+            )
         if not (self._arguments.dump_each and calls):
             self._run(calls)
             return
@@ -161,6 +149,7 @@ class _Run:
 
     def _run_native(self, calls: list[Call]) -> None:
         catalogue = self._toolbox.catalogue
+        calls = [with_defaults(call, catalogue.tools[0].passes.get(call.name)) for call in calls]
         groups = catalogue.groups([(call, None) for call in calls], kind_of(self._forms["ir"]))
         if groups[-1].program is None and len(catalogue.tools) > 1:
             # The libtriton that comes with such programs prints only with locations.
@@ -207,10 +196,13 @@ class _Run:
         return self._forms_in(self._in_toolchain(request))["text"]
 
     def _text(self) -> str:
-        if not self._arguments.generic:
-            return self._forms["text" if self._arguments.locations else "plain"]
-        generic = self._forms["ir"]
-        return generic if self._arguments.locations else without_locations(generic, MLIR)
+        arguments = self._arguments
+        if not (arguments.generic or arguments.named_values or arguments.locations):
+            text = self._forms["plain"]
+        else:
+            text = self._forms["ir" if arguments.generic else "text"]
+            text = text if arguments.locations else without_locations(text, MLIR)
+        return with_aliases_inlined(text) if arguments.local_scope else text
 
     def _in_toolchain(self, request: Request[None]) -> Record:
         action = Action(name="opt", request=request, toolchains=self._setup.toolchains)
@@ -230,7 +222,7 @@ class _Run:
         planned = PlannedJob(
             job=job,
             route=Route((replace(action, given=Input(kind, is_mlir=True, files=files)),)),
-            env=compiler_variables(),
+            env=_DIAGNOSTICS | compiler_variables() | (_DEBUG if self._arguments.debug else {}),
             options=Options({}, {}),
             stage_options={},
             history_key="opt",
@@ -245,25 +237,21 @@ class _Run:
         paths = {role: Path(self._session.store.path(blob)) for role, blob in record.files.items()}
         escaped = quoted(self._name)[1:-1]
         return {
-            role: self._renamed(path.read_bytes().decode(), "" if role == "log" else escaped)
+            role: renamed(path.read_bytes().decode(), self._name if role == "log" else escaped)
             for role, path in paths.items()
         }
-
-    def _renamed(self, text: str, name: str = "") -> str:
-        """With the user's file in place of the worker's copy, which the compiler names."""
-        return _SCRATCH_INPUT.sub(lambda _: name or self._name, text)
 
     def _described(self, record: Record) -> Failure:
         assert record.failure is not None
         failure, place = record.failure, record.failure.location
         if self._arguments.allow_unregistered and "unregistered dialect" in failure.message:
-            help = f"{self._setup.triton} has no such switch in its wheel, and triton 3.9 has"
+            help = f"{self._setup.triton} has no switch for unregistered dialects"
             failure = replace(failure, help=help)
         reproducer = self._forms_in(record).get("reproducer")
         return Failure(
-            self._renamed(failure.message),
-            place and replace(place, file=self._renamed(place.file)),
-            self._renamed(failure.log),
+            renamed(failure.message, self._name),
+            place and replace(place, file=renamed(place.file, self._name)),
+            renamed(without_excerpts(failure.log), self._name),
             failure_help(failure, reproducer and self._saved(reproducer)),
         )
 

@@ -11,11 +11,15 @@ from tritonpipe.worker.compile.passes.spelling import Call, parse_pipeline
 
 _SWITCHES = {
     "allow-unregistered-dialect": "allow_unregistered",
+    "debug": "debug",
+    "dump-pass-pipeline": "dump_pipeline",
     "list": "list_passes",
     "list-passes": "list_passes",
     "mlir-print-debuginfo": "locations",
     "mlir-print-ir-after-all": "dump_each",
+    "mlir-print-local-scope": "local_scope",
     "mlir-print-op-generic": "generic",
+    "mlir-use-nameloc-as-prefix": "named_values",
     "run-reproducer": "run_reproducer",
     "split-input-file": "split",
 }
@@ -28,6 +32,7 @@ _REPEATABLE = ("pass-pipeline", "target", "toolchain", "load-pass-plugin")
 # Passes always run one at a time, and the IR is always verified after each.
 _WITHOUT_EFFECT = ("mlir-disable-threading", "verify-each", "mlir-pass-pipeline-local-reproducer")
 
+_OTHER_FLAGS = ("mlir-", "debug-only")
 _VERIFY = "verify-diagnostics"
 
 FLAGS = (_VERIFY, *_SWITCHES, *_VALUES, *_REPEATABLE, *_WITHOUT_EFFECT)
@@ -46,7 +51,11 @@ class OptArguments:
     cache_dir: str | None = None
     reproducer: str | None = None
     allow_unregistered: bool = False
+    debug: bool = False
+    dump_pipeline: bool = False
     list_passes: bool = False
+    local_scope: bool = False
+    named_values: bool = False
     locations: bool = False
     dump_each: bool = False
     generic: bool = False
@@ -54,6 +63,14 @@ class OptArguments:
     split: bool = False
     verify: str | None = None
     """`all`, or `only-expected`."""
+    for_program: list[str] = field(default_factory=list)
+    """The passes and MLIR's own flags, as an `-opt` program takes them."""
+    other_flags: list[str] = field(default_factory=list)
+    """Those of them that only such a program has."""
+
+    @property
+    def name(self) -> str:
+        return "<stdin>" if self.file == "-" else self.file
 
 
 def parse_arguments(words: Sequence[str]) -> OptArguments:
@@ -66,14 +83,24 @@ def parse_arguments(words: Sequence[str]) -> OptArguments:
             files.append(word)
         elif name in _SWITCHES:
             setattr(arguments, _SWITCHES[name], value.lower() not in ("false", "0"))
+            arguments.for_program.append(word)
         elif name == _VERIFY:
             arguments.verify = value or "all"
+            arguments.for_program.append(word)
         elif name in _VALUES:
             setattr(arguments, _VALUES[name], value if equals else _next_word(word, remaining))
         elif name in _REPEATABLE:
             _add(arguments, name, value if equals else _next_word(word, remaining))
-        elif name not in _WITHOUT_EFFECT:
+        elif name in _WITHOUT_EFFECT:
+            continue
+        elif name.startswith(_OTHER_FLAGS):
+            arguments.other_flags.append(name)
+            arguments.for_program.append(word)
+        else:
             arguments.calls.append(read_call(word, None))
+            arguments.for_program.append(
+                f"--{name}={value}" if equals else arguments.calls[-1].flag
+            )
     if len(files) > 1:
         hint = "a pass's options follow an `=`, in quotes: -tritongpu-pipeline='num-stages=2'"
         raise InputError(f"opt reads one file, and was given {' and '.join(files)}", hint=hint)
@@ -104,6 +131,7 @@ def _next_word(flag: str, remaining: Iterator[str]) -> str:
 def _add(arguments: OptArguments, flag: str, value: str) -> None:
     if flag == "pass-pipeline":
         arguments.calls += read_pipeline(value)
+        arguments.for_program.append(f"--{flag}={value}")
     elif flag == "toolchain":
         arguments.toolchains.append(value)
     elif flag == "load-pass-plugin":

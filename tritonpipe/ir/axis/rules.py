@@ -72,6 +72,13 @@ def _unchanged(node: Node, source: AxisInfo) -> AxisInfo:
     return source
 
 
+@_rule("builtin.unrealized_conversion_cast")
+def _reinterpreted(node: Node, *sources: AxisInfo) -> AxisInfo:
+    """Lowering packs a tensor into a struct, and unpacks it again."""
+    fits = sources and (not node.type.is_tensor or len(sources[0].axes) == len(node.type.shape))
+    return sources[0] if fits else AxisInfo.unknown(node.type.shape)
+
+
 @_rule("tt.bitcast")
 def _bitcast(node: Node, source: AxisInfo) -> AxisInfo:
     before = node.inputs[0].type.bytes

@@ -138,6 +138,23 @@ class RunPassList(CompilerRequest[None], Traceable):
 
 
 @dataclass(frozen=True)
+class ProgramOutput:
+    status: int
+    stdout: str
+    stderr: str
+
+
+@dataclass(frozen=True)
+class RunProgram(CompilerRequest[ProgramOutput]):
+    """For `tritonpipe opt`, where one `-opt` program has every pass."""
+
+    handler = "tritonpipe.worker.compile.passes.whole_command:run_program"
+
+    program: Program
+    flags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class TraceStage(CompilerRequest[PassTrace]):
     """A failure is the last pass of the trace."""
 

@@ -1,7 +1,7 @@
-"""The one place that calls into libtriton past its Python bindings.
+"""The one place that reaches into libtriton past its Python bindings.
 
-They have no switch for unregistered dialects, but some wheels export MLIR's own function. Calling
-it depends on how nanobind lays out its objects, so it is first tried in a copy of this process.
+They have no switch for unregistered dialects, so this sets MLIR's own flag in the context. Where
+that lies depends on the build, so each place is first tried in a copy of this process.
 `tests/functional/test_opt.py` checks it, with a wrong layout too.
 """
 
@@ -16,25 +16,33 @@ from typing import Any
 
 from triton._C import libtriton
 
-_SYMBOL = "_ZN4mlir11MLIRContext25allowUnregisteredDialectsEb"
+# Of `allowUnregisteredDialects` in `MLIRContextImpl`: since Triton 3.6 at least, and in 3.2.
+_OFFSETS = (48, 40)
 _SECONDS_TO_TRY = 10
 
 
 def allow_unregistered_dialects(context: Any) -> None:
     """Does nothing in a Triton where it would not work."""
-    if _switch_works():
-        _switch(context)
+    if offset := _offset():
+        _switch(context, offset)
 
 
-def _switch(context: Any) -> None:
-    function = getattr(ctypes.CDLL(libtriton.__file__), _SYMBOL)
-    # After its Python header, a nanobind object says where it keeps the C++ object's address.
-    offset = ctypes.c_int32.from_address(id(context) + object.__basicsize__).value
-    function(ctypes.c_void_p.from_address(id(context) + offset), ctypes.c_bool(True))
+def _switch(context: Any, offset: int) -> None:
+    # After its Python header, pybind11 keeps the C++ object's address. nanobind says where it does.
+    holder = id(context) + object.__basicsize__
+    if type(type(context)).__module__ == "nanobind":
+        holder = id(context) + ctypes.c_int32.from_address(holder).value
+    # An `MLIRContext` is one pointer, to its implementation.
+    implementation = ctypes.POINTER(ctypes.c_size_t).from_address(holder)[0]
+    ctypes.c_bool.from_address(implementation + offset).value = True
 
 
 @cache
-def _switch_works() -> bool:
+def _offset() -> int | None:
+    return next(filter(_works, _OFFSETS), None)
+
+
+def _works(offset: int) -> bool:
     if child := os.fork():
         return os.waitpid(child, 0)[1] == 0
     try:
@@ -42,7 +50,7 @@ def _switch_works() -> bool:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         sample = Path("unregistered.mlir")
         sample.write_text('"unregistered.operation"() : () -> ()')
-        _switch(context := libtriton.ir.context())
+        _switch(context := libtriton.ir.context(), offset)
         libtriton.ir.parse_mlir_module(str(sample), context)
         os._exit(0)
     finally:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -28,6 +29,8 @@ _OTHER_CHIPS = (
     *(TritonTarget("cuda", arch, 32) for arch in (80, 100)),
     *(TritonTarget("hip", arch, 64) for arch in ("gfx942", "gfx950")),
 )
+# A printed module starts so. A line of source in a diagnostic has a caret under it.
+_REPRODUCER = re.compile(r'^(?:#|module |"builtin\.).*\n(?![ \t]*\^)(?s:.*?)^\{-#', re.MULTILINE)
 _run_program = subprocess.run
 
 
@@ -95,7 +98,8 @@ class PassRunner:
                 with self.task.on_crash(crash_report(self.target, step)):
                     step.seconds = registry.run_pass(module, step.call)
             except RuntimeError as error:
-                log = _own_words(self.task.printed()[printed:])
+                said = self.task.printed()[printed:]
+                log = own_words(said) or said
                 raise blame(self.target, self.task, step, refusal(log, str(error))) from None
             step.after = text = str(module)
 
@@ -162,8 +166,7 @@ def _divert_adapter(
         return on_command([*command[:2], *command[end:]], list(map(parse_call, command[2:end])))
 
 
-def _own_words(log: str) -> str:
+def own_words(log: str) -> str:
     """A pass's diagnostics, up to the reproducer that Triton prints. That one lacks locations."""
-    lines = log.splitlines()
-    starts = (at for at, line in enumerate(lines) if line.startswith(("#", "module ", '"builtin.')))
-    return "\n".join(lines[: next(starts, None)]) or log
+    reproducer = _REPRODUCER.search(log) if "\n{-#" in log else None
+    return log[: reproducer.start()] if reproducer else log

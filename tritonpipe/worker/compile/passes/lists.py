@@ -16,7 +16,7 @@ from tritonpipe.worker.compile.messages import (
 )
 from tritonpipe.worker.compile.mlir_driver import GENERIC, LOCATIONS, ONE_THREAD
 from tritonpipe.worker.compile.passes import programs, registry
-from tritonpipe.worker.compile.passes.control import PassRunner, own_passes
+from tritonpipe.worker.compile.passes.control import PassRunner, own_passes, own_words
 from tritonpipe.worker.compile.passes.spelling import Call, parse_call
 from tritonpipe.worker.compile.stages import compiler_for
 from tritonpipe.worker.compile.triton_api import (
@@ -48,9 +48,11 @@ def run_list(request: RunPassList, task: TaskContext) -> None:
     with warnings.catch_warnings():
         # Triton's Python warns about options that no pass reads.
         warnings.simplefilter("ignore")
-        run_groups(request, PassRunner(request.target, task))
-    if request.for_terminal:
-        task.publish("log", ".txt", task.printed())
+        try:
+            run_groups(request, PassRunner(request.target, task))
+        finally:
+            if request.for_terminal:
+                task.publish("log", ".txt", own_words(task.printed()))
 
 
 def run_groups(request: RunPassList, runner: PassRunner) -> None:
@@ -86,7 +88,7 @@ def _run_in_library(
     registry.load_every_dialect(compiler.context)
     if request.allow_unregistered:
         allow_unregistered_dialects(compiler.context)
-    with _reading(runner.task):
+    with _reading(runner.task), registry.printing_notes(compiler.context):
         module = compiler.parse(path)
     runner.run(module, calls)
     forms = {"text": str(module)}

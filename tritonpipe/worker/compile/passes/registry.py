@@ -13,7 +13,7 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -111,6 +111,19 @@ def load_every_dialect(context: Any) -> None:
     for part in vars(libtriton).values():
         if hasattr(part, "load_dialects"):
             part.load_dialects(context)
+
+
+@contextmanager
+def printing_notes(context: Any) -> Iterator[None]:
+    """The parser otherwise prints an error without the notes that go with it."""
+    sources = libtriton.llvm.source_mgr()
+    handler = _ir.source_mgr_diag(sources, context)
+    context.printOpOnDiagnostic(False)
+    try:
+        yield
+    finally:
+        # It refers to both, so it must go first.
+        del handler
 
 
 @cache
