@@ -149,7 +149,9 @@ class _Run:
 
     def _run_native(self, calls: list[Call]) -> None:
         catalogue = self._toolbox.catalogue
-        calls = [with_defaults(call, catalogue.tools[0].passes.get(call.name)) for call in calls]
+        has_chip = bool(self._arguments.target) or "ttg.target" in self._forms["ir"]
+        library = catalogue.tools[0].passes
+        calls = [with_defaults(call, library.get(call.name), has_chip) for call in calls]
         groups = catalogue.groups([(call, None) for call in calls], kind_of(self._forms["ir"]))
         if groups[-1].program is None and len(catalogue.tools) > 1:
             # The libtriton that comes with such programs prints only with locations.
@@ -251,7 +253,7 @@ class _Run:
         return Failure(
             renamed(failure.message, self._name),
             place and replace(place, file=renamed(place.file, self._name)),
-            renamed(without_excerpts(failure.log), self._name),
+            renamed(without_excerpts(failure.log).rstrip(), self._name),
             failure_help(failure, reproducer and self._saved(reproducer)),
         )
 

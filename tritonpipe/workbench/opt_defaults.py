@@ -1,7 +1,7 @@
 """triton-opt's defaults for the options of passes, which the wheel does not tell.
 
 An option that is not here gets the value that the back end passes. That is right for those that
-describe the chip, since it is the module's own.
+describe the chip, where the module or a flag names one.
 """
 
 from tritonpipe.worker.compile.messages import PassInfo
@@ -23,10 +23,15 @@ _DEFAULTS = {
     "tritongpu-optimize-dot-operands": "hoist-layout-conversion=true",
     "tritongpu-pipeline": "num-stages=3",
 }
+_WITH_NO_CHIP = {
+    "triton-nvidia-gpu-fence-insertion": "compute-capability=90",
+    "triton-nvidia-gpu-proxy-fence-insertion": "compute-capability=90",
+}
 
 
-def with_defaults(call: Call, info: PassInfo | None) -> Call:
+def with_defaults(call: Call, info: PassInfo | None, has_chip: bool) -> Call:
     """`info` is libtriton's, and says which options this version has."""
-    defaults = parse_options(_DEFAULTS.get(call.name, ""))
+    table = _DEFAULTS if has_chip else _DEFAULTS | _WITH_NO_CHIP
+    defaults = parse_options(table.get(call.name, ""))
     known = {name: value for name, value in defaults.items() if info and name in info.options}
     return Call(call.name, known | call.options)

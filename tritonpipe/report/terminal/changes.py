@@ -36,7 +36,7 @@ def lines(report: Report, labels: Sequence[Label], verbose: bool) -> Iterator[st
         one_line(", ".join(filter(None, (job.name, job.target, format_config(job.config)))))
         for job in report.comparison.missing_jobs
     ]:
-        yield f"No longer there: {first_few(missing, most, '; ')}."
+        yield f"Not in this run: {first_few(missing, most, '; ')}."
 
 
 def _since(report: Report) -> str:
