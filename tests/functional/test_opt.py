@@ -150,6 +150,8 @@ def test_a_file_as_people_save_it(opt):
 def test_prints_locations_and_generic_form_on_request(opt):
     assert "loc(" not in opt(OLD_TTIR).stdout
     assert 'loc("kernel.py":9:45)' in opt(OLD_TTIR, "--mlir-print-debuginfo").stdout
+    pretty = opt(OLD_TTIR, "--mlir-print-debuginfo", "--mlir-pretty-debuginfo").stdout
+    assert ("> kernel.py:9:45\n" in pretty, "loc" in pretty) == (True, False)
     assert '"tt.load"(' in opt(OLD_TTIR, "--mlir-print-op-generic").stdout
 
 
@@ -191,6 +193,21 @@ def test_a_program_that_has_every_pass_gets_the_whole_command(opt):
     assert "module_core_type<AIV>" in opt(file, "-cse", *flags).stdout
     file.write_text(file.read_text().replace("{{unknown}}", "{{other words}}"))
     assert "parts.mlir:4:1: error: unexpected error" in opt(file, *flags, status=1).stderr
+
+
+def test_a_warm_worker_does_not_convert_fp8_as_for_the_chip_before(opt):
+    tensor = "tensor<256x{}, #b>".format
+    file = write(
+        Path("fp8.mlir"),
+        "#b = #ttg.blocked<{sizePerThread = [4], threadsPerWarp = [64], warpsPerCTA = [1], "
+        'order = [0]}>\nmodule attributes {"ttg.num-warps" = 1, "ttg.threads-per-warp" = 64} {\n'
+        f"tt.func @f(%x: {tensor('f32')}) {{\n"
+        f"%y = tt.fp_to_fp %x, rounding = rtne : {tensor('f32')} -> {tensor('f8E5M2FNUZ')}\n"
+        "tt.return\n}}",
+    )
+    for arch, has_instruction in (("gfx942", True), ("gfx950", False)):
+        lowered = opt(file, f"-convert-triton-amdgpu-to-llvm=arch={arch}", OLDER).stdout
+        assert ("cvt.pk.bf8.f32" in lowered) == has_instruction
 
 
 def test_an_unknown_pass_installs_nothing(cli, tmp_path):

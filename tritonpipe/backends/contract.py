@@ -185,6 +185,10 @@ class Backend(ABC):
         """The chip that `tritonpipe opt` assumes for IR that names none."""
         return self.example
 
+    def remembers_chip(self, triton: Toolchain) -> bool:
+        """Whether a process that has compiled for one chip is unfit for another."""
+        return False
+
     def opt_programs(self, target: Target) -> Mapping[str, Program]:
         """By kind and in order, the programs for the MLIR that libtriton cannot read."""
         return {}

@@ -9,6 +9,7 @@ from tritonpipe.backends.triton import FIRST_STAGES, LLVM, MLIR, TTIR, TritonSta
 from tritonpipe.model.figure import ESTIMATE
 from tritonpipe.model.target import Chip
 from tritonpipe.toolchains.distribution import Distribution
+from tritonpipe.toolchains.toolchain import Toolchain
 
 TRITON = Distribution(
     name="triton",
@@ -60,6 +61,10 @@ class GpuBackend(Backend):
         Metric("occupancy", "occupancy", is_share=True),
         Metric(ESTIMATE, "estimate"),
     )
+
+    def remembers_chip(self, triton: Toolchain) -> bool:
+        """Triton 3.6 fills a static table of fp8 conversions for the first chip that needs it."""
+        return triton.version.startswith("3.6.")
 
 
 def gpu_chip(table: Mapping[str, Gpu], arch: str, capability: tuple[int, int]) -> Chip:

@@ -42,6 +42,7 @@ def command(words: tuple[str, ...]) -> None:
       --target=CHIP                  The chip, where the IR names none.
       --toolchain=SPEC               triton==3.6.0, or an interpreter.
       --mlir-print-debuginfo         Print locations.
+      --mlir-pretty-debuginfo        Print them as FILE:LINE:COLUMN.
       --mlir-print-ir-after-all      Print the module after each pass.
       --mlir-print-local-scope       Print layouts in place, with no aliases.
       --mlir-use-nameloc-as-prefix   Name values after their locations.

@@ -6,10 +6,14 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import msgspec
+
+from tritonpipe.backends import backend_of
 from tritonpipe.toolchains.task import Task
 from tritonpipe.toolchains.toolchain import Interpreter, interpreter_for
+from tritonpipe.worker.compile.messages import CompilerRequest
 from tritonpipe.worker.rpc.messages import Answer, Input, Reply
 
 if TYPE_CHECKING:
@@ -52,7 +56,7 @@ class LocalPool:
         )
 
     def _run(self, task: Task[Reply]) -> Answer[Reply]:
-        interpreter = interpreter_for(task.toolchains, task.env)
+        interpreter = _interpreter_of(task)
         worker = self._take(interpreter)
         try:
             return worker.run(task)
@@ -106,3 +110,12 @@ class LocalPool:
                     return
                 _, worker = self._idle.pop(0)
         worker.close()
+
+
+def _interpreter_of(task: Task[Any]) -> Interpreter:
+    interpreter = interpreter_for(task.toolchains, task.env)
+    if isinstance(task.request, CompilerRequest) and task.toolchains:
+        target = task.request.target
+        if backend_of(target).remembers_chip(task.toolchains[0]):
+            return msgspec.structs.replace(interpreter, chip=str(target))
+    return interpreter

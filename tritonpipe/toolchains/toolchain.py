@@ -36,6 +36,8 @@ class Interpreter(Struct, frozen=True):
     env: tuple[tuple[str, str], ...] = ()
     content: str = ""
     """A hash of the code that a worker loads once, so that none outlives a change to it."""
+    chip: str = ""
+    """The only one that the worker may compile for, if any."""
 
 
 def interpreter_for(toolchains: Sequence[Toolchain], env: Mapping[str, str]) -> Interpreter:

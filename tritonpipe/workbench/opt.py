@@ -21,7 +21,11 @@ from tritonpipe.model.printed_locations import quoted, without_excerpts
 from tritonpipe.store.records import Record
 from tritonpipe.toolchains.environment import compiler_variables
 from tritonpipe.toolchains.find import available
-from tritonpipe.workbench.debug_info import with_aliases_inlined, without_locations
+from tritonpipe.workbench.debug_info import (
+    with_aliases_inlined,
+    with_pretty_locations,
+    without_locations,
+)
 from tritonpipe.workbench.opt_arguments import OptArguments, read_pipeline
 from tritonpipe.workbench.opt_defaults import with_defaults
 from tritonpipe.workbench.opt_program import in_one_program
@@ -204,6 +208,7 @@ class _Run:
         else:
             text = self._forms["ir" if arguments.generic else "text"]
             text = text if arguments.locations else without_locations(text, MLIR)
+        text = with_pretty_locations(text) if arguments.pretty_locations else text
         return with_aliases_inlined(text) if arguments.local_scope else text
 
     def _in_toolchain(self, request: Request[None]) -> Record:

@@ -15,6 +15,7 @@ _SWITCHES = {
     "dump-pass-pipeline": "dump_pipeline",
     "list": "list_passes",
     "list-passes": "list_passes",
+    "mlir-pretty-debuginfo": "pretty_locations",
     "mlir-print-debuginfo": "locations",
     "mlir-print-ir-after-all": "dump_each",
     "mlir-print-local-scope": "local_scope",
@@ -56,6 +57,7 @@ class OptArguments:
     list_passes: bool = False
     local_scope: bool = False
     named_values: bool = False
+    pretty_locations: bool = False
     locations: bool = False
     dump_each: bool = False
     generic: bool = False
