@@ -254,11 +254,17 @@ class _Run:
         if self._arguments.allow_unregistered and "unregistered dialect" in failure.message:
             help = f"{self._setup.triton} has no switch for unregistered dialects"
             failure = replace(failure, help=help)
+        # Our own error quotes the line, so the parser's copy of it says nothing more.
+        log = (
+            without_excerpts(failure.log).rstrip()
+            if record.outcome == "unreadable"
+            else failure.log
+        )
         reproducer = self._forms_in(record).get("reproducer")
         return Failure(
             renamed(failure.message, self._name),
             place and replace(place, file=renamed(place.file, self._name)),
-            renamed(without_excerpts(failure.log).rstrip(), self._name),
+            renamed(log, self._name),
             failure_help(failure, reproducer and self._saved(reproducer)),
         )
 
