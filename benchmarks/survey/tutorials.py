@@ -2,7 +2,8 @@
 
     python benchmarks/survey/tutorials.py FILE... [--target TARGET]
 
-Every launch is captured. The first of each kernel goes through the built-in pipeline.
+Every launch is captured. The first of each kernel goes through the built-in pipeline. A cell
+has the number of jobs, and how many of the kernels compiled.
 """
 
 from pathlib import Path
@@ -26,7 +27,7 @@ def cell(
         jobs = session.run(replace(pipeline, kernels=tuple(kernels))).jobs
         findings += (finding for job in jobs for finding in job.findings)
         compiled = sum(not any(stage.failure for stage in job.stages) for job in jobs)
-        text = f"{len(loaded.kernels)} jobs; {compiled} of {len(jobs)} kernels compiled"
+        text = f"{len(loaded.kernels)}, {compiled}/{len(jobs)}"
     click.echo(f"{path.name}, {target}: {text}", err=True)
     for finding in findings:
         if finding.severity != "note":

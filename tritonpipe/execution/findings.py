@@ -197,7 +197,10 @@ def _with_model_lines(finding: Finding, job: Job) -> Finding:
     site = largest(job.launches).site
     if not lines and site and all(place.location != site for place in finding.related):
         related = [Related(site, "launched here")]
-    return replace(finding, related=(*finding.related, *related))
+    origin = "Inductor generated this kernel, so it changes only with the model"
+    return replace(
+        finding, related=(*finding.related, *related), details=(*finding.details, origin)
+    )
 
 
 def _unused_override(job: Job) -> Iterator[Finding]:

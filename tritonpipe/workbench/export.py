@@ -23,6 +23,8 @@ def export_job(subject: Subject, folder: Path, deployed: Path) -> CacheEntry:
         raise NotExported(
             f"{subject.label}: it starts from IR, and the JIT knows kernels by their source"
         )
+    if job.kernel.generated_from is not None:
+        raise NotExported(f"{subject.label}: Inductor compiles this kernel, and not Triton's JIT")
     if binary is None:
         raise NotExported(f"{subject.label}: no stage of its pipeline makes a binary")
     request = DescribeEntry(
