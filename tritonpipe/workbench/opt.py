@@ -68,7 +68,7 @@ def run_opt(session: Session, arguments: OptArguments, text: str) -> Iterator[Op
         yield whole
         return
     if arguments.other_flags:
-        hint = "only Ascend's programs take it, and only where one of them has every pass"
+        hint = "only a back end's -opt program takes it, where that has every pass"
         raise InputError(f"the wheel has no switch for {arguments.other_flags[0]}", hint=hint)
     lines_before = 0
     for part in _SPLIT.split(text) if arguments.split else [text]:
