@@ -24,8 +24,11 @@ KERNELS = [
     "lane_accumulator",
     "with_helper",
     "row_dot",
+    "either_norm_backward",
+    "with_reducing_helper",
+    "greedy",
 ]
-TYPED = ("layer_norm", "add_then_norm", "own_types")
+TYPED = ("layer_norm", "add_then_norm", "own_types", "greedy")
 
 
 def assert_same_results(path, edits, launches):

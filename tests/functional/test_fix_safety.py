@@ -24,9 +24,10 @@ FIXED = {
     "three_axes": LOOPED,
     "hash_of_program": LOOPED,
     "tuned_grid": LOOPED,
+    "three_errors": "compute the offset in 64 bits",
 }
 REFUSED = {
-    "shifted_view": "`source`, which a launch overlaps with `target`",
+    "shifted_view": "may meet in `source` and `target`",
     "late_wrap": "must not be negative or wrap around",
     "helper_with_unseen_caller": "`value` must not be negative",
     "dtype_is_an_argument": "may round if `x` has another dtype",
@@ -81,6 +82,10 @@ def test_refusal_gives_the_true_reason(outcomes, name):
     ]
     assert fixes.diff == ""
     assert any(REFUSED[name] in reason for reason in reasons), reasons
+
+
+def test_kernel_that_loops_over_programs_is_still_checked_at_its_own_sizes(outcomes):
+    assert not outcomes["three_errors"][0].changes[-1].claims.unchecked
 
 
 def test_rewrites_keep_comments_and_add_no_dead_lines(outcomes):

@@ -163,3 +163,49 @@ def row_dot(x, y, out, side, rows, n, stride, B: tl.constexpr, FLAG: tl.constexp
         b = tl.load(y + row * stride + at, at < n, other=0).to(tl.float32)
         total += tl.sum(a * b)
     tl.store(side + row, total)
+
+
+@triton.jit
+def either_norm_backward(x, y, out, side, rows, n, stride, B: tl.constexpr, FLAG: tl.constexpr):
+    cols = tl.arange(0, B)
+    if tl.program_id(0) > 0:
+        return
+    dw = tl.zeros([B], tl.float32)
+    for _ in range(rows):
+        dy = tl.load(x + cols, cols < n, other=0).to(tl.float32)
+        dw += dy
+        if FLAG:
+            mean = tl.sum(dy) / n
+            dx = dy - mean
+        else:
+            mean = tl.sum(dy * dy) / n
+            dx = dy * mean
+        tl.store(out + cols, dx, cols < n)
+        x += stride
+        out += stride
+    tl.store(side + cols, dw, cols < n)
+
+
+@triton.jit
+def standardised(v, inside, n, eps=1e-3):
+    v -= tl.sum(v) / n
+    v = tl.where(inside, v, 0.0)
+    return v / tl.sqrt(tl.sum(v * v) / n + eps)
+
+
+@triton.jit
+def with_reducing_helper(x, y, out, side, rows, n, stride, B: tl.constexpr, FLAG: tl.constexpr):
+    cols = tl.arange(0, B)
+    at = tl.program_id(0) * stride + cols
+    v = tl.load(x + at, cols < n, other=0).to(tl.float32)
+    tl.store(out + at, v + tl.softmax(standardised(v * 2, cols < n, n - 1)), cols < n)
+
+
+@triton.jit
+def greedy(x, y, out, side, rows, n, stride, B: tl.constexpr, FLAG: tl.constexpr):
+    row = tl.program_id(0)
+    cols = tl.arange(0, B)
+    v = tl.load(x + row * stride + cols, cols < n, other=-9)
+    best, index = tl.max(v, 0, return_indices=True)
+    tl.store(side + row * 2, best)
+    tl.store(side + row * 2 + 1, index)

@@ -10,8 +10,8 @@ from tritonpipe.fixes.analysis.overlap import equal_arguments, overlaps
 from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.analysis.traces import INDEX, Access, Trace
+from tritonpipe.fixes.analysis.trips import trips_are_apart
 from tritonpipe.fixes.edits.bundles import functions_of
-from tritonpipe.fixes.edits.functions import Function, builtin
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.model.kernel import Job
@@ -67,6 +67,10 @@ def independent(site: Site, block: str, axis: int | None = None, sub_block: str 
     for overlap, names in sorted(shared):
         equal = {name: Polynomial.of(other) for name, other in names}
         _require_apart(trace, overlap.first, overlap.second, equal)
+    for access in trace.accesses.values():
+        if access.writes and not trips_are_apart(trace, access, block, site.every_job):
+            reason = "two elements may write to one address here, in different trips of a loop"
+            raise Unfixable(reason, access.place)
     return trace
 
 
@@ -166,23 +170,9 @@ def block_names(workspace: Workspace, job: Job) -> list[str]:
     ends = {
         ast.unparse(size)
         for function in functions_of(workspace, job.kernel)
-        for node in ast.walk(function.node)
-        for size in _sizes_in(function, node)
+        for size in function.lengths
     }
     names = [name for name, value in job.constexprs.items() if type(value) is int]
     # A helper or a local constexpr may know a block by another name.
     renamed = any(not end.isdigit() and end not in names for end in ends)
     return [name for name in names if renamed or name in ends] + sorted(filter(str.isdigit, ends))
-
-
-def _sizes_in(function: Function, node: ast.AST) -> list[ast.expr]:
-    if not isinstance(node, ast.Call):
-        return []
-    keywords = {keyword.arg: keyword.value for keyword in node.keywords}
-    match builtin(function.source, node.func):
-        case "arange":
-            return [keywords["end"]] if "end" in keywords else node.args[1:2]
-        case "make_block_ptr":
-            shape = [*node.args[4:5], keywords.get("block_shape")][0]
-            return list(getattr(shape, "elts", ()))
-    return []

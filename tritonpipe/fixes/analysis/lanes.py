@@ -14,14 +14,24 @@ from dataclasses import replace
 
 from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbol
-from tritonpipe.fixes.analysis.traces import INDEX, TILE, Access, LaneValue, Shape, Trace, broadcast
+from tritonpipe.fixes.analysis.traces import (
+    INDEX,
+    SUB_BLOCK,
+    TILE,
+    TRIP,
+    Access,
+    LaneValue,
+    Shape,
+    Trace,
+    broadcast,
+)
 from tritonpipe.fixes.analysis.walker import Operation, Walker, literal
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.workspace import Workspace
 
 _MAX_TERMS = 64
 _number = Polynomial.of
-_SUB = _number("<sub-block>")
+_SUB = _number(SUB_BLOCK)
 _SUB_INDEX = _number(Symbol("<part>", frozenset({TILE})))
 _SHAPED = (".zeros", ".full", ".broadcast_to")
 _ZERO, _ONE = _number(0), _number(1)
@@ -73,9 +83,22 @@ class LaneAnalysis(Walker[LaneValue]):
         return LaneValue(_number(value if isinstance(value, int) else ast.unparse(node)))
 
     def either(self, first: LaneValue, second: LaneValue) -> LaneValue:
-        causes = [second.value - first.value, *(condition.value for condition in self.conditions)]
-        shape = broadcast(first.shape, second.shape)
-        return LaneValue(first.value + self._opaque("either", *causes), shape)
+        return self._changed(first, second)
+
+    def carried(self, before: LaneValue, after: LaneValue) -> LaneValue:
+        return self._changed(before, after, _number(TRIP))
+
+    def _changed(self, first: LaneValue, second: LaneValue, *causes: Polynomial) -> LaneValue:
+        step, tests = second.value - first.value, (test.value for test in self.conditions)
+        change = self._stepping(step, "either", step, *tests, *causes)
+        return LaneValue(first.value + change, broadcast(first.shape, second.shape))
+
+    def _stepping(self, step: Polynomial, what: object, *parts: Polynomial) -> Polynomial:
+        """A symbol that grows by `step`, if it changes between trips."""
+        value = self._opaque(what, *parts)
+        if TRIP in value.inputs:
+            self.trace.steps[self._symbols[what, parts].name] = step
+        return value
 
     def decides(self, node: ast.expr, test: LaneValue) -> None:
         margins = self._margins.get(test.value, ())
@@ -105,7 +128,7 @@ class LaneAnalysis(Walker[LaneValue]):
             number = self._step_number(first, last, stride)
             counter = number and first + number * stride
         if counter is None:
-            counter = self._opaque(loop, first, last, stride)
+            counter = self._stepping(stride, loop, first, last, stride, _number(TRIP))
             self._require_free(loop.iter, counter, "this loop")
         return LaneValue(counter)
 
@@ -355,7 +378,7 @@ class LaneAnalysis(Walker[LaneValue]):
         access = Access(place, pointer.value, bounds, writes, any(result.shape), columns)
         self.trace.accesses[(*self.calls, node)] = access
         # What was read is data: an address made from it does not lead back into this buffer.
-        origins = result.value.inputs & {INDEX, TILE, self._block}
+        origins = result.value.inputs & {INDEX, TILE, TRIP, self._block}
         return replace(result, value=self._opaque(result.value, *map(_number, sorted(origins))))
 
 

@@ -71,6 +71,13 @@ class Polynomial:
             if product.count(own) == 1
         )
 
+    def is_multiple_of(self, other: "Polynomial") -> bool:
+        """False where that does not show in a single term of each."""
+        if len(self.terms) != 1 or len(other.terms) != 1:
+            return self == other
+        ((product, times),), ((factors, size),) = self.terms, other.terms
+        return times % size == 0 and not Counter(factors) - Counter(product)
+
     def coefficient(self, name: str) -> int:
         """The coefficient of the term that is this symbol alone."""
         return dict(self.terms).get((Symbol(name),), 0)

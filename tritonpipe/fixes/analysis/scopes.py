@@ -29,6 +29,12 @@ def definition(source: Source, use: ast.Name) -> ast.expr | ast.FunctionDef | No
     return None
 
 
+def alternatives(source: Source, use: ast.Name) -> list[ast.expr | None]:
+    """Each value that a variable may hold at this use, or None where that is not written out."""
+    bindings = _reaching(source, use)
+    return [_assigned_to(source, one) if isinstance(one, ast.Name) else None for one in bindings]
+
+
 def follow(source: Source, node: ast.expr) -> tuple[ast.expr | ast.FunctionDef, list[ast.Name]]:
     """What an expression stands for, and the chain of variables that leads to it."""
     if not isinstance(node, ast.Name) or (found := definition(source, node)) is None:

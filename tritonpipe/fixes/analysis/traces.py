@@ -12,6 +12,9 @@ from tritonpipe.model.location import Location
 
 INDEX, TILE = "<index>", "<tile>"
 """The symbols that number the elements of all the blocks, and the blocks."""
+TRIP = "<trip>"
+"""An input of every symbol that changes from one trip of a loop to the next."""
+SUB_BLOCK = "<sub-block>"
 
 Shape = tuple[bool, ...]
 """For each axis of a tensor, whether it runs along the block."""
@@ -52,6 +55,8 @@ class Trace:
     """The ranges and block pointers' offsets that count from the block's first element."""
     calls: dict[ast.Call, tuple[Function, Function]] = field(default_factory=dict)
     """The calls that lead to `sizes` and `starts`, each with its caller and its callee."""
+    steps: dict[str, Polynomial] = field(default_factory=dict)
+    """What each loop's counter, and each variable that it carries, grows by. By their symbols."""
     loop_bounds: set[Polynomial] = field(default_factory=set)
     """How many elements each loop over blocks covers."""
     guards: set[Polynomial] = field(default_factory=set)

@@ -1,7 +1,8 @@
 """A kernel's functions, and what the global names in them stand for."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +25,13 @@ class Function:
         return [argument.arg for argument in (*self.node.args.args, *self.node.args.kwonlyargs)]
 
     @property
+    def constexprs(self) -> list[str]:
+        """The parameters that are annotated so."""
+        arguments = (*self.node.args.args, *self.node.args.kwonlyargs)
+        typed = ((one.arg, ast.unparse(one.annotation)) for one in arguments if one.annotation)
+        return [name for name, annotation in typed if "constexpr" in annotation]
+
+    @property
     def defaults(self) -> dict[str, ast.expr]:
         arguments = self.node.args
         positional = zip(reversed(arguments.args), reversed(arguments.defaults), strict=False)
@@ -34,6 +42,18 @@ class Function:
     def body(self) -> list[ast.stmt]:
         """Without the docstring."""
         return self.node.body[ast.get_docstring(self.node) is not None :]
+
+    @property
+    def lengths(self) -> Iterator[ast.expr]:
+        """Those of its ranges, and of its block pointers' axes."""
+        for call in (node for node in ast.walk(self.node) if isinstance(node, ast.Call)):
+            keywords = {keyword.arg: keyword.value for keyword in call.keywords}
+            match builtin(self.source, call.func):
+                case "arange":
+                    yield from [keywords["end"]] if "end" in keywords else call.args[1:2]
+                case "make_block_ptr":
+                    shape = [*call.args[4:5], keywords.get("block_shape")][0]
+                    yield from getattr(shape, "elts", ())
 
     def arguments_of(self, call: ast.Call) -> dict[str, ast.expr]:
         """What a call passes, by name. Positions after a `*args` are unknown and left out."""
@@ -59,6 +79,18 @@ class Function:
         )
         return names.get(owner, owner) + f"triton.{member}".removeprefix(owner)
 
+    def edited(self, edits: Iterable[Edit]) -> "Function":
+        """With edits of its own text, for a rewrite that takes several steps."""
+        return function_around(self.source.edited(edits), self.node.lineno)
+
+    def replaced_by(self, other: "Function") -> Edit:
+        start, end = self._lines()
+        return Edit(self.source.path, start, end, other.source.text[slice(*other._lines())])
+
+    def _lines(self) -> tuple[int, int]:
+        start = self.source.line_start
+        return start(self.node.lineno), start(last_line(self.node) + 1)
+
     def prepend(self, *lines: str) -> Edit:
         first = self.body[0]
         return self.source.insert_lines(self.opening_line(first), self.source.indent(first), *lines)
@@ -68,12 +100,13 @@ class Function:
         cast, dtype = self.spell("language.cast"), self.spell(f"language.{dtype}")
         return self.prepend(f"{parameter} = {cast}({parameter}, {dtype})")
 
-    def parameters_added(self, text: str) -> Edit:
-        arguments = self.node.args
+    def parameters_added(self, *added: str) -> Edit:
+        source, arguments = self.source, self.node.args
         written: list[Node] = [*arguments.args, *arguments.kwonlyargs, *self.defaults.values()]
         if not written:
-            raise Unfixable("this helper takes no arguments", self.source.place(self.node))
-        return self.source.insert(max(map(self.source.end, written)), f", {text}")
+            raise Unfixable("this helper takes no arguments", source.place(self.node))
+        last = max(written, key=source.end)
+        return _appended(source, last, source.end(last), added)
 
     def opening_line(self, statement: ast.stmt) -> int:
         """The first line of the comment above a statement, or else its own."""
@@ -84,11 +117,23 @@ class Function:
 
 
 def keyword_added(source: Source, call: ast.Call, name: str, value: str) -> Edit:
-    end = max([*map(source.end, call.args), *map(source.end, call.keywords)])
+    written: list[Node] = [*call.args, *call.keywords]
+    last = max(written, key=source.end)
+    end = source.end(last)
     # An argument's span leaves out any brackets around it.
     while source.text[end] == ")" and end < source.end(call) - 1:
         end += 1
-    return source.insert(end, f", {name}={value}")
+    return _appended(source, last, end, [f"{name}={value}"])
+
+
+def _appended(source: Source, last: Node, end: int, members: Iterable[str]) -> Edit:
+    """In a list whose last line ends in a comma, each new member gets a line of its own."""
+    line = last_line(last)
+    if line == last.lineno and re.fullmatch(
+        r",\s*(#.*\s*)?", source.text[end : source.line_start(line + 1)]
+    ):
+        return source.insert_lines(line + 1, source.indent(last), *(f"{text}," for text in members))
+    return source.insert(end, "".join(f", {text}" for text in members))
 
 
 def function_at(workspace: Workspace, place: Location) -> Function:

@@ -1,12 +1,10 @@
 """Moves statements of a kernel into a new loop."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tritonpipe.fixes.edits.functions import Function
-from tritonpipe.fixes.edits.source import Edit, Source
-
-_ATOMS = (ast.Name, ast.Constant, ast.Call, ast.Attribute, ast.Subscript)
+from tritonpipe.fixes.edits.source import ATOMS, Edit, Source
 
 
 def indented(source: Source, first: int, last: int, step: str) -> Iterator[Edit]:
@@ -16,14 +14,13 @@ def indented(source: Source, first: int, last: int, step: str) -> Iterator[Edit]
 
 
 def renamed(
-    function: Function, outside: list[ast.stmt], inside: list[ast.stmt], step: str, prefix: str
+    function: Function, inside: list[ast.stmt], step: str, prefixes: Mapping[str, str]
 ) -> Iterator[Edit]:
-    """Gives a new name to each outer variable that the loop would carry into its next iteration."""
-    source = function.source
-    outer = {
-        *function.parameters,
-        *(node.id for statement in outside for node in assigned(statement)),
-    }
+    """Gives a new name to each of these outer variables where the statements assign it.
+
+    A loop would carry it into its next trip, and neither a loop nor a branch may change its type.
+    """
+    source, outer = function.source, set(prefixes)
     new_names: dict[str, str] = {}
     for statement in inside:
         first_writes = [node for node in assigned(statement) if node.id in outer - set(new_names)]
@@ -31,7 +28,7 @@ def renamed(
             if isinstance(node, ast.Name) and node.id in new_names:
                 yield source.replace(node, new_names[node.id])
         for name in dict.fromkeys(node.id for node in first_writes):
-            new_names[name] = function.fresh_name(f"{prefix}_{name}")
+            new_names[name] = function.fresh_name(f"{prefixes[name]}_{name}")
             yield from _first_write(source, statement, name, new_names[name], step)
 
 
@@ -44,7 +41,7 @@ def _first_write(
             yield from (source.replace(node, new) for node in assigned(statement) if node.id == old)
         case ast.AugAssign(target, operator, value):
             sign = ast.unparse(ast.BinOp(ast.Name(old), operator, ast.Name("")))
-            is_bare = isinstance(value, _ATOMS) or (
+            is_bare = isinstance(value, ATOMS) or (
                 isinstance(operator, ast.Add | ast.Sub)
                 and isinstance(value, ast.BinOp)
                 and isinstance(value.op, ast.Mult | ast.FloorDiv | ast.Mod)

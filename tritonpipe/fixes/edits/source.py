@@ -14,6 +14,8 @@ from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.location import Location
 
 Node = ast.expr | ast.stmt | ast.arg | ast.keyword | ast.alias
+ATOMS = (ast.Name, ast.Constant, ast.Call, ast.Attribute, ast.Subscript)
+"""The expressions that need no brackets as an operand."""
 
 
 class Unfixable(TritonpipeError):
@@ -93,6 +95,11 @@ class Source:
 
     def spelling(self, node: Node) -> str:
         return self.text[self.start(node) : self.end(node)]
+
+    def edited_spelling(self, node: Node, edits: Iterable[Edit]) -> str:
+        """With edits that lie inside it."""
+        text = self.edited(edits).text
+        return text[self.start(node) : self.end(node) + len(text) - len(self.text)]
 
     def indent(self, node: Node) -> str:
         line = self.lines[node.lineno - 1]

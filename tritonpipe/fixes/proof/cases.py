@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 
@@ -22,6 +22,8 @@ _MOST_PROGRAMS = 4096
 _FEW_TRIPS = 6
 _TRIPS = 3
 """How many of the old programs one program of a loop over them is given."""
+_PROGRAM_LOOP = re.compile(r"range\(\S+, (grid_\w+(?: \* grid_\w+)*).*num_programs\(0\)\):")
+_DIVIDED_AXIS = re.compile(r"(grid_\w+) = \S*cdiv\((\w+), (\w+)\)")
 
 Grid = tuple[int, ...]
 
@@ -129,6 +131,10 @@ def _parts(pair: Pair, before: Launch, after: Launch, is_looped: bool) -> tuple[
     old, new = _three_axes(before.grid), _three_axes(after.grid)
     if is_looped:
         return _looped(before, after)
+    if not pair.is_reconfigured and (total := _looped_programs(pair.before)) > _TRIPS * old[0]:
+        width, programs = _widened(total, old[0])
+        before, after = (replace(launch, grid=(width,)) for launch in (before, after))
+        return Part(before, programs), Part(after, programs)
     # In a loop that steps by the grid, the block decides which program gets an element.
     if pair.is_reconfigured and "num_programs" in text_of(pair.before.job.kernel):
         whole = [tuple(range(min(math.prod(grid), _MOST_PROGRAMS))) for grid in (old, new)]
@@ -188,18 +194,29 @@ def _covering(chosen: set[Grid], coarse: Grid, grid: Grid, ratios: list[int]) ->
 
 
 def _looped(before: Launch, after: Launch) -> tuple[Part, Part]:
-    """The loop steps by the number of programs, so a wide grid gives each only a few trips."""
     total, (cores, *others) = math.prod(before.grid or ()), _three_axes(after.grid)
     if cores < 1 or others != [1, 1]:
         raise Unfixable(f"a loop over programs cannot run on the grid {after.grid}", before.site)
+    width, chosen = _widened(total, cores)
+    # Programs may run in any order, and the original is given that of the loop.
+    trips = tuple(trip for program in chosen for trip in range(program, total, width))
+    return Part(before, trips), Part(replace(after, grid=(width,)), chosen)
+
+
+def _widened(total: int, cores: int) -> tuple[int, tuple[int, ...]]:
+    """A grid that gives each program of a loop over programs a few trips, and the ones to run."""
     width = max(min(cores, total), -(-total // _TRIPS), 1)
     # The last two take the last trip, and the one too many if the loop ends late.
-    chosen = sorted({0, 1 % width, (total - 1) % width, total % width})
-    # Programs may run in any order, and the original is given that of the loop.
-    return Part(before, tuple(_trips(chosen, width, total))), Part(
-        replace(after, grid=(width,)), tuple(chosen)
-    )
+    return width, tuple(sorted({0, 1 % width, (total - 1) % width, total % width}))
 
 
-def _trips(programs: list[int], width: int, total: int) -> Iterator[int]:
-    return (trip for program in programs for trip in range(program, total, width))
+def _looped_programs(launched: Launched) -> int:
+    """How many programs an earlier fix has put into a loop, or 0."""
+    text, given = text_of(launched.job.kernel), launched.launch.args | launched.job.constexprs
+    if not (loop := _PROGRAM_LOOP.search(text)):
+        return 0
+    known = {name: value for name, value in given.items() if isinstance(value, int)}
+    for name, extent, block in _DIVIDED_AXIS.findall(text):
+        if known.get(block) and extent in known:
+            known[name] = -(-known[extent] // known[block])
+    return math.prod(known.get(name, 0) for name in loop[1].split(" * "))

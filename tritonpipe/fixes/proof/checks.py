@@ -44,8 +44,11 @@ def require_no_worse(
     before: Sequence[JobResult], after: Sequence[JobResult], severity: Severity
 ) -> None:
     gained = _counts(after) - _counts(before)
+    # Passes repeat a statement, and with it a finding that was there already.
+    known = {(finding.rule, finding.message) for finding in _findings(before)}
     for finding in _findings(after):
-        if finding.rule in gained and finding.reaches(severity):
+        is_new = finding.rule in gained and (finding.rule, finding.message) not in known
+        if is_new and finding.reaches(severity):
             raise Unfixable(f"the change would cause {finding.rule}: {finding.message}")
 
 

@@ -85,7 +85,7 @@ class _Search:
         self._site, self._runner, self._space = site, runner, space
         # The order of a sum along another axis may change with the shape of its tensor.
         self._adds_up = bool(
-            re.search(r"(sum|dot|dot_scaled|reduce|atomic_add)\(", text_of(site.kernel))
+            re.search(r"(sum|softmax|dot|dot_scaled|reduce|atomic_add)\(", text_of(site.kernel))
         )
 
     def proposals(self, must_fit: bool) -> Iterator[Proposal]:

@@ -4,7 +4,7 @@ import ast
 
 from tritonpipe.fixes.analysis.traces import Trace
 from tritonpipe.fixes.edits.functions import Function, keyword_added
-from tritonpipe.fixes.edits.loops import indented, renamed
+from tritonpipe.fixes.edits.loops import assigned, indented, renamed
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
 from tritonpipe.fixes.edits.sub_blocks import SubBlocks
 
@@ -19,10 +19,11 @@ def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
     sub_block, start = loop.size, loop.start
     indent, first = source.indent(inside[0]), function.opening_line(inside[0])
     step = indent.removeprefix(source.indent(function.node))
+    outer = [*function.parameters, *(node.id for before in outside for node in assigned(before))]
     edits = [
         source.insert_lines(first, indent, loop.definition(function, size), loop.loop()),
         *indented(source, first, last_line(inside[-1]), step),
-        *renamed(function, outside, inside, step, "sub"),
+        *renamed(function, inside, step, dict.fromkeys(outer, "sub")),
     ]
     for node, owner in trace.starts.items():
         edits += _shifted(owner.source, node, start)
@@ -34,7 +35,7 @@ def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
         edits += [keyword_added(caller.source, call, name, name) for name in (start, sub_block)]
     for helper in helpers:
         constexpr = helper.spell("language.constexpr")
-        edits.append(helper.parameters_added(f"{start}=0, {sub_block}: {constexpr} = 0"))
+        edits.append(helper.parameters_added(f"{start}=0", f"{sub_block}: {constexpr} = 0"))
     return edits
 
 

@@ -1,7 +1,7 @@
 """Computes in 64 bits the offsets that wrap in 32."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.ranges import RangeAnalysis
@@ -29,6 +29,7 @@ def propose(site: Site) -> Iterator[Proposal]:
         for function, node in nodes_on(site, places)
         if isinstance(node, ast.BinOp | ast.Call) and _wraps(function, node, analyses)
     }
+    wrapping |= dict(_repeats(wrapping, analyses))
     edits: dict[Edit, None] = {}
     for node, function in wrapping.items():
         if not any(other is not node and other in wrapping for other in _inner(node)):
@@ -42,6 +43,24 @@ def propose(site: Site) -> Iterator[Proposal]:
     yield Proposal(
         "compute the offset in 64 bits", list(edits), site.jobs, unsafe or "", mends=True
     )
+
+
+def _repeats(
+    wrapping: Mapping[ast.BinOp | ast.Call, Function], analyses: list[RangeAnalysis]
+) -> Iterator[tuple[ast.BinOp | ast.Call, Function]]:
+    """The compiler merges equal expressions, so a finding names only the first of them."""
+
+    def ranges_of(node: ast.expr) -> list[object]:
+        return [node in ranges.values and ranges.values[node].bounds for ranges in analyses]
+
+    for reported, function in wrapping.items():
+        for node in ast.walk(function.node):
+            if (
+                isinstance(node, ast.BinOp | ast.Call)
+                and ranges_of(node) == ranges_of(reported)
+                and _wraps(function, node, analyses)
+            ):
+                yield node, function
 
 
 def _inner(node: ast.expr) -> Iterator[ast.expr]:

@@ -1,6 +1,7 @@
 """Which kernels may have their block resized or split, as read from their text."""
 
 import textwrap
+from contextlib import nullcontext
 
 import pytest
 from support.fixing import edited, uncompiled_site
@@ -112,6 +113,23 @@ def test_block_that_shows_in_the_results_can_be_split_but_not_resized(tmp_path, 
     assert independent(site, "BLOCK").starts
     with pytest.raises(Unfixable, match=r"another BLOCK|no mask stops"):
         resizable(site, "BLOCK")
+
+
+@pytest.mark.parametrize(
+    ("loop", "address", "is_apart"),
+    [
+        ("for k in range(n):", "out + k * n + i", True),
+        ("for k in range(0, 9 * n, n):", "out + k + i", True),
+        ("for k in range(9):\n    out += n", "out + i", True),
+        ("for k in range(n):", "out + k + i", False),
+        ("for k in range(n):", "out + tl.load(x + k) + i", False),
+        ("while n > 0:\n    out += 3", "out + i", False),
+    ],
+)
+def test_store_in_a_loop_must_move_by_whole_rows(tmp_path, loop, address, is_apart):
+    site = site_of(tmp_path, f"i = tl.arange(0, BLOCK)\n{loop}\n    tl.store({address}, n, i < n)")
+    with nullcontext() if is_apart else pytest.raises(Unfixable, match="in different trips"):
+        assert independent(site, "BLOCK").starts
 
 
 def test_tiling_again_changes_only_the_size(tmp_path):

@@ -41,6 +41,9 @@ def test_users_name_for_the_program_becomes_the_counter(tmp_path):
         ("tl.load(x) > 0", "not (tl.load(x) > 0)"),
         ("row > 3 and row < 9", "not (row > 3 and row < 9)"),
         ("not BLOCK", "BLOCK"),
+        # An argument may be NaN, and a constexpr may be None.
+        ("x <= n", "not (x <= n)"),
+        ("BLOCK", "not BLOCK"),
         ("row & 1", "(row & 1) == 0"),
     ],
 )
@@ -48,6 +51,36 @@ def test_early_return_becomes_a_branch(tmp_path, test, negated):
     body = f"row = tl.program_id(0)\nif {test}:\n    return\ntl.store(out + row, 1)\n"
     expected = f"        if {negated}:\n            tl.store(out + row, 1)\n"
     assert expected in edited(*proposed(tmp_path, body))
+
+
+@pytest.mark.parametrize(
+    ("exit", "branch"),
+    [
+        ("if n > 3: return\n", "if n <= 3:\n"),
+        (
+            "if BLOCK:\n    if n > 3:\n        return\n",
+            "is_active = True\nif BLOCK:\n    is_active = n <= 3\nif is_active:\n",
+        ),
+        (
+            "if n > 3:\n    tl.store(x, 0)\n    return\nelse:\n    tl.store(x, 1)\n",
+            "if n > 3:\n    tl.store(x, 0)\nelse:\n    tl.store(x, 1)\n",
+        ),
+    ],
+)
+def test_other_exits_become_branches(tmp_path, exit, branch):
+    expected = textwrap.indent(f"{branch}    tl.store(out, 1)\n", " " * 8)
+    assert expected in edited(*proposed(tmp_path, f"{exit}tl.store(out, 1)\n"))
+
+
+def test_variable_gets_a_new_name_after_an_exit_since_its_type_may_change(tmp_path):
+    body = "p = x\nif n:\n    return\np += tl.arange(0, BLOCK)\ntl.store(p, 1)\n"
+    assert "active_p = p + tl.arange(0, BLOCK)\n" in edited(*proposed(tmp_path, body))
+
+
+def test_grid_may_come_from_either_arm_of_a_branch(tmp_path):
+    host = "if n:\n    g = (n, 1)\nelse:\n    g = (2, 3)\nkernel[g](\n    x, out, n, 64,\n)\n"
+    expected = "64,\n    grid_x=g[0],\n    grid_y=g[1],\n)\n"
+    assert edited(*proposed(tmp_path, ROW, host)).endswith(expected)
 
 
 def test_launch_in_a_file_that_did_not_run_is_edited(tmp_path):
@@ -69,7 +102,12 @@ def test_loop_that_only_counts_does_not_wait(tmp_path):
     ("body", "host", "reason"),
     [
         ("while tl.atomic_cas(out, 0, 1) == 1:\n    pass\n", LAUNCH, "may wait for each other"),
-        ("if n:\n    if BLOCK:\n        return\n" + ROW, LAUNCH, "not a plain early exit"),
+        (
+            "if n:\n    if BLOCK:\n        return\n    n = 1\n" + ROW,
+            LAUNCH,
+            "not a plain early exit",
+        ),
+        (ROW, "g = [n]\ng.append(2)\nkernel[g](x, out, n, 64)\n", "a list that other code may"),
         (ROW, LAUNCH + "register(kernel)\n", "also used other than as"),
         (ROW, "def run(grid):\n    kernel[grid](x, out, n, 64)\n", "how many axes"),
         (ROW, "@triton.jit\ndef first():\n    return tl.program_id(0)\n" + LAUNCH, "the helper"),

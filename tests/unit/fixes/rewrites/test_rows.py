@@ -36,6 +36,10 @@ def rewritten(folder, body, in_place=False):
         ("s = tl.sum(v)\nif FLAG:\n    n = 1\ntl.store(out + i, v / s)", "`n` is changed"),
         ("tl.store(out + i, tl.atomic_add(y + i, v) / tl.sum(v))", "depends on when it runs"),
         ("tl.atomic_xchg(side, 0)\ntl.store(out + i, v / tl.sum(v))", "other programs may write"),
+        (
+            "if n > 2:\n    v = v / tl.sum(tl.load(y + i))\ntl.store(out + i, v)",
+            "needs this result outside its branch",
+        ),
         ("tl.store(out, tl.sum(v) if FLAG else 0.0)", "runs only if a condition holds"),
         (
             "for r in range(rows):\n    v = v / tl.sum(v)\ntl.store(out + i, v)",
@@ -62,6 +66,12 @@ def test_reversed_store_is_refused_only_where_the_tensors_overlap(tmp_path):
 def test_maximum_that_is_stored_stays_nan_for_a_row_of_nans(tmp_path):
     assert "tl.where(sub_start == 0," in rewritten(tmp_path, "tl.store(out, tl.max(v))")
     assert "tl.where" not in rewritten(tmp_path, "tl.store(out + i, v - tl.max(v))")
+
+
+def test_result_that_outlives_a_run_time_branch_starts_before_it(tmp_path):
+    text = rewritten(tmp_path, "if n > 2:\n    v = v / tl.sum(v)\ntl.store(out + i, v)")
+    assert "    v_sum = 0.0\n    if n > 2:\n" in text
+    assert text.count("v_sum = 0.0") == 1
 
 
 def test_names_and_comments_are_kept(tmp_path):
@@ -119,7 +129,7 @@ def test_loop_over_the_row_is_capped_only_where_its_step_cannot_show(tmp_path, l
 
 
 @pytest.mark.parametrize("line", ["total = tl.sum(v)", "total += tl.sum(v)"])
-def test_helper_that_reduces_is_refused(tmp_path, line):
+def test_helper_that_reduces_in_a_loop_is_refused(tmp_path, line):
     helper = f"""
         @triton.jit
         def added_up(v):

@@ -7,10 +7,17 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tritonpipe.fixes.analysis.callers import LaunchCall, is_local
-from tritonpipe.fixes.analysis.scopes import constant, follow, returned, scope_of
+from tritonpipe.fixes.analysis.scopes import (
+    alternatives,
+    constant,
+    follow,
+    other_uses,
+    returned,
+    scope_of,
+)
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.functions import keyword_added
-from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.source import ATOMS, Edit, Source, Unfixable, last_line
 from tritonpipe.fixes.rewrites.configs.grid import division_parts
 from tritonpipe.fixes.rewrites.programs.kernel import Axis
 
@@ -77,10 +84,16 @@ class Grids:
         found, chain = follow(source, expression)
         unused: list[Edit] = []
         match found:
+            case ast.List() if chain and not all(_is_only_launched(source, name) for name in chain):
+                reason = "this grid is a list that other code may change: make it a tuple"
+                raise Unfixable(reason, source.place(expression))
             case ast.Tuple(members) | ast.List(members) if _is_plain(members):
                 own = map(source.spelling, members)
                 named = (f"{source.spelling(expression)}[{at}]" for at in range(len(members)))
                 sizes = [_Size(text) for text in (named if chain else own)]
+            case ast.Name() if rank := _common_rank(alternatives(source, found)):
+                name = source.spelling(expression)
+                return _Grid(launch, [_Size(f"{name}[{at}]") for at in range(rank)], [])
             case ast.Lambda() | ast.FunctionDef() if isinstance(
                 result := _only_result(found), ast.Tuple | ast.List
             ) and _is_plain(members := result.elts):
@@ -115,14 +128,11 @@ class Grids:
                 match source.parents[name]:
                     case ast.Subscript(_, ast.Constant(str(key))) as item if key in passed:
                         text = source.spelling(passed[key])
-                        is_atom = isinstance(
-                            passed[key], ast.Name | ast.Constant | ast.Call | ast.Attribute
-                        )
+                        is_atom = isinstance(passed[key], ATOMS)
                         edits.append(source.replace(item, text if is_atom else f"({text})"))
                     case _:
                         return None
-        text = source.edited(edits).text
-        return text[source.start(node) : source.end(node) + len(text) - len(source.text)]
+        return source.edited_spelling(node, edits)
 
     def _removal(
         self, source: Source, function: ast.Lambda | ast.FunctionDef, chain: list[ast.Name]
@@ -137,6 +147,20 @@ class Grids:
             statement is function and not "".join(source.lines[last : last + 1]).strip()
         )
         return [source.remove_lines(statement.lineno, last + has_blank_line)]
+
+
+def _is_only_launched(source: Source, name: ast.Name) -> bool:
+    return all(
+        getattr(source.parents[use], "slice", None) is use for use in other_uses(source, name)
+    )
+
+
+def _common_rank(grids: list[ast.expr | None]) -> int:
+    """0 unless all are tuples of one length."""
+    ranks = {
+        len(one.elts) if isinstance(one, ast.Tuple) and _is_plain(one.elts) else 0 for one in grids
+    }
+    return ranks.pop() if len(ranks) == 1 else 0
 
 
 def _is_plain(members: list[ast.expr]) -> bool:

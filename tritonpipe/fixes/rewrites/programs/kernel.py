@@ -1,7 +1,7 @@
 """Puts a kernel's body in a loop whose trips stand for the programs of its old grid."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from tritonpipe.fixes.analysis.walker import literal
@@ -28,35 +28,38 @@ class _Use(NamedTuple):
     axis: int
 
 
-def looped(function: Function, axes: list[Axis]) -> list[Edit]:
+def looped(function: Function, axes: list[Axis], integers: Collection[str]) -> Edit:
+    """`integers` are the parameters that every launch gives an integer."""
+    source, first = function.source, function.body[0]
+    if not source.stands_alone(first):
+        raise Unfixable("this statement shares its line with another", source.place(first))
+    branching = without_returns(function, integers)
+    return function.replaced_by(branching.edited(_loop_around(branching, axes)))
+
+
+def _loop_around(function: Function, axes: list[Axis]) -> Iterator[Edit]:
     source, body = function.source, function.body
-    if not source.stands_alone(body[0]):
-        raise Unfixable("this statement shares its line with another", source.place(body[0]))
     # The new grid has one axis, so any axis that no launch had is still 0 of 1.
-    uses = [use for use in _uses(function) if use.axis < len(axes)]
+    loop = _Loop(function, axes, [use for use in _uses(function) if use.axis < len(axes)])
     indent, first = source.indent(body[0]), function.opening_line(body[0])
     step = indent.removeprefix(source.indent(function.node))
-    loop = _Loop(function, axes, uses)
-    inside = [statement for statement in body if statement is not loop.absorbed]
-    sizes = [
+    sizes = (
         f"{axis.size} = {function.spell('language.cdiv')}({axis.parameter}, {axis.block})"
         for axis in axes
         if axis.block
-    ]
-    edits = [
-        source.insert_lines(
-            first, indent, *sizes, loop.header(), *(step + line for line in loop.ids)
-        )
-    ]
-    if loop.absorbed:
-        edits.append(source.remove_lines(loop.absorbed.lineno, loop.absorbed.lineno))
-    returns, removed = without_returns(function, inside, step)
-    gone = {*removed, *([loop.absorbed.lineno] if loop.absorbed else [])}
-    lines = (line for line in range(first, last_line(body[-1]) + 1) if line not in gone)
-    edits += (edit for line in lines for edit in indented(source, line, line, step))
-    edits += [*returns, *renamed(function, [], inside, step, "own"), *loop.replacements()]
+    )
+    ids = (step + line for line in loop.ids)
+    yield source.insert_lines(first, indent, *sizes, loop.header(), *ids)
+    for line in range(first, last_line(body[-1]) + 1):
+        if loop.absorbed and line == loop.absorbed.lineno:
+            yield source.remove_lines(line, line)
+        else:
+            yield from indented(source, line, line, step)
+    inside = [statement for statement in body if statement is not loop.absorbed]
+    yield from renamed(function, inside, step, dict.fromkeys(function.parameters, "own"))
+    yield from loop.replacements()
     default = "=None" if function.defaults else ""
-    return [*edits, function.parameters_added(", ".join(axis.parameter + default for axis in axes))]
+    yield function.parameters_added(*(axis.parameter + default for axis in axes))
 
 
 def _uses(function: Function) -> Iterator[_Use]:

@@ -24,7 +24,23 @@ class Axes(Calls):
         self.taken_out: list[Item] = []
         """The reductions of the statement at hand."""
 
+    def pair_of(self, call: ast.Call) -> tuple[str, str] | None:
+        """The names in `best, index = tl.max(..., return_indices=True)`, if only it sets them."""
+        asks = any(one.arg == "return_indices" and literal(one.value) for one in call.keywords)
+        match self.function.source.parents[call]:
+            case ast.Assign([ast.Tuple([ast.Name(best), ast.Name(index)])]) if asks:
+                return (
+                    (best, index) if self._is_set_once(best) and self._is_set_once(index) else None
+                )
+        return None
+
+    def _is_set_once(self, name: str) -> bool:
+        once = [node.id for node in assigned(self.function.node)].count(name) == 1
+        return once and name not in self.function.parameters
+
     def along_axis(self, call: Call) -> Value:
+        if pair := self.pair_of(call.node):
+            call = replace(call, name=f"arg{call.name}")
         outer, self.step = self.step, Step(self.step.statement, self.step.parents)
         operand = self.value(self.required(call, 0, "input"))
         inner, self.step = self.step, outer
@@ -34,19 +50,19 @@ class Axes(Calls):
             outer.accesses += inner.accesses
             return result
         kind, block = language.ALONG_AN_AXIS[call.name], self.found.block
-        if call.name not in _COMBINABLE or call.get(99, "return_indices") or operand.is_uneven:
+        if call.name not in _COMBINABLE or operand.is_uneven:
             reason = f"`{call.name}` is a {kind} whose {block} elements fix cannot take in parts"
             raise self.refuse(call.node, reason)
         if self.is_conditional:
             raise self.refuse(call.node, f"this `{call.name}` runs only if a condition holds")
         result = replace(result, in_pass=False)
-        variable = self._variable_for(call, operand)
-        inner.kind, inner.writes = Kind.REDUCTION, {variable}
+        best, variable = pair or ("", self._variable_for(call, operand))
+        inner.kind, inner.writes = Kind.REDUCTION, set(pair or [variable])
         if self._is_added_up(call, operand):
             inner.kind = Kind.OUTPUT
             inner.reads.add(variable)
         else:
-            inner.reduction = Reduction(call.node, call.name, operand, result, variable)
+            inner.reduction = Reduction(call.node, call.name, operand, result, variable, best)
             self.found.spellings[call.node] = variable
         inner.order = Step(inner.statement, ()).order
         self.taken_out.append(Item(inner))
@@ -58,6 +74,7 @@ class Axes(Calls):
         axis = literal(written)
         is_whole = written is None or ast.unparse(written) == "None"
         extra = {keyword.arg for keyword in call.node.keywords} - {"axis", "input", "keep_dims"}
+        extra -= {"return_indices"} if self.pair_of(call.node) else set()
         keep = call.get(99, "keep_dims")
         if call.name not in language.REDUCTIONS and (isinstance(axis, int) or not operand.is_wide):
             number = self.found.symbols.of(call.node, operand.number)
@@ -96,8 +113,7 @@ class Axes(Calls):
             case ast.AugAssign(ast.Name(name)) if self._is_added_up(call, operand):
                 return name
             case ast.Assign([ast.Name(name)], value) if value is call.node:
-                once = [node.id for node in assigned(self.function.node)].count(name) == 1
-                if once and name not in self.function.parameters:
+                if self._is_set_once(name):
                     return name
                 stem = name
             case ast.Assign([ast.Name(name)]) | ast.AugAssign(ast.Name(name)):

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 
 from tritonpipe.fixes.analysis.scopes import global_value
-from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.model.kernel import Job
 
 _OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
@@ -20,22 +20,10 @@ def blocks_of(function: Function, jobs: Sequence[Job]) -> dict[str, int]:
     """By its spelling, the greatest value of each. The longest come first."""
     lengths = {
         ast.unparse(node): max(_value(function, node, job.constexprs) for job in jobs)
-        for call in ast.walk(function.node)
-        if isinstance(call, ast.Call)
-        for node in _lengths(function, call)
+        for node in function.lengths
     }
     longest = sorted(lengths.items(), key=lambda item: -item[1])
     return {block: length for block, length in longest if length > 1}
-
-
-def _lengths(function: Function, call: ast.Call) -> list[ast.expr]:
-    keywords = {keyword.arg: keyword.value for keyword in call.keywords}
-    match builtin(function.source, call.func):
-        case "arange":
-            return [keywords["end"]] if "end" in keywords else call.args[1:2]
-        case "make_block_ptr":
-            return list(getattr([*call.args[4:5], keywords.get("block_shape")][0], "elts", ()))
-    return []
 
 
 def _value(function: Function, node: ast.expr, constexprs: Mapping[str, object]) -> int:

@@ -38,6 +38,7 @@ def require_same_values(
     for item, place in places.items():
         for name, sources in sorted(flow.sources(item).items()):
             assert item.step is not None
+            sources -= _in_other_arms(item.step, sources - old[item.step][name])
             wrong = set(sources ^ old[item.step][name])
             for source in filter(None, sources):
                 if not _is_same_meeting(source, copies[source], item.step, place):
@@ -45,6 +46,13 @@ def require_same_values(
             wrong.update(_unfinished(name, sources, item.step, place, flow))
             if wrong:
                 raise _changed(function, name, item.step, wrong)
+
+
+def _in_other_arms(reader: Step, sources: frozenset[Step | None]) -> set[Step]:
+    """A pass repeats a constexpr's branch, and takes the same arm again."""
+    branches = [parent for parent in reader.parents if parent.is_static]
+    steps = filter(None, sources)
+    return {step for step in steps if any(one.separates(step, reader) for one in branches)}
 
 
 def _is_same_meeting(source: Step, copies: list[_Place], reader: Step, place: _Place) -> bool:

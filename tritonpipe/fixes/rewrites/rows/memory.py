@@ -1,6 +1,5 @@
 """Whether loads and stores that passes repeat or reorder still see and leave the same data."""
 
-import ast
 import math
 from collections.abc import Sequence
 from itertools import combinations, combinations_with_replacement
@@ -66,7 +65,9 @@ class Memory:
         shared = [step for step in first.step.parents if step in second.step.parents]
         old_loops = [step for step in shared if step.kind is Kind.LOOP]
         if any(
-            _are_apart(step, first, second) for step in shared if step.is_static or not old_loops
+            step.separates(first.step, second.step)
+            for step in shared
+            if step.is_static or not old_loops
         ):
             return True
         around = [item for item in first.around if item in second.around]
@@ -126,13 +127,13 @@ class Memory:
             return False
         bounds = first.mask.bounds & second.mask.bounds if first.mask and second.mask else set()
         lengths = {self._block, *bounds}
-        if any(_is_multiple(pitch, length) for length in lengths):
+        if any(pitch.is_multiple_of(length) for length in lengths):
             return True
         # Otherwise it must step by the tensor's own stride, which keeps its rows apart.
         root = min(first.pointer.roots)
         launches = [launch for launch in self._launches if root in launch.tensors]
         return any(
-            _is_multiple(pitch, Polynomial.of(stride))
+            pitch.is_multiple_of(Polynomial.of(stride))
             and all(
                 min(length.evaluate(_integers(launch)) or math.inf for length in lengths)
                 <= launch.args[stride]
@@ -140,14 +141,6 @@ class Memory:
             )
             for stride in _strides(launches, root)
         )
-
-
-def _are_apart(branch: Step, first: Placed, second: Placed) -> bool:
-    """Whether one is in each arm of a branch."""
-    if not isinstance(branch.statement, ast.If):
-        return False
-    arm = {node for statement in branch.statement.body for node in ast.walk(statement)}
-    return (first.step.statement in arm) != (second.step.statement in arm)
 
 
 def _is_row(access: Access) -> bool:
@@ -165,13 +158,6 @@ def _slope(address: Polynomial, name: str) -> Polynomial | None:
         if rest != product:
             terms.add((rest, coefficient))
     return Polynomial(frozenset(terms)) if terms else None
-
-
-def _is_multiple(pitch: Polynomial, length: Polynomial) -> bool:
-    if len(pitch.terms) != 1 or len(length.terms) != 1:
-        return pitch == length
-    ((product, times),), ((factors, size),) = pitch.terms, length.terms
-    return times % size == 0 and all(product.count(one) >= factors.count(one) for one in factors)
 
 
 def _is_same_view(launch: Launch, one: str, other: str) -> bool:

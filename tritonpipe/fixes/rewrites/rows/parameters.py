@@ -1,6 +1,5 @@
 """What a kernel's parameters are known to be."""
 
-import ast
 from collections.abc import Iterator, Sequence
 
 from tritonpipe.fixes.analysis.polynomial import Polynomial
@@ -11,10 +10,10 @@ from tritonpipe.model.kernel import Job
 
 def parameters_of(function: Function, jobs: Sequence[Job]) -> Iterator[tuple[str, Value]]:
     """Only whether each is a pointer, an integer or a float is taken from the launches."""
-    for argument in (*function.node.args.args, *function.node.args.kwonlyargs):
-        name, number = argument.arg, Polynomial.of(argument.arg)
+    for name in function.parameters:
+        number = Polynomial.of(name)
         kinds = [str(job.kernel.signature.get(name, "")) for job in jobs]
-        if argument.annotation and "constexpr" in ast.unparse(argument.annotation):
+        if name in function.constexprs:
             is_index = all(type(job.constexprs.get(name, 0)) is int for job in jobs)
             yield name, Value(number, is_index=is_index, is_static=True)
         elif all(kind.startswith(("i", "u")) for kind in kinds):

@@ -1,13 +1,16 @@
 """Rewrites a kernel that needs its whole block at once into passes over sub-blocks."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from tritonpipe.fixes.edits.functions import Function
-from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.fixes.edits.source import Edit, Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.rewrites.rows.cap import Cap, cap_for
 from tritonpipe.fixes.rewrites.rows.checks import require_same_memory, require_same_values
+from tritonpipe.fixes.rewrites.rows.expressions import Findings
 from tritonpipe.fixes.rewrites.rows.flow import Definitions, Flow
+from tritonpipe.fixes.rewrites.rows.inlining import inlined
 from tritonpipe.fixes.rewrites.rows.memory import Memory
 from tritonpipe.fixes.rewrites.rows.reader import read
 from tritonpipe.fixes.rewrites.rows.schedule import Policy, Scheduler
@@ -19,10 +22,39 @@ from tritonpipe.model.kernel import Job
 _POLICIES = (Policy(True, True), Policy(False, True), Policy(True, False), Policy(False, False))
 
 
+@dataclass(frozen=True)
+class _Inlined:
+    """Passes of a kernel whose calls were written out first."""
+
+    original: Function
+    function: Function
+    writer: Writer
+
+    def summary(self, size: int) -> str:
+        return self.writer.summary(size)
+
+    def edits(self, size: int) -> list[Edit]:
+        return [self.original.replaced_by(self.function.edited(self.writer.edits(size)))]
+
+
 def split(
     workspace: Workspace, function: Function, block: str, jobs: Sequence[Job]
-) -> Cap | Writer:
+) -> Cap | Writer | _Inlined:
     """Raises `Unfixable` unless the passes compute the same. `jobs` are all its launches."""
+    try:
+        found, items = _arranged(workspace, function, block, jobs)
+    except Unfixable:
+        if (longer := inlined(workspace, function)) is function:
+            raise
+        return _Inlined(
+            function, longer, Writer(longer, *_arranged(workspace, longer, block, jobs))
+        )
+    return cap_for(function, found, items) or Writer(function, found, items)
+
+
+def _arranged(
+    workspace: Workspace, function: Function, block: str, jobs: Sequence[Job]
+) -> tuple[Findings, list[Item]]:
     body, found = read(workspace, function, block, jobs)
     if found.size is None or not any(step.is_sink for step in steps_in(body)):
         raise Unfixable(f"no result needs {block} elements", function.source.place(function.node))
@@ -40,7 +72,7 @@ def split(
         except Unfixable as refusal:
             refusals.append(refusal)
             continue
-        return cap_for(function, found, items) or Writer(function, found, items)
+        return found, items
     raise refusals[0]
 
 

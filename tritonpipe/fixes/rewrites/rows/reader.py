@@ -66,6 +66,11 @@ class Reader(Axes):
                     raise self.refuse(statement, "this assigns lanes and other values at once")
                 for target, result in zip(targets, results, strict=False):
                     self._assign(target, result)
+            case ast.Assign([ast.Tuple([best, index])], ast.Call() as call) if self.pair_of(call):
+                results = [self.value(call)]
+                self._assign(index, results[0])
+                number = self.found.symbols.of(best, results[0].number)
+                self._assign(best, untyped(replace(results[0], number=number, is_index=False)))
             case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
                 self._assign(target, result := self.value(value))
                 results = [result]
@@ -216,7 +221,7 @@ class Reader(Axes):
                 or not reader.returned
             ):
                 reason = f"the helper `{name}` uses memory or the whole block"
-                raise self.refuse(node, reason)
+                raise self.refuse(node, f"{reason}: move its code into the kernel")
         result, *others = reader.returned
         call = self.elementwise(node, name, [replace(value, shape=()) for value in given.values()])
         for other in others:

@@ -30,7 +30,7 @@ class Accumulator:
 
     @property
     def _best(self) -> str:
-        return self.function.fresh_name(f"{self.reduction.variable}_value")
+        return self.reduction.best or self.function.fresh_name(f"{self.reduction.variable}_value")
 
     def _tl(self, name: str) -> str:
         return self.function.spell(f"language.{name}")
@@ -41,7 +41,8 @@ class Accumulator:
         operand, shape = self.reduction.operand, self.reduction.result.shape
         least = Precision.FP32 if self._kind == "sum" else Precision.FLOAT
         is_known = UNKNOWN not in (*operand.doubles, *shape) and self._kind in _IDENTITIES
-        return is_known and operand.precision >= least
+        # A value that comes with its index is not widened, and may be NaN.
+        return is_known and operand.precision >= least and not self.reduction.best
 
     def start(self) -> list[str]:
         variable, doubles = self.reduction.variable, sorted(self.reduction.operand.doubles)
@@ -85,7 +86,8 @@ class Accumulator:
     def _update_index(self, text: Text) -> list[str]:
         """A strict comparison keeps the first of equal elements, as Triton does."""
         call, variable, best = self.reduction.call, self.reduction.variable, self._best
-        arguments = [*map(text.part, call.args), *map(text.part, call.keywords)]
+        keywords = (keyword for keyword in call.keywords if keyword.arg != "return_indices")
+        arguments = [*map(text.part, call.args), *map(text.part, keywords)]
         if isinstance(call.func, ast.Attribute) and call.func.value in self.found.values:
             arguments.insert(0, text.part(call.func.value))
         part = f"{self._tl(self._kind)}({', '.join(arguments)}, return_indices=True)"

@@ -50,7 +50,8 @@ class Scheduler:
             rest = only([item], lambda step: step.kind is Kind.WHOLE)
             if sinks and item.step and item.blocks and not self._fits_a_pass(steps):
                 self._close(block)
-                self._accumulators(block, item.step, items[at + 1 :])
+                if any(step.kind is Kind.LOOP for step in steps):
+                    self._accumulators(block, item.step, items[at + 1 :])
                 inner = (self._block(body, (*parents, item.step)) for body in item.blocks)
                 block.done.append(Item(item.step, tuple(inner)))
             elif steps[0].kind is Kind.LOOP and sinks:

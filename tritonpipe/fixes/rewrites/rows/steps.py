@@ -42,6 +42,8 @@ class Reduction:
     operand: Value
     result: Value
     variable: str
+    best: str = ""
+    """For a `max` or `min` with indices, the user's variable for the value."""
 
 
 @dataclass(eq=False)
@@ -70,6 +72,15 @@ class Step:
     @property
     def has_effect(self) -> bool:
         return self.is_fence or any(access.writes for access in self.accesses)
+
+    def separates(self, first: "Step", second: "Step") -> bool:
+        """Whether it is a branch with one of them in each arm."""
+        if not (
+            isinstance(self.statement, ast.If) and self in {*first.parents} & {*second.parents}
+        ):
+            return False
+        arm = {node for statement in self.statement.body for node in ast.walk(statement)}
+        return (first.statement in arm) != (second.statement in arm)
 
 
 @dataclass(eq=False)

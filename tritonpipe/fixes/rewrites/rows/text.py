@@ -4,11 +4,9 @@ import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from tritonpipe.fixes.edits.source import Node, Source, last_line
+from tritonpipe.fixes.edits.source import ATOMS, Node, Source, last_line
 from tritonpipe.fixes.edits.sub_blocks import SubBlocks
 from tritonpipe.fixes.rewrites.rows.expressions import Findings
-
-_ATOMS = (ast.Name, ast.Constant, ast.Call, ast.Attribute, ast.Subscript)
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Text:
             case ast.AugAssign(ast.Name(name), op, value) if (
                 old := self.reads.get(name, name)
             ) != (new := self.writes.get(name, name)):
-                operand = self.part(value) if isinstance(value, _ATOMS) else f"({self.part(value)})"
+                operand = self.part(value) if isinstance(value, ATOMS) else f"({self.part(value)})"
                 return f"{new} = {ast.unparse(ast.BinOp(ast.Name(old), op, ast.Name(operand)))}"
         return self.of(node)
 
@@ -58,7 +56,7 @@ class Text:
         if text == "0":
             return self.loop.start
         is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Mult)
-        term = text if is_sum or isinstance(node, _ATOMS) else f"({text})"
+        term = text if is_sum or isinstance(node, ATOMS) else f"({text})"
         shifted = f"{self.loop.start} + {term}"
         match self.source.parents[node]:
             case (

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from tritonpipe.fixes.edits.functions import Function
-from tritonpipe.fixes.edits.source import Edit, Node, last_line
+from tritonpipe.fixes.edits.source import Edit, Node, Unfixable, last_line
 from tritonpipe.fixes.edits.sub_blocks import SubBlocks
 from tritonpipe.fixes.rewrites.rows.expressions import Findings
 from tritonpipe.fixes.rewrites.rows.flow import Flow
 from tritonpipe.fixes.rewrites.rows.reductions import Accumulator
-from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Step, steps_in, walk
+from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Step, placements, steps_in, walk
 from tritonpipe.fixes.rewrites.rows.text import Text, comment_after, comments_above
 
 _SIMPLE = {ast.Name, ast.Constant, ast.Attribute}
@@ -36,6 +36,23 @@ class Writer:
         self._step = self._indent.removeprefix(self._source.indent(function.node))
         self._commented: set[ast.AST] = set()
         self._peeled_in: list[tuple[Step, ...]] = []
+        self._started_early = dict(self._needed_after_branches())
+
+    def _needed_after_branches(self) -> Iterator[tuple[Step, Accumulator]]:
+        """What a run-time branch defines is gone after it, so these must start before theirs."""
+        placed = list(placements(self._items))
+        homes = {item.step: around for item, around in placed}
+        for item, around in placed:
+            for source in (one for found in self._flow.sources(item).values() for one in found):
+                if not (source and source.reduction):
+                    continue
+                left = [outer.step for outer in homes[source] if outer not in around]
+                if hiding := [head for head in left if head and not head.is_static]:
+                    accumulator = Accumulator(self._function, self._found, source.reduction)
+                    if hiding != [source.parents[-1]] or not accumulator.has_known_type:
+                        reason = "a later pass needs this result outside its branch"
+                        raise Unfixable(reason, self._source.place(source.reduction.call))
+                    yield source, accumulator
 
     def summary(self, size: int) -> str:
         count = sum(item.step is None for item in walk(self._items))
@@ -70,6 +87,7 @@ class Writer:
                 for line in lines:
                     yield from self._lines(line, step.statement)
             elif item.blocks:
+                yield from self._early_starts(item)
                 yield from self._compound(item, text, scope)
             else:
                 line = text.statement(step.statement) + comment_after(self._source, step.statement)
@@ -100,12 +118,19 @@ class Writer:
         yield from self._lines(f"{head}:{comment_after(self._source, subject)}", node)
         yield from self._nested(body, scope)
         match others:
-            case [[Item(Step(ast.If() as inner)) as only]] if self._is_elif(inner):
+            case [[Item(Step(ast.If() as inner)) as only]] if self._is_elif(
+                inner
+            ) and not self._early_starts(only):
                 yield from self._comments_once(inner)
                 yield from self._compound(only, self._text(only, scope), scope, "elif")
             case [[_, *_] as orelse] if isinstance(node, ast.If):
                 yield from self._else(node)
                 yield from self._nested(orelse, scope)
+
+    def _early_starts(self, branch: Item) -> list[str]:
+        own = (step for step in steps_in([branch]) if step in self._started_early)
+        own = (step for step in own if step.parents[-1] is branch.step)
+        return [line for step in own for line in self._started_early[step].start()]
 
     def _is_elif(self, node: ast.If) -> bool:
         return self._source.spelling(node).startswith("elif")
@@ -132,7 +157,8 @@ class Writer:
 
     def _pass(self, item: Item) -> Iterator[str]:
         steps = steps_in([item])
-        reductions = [step.reduction for step in steps if step.reduction]
+        unstarted = (step for step in steps if step not in self._started_early)
+        reductions = [step.reduction for step in unstarted if step.reduction]
         accumulators = [Accumulator(self._function, self._found, one) for one in reductions]
         is_peeled = not all(accumulator.has_known_type for accumulator in accumulators)
         private = sorted({name for step in steps if not step.is_sink for name in step.writes})
