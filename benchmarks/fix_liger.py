@@ -1,9 +1,9 @@
 """Counts the overflows and grid errors of Liger's operators that `fix` mends safely.
 
-    pip install --no-deps liger-kernel
+    pip install --no-deps liger-kernel==0.8.7
     python benchmarks/fix_liger.py benchmarks/liger/core.py --save FOLDER
 
-It starts from an empty cache, prints a row of the table in docs/fix-rewrites.md, and writes into no
+It starts from an empty cache, prints a row of the table in docs/fix.md, and writes into no
 library. `--save` keeps the rewritten files, for `gpu_rewrites.py`.
 """
 

@@ -4,7 +4,7 @@
     python benchmarks/gpu_rewrites.py FOLDER benchmarks/liger/core.py
 
 FOLDER has the rewritten files under their own names. The last step needs only torch, Triton and the
-scripts' imports. It prints the figures in docs/fix-rewrites.md.
+scripts' imports. It prints the figures in docs/fix.md.
 """
 
 import copy
@@ -18,6 +18,7 @@ import triton
 from triton.runtime.jit import JITFunction
 
 FOLDER, *SCRIPTS = map(Path, sys.argv[1:])
+CORES = 40
 launch, worst = JITFunction.run, {}
 
 
@@ -54,7 +55,10 @@ def run_both(kernel, *args, grid, warmup, **kwargs):
     tensors = {name: value.detach() for name, value in given.items() if torch.is_tensor(value)}
     # One copy of them all keeps the tensors that share memory together.
     copies = copy.deepcopy(tensors)
-    launch(twin, grid=grid, warmup=warmup, **given | copies)
+    # A loop over programs takes its old grid as more arguments.
+    axes = twin.arg_names[len(kernel.arg_names) :]
+    old_grid = dict(zip(axes, grid, strict=False)) if axes else {}
+    launch(twin, grid=(CORES,) if axes else grid, warmup=warmup, **given | copies | old_grid)
     result = launch(kernel, grid=grid, warmup=warmup, **given)
     for name, tensor in tensors.items():
         key = kernel.__name__, str(tensor.dtype).removeprefix("torch.")

@@ -1,4 +1,4 @@
-"""More of Liger's operators at the same sizes. The rewrites were not developed on these."""
+"""More of Liger's operators at the same sizes."""
 
 from calls import TOKENS, VOCABULARY, constant, tensor, train
 from liger_kernel.ops.dyt import LigerDyTFunction
