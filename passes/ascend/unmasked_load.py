@@ -3,7 +3,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.analysis.launches import check_accesses, unmasked_load
+from tritonpipe.analysis.launches import check_accesses
+from tritonpipe.analysis.launches.ascend import unmasked_load
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from tritonpipe.analysis import Finding, Pass, Unit
-from tritonpipe.analysis.launches import Access, LaunchAnalysis, Undecided, check_accesses, find
+from tritonpipe.analysis.launches import (
+    Access,
+    LaunchAnalysis,
+    Point,
+    Undecided,
+    check_accesses,
+    find,
+)
 from tritonpipe.ir import Operation, attribute, users
 
 _XOR_AND_ADDS = (3, 4, 5)
@@ -19,7 +26,8 @@ class AutotuneSideEffect(Pass):
     neither `reset_to_zero` nor `restore_value`. The emulator runs one program twice, and the second
     run must change what the first left. So `tl.atomic_max` and a scratch tensor are not reported.
 
-    If the autotuner or a config has a hook, the tensor gets a `not-checked` note instead.
+    It is a warning if the harm depends on what the tensor holds: doubling it in place leaves zeros
+    as they are. If the autotuner or a config has a hook, it is a `not-checked` note.
 
     ## Why it matters
 
@@ -65,14 +73,12 @@ class AutotuneSideEffect(Pass):
             return None
         if (point := find([access.offset, *access.happens])) is None:
             return None
-        once, twice = (analysis.outcome([(access, point)] * times) for times in (1, 2))
-        if not once:
-            raise Undecided("the emulator did not reach it")
-        if once == twice:
+        if not _changes_again(analysis, access, point, from_zero=False):
             return None
         if has_hooks:
             raise Undecided(f"a hook may or may not restore {name}")
         witness = analysis.confirm(access, point)
+        spares_zeros = not _changes_again(analysis, access, point, from_zero=True)
         advice = f'add `restore_value=["{name}"]` to the autotuner'
         if access.kind == "atomic":
             advice += f', or `reset_to_zero=["{name}"]` if it always starts as zeros'
@@ -80,15 +86,26 @@ class AutotuneSideEffect(Pass):
             self.name,
             access.op,
             f"each timing run changes {name}, which is in neither reset_to_zero nor restore_value",
+            "warning" if spares_zeros else "error",
             details=[
                 f"{witness.who} writes element {witness.offset:,}, and a second run of that "
                 "program leaves other values than the first",
-                "the first launch for each key returns the result of all the timing runs",
+                "the first launch for each key returns the result of all the timing runs"
+                + f", unless {name} is all zeros" * spares_zeros,
             ],
             help=advice,
             caret=access.caret,
             data={"argument": name, **witness.data, "kind": access.kind, "option": "restore_value"},
         )
+
+
+def _changes_again(analysis: LaunchAnalysis, access: Access, point: Point, from_zero: bool) -> bool:
+    """Whether a second run of the point's program changes what the first left."""
+    runs = [(access, point)]
+    once, twice = (analysis.outcome(runs * times, from_zero=from_zero) for times in (1, 2))
+    if not once:
+        raise Undecided("the emulator did not reach it")
+    return once != twice
 
 
 def _accumulates(op: Operation) -> bool:

@@ -68,13 +68,17 @@ def test_an_unknown_back_end_is_an_error():
 
 
 def test_generic_code_names_no_vendor():
-    """Porting to Ascend is what two of the fixes are for, and help may give an example."""
+    """Porting to Ascend is what two of the fixes are for, and help may give an example.
+
+    A module may also be named for its back end, or read a vendor's files.
+    """
     vendors = re.compile(r"(?i)ascend(?!ing)|cuda|\bhip\b|hivm|bishengir|\bptx|amdgcn|cubin|npu\b")
     packages = ("analysis", "config", "execution", "graph", "report", "sources", "store")
     named = [
         f"{path.name}: {token.string}"
         for package in (*packages, "workbench")
         for path in ROOT.glob(f"tritonpipe/{package}/**/*.py")
+        if path.stem not in (*BACKENDS, "inductor_file")
         for token in tokenize.generate_tokens(io.StringIO(path.read_text()).readline)
         if token.type != tokenize.COMMENT and not token.string.startswith('"""')
         if vendors.search(token.string)
@@ -119,4 +123,4 @@ def test_fix_leaves_a_grid_limit_that_gives_no_figure(warm_cli):
     stages = "stages: {grid-limit: {uses: ./limit.py, needs: ttir}}"
     write(Path("pipeline.yaml"), f"targets: cuda:90\nkernels: script.py\n{stages}")
     done = warm_cli("fix", "pipeline.yaml", "--select", "grid-limit")
-    assert "no size or option that was tried is enough" in done.stdout + done.stderr, done
+    assert "not fixed[grid-limit]: too many programs" in done.stdout, done

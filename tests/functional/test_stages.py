@@ -8,7 +8,7 @@ import pytest
 from support import CASES, ROOT, pinned, write
 
 import tritonpipe
-from tritonpipe.toolchains.environment import steers_compiler
+from tritonpipe.toolchains.environment import steers_compiler, worker_environment
 
 PIPELINE = f"""
 targets: [cuda:90, hip:gfx942]
@@ -66,7 +66,8 @@ print(*get_cache_invalidating_env_vars())
     command = [pinned("triton").python, "-c", script, folder / "_C/libtriton.so"]
     names = subprocess.check_output(command, text=True).split()
     assert len(names) > 10
-    assert [name for name in names if not steers_compiler(name)] == []
+    fixed = worker_environment({}, Path("scratch"))
+    assert [name for name in names if not (steers_compiler(name) or name in fixed)] == []
 
 
 BROKEN = """

@@ -12,9 +12,11 @@ from tritonpipe.backends import (
     BACKENDS,
     backend_named,
     device_named,
+    either,
     example_targets,
     parse_target,
     requirement_in,
+    torch_devices,
 )
 from tritonpipe.config.budgets import budget_from
 from tritonpipe.config.document import Document
@@ -152,7 +154,7 @@ def _assemble(files: list[_File], targets: list[Target]) -> Pipeline:
         stages=_graphs(files, targets),
         kernels=_entries(_last_with(files, "kernels")),
         toolchains=_toolchains(_last_with(files, "toolchains")) | _cann(_last_with(files, "cann")),
-        torch_device=last("torch_device", ""),
+        torch_device=_torch_device(_last_with(files, "torch_device")),
         rules=_rules(files),
         budgets=budgets,
         env=env,
@@ -210,6 +212,14 @@ def _toolchains(file: _File | None) -> dict[str, Location | None]:
         spec = os.path.join(folder, os.path.expanduser(text)) if "/" in text else text
         places[spec] = file.document.place("toolchains", at)
     return places
+
+
+def _torch_device(file: _File | None) -> str:
+    name = file.content.torch_device if file else ""
+    if file and name not in torch_devices():
+        message = f"torch_device must be {either(torch_devices())}, not {name!r}"
+        raise InputError(message, file.document.place("torch_device"))
+    return name
 
 
 def _cann(file: _File | None) -> dict[str, Location | None]:

@@ -1,11 +1,11 @@
 """The keys of a pipeline file. Validation and the JSON Schema both come from these classes."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
 
-from tritonpipe.backends import budgeted_metrics, devices, either, example_targets
+from tritonpipe.backends import budgeted_metrics, devices, either, example_targets, torch_devices
 from tritonpipe.config.pipeline import FailOn
 from tritonpipe.model.finding import Severity
 
@@ -131,7 +131,7 @@ class PipelineFile(_Section):
         list[str], _doc("Requirements such as triton==3.6.0, interpreters, or programs.")
     ] = []
     cann: Annotated[list[str | float], _doc("The CANN releases whose compilers to use.")] = []
-    torch_device: Literal["cuda", "npu"] | None = None
+    torch_device: Annotated[str, _doc(f"What scripts see: {either(torch_devices())}.")] = ""
     kernels: list[KernelSection | str] = []
     stages: dict[str, StageSection | None] = {}
     rules: RulesSection = field(default_factory=RulesSection)

@@ -246,11 +246,11 @@ def _is_pipe(path: str) -> bool:
 
 
 def _file_calling_python() -> str:
-    """Of the nearest caller that is outside the standard library."""
+    """Of the nearest caller that is outside the standard library and our stand-ins."""
     frame = sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__") not in _ASK_THE_MACHINE:
         file = frame.f_code.co_filename
-        if not (file == __file__ or file.startswith("<frozen") or in_standard_library(file)):
+        if not (file.startswith((_OWN_FOLDER, "<frozen")) or in_standard_library(file)):
             break
         frame = frame.f_back
     return frame.f_code.co_filename

@@ -32,7 +32,7 @@ def adds(x, y, B: tl.constexpr):
 @triton.jit
 def aliased(x, y, B: tl.constexpr):
     i = tl.program_id(0) * B + tl.arange(0, B)
-    # expected-error@+1[autotune-side-effect]
+    # expected-warning@+1[autotune-side-effect]
     tl.store(y + i, tl.load(x + i) * 2)
 
 

@@ -10,6 +10,7 @@ from support import ROOT
 PACKAGES = (
     "tritonpipe.analysis",
     "tritonpipe.analysis.launches",
+    "tritonpipe.analysis.launches.ascend",
     "tritonpipe.ir",
     "tritonpipe.ir.gpu",
     "tritonpipe.ir.ascend",

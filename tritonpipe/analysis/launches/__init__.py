@@ -8,7 +8,6 @@ confirm that point. `checks` has the rules that `tritonpipe test` or one another
 from tritonpipe.analysis.launches.accesses import Access
 from tritonpipe.analysis.launches.analysis import LaunchAnalysis, analyses, check_accesses
 from tritonpipe.analysis.launches.checks.bounds import out_of_bounds
-from tritonpipe.analysis.launches.checks.dropped_masks import unmasked_load
 from tritonpipe.analysis.launches.checks.overflow import offset_overflow
 from tritonpipe.analysis.launches.checks.races import write_race
 from tritonpipe.analysis.launches.checks.strides import ignored_strides
@@ -33,6 +32,5 @@ __all__ = [
     "ignored_strides",
     "offset_overflow",
     "out_of_bounds",
-    "unmasked_load",
     "write_race",
 ]

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from tritonpipe.analysis.launches.accesses import Access
-from tritonpipe.analysis.launches.search import Point, Undecided
+from tritonpipe.analysis.launches.search import Point
 from tritonpipe.analysis.launches.slicing import Slice
 from tritonpipe.analysis.launches.symbols import Pointer
 from tritonpipe.emulator import observer
 from tritonpipe.emulator.dtypes import SIGNATURE_DTYPES, Array, is_float
 from tritonpipe.emulator.errors import EmulationError
-from tritonpipe.emulator.memory import Fault, Memory
+from tritonpipe.emulator.memory import Memory
 from tritonpipe.emulator.prepare import read_type
 from tritonpipe.emulator.ttir import TtirKernel
 from tritonpipe.emulator.ttir.arguments import run_time_arguments
@@ -72,19 +72,6 @@ class Replay:
         starts = starts[(starts >= 0) & (starts <= origin.storage.size - dtype.itemsize)]
         elements = origin.storage.read(starts, dtype).view(f"V{dtype.itemsize}")
         return dict(zip(starts.tolist(), elements.tolist(), strict=True))
-
-    def run_hivm(self, hivm: Module, point: Point) -> list[Fault]:
-        from tritonpipe.emulator.hivm import HivmKernel
-
-        memory, deadline = self.memory(point), time.monotonic() + SECONDS
-        try:
-            hivm.analysis(HivmKernel).run(
-                self.launch, self.signature, memory, programs=[point.program], deadline=deadline
-            )
-        except EmulationError as error:
-            if not memory.faults:
-                raise Undecided(error.message) from None
-        return memory.faults
 
     def run(
         self, access: Access, point: Point, memory: Memory, writers: Collection[Operation] = ()

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from tritonpipe.analysis.launches import Access, LaunchAnalysis, Undecided, Witness
-from tritonpipe.analysis.launches.checks import bounds, dropped_masks, races
+from tritonpipe.analysis.launches.ascend import is_suspect, loaded_in_full
+from tritonpipe.analysis.launches.checks import bounds, races
 from tritonpipe.analysis.launches.forms import unpredictable
 from tritonpipe.emulator import observer
 from tritonpipe.emulator.dtypes import Array
@@ -37,11 +38,11 @@ def dropped_mask_findings(
     """Of HIVM's other reads past a tensor, which only pad rows, none is reported."""
     for fault in (fault for fault in faults if fault.kind == "load"):
         for access in _accesses_at(analysis, fault):
-            if dropped_masks.is_suspect(hivm, access):
+            if is_suspect(hivm, access):
                 witness = Witness(
                     fault.program[: len(analysis.launch.grid or ())], (), fault.offset
                 )
-                yield dropped_masks.loaded_in_full(analysis, access, {witness: fault.count})
+                yield loaded_in_full(analysis, access, {witness: fault.count})
 
 
 def _accesses_at(analysis: LaunchAnalysis, fault: Fault) -> Iterator[Access]:

@@ -38,7 +38,10 @@ def _harms(analysis: LaunchAnalysis, access: Access, wrap: Variable) -> Iterator
     extent = analysis.extent(access) if tensor else 0
     scale, data = _scale(access.offset, wrap), unpredictable([wrap.form])
     if scale and not data:
-        yield between(meant, 0, extent - 1) if tensor and access.depends_on_data else []
+        if tensor and access.depends_on_data:
+            yield between(meant, 0, extent - 1)
+        elif not _counts_unknown_trips(access, wrap):
+            yield []
     elif scale and all(v.kind == "loaded" for v in data) and extent > scale * (wrap.high + 1):
         # An index is taken to be valid. So it stays within any outer axis that is added to it.
         exact = wrap.operands[1].unwrapped * scale
@@ -48,6 +51,13 @@ def _harms(analysis: LaunchAnalysis, access: Access, wrap: Variable) -> Iterator
         yield [*between(meant, 0, extent - 1), min([extent, *outer]) - 1 - exact, *valid]
     elif tensor and not access.depends_on_data:
         yield from ([-1 - access.offset], [access.offset - extent])
+
+
+def _counts_unknown_trips(access: Access, wrap: Variable) -> bool:
+    """Only a tensor's size says how far a loop goes whose end is loaded."""
+    counters = {v for v in variables([wrap.form]) if v.kind == "trip"}
+    ends = (end for end in access.looping if unpredictable([end]))
+    return not counters.isdisjoint(variables(ends))
 
 
 def _outer_strides(

@@ -1,5 +1,6 @@
-"""Masked loads that HIVM does in full."""
+"""Masked loads that Ascend does in full."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
@@ -8,12 +9,18 @@ from tritonpipe.analysis.launches.accesses import Access
 from tritonpipe.analysis.launches.analysis import LaunchAnalysis
 from tritonpipe.analysis.launches.checks.bounds import beyond_storage
 from tritonpipe.analysis.launches.forms import Form, unpredictable, variables
+from tritonpipe.analysis.launches.replay import SECONDS, Replay
+from tritonpipe.analysis.launches.search import Point, Undecided
 from tritonpipe.analysis.launches.symbols import Number
 from tritonpipe.analysis.launches.witness import Witness
+from tritonpipe.emulator.errors import EmulationError
+from tritonpipe.emulator.memory import Fault
 from tritonpipe.ir import Module, shape, user_location
 from tritonpipe.ir.ascend import provenance
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
+
+__all__ = ["unmasked_load"]
 
 RULE = "unmasked-load"
 _RANGES = ("slt", "sle", "sge", "ult", "uge")
@@ -34,7 +41,7 @@ def unmasked_load(hivm: Module, analysis: LaunchAnalysis, access: Access) -> Fin
             continue
         if all(point.of(known) >= 0 for known in access.unmasked) and not access.depends_on_data:
             return None  # The source itself is out of bounds.
-        for fault in analysis.replay.run_hivm(hivm, point):
+        for fault in _faults(hivm, analysis.replay, point):
             if fault.kind == "load" and fault.location == user_location(access.op):
                 witness = replace(analysis.expected(access, point), lane=(), offset=fault.offset)
                 reads[witness] = fault.count
@@ -73,6 +80,20 @@ def loaded_in_full(analysis: LaunchAnalysis, access: Access, reads: dict[Witness
         caret="load",
         data={"argument": name, **first.data, "extent": extent, "count": count},
     )
+
+
+def _faults(hivm: Module, replay: Replay, point: Point) -> list[Fault]:
+    from tritonpipe.emulator.hivm import HivmKernel
+
+    memory, deadline = replay.memory(point), time.monotonic() + SECONDS
+    try:
+        hivm.analysis(HivmKernel).run(
+            replay.launch, replay.signature, memory, programs=[point.program], deadline=deadline
+        )
+    except EmulationError as error:
+        if not memory.faults:
+            raise Undecided(error.message) from None
+    return memory.faults
 
 
 def _advice(access: Access) -> str:
