@@ -14,14 +14,14 @@ import tritonpipe
 
 def test_results_stream_as_jobs_finish(tmp_path, session):
     project = Project(tmp_path)
-    project.kernel["matrix"] = {"BLOCK": [32, 64, 128, 256, 512]}
+    project.kernel["matrix"] = {"BLOCK": [1 << power for power in range(1, 17)]}
     plan = session.plan(tritonpipe.load(project.save()), tritonpipe.Selection(until=("ttir",)))
     results = session.stream(plan)
 
     assert "tt.load" in next(results).ir("ttir")
 
     assert session.dry_run(plan).jobs[-1].stage("frontend").status == "stale"
-    assert len(list(results)) == 4
+    assert len(list(results)) == 15
 
 
 def test_the_plan_is_a_networkx_dag(tmp_path, session):
