@@ -157,9 +157,9 @@ class Ascend(Backend):
         Metric("ub_bytes", "UB"),
         Metric("l1_bytes", "L1"),
         Metric("l0c_bytes", "L0C"),
-        Metric("scalar_trips", "scalar trips", is_minor=True),
-        Metric("vector_elements", "vector elements", is_minor=True),
-        Metric("moved_bytes", "moved", is_minor=True),
+        Metric("scalar_trips", "scalar trips", is_minor=True, operations=64),
+        Metric("vector_elements", "vector elements", is_minor=True, operations=1),
+        Metric("moved_bytes", "moved", is_minor=True, operations=0.25),
         Metric("batches", "batches", is_minor=True),
     )
     runtime = Runtime(device="npu", extension="torch_npu", heeds_all_annotations=False)

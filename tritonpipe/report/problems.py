@@ -2,17 +2,22 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import TypeVar
 
 from msgspec import Struct
 
 from tritonpipe.backends import backend_of
 from tritonpipe.model.failure import Failure
-from tritonpipe.model.finding import SEVERITIES, Finding, Related
+from tritonpipe.model.finding import SEVERITIES, Finding, Related, Severity
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR, NOT_CHECKED
 from tritonpipe.model.testing import failed_test
+from tritonpipe.report.consequences import Consequence, consequence_of, share_of_work
+
+_Item = TypeVar("_Item")
 
 
 class Occurrence(Struct, frozen=True, gc=False):
@@ -25,6 +30,10 @@ class Occurrence(Struct, frozen=True, gc=False):
     """The failure that the finding accounts for."""
 
     @property
+    def consequence(self) -> Consequence:
+        return consequence_of(self.finding, self.failure is not None)
+
+    @property
     def log(self) -> str:
         """The compiler's own words, if they add anything to the finding's."""
         log = self.failure.log.strip() if self.failure else ""
@@ -32,14 +41,25 @@ class Occurrence(Struct, frozen=True, gc=False):
 
 
 class Problem(Struct, frozen=True):
-    """Findings of one rule with one cause, from any number of jobs."""
+    """Findings of one rule and severity with one cause, from any number of jobs."""
 
     occurrences: list[Occurrence]
     """The first is shown. They are sorted by severity, then the cause's own line, then cost."""
+    parts: list["Problem"] = []
+    """A problem for each of its lines. Empty if it has only one."""
 
     @property
     def finding(self) -> Finding:
         return self.occurrences[0].finding
+
+    @property
+    def consequence(self) -> Consequence:
+        return self.occurrences[0].consequence
+
+    @property
+    def by_line(self) -> list["Problem"]:
+        """Each is one finding in every count, however many jobs have it."""
+        return self.parts or [self]
 
     @property
     def jobs(self) -> list[int]:
@@ -52,25 +72,55 @@ class Problem(Struct, frozen=True):
     @property
     def other_lines(self) -> list[Finding]:
         """A finding for each further line that the same cause affects."""
-        lines: dict[tuple[str, int], Finding] = {}
-        for occurrence in self.occurrences:
-            lines.setdefault((occurrence.finding.file, occurrence.finding.line), occurrence.finding)
-        return sorted(list(lines.values())[1:], key=lambda finding: finding.location)
+        lines = {(part.finding.file, part.finding.line): part.finding for part in self.parts}
+        lines.pop((self.finding.file, self.finding.line), None)
+        return sorted(lines.values(), key=lambda finding: finding.location)
 
 
-def group_problems(report: Report, *, by_cause: bool = True) -> list[Problem]:
-    """Errors first, then the costliest. Without `by_cause`, each line is a problem of its own."""
-    groups: dict[Hashable, dict[str, list[Occurrence]]] = defaultdict(lambda: defaultdict(list))
-    for occurrence in occurrences(report):
-        job = None if occurrence.job is None else report.jobs[occurrence.job]
-        family = backend_of(job.target).family if job else ""
-        groups[_identity(occurrence.finding, by_cause)][family].append(occurrence)
-    problems = [
-        Problem(sorted(part, key=_display_order))
-        for group in groups.values()
-        for part in _merged_if_same_advice(list(group.values()))
+def group_problems(report: Report) -> list[Problem]:
+    """By severity, then by consequence, and slow ones by their share of the kernel's work."""
+    families = [backend_of(job.target).family for job in report.jobs]
+
+    def family(occurrence: Occurrence) -> str:
+        return "" if occurrence.job is None else families[occurrence.job]
+
+    lines = [
+        Problem(sorted(group, key=_display_order))
+        for group in _grouped(occurrences(report), lambda one: one, _line_key, family)
     ]
-    return sorted(problems, key=_report_order)
+    causes = _grouped(lines, lambda line: line.occurrences[0], _cause_key, family)
+    return sorted(map(_joined, causes), key=partial(_report_order, report))
+
+
+def lines_of(problems: Iterable[Problem]) -> list[Problem]:
+    """A problem for each rule and line, in the same order."""
+    return [line for problem in problems for line in problem.by_line]
+
+
+def count_findings(problems: Iterable[Problem]) -> Counter[Severity]:
+    return Counter(line.finding.severity for line in lines_of(problems))
+
+
+def findings_by_job(problems: Iterable[Problem]) -> dict[int | None, dict[int, Occurrence]]:
+    """For each job its findings, under numbers that are equal where jobs share a finding.
+
+    To count the findings of several jobs, merge their dicts with `merged_counts`.
+    """
+    by_job: dict[int | None, dict[int, Occurrence]] = defaultdict(dict)
+    for number, line in enumerate(lines_of(problems)):
+        for occurrence in line.occurrences:
+            by_job[occurrence.job].setdefault(number, occurrence)
+    return by_job
+
+
+def merged_counts(jobs: Iterable[Mapping[int, Occurrence]]) -> Counter[Severity]:
+    """A finding that several jobs have counts once, with the highest severity that it has there."""
+    severities: dict[int, Severity] = {}
+    for findings in jobs:
+        for number, occurrence in findings.items():
+            if occurrence.finding.reaches(severities.get(number, "note")):
+                severities[number] = occurrence.finding.severity
+    return Counter(severities.values())
 
 
 def failures(job: JobResult) -> Iterator[tuple[Finding, Failure]]:
@@ -113,6 +163,8 @@ def _compile_error(failure: Failure, location: Location) -> Finding:
 def job_occurrences(job: JobResult, index: int) -> list[Occurrence]:
     new_failures = () if job.known_failure else failures(job)
     explained = [Occurrence(finding, index, failure) for finding, failure in new_failures]
+    if not explained:
+        return [Occurrence(finding, index) for finding in job.findings]
     taken = {id(occurrence.finding) for occurrence in explained}
     return explained + [
         Occurrence(finding, index) for finding in job.findings if id(finding) not in taken
@@ -158,22 +210,48 @@ def wording(finding: Finding) -> str:
     return _without_figures(finding.message)
 
 
-def _identity(finding: Finding, by_cause: bool) -> Hashable:
-    if test := failed_test(finding):
-        # Tests that fail alike on one line are one problem to a person, and several to a CI system.
+def _line_key(finding: Finding) -> Hashable:
+    about = finding.data.get("rule") if finding.rule == NOT_CHECKED else None
+    subject = failed_test(finding) or about or wording(finding)
+    return finding.rule, finding.file, finding.line, subject
+
+
+def _cause_key(finding: Finding) -> Hashable:
+    if failed_test(finding):
+        # Tests that fail alike on one line are shown as one.
         why = _without_figures(finding.message.partition(": ")[2] + finding.help)
-        return finding.rule, finding.file, finding.line, why if by_cause else test
-    if is_unjudged(finding):
-        return finding.rule, finding.file, finding.line, finding.data["rule"]
-    cause = finding.cause if by_cause else None
-    place = cause.location if cause else finding.location
-    return finding.rule, place.file, place.line, wording(finding)
+        return finding.severity, (finding.rule, finding.file, finding.line, why)
+    if finding.cause is None or is_unjudged(finding):
+        return finding.severity, _line_key(finding)
+    place = finding.cause.location
+    return finding.severity, (finding.rule, place.file, place.line, wording(finding))
 
 
-def _merged_if_same_advice(parts: list[list[Occurrence]]) -> list[list[Occurrence]]:
-    """A rule may have other advice for Ascend than for GPUs, and neither may hide the other."""
-    advice = {_without_figures(part[0].finding.message + part[0].finding.help) for part in parts}
-    return parts if len(advice) > 1 else [[occurrence for part in parts for occurrence in part]]
+def _grouped(
+    items: Iterable[_Item],
+    leader: Callable[[_Item], Occurrence],
+    key: Callable[[Finding], Hashable],
+    family: Callable[[Occurrence], str],
+) -> Iterator[list[_Item]]:
+    """A rule may have other advice for each family of back ends, and none may hide another."""
+    groups: dict[Hashable, dict[str, list[_Item]]] = defaultdict(lambda: defaultdict(list))
+    for item in items:
+        occurrence = leader(item)
+        groups[key(occurrence.finding)][family(occurrence)].append(item)
+    for group in groups.values():
+        firsts = [leader(part[0]).finding for part in group.values()]
+        if len(firsts) > 1 and len({_without_figures(f.message + f.help) for f in firsts}) > 1:
+            yield from group.values()
+        else:
+            yield [item for part in group.values() for item in part]
+
+
+def _joined(lines: list[Problem]) -> Problem:
+    if len(lines) == 1:
+        return lines[0]
+    lines.sort(key=lambda line: _display_order(line.occurrences[0]))
+    every = (occurrence for line in lines for occurrence in line.occurrences)
+    return Problem(sorted(every, key=_display_order), lines)
 
 
 def _without_figures(text: str) -> str:
@@ -186,6 +264,15 @@ def _display_order(occurrence: Occurrence) -> tuple[int, bool, float]:
     return -SEVERITIES.index(finding.severity), is_effect, -finding.cost
 
 
-def _report_order(problem: Problem) -> tuple[int, float, Location]:
-    cost = max(occurrence.finding.cost for occurrence in problem.occurrences)
-    return -SEVERITIES.index(problem.finding.severity), -cost, problem.finding.location
+def _report_order(report: Report, problem: Problem) -> tuple[int, int, float, float, Location]:
+    finding, consequence = problem.finding, problem.consequence
+    leaders = [line.occurrences[0] for line in problem.by_line]
+    share = sum(
+        share_of_work(leader.finding, report.jobs[leader.job])
+        for leader in leaders
+        if consequence is Consequence.SLOW and leader.job is not None
+    )
+    cost = max(leader.finding.cost for leader in leaders)
+    # Lines in different jobs may add up to more than the whole.
+    share = min(share, 1)
+    return -SEVERITIES.index(finding.severity), consequence, -share, -cost, finding.location

@@ -9,7 +9,7 @@ from tritonpipe.model.location import display_path
 from tritonpipe.model.result import Report
 from tritonpipe.report.formats.plain import describe_with_jobs
 from tritonpipe.report.labels import label_jobs
-from tritonpipe.report.problems import group_problems, is_unjudged
+from tritonpipe.report.problems import group_problems, is_unjudged, lines_of
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.terminal.text import releases, verdict
 
@@ -19,11 +19,7 @@ _IN_PROPERTIES = {ord(char): f"%{ord(char):02X}" for char in "%\r\n:,"}
 
 
 def render(report: Report) -> str:
-    problems, labels, sources = (
-        group_problems(report, by_cause=False),
-        label_jobs(report.jobs),
-        Sources(),
-    )
+    problems, labels, sources = lines_of(group_problems(report)), label_jobs(report.jobs), Sources()
     lines = [
         f"::{_COMMANDS[problem.finding.severity]} {_properties(problem.finding, sources)}"
         f"::{describe_with_jobs(problem, labels).translate(_IN_MESSAGES)}"

@@ -14,7 +14,7 @@ from tritonpipe.report.formats.json import indented
 from tritonpipe.report.formats.plain import describe_with_jobs
 from tritonpipe.report.labels import Label, label_jobs
 from tritonpipe.report.manual import Pages, rule_page, summary
-from tritonpipe.report.problems import Problem, group_problems, other_places
+from tritonpipe.report.problems import Problem, group_problems, lines_of, other_places
 from tritonpipe.report.spans import Sources
 
 SCHEMA = (
@@ -24,11 +24,7 @@ _ROOT = "SRCROOT"
 
 
 def render(report: Report) -> str:
-    problems, labels, sources = (
-        group_problems(report, by_cause=False),
-        label_jobs(report.jobs),
-        Sources(),
-    )
+    problems, labels, sources = lines_of(group_problems(report)), label_jobs(report.jobs), Sources()
     rules, docs = sorted({problem.finding.rule for problem in problems}), rule_docs()
     driver = {
         "name": "tritonpipe",

@@ -75,6 +75,10 @@ class Diagnostic:
             yield from self._remark(f"{file_and_line(related.location)}: {related.message}")
         if not self.verbose and (hidden := len(self.unseen[_MOST_PLACES:])):
             yield from self._remark(f"and {count(hidden, 'more place')}")
+        if self.problem.parts and not failed_test(finding):
+            yield from self._remark(
+                f"{count(len(self.problem.parts), finding.severity)} with one cause"
+            )
         labels = [self.labels[job] for job in self.problem.jobs]
         if len(labels) > 1:
             yield from self._remark(also_in(labels[1:], labels[0]))

@@ -1,6 +1,5 @@
 """The report for the terminal: problems, a table of jobs, and what became of the stages."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import click
@@ -11,7 +10,13 @@ from tritonpipe.model.rules import NOT_CHECKED
 from tritonpipe.report import stages
 from tritonpipe.report.humanize import count, without_ci_commands
 from tritonpipe.report.labels import label_jobs
-from tritonpipe.report.problems import Problem, group_problems, is_unjudged
+from tritonpipe.report.problems import (
+    Problem,
+    count_findings,
+    group_problems,
+    is_unjudged,
+    lines_of,
+)
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.terminal import changes, test_summary
 from tritonpipe.report.terminal.diagnostics import COLORS, Diagnostic
@@ -48,7 +53,7 @@ def _lines(report: Report, width: int, verbose: bool, fail_on: Severity | None) 
             yield ""
         if report.comparison:
             yield from changes.lines(report, labels, verbose)
-        if hidden := len(problems) - len(shown):
+        if hidden := len(lines_of(problems)) - len(lines_of(shown)):
             yield f"--verbose shows {count(hidden, 'finding')} from before, and every job."
         yield from stages.reasons(report.jobs)
         yield from releases(report)
@@ -80,7 +85,7 @@ def verdict(report: Report, problems: Sequence[Problem]) -> str:
     parts = [count(len(report.jobs), "job")]
     if failed := sum(job.status == "failed" and not job.excuse for job in report.jobs):
         parts.append(click.style(f"{failed:,} failed", "red", bold=True))
-    found = Counter(problem.finding.severity for problem in problems)
+    found = count_findings(problems)
     for severity in filter(found.get, reversed(SEVERITIES)):
         parts.append(click.style(count(found[severity], severity), COLORS[severity], bold=True))
     planned = any(stage.status == "stale" for job in report.jobs for stage in job.stages)
