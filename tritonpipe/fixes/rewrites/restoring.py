@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 
 from tritonpipe.fixes.analysis.sites import Site, autotune_configs
-from tritonpipe.fixes.edits.functions import keyword_added
+from tritonpipe.fixes.edits.functions import Function, keyword_added
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
 
@@ -32,4 +32,26 @@ def propose(site: Site) -> Iterator[Proposal]:
             edit = source.replace(empty, f"[{names}]")
         case other:
             edit = source.replace(other, f"[*{source.spelling(other)}, {names}]")
-    yield Proposal(f"restore {names} after each timing run", [edit], jobs=[], rewrites_body=False)
+    optional = sorted(name for name in changed if _may_be_none(function, name))
+    unsafe = (
+        f"a caller may pass None for `{optional[0]}`, which Triton 3.6 cannot restore"
+        if optional
+        else ""
+    )
+    summary = f"restore {names} after each timing run"
+    yield Proposal(summary, [edit], jobs=[], unsafe=unsafe, rewrites_body=False)
+
+
+def _may_be_none(function: Function, name: str) -> bool:
+    """Whether the kernel uses it only in branches that the compiler may leave out."""
+
+    def is_in_such_branch(node: ast.AST) -> bool:
+        if isinstance(node, ast.If | ast.IfExp):
+            is_asked = any(isinstance(part, ast.Is | ast.IsNot) for part in ast.walk(node.test))
+            names = {part.id for part in ast.walk(node.test) if isinstance(part, ast.Name)}
+            if is_asked or names <= set(function.constexprs):
+                return True
+        return node is not function.node and is_in_such_branch(function.source.parents[node])
+
+    nodes = ast.walk(function.node)
+    return all(is_in_such_branch(node) for node in nodes if getattr(node, "id", "") == name)
