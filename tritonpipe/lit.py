@@ -73,6 +73,7 @@ def configure(config: Any, lit_config: Any = None) -> None:
     config.substitutions += [(path + _ALONE_AND_UNQUOTED, f'"{path}"') for path in _PATHS]
     config.environment |= _inherited() | {
         "PATH": os.pathsep.join([str(scratch), config.environment["PATH"]]),
+        "TRITONPIPE_ALL": "1",  # FileCheck must see every finding.
         "TRITONPIPE_CACHE_DIR": os.path.abspath(cache or scratch / "cache"),
         "TRITONPIPE_TOOLCHAIN_DIR": str(toolchain_folder()),
     }

@@ -109,11 +109,11 @@ def _ub_forecast(unit: Unit, block: _Block) -> list[str]:
     """A warning if the larger block would overflow UB."""
     metrics = unit.inputs[1].metrics
     needed = metrics.get("ub_bytes", 0) * block.least // block.size
-    if needed <= metrics.get("ub_limit_bytes", 0):
+    if needed <= (limit := metrics.get("ub_limit_bytes", 0)):
         return []
     return [
-        f"in proportion, a block of {block.least} would take {size(needed)} of UB, which has "
-        f"{size(metrics['ub_limit_bytes'])}: if it overflows, loop over sub-blocks inside it"
+        f"in proportion, a block of {block.least} would take {size(needed, limit)} of UB, "
+        f"which has {size(limit)}: if it overflows, loop over sub-blocks inside it"
     ]
 
 

@@ -58,6 +58,28 @@ def test_a_stopped_run_keeps_its_work_and_leaves_no_process(stop, status, projec
     assert job.stage("cubin").status == "cached"
 
 
+def test_ctrl_c_prints_the_jobs_that_finished(project, cache_dir):
+    hang = "import pathlib, time; pathlib.Path('started').touch(); time.sleep(600)"
+    tritonpipe.run(project.save(), cache_dir=cache_dir)
+    project.pipeline["targets"].append("cuda:80")
+    project.stages["hang"] = python_stage(hang, targets="cuda:80")
+    process = subprocess.Popen(
+        [*TRITONPIPE, "run", project.save(), "--cache-dir", cache_dir],
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_until((project.folder / "started").exists)
+
+    os.killpg(process.pid, signal.SIGINT)
+
+    shown = process.communicate()[0]
+    assert process.returncode == 130
+    assert "warning[loads]: here is a load" in shown
+    assert "1 job, 1 more not finished, 1 warning." in shown
+
+
 @pytest.mark.parametrize(
     ("code", "limits", "outcome"),
     [

@@ -15,12 +15,13 @@ from tritonpipe.cli.options import Inputs, Machine, group, names, pairs
 from tritonpipe.config.budgets import budget_from
 from tritonpipe.config.past_report import read_report
 from tritonpipe.config.pipeline import FailOn, Pipeline
+from tritonpipe.execution.findings import Judge
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.finding import Severity
-from tritonpipe.model.result import Report
+from tritonpipe.model.result import JobResult, Report
 from tritonpipe.report.humanize import printable, without_ci_commands
 from tritonpipe.report.render import FORMATS, render
 from tritonpipe.report.terminal.progress import Progress
@@ -44,6 +45,7 @@ class Output:
     against: str | None
     budget: dict[str, str]
     verify_findings: bool
+    all_findings: bool
     verbose: bool
 
 
@@ -96,6 +98,13 @@ output_options = group(
     click.option(
         "--verify-findings", is_flag=True, help="Check findings against expected-warning comments."
     ),
+    click.option(
+        "--all",
+        "all_findings",
+        is_flag=True,
+        envvar="TRITONPIPE_ALL",
+        help="Show every finding in full, however many.",
+    ),
     click.option("-v", "--verbose", is_flag=True, help="Say why each stage ran."),
 )
 
@@ -146,8 +155,14 @@ def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:
     if rerun.dry_run:
         _print(session.dry_run(plan), output, fail_on)
         return True
-    with Progress(len(plan.jobs)) as progress:
-        report = _against_baseline(session.run(plan, on_job=progress.advance), output)
+    progress = Progress(len(plan.jobs))
+    try:
+        with progress:
+            report = session.run(plan, on_job=progress.advance)
+    except KeyboardInterrupt:
+        _print(_interrupted(plan, progress.finished, output), output, fail_on)
+        raise
+    report = _against_baseline(report, output)
     if output.out:
         from tritonpipe.report.artifact_tree import export
 
@@ -161,6 +176,18 @@ def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:
         return not mismatches
     report.require_readable_sources()
     return report.passes(fail_on)
+
+
+def _interrupted(plan: Plan, finished: Sequence[JobResult], output: Output) -> Report:
+    """The jobs that finished, in the plan's order. No baseline is updated from them."""
+    positions = {id(planned.job): position for position, planned in enumerate(plan.jobs)}
+    report = Report(
+        tuple(sorted(finished, key=lambda result: positions[id(result.job)])),
+        Judge(plan.pipeline).reported(plan.notes),
+        tests=plan.tests,
+        unfinished=len(plan.jobs) - len(finished),
+    )
+    return report if output.update_baseline else _against_baseline(report, output)
 
 
 def _against_baseline(report: Report, output: Output) -> Report:
@@ -177,7 +204,13 @@ def _print(report: Report, output: Output, fail_on: Severity | None) -> None:
     color = wants_color(sys.stdout)
     width = shutil.get_terminal_size((100, 24)).columns
     text = render(
-        report, output.format, color=color, width=width, verbose=output.verbose, fail_on=fail_on
+        report,
+        output.format,
+        color=color,
+        width=width,
+        verbose=output.verbose,
+        fail_on=fail_on,
+        fold=not output.all_findings,
     )
     try:
         # Under PYTHONUNBUFFERED, `sys.stdout` takes a write that was cut short for a whole one.

@@ -98,6 +98,8 @@ class Report(Struct, frozen=True):
     tests: tuple[TestResult, ...] = ()
     """Those that ran with their kernels in the emulator."""
     comparison: Comparison | None = None
+    unfinished: int = 0
+    """How many more jobs there were when the run was interrupted."""
 
     @property
     def changes(self) -> list[tuple[int, Change]]:

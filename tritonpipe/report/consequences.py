@@ -2,6 +2,7 @@
 
 import math
 from enum import IntEnum
+from functools import cached_property
 
 from tritonpipe.backends import metrics
 from tritonpipe.model.finding import Finding
@@ -18,7 +19,7 @@ class Consequence(IntEnum):
     SLOW = 5
     OTHER = 6
 
-    @property
+    @cached_property
     def words(self) -> str:
         return self.name.lower().replace("_", " ")
 

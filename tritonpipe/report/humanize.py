@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from functools import lru_cache
 from unicodedata import combining, east_asian_width
 
 from tritonpipe.model.bundle import Value
@@ -25,6 +26,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
+@lru_cache(4096)  # Thousands of jobs have the same few names and values.
 def one_line(text: str) -> str:
     return without_ci_commands(printable(text.replace("\n", " ").replace("\t", " ")))
 
@@ -48,6 +50,8 @@ def first_few(items: Sequence[str], limit: int, separator: str = ", ") -> str:
 
 def format_value(value: Value) -> str:
     """A config's value, with no spaces added."""
+    if isinstance(value, int):
+        return str(value)
     if isinstance(value, list | tuple):
         return f"({','.join(map(format_value, value))})"
     if isinstance(value, dict) and "layout" in value:

@@ -81,7 +81,7 @@ def _choices(values: list[str]) -> str:
 def _differences(jobs: list[Job]) -> list[ConfigText]:
     """Configs tell a sweep's jobs apart. Recorded launches may differ in nothing but arguments."""
     configs = _varying([job.config for job in jobs])
-    if len({format_config(config) for config in configs}) == len(jobs):
+    if len({tuple(config.items()) for config in configs}) == len(jobs):
         return configs
     return _varying([job.config | job.kernel.signature | {"grid": job.grid} for job in jobs])
 

@@ -4,17 +4,18 @@ import math
 from collections.abc import Sequence
 
 from tritonpipe.backends import metrics
+from tritonpipe.backends.contract import Metric
 from tritonpipe.model.figure import ESTIMATE
 from tritonpipe.model.result import JobResult
 from tritonpipe.model.sizes import size
 
 
-def format_figure(metric: str, value: float) -> str:
+def format_figure(metric: str, value: float, limit: float = math.inf) -> str:
     if metric.endswith("_us"):
         return f"{value:,.1f} us"
     if metric in metrics() and metrics()[metric].is_share:
         return f"{value:.0%}"
-    return size(int(value)) if metric.endswith("_bytes") else str(value)
+    return size(int(value), limit) if metric.endswith("_bytes") else str(value)
 
 
 def estimate_of(job: JobResult) -> float:
@@ -23,8 +24,7 @@ def estimate_of(job: JobResult) -> float:
 
 
 def limit_of(job: JobResult, metric: str) -> int | None:
-    reported = job.metrics.get(metric.removesuffix("_bytes") + "_limit_bytes")
-    return int(reported or 0) or metrics()[metric].limit(job.target.chip)
+    return _limit(job, metrics()[metric])
 
 
 def headings(jobs: Sequence[JobResult], verbose: bool = False) -> dict[str, str]:
@@ -32,10 +32,17 @@ def headings(jobs: Sequence[JobResult], verbose: bool = False) -> dict[str, str]
     return {
         name: metric.heading
         for name, metric in metrics().items()
-        if verbose or not metric.is_minor or any(_is_over_limit(job, name) for job in jobs)
+        if verbose
+        or not metric.is_minor
+        or any(_is_over_limit(job, metric) for job in jobs if name in job.metrics)
     }
 
 
-def _is_over_limit(job: JobResult, metric: str) -> bool:
-    limit = limit_of(job, metric)
-    return limit is not None and job.metrics.get(metric, 0) > limit
+def _limit(job: JobResult, metric: Metric) -> int | None:
+    reported = job.metrics.get(metric.name.removesuffix("_bytes") + "_limit_bytes")
+    return int(reported or 0) or metric.limit(job.target.chip)
+
+
+def _is_over_limit(job: JobResult, metric: Metric) -> bool:
+    limit = _limit(job, metric)
+    return limit is not None and job.metrics[metric.name] > limit

@@ -101,6 +101,13 @@ def count_findings(problems: Iterable[Problem]) -> Counter[Severity]:
     return Counter(line.finding.severity for line in lines_of(problems))
 
 
+def count_failures(report: Report) -> tuple[int, int]:
+    """How many jobs failed anew, and how many as the baseline records. Excused ones are neither."""
+    failed = [job for job in report.jobs if job.status == "failed" and not job.excuse]
+    known = sum(job.known_failure for job in failed)
+    return len(failed) - known, known
+
+
 def findings_by_job(problems: Iterable[Problem]) -> dict[int | None, dict[int, Occurrence]]:
     """For each job its findings, under numbers that are equal where jobs share a finding.
 

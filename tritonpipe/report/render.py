@@ -27,10 +27,11 @@ def render(
     width: int = 100,
     verbose: bool = False,
     fail_on: Severity | None = "error",
+    fold: bool = True,
 ) -> str:
     """The whole document, ending in a newline. JUnit takes `fail_on`, and text takes them all."""
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    options = {"text": (color, width, verbose, fail_on), "junit": (fail_on,)}.get(format, ())
+    options = {"text": (color, width, verbose, fail_on, fold), "junit": (fail_on,)}.get(format, ())
     document: str = import_module(f"tritonpipe.report.{_MODULES[format]}").render(report, *options)
     return document

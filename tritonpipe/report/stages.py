@@ -26,13 +26,14 @@ def notable_stages(job: JobResult) -> list[StageResult]:
 
 def job_status(job: JobResult) -> str:
     """`ok` and `failed`, with what a baseline or a dry run adds."""
-    if any(stage.outcome == "not-checked" for stage in job.stages):
+    if "not-checked" in {stage.outcome for stage in job.stages}:
         return "not checked"
-    if job.excuse and job.status == "failed":
+    statuses = {stage.status for stage in job.stages}
+    if job.excuse and "failed" in statuses:
         return "failed (excused)"
     if job.known_failure:
         return "failed (known)"
-    return "stale" if any(stage.status == "stale" for stage in job.stages) else job.status
+    return "stale" if "stale" in statuses else "failed" if "failed" in statuses else "ok"
 
 
 def stage_details(jobs: Sequence[JobResult], labels: Sequence[Label]) -> Iterator[str]:
@@ -53,8 +54,8 @@ def reasons(jobs: Sequence[JobResult]) -> Iterator[str]:
     """The commonest reasons for running and for skipping, a line each."""
     names: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for job in jobs:
-        for stage in notable_stages(job):
-            if stage.reason:
+        for stage in job.stages:
+            if stage.reason and stage.reason != NOTHING_FAILED:
                 names[stage.status][stage.reason].append(stage.name)
     for status in ("stale", "ran", "skipped"):
         ranked = sorted(names[status].items(), key=lambda item: -len(item[1]))
@@ -70,7 +71,9 @@ def reasons(jobs: Sequence[JobResult]) -> Iterator[str]:
 
 def tally(jobs: Sequence[JobResult]) -> str:
     """Such as `12 stages: 2 ran, 10 cached`."""
-    statuses: Counter[str] = Counter(stage.status for job in jobs for stage in notable_stages(job))
+    statuses: Counter[str] = Counter(
+        [stage.status for job in jobs for stage in notable_stages(job)]
+    )
     always = ("stale" if statuses["stale"] else "ran", "cached")
     parts = (
         f"{statuses[status]:,} {verb}"

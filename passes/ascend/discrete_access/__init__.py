@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import Module, dimensions, user_location
+from tritonpipe.ir import Module, dimensions, estimated_runs, user_location
 from tritonpipe.ir.ascend import (
     ASCEND_910,
     BLOCK_BYTES,
@@ -17,8 +17,8 @@ from tritonpipe.ir.ascend import (
 
 from .addresses import has_linear_rows, indexing
 
-_TRIP_COST = 8
-"""The rough cost of one access to GM, in operations on UB. It only orders findings."""
+_TRIP_COST = 8 * 64
+"""The rough cost of one access to GM, in elements of vector work. It only orders findings."""
 
 _GATHER = "load the range contiguously, then pick from it with `tl.gather`"
 _SPLIT = "if it splits a flat index, give each axis its own `tl.arange`"
@@ -128,7 +128,7 @@ class DiscreteAccess(Pass):
             help=_row_remedy(module, nest, kind, piece) or help,
             data={"kind": kind, "by": by, "trip_count": nest.trips.total, "dtype": piece.element},
             cause=Related(place, "the index comes from here") if place else None,
-            cost=nest.trips.least * _TRIP_COST,
+            cost=nest.trips.least * _TRIP_COST * estimated_runs(nest.loops[0].parent),
             caret=action,
         )
 
@@ -158,7 +158,7 @@ class DiscreteAccess(Pass):
                 "strides": list(tile.strides),
                 "dtype": tile.element,
             },
-            cost=tile.elements,
+            cost=tile.elements * BLOCK_BYTES / tile.element_bytes * estimated_runs(transfer.op),
             caret=transfer.verb,
         )
 

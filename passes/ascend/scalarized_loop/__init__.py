@@ -2,11 +2,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import Module, Operation
+from tritonpipe.ir import Module, Operation, estimated_runs
 from tritonpipe.ir.ascend import ASCEND_910, BufferFlow, Trips, element_loops, memref
 
 from .loop_work import Work, library_loops, loop_work
 from .widening import Widening, widenings
+
+_TRIP_COST = 64
+"""The fp32 elements that one vector instruction does. It only orders findings."""
 
 _NARROW = "compute in i32 (`.to(tl.int32)`) if the values fit, and keep i64 for a scalar base"
 _NARROW_DIVISION = (
@@ -121,7 +124,7 @@ class ScalarizedLoop(Pass):
                 "trip_count": trips.total,
             },
             cause=Related(widening.calls[-1], _CAUSES[widening.kind]) if widening else None,
-            cost=trips.least,
+            cost=trips.least * _TRIP_COST * estimated_runs(op.parent),
             caret=work.name if work.name in _CALLS else "",
         )
 

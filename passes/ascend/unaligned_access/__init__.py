@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import dimensions, user_location
+from tritonpipe.ir import dimensions, estimated_runs, user_location
 from tritonpipe.ir.ascend import ASCEND_910, BLOCK_BYTES, stride_argument, stride_remedy
 
 from .padding import Padded, padded_transfers
@@ -82,7 +82,7 @@ class UnalignedAccess(Pass):
                 "padded_bytes": buffer.bytes,
             },
             cause=Related(place, "the layout spreads from here") if place else None,
-            cost=buffer.elements - data.elements + tie_break,
+            cost=(buffer.elements - data.elements) * estimated_runs(transfer.op) + tie_break,
             caret=transfer.verb,
         )
 

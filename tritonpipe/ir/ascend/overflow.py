@@ -50,7 +50,8 @@ class Overflow:
     def message(self) -> str:
         needed, limit = self.space.peak_bytes, self.space.limit_bytes
         return (
-            f"this kernel needs {needed * 8} bits of {self.space.name} ({size(needed)}), "
+            f"this kernel needs {needed * 8} bits of {self.space.name} "
+            f"({size(needed, limit)}), "
             f"and {limit * 8} ({size(limit)}) are available"
         )
 
@@ -62,7 +63,7 @@ class Overflow:
         total = sum(owner.total_bytes for owner in owners)
         count = "1 buffer takes" if len(owners) == 1 else f"{len(owners)} buffers take"
         padding = f", {size(self.padding_bytes)} of it padding" if self.padding_bytes else ""
-        lines = [f"at the peak {count} {size(total)}{padding}"]
+        lines = [f"at the peak {count} {size(total, self.space.limit_bytes)}{padding}"]
         if spare := sum(owner.bytes * (owner.copies - 1) for owner in owners):
             lines.append(
                 f"{size(spare)} is for double buffering, which multibuffer=False turns off"

@@ -1,30 +1,37 @@
 """The JSON report, which `docs/reports.md` describes field by field."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, TypeAlias
 
 import msgspec
 
 from tritonpipe.model.changes import Change, Comparison, PastFinding
 from tritonpipe.model.failure import Failure
-from tritonpipe.model.finding import Finding, Related
+from tritonpipe.model.finding import SEVERITIES, Finding, Related
 from tritonpipe.model.json_values import finite
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.result import JobResult, Report, StageResult
 from tritonpipe.model.testing import TestResult
+from tritonpipe.report.consequences import consequence_of
+from tritonpipe.report.problems import count_failures, count_findings, group_problems
 from tritonpipe.report.spans import Sources
 
 VERSION = 1
 
+_Place: TypeAlias = Callable[[Location, str], dict[str, Any]]
+
 
 def render(report: Report) -> str:
-    sources = Sources()
+    place = cache(partial(_place, Sources()))
     document = {
         "version": VERSION,
         # Encoded one by one, so that a large report never exists as dicts all at once.
-        "jobs": [msgspec.Raw(msgspec.json.encode(_job(job, sources))) for job in report.jobs],
-        "notes": [_finding(note, sources) for note in report.notes],
+        "jobs": [msgspec.Raw(msgspec.json.encode(_job(job, place))) for job in report.jobs],
+        "notes": [_finding(note, place) for note in report.notes],
         "known": report.known,
+        "counts": _counts(report),
     }
     if report.tests:
         document["tests"] = [_test(test) for test in report.tests]
@@ -33,13 +40,23 @@ def render(report: Report) -> str:
     return indented(document)
 
 
+def _counts(report: Report) -> dict[str, int]:
+    found = count_findings(group_problems(report))
+    return {
+        "jobs": len(report.jobs),
+        "failed": count_failures(report)[0],
+        "unfinished": report.unfinished,
+        **{f"{severity}s": found[severity] for severity in reversed(SEVERITIES)},
+    }
+
+
 def indented(document: object) -> str:
     text = msgspec.json.format(msgspec.json.encode(document)).decode()
     # CI services obey `##name[` anywhere in a log. This reads back as the same string.
     return re.sub(r"##(?=\w*\[)", r"#\\u0023", text) + "\n"
 
 
-def _job(result: JobResult, sources: Sources) -> dict[str, Any]:
+def _job(result: JobResult, place: _Place) -> dict[str, Any]:
     return {
         "name": result.name,
         "target": str(result.target),
@@ -54,7 +71,7 @@ def _job(result: JobResult, sources: Sources) -> dict[str, Any]:
         "metrics": result.metrics,
         "limited_by": result.limited_by,
         "stages": [_stage(stage) for stage in result.stages],
-        "findings": [_finding(finding, sources) for finding in result.findings],
+        "findings": [_finding(finding, place) for finding in result.findings],
     }
 
 
@@ -109,16 +126,24 @@ def _test(test: TestResult) -> dict[str, Any]:
     }
 
 
-def _stage(stage: StageResult) -> dict[str, Any]:
-    return {
-        "name": stage.name,
-        "status": stage.status,
-        "reason": stage.reason,
-        "artifact": stage.artifact,
-        "outcome": stage.outcome,
-        "seconds": round(stage.seconds, 4),
-        "error": _failure(stage.failure) if stage.failure else None,
-    }
+class _Stage(msgspec.Struct, gc=False):
+    """Quicker to make than a dict, and a large report has some hundred thousand."""
+
+    name: str
+    status: str
+    reason: str
+    artifact: str | None
+    outcome: str
+    seconds: float
+    error: dict[str, Any] | None
+
+
+def _stage(stage: StageResult) -> _Stage:
+    error = _failure(stage.failure) if stage.failure else None
+    seconds = round(stage.seconds, 4)
+    return _Stage(
+        stage.name, stage.status, stage.reason, stage.artifact, stage.outcome, seconds, error
+    )
 
 
 def _failure(failure: Failure) -> dict[str, Any]:
@@ -126,13 +151,17 @@ def _failure(failure: Failure) -> dict[str, Any]:
     return {"message": failure.message, **place, "help": failure.help, "log": failure.log}
 
 
-def _finding(finding: Finding, sources: Sources) -> dict[str, Any]:
-    columns = sources.columns(finding.location, finding.caret)
+def _place(sources: Sources, location: Location, caret: str) -> dict[str, Any]:
+    columns = sources.columns(location, caret)
+    return {**place_fields(location), "column": columns[0] if columns else 0}
+
+
+def _finding(finding: Finding, place: _Place) -> dict[str, Any]:
     return {
         "rule": finding.rule,
         "severity": finding.severity,
-        **place_fields(finding.location),
-        "column": columns[0] if columns else 0,
+        "consequence": consequence_of(finding).words,
+        **place(finding.location, finding.caret),
         "message": finding.message,
         "help": finding.help,
         "details": finding.details,

@@ -9,7 +9,7 @@ from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.model.testing import failed_test
 from tritonpipe.report.formats.plain import describe
-from tritonpipe.report.humanize import one_line, without_ci_commands
+from tritonpipe.report.humanize import count, one_line, without_ci_commands
 from tritonpipe.report.labels import label_jobs
 from tritonpipe.report.problems import Occurrence, file_and_line, job_occurrences
 
@@ -58,6 +58,10 @@ def _cases(report: Report, fail_on: Severity | None) -> Iterator[Element]:
     for note in (note for note in report.notes if not failed_test(note)):
         element = case("sources", one_line(f"{note.rule} {Location(note.file)}").strip())
         yield _with_findings(element, [Occurrence(note, None)], fail_on)
+    if report.unfinished:
+        element = case("run", "interrupted")
+        SubElement(element, "error", message=f"{count(report.unfinished, 'job')} did not finish")
+        yield element
 
 
 def _seconds(job: JobResult) -> float:

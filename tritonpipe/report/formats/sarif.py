@@ -38,6 +38,9 @@ def render(report: Report) -> str:
         "columnKind": "unicodeCodePoints",
         "results": [_result(problem, rules, labels, sources) for problem in problems],
     }
+    if report.unfinished:
+        # Or code scanning would take the missing results for fixed ones.
+        run["invocations"] = [{"executionSuccessful": False}]
     return indented({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]})
 
 

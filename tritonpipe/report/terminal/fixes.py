@@ -18,7 +18,7 @@ from tritonpipe.report.humanize import (
     printable,
     without_ci_commands,
 )
-from tritonpipe.report.metrics import format_figure, headings
+from tritonpipe.report.metrics import format_figure, headings, limit_of
 from tritonpipe.report.terminal.diagnostics import COLORS
 
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
@@ -113,7 +113,9 @@ def _programs(results: Results) -> str:
 
 def _largest(results: Results, metric: str) -> str:
     values = [result.metrics[metric] for result in results if metric in result.metrics]
-    return format_figure(metric, max(values)) if values else "-"
+    if not values:
+        return "-"
+    return format_figure(metric, max(values), limit_of(results[0], metric) or math.inf)
 
 
 def _findings(results: Results) -> str:

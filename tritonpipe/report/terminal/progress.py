@@ -14,11 +14,12 @@ QUIET_SECONDS = 0.5
 
 
 class Progress:
-    """Counts finished jobs. It draws only on a terminal, and clears the bar when it is done."""
+    """Keeps the finished jobs. It draws only on a terminal, and clears the bar when it is done."""
 
     def __init__(self, total: int) -> None:
         self._total = total
-        self._done = self._failed = 0
+        self.finished: list[JobResult] = []
+        self._failed = 0
         self._bar: rich.progress.Progress | None = None
         self._timer = threading.Timer(QUIET_SECONDS, self._start)
 
@@ -35,7 +36,7 @@ class Progress:
             self._bar.stop()
 
     def advance(self, result: JobResult) -> None:
-        self._done += 1
+        self.finished.append(result)
         self._failed += result.status == "failed" and not result.excuse
         self._update()
 
@@ -61,4 +62,6 @@ class Progress:
     def _update(self) -> None:
         if self._bar:
             failed = f", [red]{self._failed} failed[/]" if self._failed else ""
-            self._bar.update(self._bar.task_ids[0], completed=self._done, description=failed)
+            self._bar.update(
+                self._bar.task_ids[0], completed=len(self.finished), description=failed
+            )

@@ -34,6 +34,15 @@ def summary(tests: Sequence[TestResult], verbose: bool) -> Iterator[str]:
         yield from totals(own)
 
 
+def so_far(tests: Sequence[TestResult]) -> Iterator[str]:
+    """For an interrupted run, which has no findings to give the reasons."""
+    for test in tests:
+        if test.outcome in ("failed", "not-run"):
+            what = one_line(f"{test.name} on {test.target}: {test.reason}")
+            yield f"{_painted(test.outcome)} {what}"
+    yield from totals(tests)
+
+
 def totals(tests: Sequence[TestResult]) -> Iterator[str]:
     """A line for each target."""
     for target, own in _by_target(tests).items():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tritonpipe.model.bundle import ArgumentType, Bundle
-from tritonpipe.model.testing import Emulation
+from tritonpipe.model.testing import Emulation, TestResult
 from tritonpipe.worker.capture.messages import RecordLaunches, Variant
 from tritonpipe.worker.rpc.messages import Question
 
@@ -55,3 +55,5 @@ class Progress(Question[None]):
     kernel: str = ""
     programs_done: int = 0
     programs: int = 0
+    result: TestResult | None = None
+    """Set once `test` has ended."""

@@ -44,7 +44,9 @@ class LiveSandbox(Sandbox):
         with self._watch.timing(test):
             yield test
         self._launcher.finish(test)
-        self._task.append_to_journal(JournalEntry(os.getpid(), name, test=test.result()))
+        result = test.result()
+        self._task.append_to_journal(JournalEntry(os.getpid(), name, test=result))
+        self._watch.report_end(result)
 
     def printed(self) -> str:
         sys.stderr.flush()

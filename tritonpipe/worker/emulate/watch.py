@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from tritonpipe.model.testing import TestResult
 from tritonpipe.worker.emulate.messages import Progress
 from tritonpipe.worker.emulate.outcomes import OutOfTime, RunningTest
 from tritonpipe.worker.rpc.channel import Channel
@@ -73,3 +74,7 @@ class Watch:
         with self.paused():
             self._channel.ask(Progress(name, self._finished_tests, kernel, programs_done, programs))
         self._reported = time.monotonic()
+
+    def report_end(self, result: TestResult) -> None:
+        with self.paused():
+            self._channel.ask(Progress(result.name, self._finished_tests, result=result))

@@ -58,6 +58,7 @@ def test_json_has_the_promised_fields(report):
         {
             "rule": "unaligned-access",
             "severity": "warning",
+            "consequence": "slow",
             "file": "a b,c:é/kernels.py",
             "line": 4,
             "column": 9,
