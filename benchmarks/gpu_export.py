@@ -6,6 +6,7 @@ TRITON_CACHE_DIR=FOLDER python benchmarks/gpu_export.py SCRIPT
 import runpy
 import sys
 import time
+from pathlib import Path
 
 import torch
 import triton
@@ -13,6 +14,7 @@ import triton
 hits = []
 triton.knobs.compilation.listener = lambda cache_hit, **_: hits.append(cache_hit)
 torch.zeros(1, device="cuda")
+sys.path.insert(0, str(Path(sys.argv[1]).parent))
 started = time.perf_counter()
 runpy.run_path(sys.argv[1], run_name="__main__")
 torch.cuda.synchronize()

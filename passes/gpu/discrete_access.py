@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from math import prod
 
 from tritonpipe.analysis import Finding, Pass, Related, Unit
-from tritonpipe.ir import backward_slice, dimensions
+from tritonpipe.ir import ValueFlow, backward_slice, dimensions
 from tritonpipe.ir.gpu import (
     SECTOR_BYTES,
     Access,
@@ -40,6 +40,7 @@ class DiscreteAccess(Pass):
 
     It stays quiet for a transpose, a gather of whole rows, a broadcast, a lookup in a small table,
     and indices that are reversed, clamped or wrapped, since all of these reach memory in long runs.
+    So does a stride that is 0 or 1 at every recorded launch, even under `do_not_specialize`.
 
     ## Why it matters
 
@@ -82,17 +83,17 @@ class DiscreteAccess(Pass):
         scattered = unit.module.analysis(uncoalesced)
         everything = one_for_each_call(unit.module.analysis(global_accesses))
         moved = sum(other.address.type.elements * other.pointee.bytes for other in everything)
-        for access in one_for_each_call(scattered):
+        for access in one_for_each_call(_scattered_at_some_launch(unit)):
             axis, steps = scattered[access]
             sizes = zip(access.address.type.shape, steps, strict=True)
             elements = prod(size for size, step in sizes if not step.is_same)
             wasted = elements * access.pointee.bytes * (_spread(access, steps, steps[axis]) - 1)
             if elements >= self.min_elements and wasted >= self.min_share * moved:
-                yield self._report(access, axis, steps)
+                yield self._report(unit, access, axis, steps)
 
-    def _report(self, access: Access, axis: int, steps: tuple[Step, ...]) -> Finding:
-        step = steps[axis]
-        if step.spacing == Spacing.RUN_TIME:
+    def _report(self, unit: Unit, access: Access, axis: int, steps: tuple[Step, ...]) -> Finding:
+        step, one = steps[axis], _stride_of_one(unit, steps)
+        if step.spacing == Spacing.RUN_TIME and not one:
             # Of several unknown strides, the last is the one that is usually 1.
             step = [along for along in steps if along.spacing == Spacing.RUN_TIME][-1]
         row = _row(access, steps)
@@ -113,6 +114,9 @@ class DiscreteAccess(Pass):
                 f"if a clamp or a `%` only keeps the tail in bounds, guard axis {hidden[0]} "
                 "with a mask instead"
             )
+        elif one:
+            details.append(f"`{one}` is 1 at every launch, but the compiler is not told")
+            advice = f"take `{one}` out of `do_not_specialize`, or give it `:1` in a signature"
         cause = step.cause.origin if step.cause else None
         spreader = None
         if cause and (place := cause.place(backward_slice([access.address]))):
@@ -131,6 +135,34 @@ class DiscreteAccess(Pass):
             cost=access.volume * (spread - 1 / access.limit),
             caret=access.function,
         )
+
+
+def _scattered_at_some_launch(unit: Unit) -> list[Access]:
+    """A stride that the compiler does not know may be 0 or 1 whenever the kernel runs."""
+    scattered = unit.module.analysis(uncoalesced)
+    steps = (step for _, steps in scattered.values() for step in steps)
+    if all(step.spacing != Spacing.RUN_TIME for step in steps) or not unit.launches:
+        return list(scattered)
+    arguments = [node for node in unit.module.analysis(ValueFlow).nodes if node.is_argument]
+    settled = {
+        tuple(
+            (node, int(value))
+            for node in arguments
+            if (value := launch.args.get(node.argument_name)) in (0, 1)
+        )
+        for launch in unit.launches
+    }
+    found = [uncoalesced(unit.module, dict(args)) for args in settled]
+    return [access for access in scattered if any(access in each for each in found)]
+
+
+def _stride_of_one(unit: Unit, steps: tuple[Step, ...]) -> str | None:
+    """The argument that is the stride of an axis, and 1 at every launch."""
+    causes = (step.cause.origin for step in steps if step.cause)
+    for name in (cause.argument_name for cause in causes if cause.is_argument):
+        if {launch.args.get(name) for launch in unit.launches} == {1}:
+            return name
+    return None
 
 
 def _row(access: Access, steps: tuple[Step, ...]) -> int:

@@ -1,5 +1,7 @@
 """`--device`: where it can be named, what it reruns, and how reports and `fix` use it."""
 
+import re
+
 import pytest
 from support import ran, write
 
@@ -41,6 +43,17 @@ def test_another_device_reruns_only_the_estimate(session, tmp_path):
     assert [type(faster.metrics[name]) for name in ("registers", "occupancy")] == [int, float]
 
 
+def test_a_comparison_names_another_device_and_a_budget_needs_one(warm_cli, session, tmp_path):
+    path = script(tmp_path, '[triton.Config({"B": 1024})]')
+    earlier = session.run(tritonpipe.pipeline([path], device="H200"))
+    write(tmp_path / "old.json", tritonpipe.render(earlier, "json"))
+    check = ("check", path, "-t", "cuda:90", "--against=old.json", "--budget=estimated_us=+5%")
+    slower, unmeasured = warm_cli(*check, "--device=H100"), warm_cli(*check)
+    assert (slower.status, "H200 -> H100" in slower.stdout) == (1, True)
+    assert "not checked" not in slower.stdout
+    assert "the budget for estimated_us was not checked" in unmeasured.stdout
+
+
 def test_the_table_is_sorted_and_the_jobs_are_not(session, tmp_path):
     report = session.run(tritonpipe.pipeline([script(tmp_path)], device="H100"))
     assert tuple(job.config["B"] for job in report.jobs) == BLOCKS
@@ -58,7 +71,7 @@ def test_the_table_is_sorted_and_the_jobs_are_not(session, tmp_path):
     [
         ("targets: [cuda:90]\ndevice: A100\n", "unknown device 'A100'", 2),
         ("device: H100\ntargets: [cuda:80]\n", "the H100 runs cuda:90, which is not among", 1),
-        ("device: H100\nbudgets: {occupancy: 1}\n", "unknown key 'occupancy'", 2),
+        ("device: H100\nbudgets: {occupancy: 1}\n", "occupancy cannot have a budget", 2),
     ],
 )
 def test_a_bad_device_is_located(tmp_path, text, words, line):
@@ -73,7 +86,10 @@ def test_fix_keeps_the_best_five(warm_cli, session, tmp_path, configs):
     command = ("fix", path, "--device", "H100", "--write")
     assert "needs --unsafe[estimate]: keep 5 of 7 configs" in warm_cli(*command).stdout
     assert configs in path.read_text()
-    assert "fix[estimate]" in warm_cli(*command, "--unsafe").stdout
+    printed = warm_cli(*command, "--unsafe").stdout
+    # The fastest config is kept, so the table must show no gain for it.
+    assert "fix[estimate]" in printed
+    assert re.search(r"estimate +(\S+ us) to \S+ us +\1 to", printed)
     jobs = session.run(tritonpipe.pipeline([path], device="H100")).jobs
     assert tuple(job.config["B"] for job in jobs) == BLOCKS[2:]
     assert "[estimate]" not in warm_cli(*command, "--unsafe").stdout

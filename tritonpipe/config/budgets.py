@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tritonpipe.backends import budgeted_metrics
+from tritonpipe.backends import budgeted_metrics, metrics
 from tritonpipe.config.pipeline import Budget
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.location import Location
@@ -12,8 +12,11 @@ _LIMIT = r"([0-9]{1,18})|\+([0-9]{1,9}(?:\.[0-9]+)?)%"
 
 
 def budget_from(metric: str, limits: Sequence[int | str], place: Location | None) -> Budget:
-    if metric not in budgeted_metrics():
+    if metric not in metrics():
         raise unknown("key", metric, budgeted_metrics(), place)
+    if metric not in budgeted_metrics():
+        hint = "a budget is an upper limit: set one on what lowers it, such as registers"
+        raise InputError(f"{metric} cannot have a budget, since more is better", place, hint)
     figures, percents = [], []
     for limit in limits:
         if (found := re.fullmatch(_LIMIT, str(limit))) is None:

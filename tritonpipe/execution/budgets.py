@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from tritonpipe.config.pipeline import Budget
+from tritonpipe.model.figure import ESTIMATE
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.location import Location
@@ -48,7 +49,10 @@ def over_budget(
 def unchecked_budgets(
     budgets: Mapping[str, Budget], results: Sequence[JobResult]
 ) -> Iterator[Finding]:
-    """A relative budget that nothing was held to must not look like one that was met."""
+    """A budget that nothing was held to must not look like one that was met."""
+    if ESTIMATE in budgets and not any(job.device for job in results):
+        message = f"the budget for {ESTIMATE} was not checked: no time was estimated"
+        yield _unchecked(message, "name a device with `--device`")
     unchecked = [
         name
         for name, budget in budgets.items()
@@ -57,11 +61,13 @@ def unchecked_budgets(
         and not any(job.change and name in job.change.before.metrics for job in having)
     ]
     if unchecked:
-        yield Finding(
-            rule=NOT_CHECKED,
-            severity="note",
-            location=Location(""),
-            message=f"the growth of {', '.join(unchecked)} was not checked: "
-            "there is no earlier figure",
-            help="give `--against` a report of these jobs that has it, or name two toolchains",
+        yield _unchecked(
+            f"the growth of {', '.join(unchecked)} was not checked: there is no earlier figure",
+            "give `--against` a report of these jobs that has it, or name two toolchains",
         )
+
+
+def _unchecked(message: str, help: str) -> Finding:
+    return Finding(
+        rule=NOT_CHECKED, severity="note", location=Location(""), message=message, help=help
+    )

@@ -93,7 +93,13 @@ class Counterparts:
 def as_past(result: JobResult) -> PastJob:
     findings = list(map(_as_past_finding, result.findings))
     planned = _as_planned(result.job)
-    return replace(planned, status=result.status, metrics=result.metrics, findings=findings)
+    return replace(
+        planned,
+        device=result.device,
+        status=result.status,
+        metrics=result.metrics,
+        findings=findings,
+    )
 
 
 def change_of(result: JobResult, before: PastJob, is_reported: Callable[[str], bool]) -> Change:

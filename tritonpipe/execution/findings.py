@@ -99,6 +99,7 @@ class Judge:
             findings=self.reported(findings),
             metrics=measured,
             limited_by={name: got.limited_by for name, got in figures.items() if got.limited_by},
+            device=run.planned.device.name if run.planned.device else "",
             excuse="these compilers cannot check it" if unchecked else "",
         )
 

@@ -1,5 +1,6 @@
 """A kernel's integers and addresses, worked out for a sample of a launch's programs and trips."""
 
+import copy
 import random
 from collections.abc import Callable, Mapping
 from functools import cache, reduce
@@ -63,6 +64,7 @@ _AFFINE_TERMS: dict[type, Callable[..., Array]] = {
 _HIVM_AXES = {"hivm.hir.get_block_idx": 0, "hivm.hir.get_sub_block_idx": 1}
 _COMPUTED = {*_FUNCTIONS, *_AFFINE, *_COPIES, *_RESHAPES, *_SUMS, "arith.cmpi"}
 _GUESSED_INDICES = 4096
+_STEPPED_TRIPS = 256
 
 
 class UnknownTripsError(Exception):
@@ -113,10 +115,41 @@ class Samples:
 
     def share(self, condition: Node) -> Array:
         """For each sample, the share of its elements that are true. A half, if that is a guess."""
-        if self.guess_in(condition):
-            return np.full(1, 0.5)
+        if guess := self.guess_in(condition):
+            stepped = self._share_of_trips(condition, guess)
+            return np.full(1, 0.5) if stepped is None else stepped
         truth = self[condition]
         return np.asarray(truth.reshape(len(truth), -1).mean(1))
+
+    def _share_of_trips(self, condition: Node, guess: Node) -> Array | None:
+        """Steps through a loop's first trips, if the condition tests counters that it carries.
+
+        A flattened loop has these: they wrap around where the inner loop used to end.
+        """
+        loop = guess.op
+        if loop.name != "scf.for" or condition.type.is_tensor:
+            return None
+        induction, *carried = (self._flow[value] for value in loop.regions[0].blocks[0].arguments)
+        if guess not in carried or any(map(self.guess_in, self._bounds(loop))):
+            return None
+        parts = backward_slice([condition], lambda part: not part.is_loaded)
+        counters = {node: self[node.inputs[0]] for node in carried if node in parts}
+        if any(self.guess_in(node.inputs[0]) for node in counters):
+            return None
+        outside = {node: self[node] for node in parts if node.position < induction.position}
+        guesses = {node: guess for node, guess in self._guesses.items() if node in outside}
+        start, _, step = (self[bound] for bound in self._bounds(loop))
+        trips = np.clip(self.trips(loop), 1, _STEPPED_TRIPS)
+        taken = np.zeros(1)
+        for index in range(trips.max()):
+            trip = copy.copy(self)
+            trip._values = {**outside, **counters, induction: start + index * step}
+            trip._guesses = dict(guesses)
+            if any(map(trip.guess_in, (condition, *(node.inputs[-1] for node in counters)))):
+                return None
+            taken = taken + trip[condition] * (index < trips)
+            counters = {node: trip[node.inputs[-1]] for node in counters}
+        return np.asarray(taken / trips)
 
     def _bounds(self, loop: Operation) -> list[Node]:
         return [self._flow[operand] for operand in loop.operands[:3]]

@@ -26,6 +26,7 @@ class PastJob(Struct, frozen=True, kw_only=True):
     signature: dict[str, Any] = {}
     """Reports of release 0.1 have none."""
     grid: list[int] | None = None
+    device: str = ""
     status: str = "ok"
     metrics: dict[str, int | float] = {}
     findings: list[PastFinding] = []

@@ -51,6 +51,8 @@ class JobResult(Struct, frozen=True, kw_only=True):
     """Figures such as `registers` and `ub_bytes`. Counts are ints; shares and times are floats."""
     limited_by: dict[str, str] = {}
     """For some of those, what keeps them from being better."""
+    device: str = ""
+    """The one that its time is estimated for."""
     known_failure: bool = False
     """Whether it failed just as a baseline records. That does not fail the run."""
     excuse: str = ""

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from tritonpipe.backends import BACKENDS, either
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.action import Action
 from tritonpipe.graph.binding import UNVERIFIED
@@ -103,6 +104,13 @@ def _labelled(plan: Plan, stage: str | None) -> list[tuple[str, PlannedJob]]:
         raise InputError("there is no kernel here", hint=hint)
     names = {action.name: None for job in plan.jobs for action in job.route.actions}
     if stage and stage not in names:
+        if owners := [
+            backend.example
+            for backend in BACKENDS.values()
+            if any(view.produces.name == stage for view in backend.views.values())
+        ]:
+            hint = f"it is made for targets such as {either(owners)}"
+            raise InputError(f"none of these jobs has {stage}", hint=hint)
         raise unknown("stage", stage, names)
     jobs = [
         job

@@ -45,14 +45,13 @@ def loop_work(nest: Nest) -> Work:
     arithmetic = [op for op in body if _is_arithmetic(op)]
     name, principal = _principal(arithmetic)
     read = [op.operands[0] for op in loads]
-    written = {op.operands[1] for op in stores}
     indirect = [op for op in loads if any(map(_is_cast_element, list(op.operands)[1:]))]
     # A histogram is known by the cast that turns an element into the index of its bin.
     if any(op.name == "arith.index_castui" for op in body):
         name = "histogram"
     elif indirect:
         name, principal = "gather", indirect[0]
-    elif not written.isdisjoint(read):
+    elif _accumulates(nest, loads, stores):
         name = _accumulation(name, arithmetic, nest, stores)
     typed = principal or nest.access
     return Work(
@@ -96,6 +95,14 @@ def _is_cast_element(index: Value) -> bool:
     """Whether an index was data. The loops' counters need no cast."""
     op = producer(index)
     return op is not None and op.name == "arith.index_cast"
+
+
+def _accumulates(nest: Nest, loads: list[Operation], stores: list[Operation]) -> bool:
+    """Whether a trip reads what an earlier one wrote. Updating each element in place does not."""
+    places = [list(store.operands)[1:] for store in stores]
+    own = [place for place in places if set(nest.counters) <= set(place)]
+    written = {buffer for buffer, *_ in places}
+    return any(load.operands[0] in written and list(load.operands) not in own for load in loads)
 
 
 def _accumulation(

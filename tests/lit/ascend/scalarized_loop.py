@@ -176,3 +176,13 @@ def pipelined_dot(x, y, out, length, M: tl.constexpr, N: tl.constexpr):
         inside = n < length - start
         c += tl.where(inside, tl.exp(scores), 0.0) * tl.max(scores)
     tl.store(out + m * N + n, c)
+
+
+# The result takes the place of the operand in UB, which does not make the loop a scan.
+# tritonpipe: kernel {signature: {x: "*i32", out: "*i32"}}
+@triton.jit
+def in_place(x, out):
+    for block in range(tl.program_id(0) + 1):
+        r = block * 256 + tl.arange(0, 256)
+        # expected-warning@+1[scalarized-loop] {{i32 remainder}}
+        tl.store(out + r, tl.load(x + r) % 7)

@@ -291,3 +291,20 @@ def ok_reshaped_offsets(x, out):
 def ok_descriptor_from_the_host(source, out):
     m, n = tl.arange(0, 32)[:, None], tl.arange(0, 64)[None, :]
     tl.store(out + m * 64 + n, source.load([0, tl.program_id(0) * 64]))
+
+
+# tritonpipe: kernel {signature: {x: "*fp32:16", out: "*fp32:16", one: i32, none: i32}, args: {one: 1, none: 0}, grid: [1]}
+@triton.jit(do_not_specialize=["one"])
+def strides_that_the_launch_settles(x, out, one, none):
+    r = tl.arange(0, 1024)
+    a = tl.load(x + r * one.to(tl.int64)) + tl.load(x + r * none)
+    # expected-warning@+1[discrete-access] {{not coalesced}}
+    tl.store(out + r * one * 8, a)
+
+
+# tritonpipe: kernel {signature: {x: "*fp32:16", row: i32, column: i32}, args: {row: 1, column: 64}, grid: [1]}
+@triton.jit(do_not_specialize=["row"])
+def threads_across_the_stride_of_one(x, row, column):
+    m, n = tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
+    # expected-warning@+1[discrete-access] {{`column` elements apart}}
+    tl.store(x + m * row + n * column, 0.0)

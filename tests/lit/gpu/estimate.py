@@ -56,6 +56,21 @@ def serial(x, n):
         tl.store(at, tl.load(at) * 2)
 
 
+# Flattening makes the store a branch, taken on one trip in 64. It costs about as much as `matmul`.
+# CHECK-NEXT: flattened {{.*}} {{(19|2[0-4])[0-9]\..}} us
+# tritonpipe: kernel {signature: {a: "*fp16:16", b: "*fp16:16", c: "*fp16:16", n: "i32:16"}, args: {n: 4096}, grid: [132], options: {num_warps: 8, num_stages: 4}}
+@triton.jit
+def flattened(a, b, c, n):
+    for tile in tl.range(tl.program_id(0), 512, 132, flatten=True):
+        rows = tile // 16 * 128 + tl.arange(0, 128)[:, None]
+        columns = tile % 16 * 256 + tl.arange(0, 256)
+        acc = tl.zeros((128, 256), tl.float32)
+        for start in range(0, n, 64):
+            k = start + tl.arange(0, 64)
+            acc = tl.dot(tl.load(a + rows * n + k), tl.load(b + columns * n + k[:, None]), acc)
+        tl.store(c + rows * n + columns, acc)
+
+
 # tritonpipe: kernel {signature: {x: "*i32:16"}, grid: [8]}
 @triton.jit
 def as_long_as_loaded(x):

@@ -1,7 +1,7 @@
 """Which accesses send the threads of a warp to scattered addresses."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tritonpipe.ir.axis.analysis import AxisAnalysis
 from tritonpipe.ir.gpu.accesses import WARP_THREADS, Access, global_accesses
@@ -16,8 +16,13 @@ SECTOR_BYTES = 32
 _SUMS = ("arith.addi", "tt.addptr", "tt.splat", "tt.broadcast")
 
 
-def uncoalesced(module: Module) -> dict[Access, tuple[int, Steps]]:
-    """Each such access, the axis along which its threads lie, and its step along every axis."""
+def uncoalesced(
+    module: Module, args: Mapping[Node, int] | None = None
+) -> dict[Access, tuple[int, Steps]]:
+    """Each such access, the axis along which its threads lie, and its step along every axis.
+
+    With `args`, it is for a launch that gives those values.
+    """
     facts = module.analysis(AxisAnalysis).facts
     suspects = [
         (access, access.layout.order)
@@ -26,7 +31,7 @@ def uncoalesced(module: Module) -> dict[Access, tuple[int, Steps]]:
         and access.address in facts
         and (access.provable_width(facts) == 1 or _is_short(access, access.layout.order[0]))
     ]
-    steps = usual_steps((access.address for access, _ in suspects), facts)
+    steps = usual_steps((access.address for access, _ in suspects), facts, args or {})
     descriptors = _descriptor_fields(module)
     found = {}
     for access, order in suspects:

@@ -65,8 +65,16 @@ _ELEMENTWISE = ("arith.", "math.", "tt.addptr")
 Steps = tuple[Step, ...]
 
 
-def usual_steps(roots: Iterable[Node], facts: Mapping[Node, AxisInfo]) -> dict[Node, Steps]:
-    """The step along each axis of `roots`, and of the tensors that they come from."""
+def usual_steps(
+    roots: Iterable[Node], facts: Mapping[Node, AxisInfo], args: Mapping[Node, int]
+) -> dict[Node, Steps]:
+    """The step along each axis of `roots`, and of the tensors that they come from.
+
+    `args` has the values of arguments that a launch settles, and the compiler does not know.
+    """
+
+    def number(node: Node) -> int | None:
+        return args.get(node.origin, facts[node].constant_value if node in facts else None)
 
     def transfer(node: Node, inputs: list[Steps]) -> Steps:
         info = facts.get(node) or AxisInfo.unknown(node.type.shape)
@@ -77,7 +85,7 @@ def usual_steps(roots: Iterable[Node], facts: Mapping[Node, AxisInfo]) -> dict[N
             elif proved.contiguity > 1:
                 steps.append(_NEXT)
             else:
-                steps.append(_step(node, axis, inputs, facts))
+                steps.append(_step(node, axis, inputs, list(map(number, node.inputs))))
         return tuple(steps)
 
     def is_tensor(node: Node) -> bool:
@@ -87,7 +95,7 @@ def usual_steps(roots: Iterable[Node], facts: Mapping[Node, AxisInfo]) -> dict[N
     return solve(nodes, transfer, lambda old, new: tuple(map(_either, old, new)), is_tensor)
 
 
-def _step(node: Node, axis: int, inputs: list[Steps], facts: Mapping[Node, AxisInfo]) -> Step:
+def _step(node: Node, axis: int, inputs: list[Steps], numbers: list[int | None]) -> Step:
     match node.kind:
         case "tt.expand_dims":
             return inputs[0][axis - 1 if axis > _own_axis(node) else axis]
@@ -112,9 +120,6 @@ def _step(node: Node, axis: int, inputs: list[Steps], facts: Mapping[Node, AxisI
         return reduce(_either, along) if along else _UNKNOWN
     if not along or not node.kind.startswith(_ELEMENTWISE):
         return _worst(*along, _UNKNOWN)
-    numbers = [
-        facts[operand].constant_value if operand in facts else None for operand in node.inputs
-    ]
     return _arithmetic(node, along, numbers)
 
 

@@ -67,6 +67,7 @@ def _job(result: JobResult, place: _Place) -> dict[str, Any]:
         "excuse": result.excuse,
         "toolchain": result.job.toolchain,
         "release": result.job.release,
+        "device": result.device,
         "grid": result.job.grid,
         "metrics": result.metrics,
         "limited_by": result.limited_by,
@@ -98,6 +99,7 @@ def _change(position: int, result: JobResult, change: Change) -> dict[str, Any]:
         "target": str(result.target),
         "worse": change.is_worse,
         "toolchain": {"before": before.toolchain, "after": result.job.toolchain},
+        "device": {"before": before.device, "after": result.device},
         "config": {"before": before.config, "after": finite(result.config)},
         "status": {"before": before.status, "after": result.status},
         "metrics": {

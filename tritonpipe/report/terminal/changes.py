@@ -66,6 +66,8 @@ def _job(job: JobResult, label: Label, change: Change) -> Iterator[str]:
     rows += [("gone", click.style(_finding(finding), "green")) for finding in change.gone]
     if before.toolchain != job.job.toolchain and not label.toolchain:
         rows.append(("toolchain", one_line(f"{before.toolchain} -> {job.job.toolchain}")))
+    if before.device and job.device not in ("", before.device):
+        rows.append(("device", one_line(f"{before.device} -> {job.device}")))
     if differing := [
         key
         for key in before.config | job.config

@@ -7,7 +7,9 @@ from functools import partial
 
 import click
 
+from tritonpipe.backends import metrics
 from tritonpipe.fixes.outcome import Change, Fixes, Remaining
+from tritonpipe.model.figure import ESTIMATE
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult
 from tritonpipe.report.humanize import (
@@ -92,7 +94,7 @@ def _rows(before: Results, after: Results) -> Iterator[tuple[str, str, str]]:
             yield one_line(name), old, new
     figures: list[tuple[str, Callable[[Results], str]]] = [("programs", _programs)]
     figures += [
-        (heading, partial(_largest, metric=name))
+        (heading, partial(_figure, metric=name))
         for name, heading in headings([*before, *after]).items()
     ]
     for heading, figure in (*figures, ("findings", _findings)):
@@ -111,11 +113,16 @@ def _programs(results: Results) -> str:
     )
 
 
-def _largest(results: Results, metric: str) -> str:
+def _figure(results: Results, metric: str) -> str:
+    """The worst of the jobs'. An autotuner runs the fastest, so an estimate shows both ends."""
     values = [result.metrics[metric] for result in results if metric in result.metrics]
     if not values:
         return "-"
-    return format_figure(metric, max(values), limit_of(results[0], metric) or math.inf)
+    limit = limit_of(results[0], metric) or math.inf
+    least, most = (format_figure(metric, end(values), limit) for end in (min, max))
+    if metric == ESTIMATE and least != most:
+        return f"{least} to {most}"
+    return least if metrics()[metric].is_share else most
 
 
 def _findings(results: Results) -> str:
