@@ -7,6 +7,8 @@ import torch.nn.functional as F
 import triton
 import triton.language as tl
 from torch import nn
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
+from torch.utils.checkpoint import checkpoint
 
 MODELS = {}
 
@@ -167,6 +169,73 @@ def inference():
 def cuda_graphs():
     layers = nn.Sequential(nn.Conv1d(32, 32, 5, groups=32), nn.GLU(1), nn.InstanceNorm1d(16))
     torch.compile(layers.cuda(), mode="reduce-overhead")(randn(8, 32, 1000)).sum().backward()
+
+
+def train_language_model(name, dtype, **sizes):
+    import transformers
+
+    config = transformers.AutoConfig.for_model(name, vocab_size=1024, **sizes)
+    layers = transformers.AutoModelForCausalLM.from_config(config).to("cuda", dtype)
+    ids = tokens(1024, 2, 128)
+    torch.compile(layers)(input_ids=ids, labels=ids).loss.backward()
+
+
+@model
+def llama():
+    sizes = {"hidden_size": 256, "intermediate_size": 512, "num_hidden_layers": 2}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
+    train_language_model("llama", torch.bfloat16, **sizes, **heads)
+
+
+@model
+def gpt2():
+    train_language_model("gpt2", torch.float32, n_embd=128, n_layer=1, n_head=2)
+
+
+@model
+def flex():
+    mask = create_block_mask(lambda batch, head, row, column: row >= column, None, None, 512, 512)
+
+    def function(q, k, v):
+        return flex_attention(q, k, v, lambda score, *_: score.tanh(), mask)
+
+    train(function, *(randn(2, 4, 512, 64, dtype=torch.float16) for _ in "qkv"))
+
+
+@model
+def flex_decoding():
+    inputs = (randn(2, 4, size, 64, dtype=torch.bfloat16).detach() for size in (1, 1024, 1024))
+    torch.compile(flex_attention)(*inputs)
+
+
+@model
+def max_autotune():
+    function = torch.compile(lambda a, b: (a @ b).relu(), mode="max-autotune")
+    function(*(randn(512, 512, dtype=torch.float16).detach() for _ in "ab"))
+
+
+@model
+def checkpointing():
+    layers = nn.Sequential(nn.Linear(128, 384), nn.Mish(), nn.Dropout(), nn.Linear(384, 128)).cuda()
+    train(lambda x: checkpoint(layers, x, use_reentrant=False) + x, randn(64, 128))
+
+
+@model
+def branch():
+    def function(x):
+        x = x.exp()
+        return x.log_softmax(-1) if x.sum() > 1 else x.sinh()
+
+    train(function, randn(32, 300))
+
+
+@model
+def momentum():
+    layers = nn.Sequential(nn.Linear(100, 200), nn.Linear(200, 10)).cuda()
+    step = torch.compile(torch.optim.RMSprop(layers.parameters(), momentum=0.9).step)
+    for _ in range(2):
+        layers(randn(8, 100)).sum().backward()
+        step()
 
 
 if __name__ == "__main__":
