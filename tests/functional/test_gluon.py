@@ -17,6 +17,8 @@ kernels:
       LAYOUT:
         - layout: gl.BlockedLayout([1], [64], [4], order=[0])
         - layout: Blocked([1])
+        - layout: BlockedLayout([1], [32], [4], [0])
+        - BlockedLayout([1], [64], [4], [0])
 """
 
 
@@ -33,6 +35,10 @@ def test_launches_are_compiled_and_analysed_and_the_rules_left_out_are_named(ses
 
 def test_a_pipeline_names_layouts_and_a_selected_rule_does_not_pass_in_silence(session, tmp_path):
     report = session.run(tritonpipe.load(write(tmp_path / "p.yaml", PIPELINE)))
-    right, wrong = ([finding.message for finding in job.findings] for job in report.jobs)
-    assert right == ["Gluon has no ttir, so these rules did not run: write-race"]
-    assert wrong == ["frontend: 'Blocked([1])' is no layout: Gluon has no Blocked"]
+    (right,), (misspelt,), (narrow,), (bare,) = (job.findings for job in report.jobs)
+    assert right.message == "Gluon has no ttir, so these rules did not run: write-race"
+    assert misspelt.message == "frontend: 'Blocked([1])' is no layout: Gluon has no Blocked"
+    assert (misspelt.file, misspelt.line) == (str(tmp_path / "p.yaml"), 9)
+    assert narrow.message.startswith("frontend: Layout has 32 threads per warp")
+    assert "gl.arange" in SCRIPT.read_text().splitlines()[narrow.line - 1]
+    assert "{layout: " in bare.help

@@ -6,10 +6,11 @@ import pytest
 from support import CASES, write
 
 import tritonpipe
+from tritonpipe.sources import captured
 
 SCRIPT = CASES / "current" / "compiled_model.py"
 TEXT = SCRIPT.read_text()
-FORWARD, BACKWARD, OWN = range(3)
+FORWARD, BACKWARD, OWN, PERMUTED = range(4)
 
 
 def line_of(words):
@@ -46,6 +47,30 @@ def test_a_finding_leads_to_the_generated_line_and_to_the_model(report):
     assert "64*x0" in Path(finding.file).read_text().splitlines()[finding.line - 1]
     places = [(related.location.file, related.location.line) for related in finding.related]
     assert (str(SCRIPT), line_of("x[::64].sin()")) in places
+    assert "on the model's lines" in finding.help
+
+
+def test_inductors_addresses_are_trusted_and_a_comment_in_the_model_silences(report):
+    assert [job.findings for job in jobs_of(report, PERMUTED)] == [(), ()]
+
+
+def test_a_capture_keeps_the_models_lines(session, report, tmp_path):
+    kernels = [result.job.kernel for result in report.jobs]
+    again = session.run(tritonpipe.load(captured.save({"cuda:90": kernels}, tmp_path)))
+    assert [job.findings for job in again.jobs] == [job.findings for job in report.jobs]
+
+
+def test_templates_and_both_branches_are_captured(session):
+    script = CASES / "current" / "compiled_templates.py"
+    (loaded,) = session.load(tritonpipe.pipeline([script], "cuda:90")).values()
+    (note,) = loaded.notes
+    assert "fused epilogues" in note.message
+    rivals = [kernel for kernel in loaded.kernels if kernel.name == "triton_mm"]
+    (group,) = {kernel.autotune_groups for kernel in rivals}
+    assert group
+    assert len(rivals) > 1
+    names = " ".join(kernel.name for kernel in loaded.kernels)
+    assert all(part in names for part in ("tem_fused_flex_attention_backward", "acos", "asin"))
 
 
 def test_a_users_kernel_is_reported_in_its_own_file(report):

@@ -5,7 +5,7 @@ from functools import partial
 
 from tritonpipe.backends import BACKENDS, parse_target
 from tritonpipe.config.document import Document, KeyPath
-from tritonpipe.config.launches import launches_from, tensors_from
+from tritonpipe.config.launches import launches_from, site_from, tensors_from
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.config.schema import KernelSection, Word
 from tritonpipe.model.errors import InputError, did_you_mean
@@ -41,6 +41,9 @@ def entry_from(section: KernelSection, document: Document, path: KeyPath) -> Ent
         autotune_timing=Timing(tuple(timing.restores), timing.has_hooks)
         if (timing := section.autotune_timing)
         else None,
+        generated_from=None
+        if (lines := section.generated_from) is None
+        else tuple(site_from(line, keys.get("generated-from"), folder) for line in lines),
         matrix=section.matrix,
         exclude=tuple(section.exclude),
         env=variables(section.env, folder),

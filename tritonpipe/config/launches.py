@@ -21,7 +21,7 @@ def launches_from(
 ) -> tuple[StatedLaunch, ...]:
     return tuple(
         StatedLaunch(
-            site=_site(section.site, place(at, "site"), folder) if section.site else place(at),
+            site=site_from(section.site, place(at, "site"), folder) if section.site else place(at),
             grid=tuple(section.grid) or None,
             args=section.args,
             tensors=tensors_from(section.tensors, partial(place, at, "tensors")),
@@ -56,7 +56,7 @@ def contiguous_strides(shape: Sequence[int]) -> tuple[int, ...]:
     )
 
 
-def _site(written: str, place: Location | None, folder: str) -> Location:
+def site_from(written: str, place: Location | None, folder: str) -> Location:
     if (match := re.fullmatch(r"(.+?):([0-9]{1,9})(?::([0-9]{1,9}))?", written, re.DOTALL)) is None:
         raise InputError(f"'{written}' is not a line of a file", place, "write train.py:12")
     file = os.path.normpath(os.path.join(folder, match[1]))

@@ -39,6 +39,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     omitted_launches: int = 0
     autotune_groups: tuple[str, ...] = ()
     autotune_timing: Timing | None = None
+    generated_from: tuple[Location, ...] | None = None
     matrix: dict[str, list[Value]] = {}
     exclude: tuple[dict[str, Value], ...] = ()
     env: dict[str, str] = {}

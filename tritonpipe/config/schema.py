@@ -80,6 +80,9 @@ class KernelKeys(_LaunchKeys):
         list[str], _doc("Entries of one kernel that share a name here are an autotuner's configs.")
     ] = []
     autotune_timing: Annotated[TimingSection | None, _doc("Set if an autotuner times it.")] = None
+    generated_from: Annotated[
+        list[str] | None, _doc("If torch.compile wrote it, the model's lines, as FILE:LINE.")
+    ] = None
     matrix: Annotated[dict[str, list[Any]], _doc("Constexprs and options to sweep.")] = {}
     exclude: Annotated[list[dict[str, Any]], _doc("Cells of the matrix to leave out.")] = []
     ir: Annotated[dict[str, str], _doc("Files that stand in for stages' outputs, by stage.")] = {}

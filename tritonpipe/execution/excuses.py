@@ -54,7 +54,9 @@ class Autotuning:
 
 def _groups(job: Job) -> list[Hashable]:
     cell = [job.cell.get(name) for name in job.kernel.matrix]
-    scope = (job.kernel.location, job.target, job.toolchain, repr(cell))
+    # Each config of one of Inductor's templates is a function of its own, with the same name.
+    kernel = job.kernel.location if job.kernel.generated_from is None else job.name
+    scope = (kernel, job.target, job.toolchain, repr(cell))
     return [(name, *scope) for name in job.kernel.autotune_groups]
 
 

@@ -11,6 +11,7 @@ from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.budgets import Figures, over_budget, unchecked_budgets
 from tritonpipe.execution.comparison import Counterparts, as_past, change_of
 from tritonpipe.execution.excuses import Autotuning, excused
+from tritonpipe.execution.generated import in_terms_of_model
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.recompilation import recompilations
 from tritonpipe.execution.refusals import refused_launches
@@ -91,7 +92,8 @@ class Judge:
             # The emulator has judged these on the real data.
             findings = [finding for finding in findings if not finding.data.get("needs_data")]
         findings = [_respelled(_with_launch(finding, job), job) for finding in findings]
-        findings = [_with_model_lines(finding, job) for finding in findings]
+        if job.kernel.generated_from is not None:
+            findings = list(in_terms_of_model(findings, job, self._silencer))
         unchecked = any(stage.outcome == "not-checked" for stage in stages)
         return JobResult(
             job=job,
@@ -190,20 +192,6 @@ def _with_launch(finding: Finding, job: Job) -> Finding:
     return replace(finding, related=(*finding.related, Related(site, "launched here")))
 
 
-def _with_model_lines(finding: Finding, job: Job) -> Finding:
-    """Nobody edits a generated kernel. Where its lines in the model are unknown, the call helps."""
-    if (lines := job.kernel.generated_from) is None:
-        return finding
-    related = [Related(line, "torch.compile made the kernel from this") for line in lines]
-    site = largest(job.launches).site
-    if not lines and site and all(place.location != site for place in finding.related):
-        related = [Related(site, "launched here")]
-    origin = "Inductor generated this kernel, so it changes only with the model"
-    return replace(
-        finding, related=(*finding.related, *related), details=(*finding.details, origin)
-    )
-
-
 def _unused_override(job: Job) -> Iterator[Finding]:
     """No stage reads this option: only `triton.compile` itself does."""
     if file := job.options.get("ir_override"):
@@ -230,9 +218,17 @@ def failure_help(failure: Failure, reproducer: str | None) -> str:
     return "; ".join(filter(None, (failure.help, again)))
 
 
+def _bad_value(failure: Failure, job: Job) -> Location:
+    """Where the layout that an error quotes was written, or else the kernel."""
+    for name, value in job.constexprs.items():
+        if isinstance(value, dict) and f"'{value.get('layout')}'" in failure.message:
+            return job.kernel.place_of(f"{'matrix' if name in job.cell else 'constexprs'}.{name}")
+    return job.kernel.location
+
+
 def _compile_error(stage: StageResult, job: Job) -> Finding:
     assert stage.failure is not None
-    place: Location = stage.failure.location or job.kernel.location
+    place: Location = stage.failure.location or _bad_value(stage.failure, job)
     if stage.outcome == "not-checked":
         return Finding(
             rule="not-checked",

@@ -174,13 +174,20 @@ def _entry_text(kernel: Kernel, sources: dict[str, str], folder: Path) -> str:
     if timing := kernel.autotune_timing:
         section = {"restores": timing.restores, "has-hooks": timing.has_hooks}
         lines.append(f"    autotune-timing: {_flow(section)}")
+    if kernel.generated_from is not None:
+        sites = [_site(line, folder) for line in kernel.generated_from]
+        lines.append(f"    generated-from: {_flow(sites)}")
     return "".join(f"{line}\n" for line in lines)
+
+
+def _site(site: Location, folder: Path) -> str:
+    return f"{os.path.relpath(site.file, folder)}:{site.line}"
 
 
 def _launch(launch: StatedLaunch, kernel: Kernel, folder: Path) -> dict[str, Any]:
     """Less what the entry says already, so that editing the entry changes its largest launch."""
     values = {
-        "site": launch.site and f"{os.path.relpath(launch.site.file, folder)}:{launch.site.line}",
+        "site": launch.site and _site(launch.site, folder),
         "count": launch.count > 1 and launch.count,
         "grid": launch.grid != kernel.grid and launch.grid,
         "args": {

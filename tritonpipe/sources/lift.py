@@ -18,7 +18,7 @@ from tritonpipe.worker.capture.messages import LiftFunctions
 _KEYS = (
     *("declared", "ir", "signature", "constexprs", "options", "args", "grid", "matrix", "exclude"),
     *("tensors", "launches", "omitted_launches", "env", "targets", "keys", "autotune_groups"),
-    "autotune_timing",
+    *("autotune_timing", "generated_from"),
 )
 
 

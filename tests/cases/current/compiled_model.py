@@ -28,10 +28,19 @@ def refused(x):
     return x + 1
 
 
+@torch.compile
+def permuted(x):
+    grouped = x.view(2, 2, 2, 32, 16).sum(2).transpose(1, 2).contiguous()
+    return grouped + x[:, ::2, :, :1].transpose(1, 2)  # tritonpipe: ignore[discrete-access]
+
+
 x = torch.randn(1 << 20, device="cuda", requires_grad=True)
 for _ in range(3):
     with torch.device("cuda"):
         y = model(x)
     y.sum().backward()
+if not torch.allclose(x.grad[::64], 1.5 * x[::64].cos()) or y[0] == 0:
+    raise ValueError("a compiled function must give its true results")
 with_own_kernel(torch.ones(128, device="cuda"))
 refused(x.detach())
+permuted(torch.ones(2, 32, 4, 16, device="cuda").transpose(1, 2))

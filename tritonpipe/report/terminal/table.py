@@ -18,6 +18,7 @@ from tritonpipe.report.terminal.columns import Cell, Column, counts_cell, side_b
 
 MOST_ROWS = 100
 _BEST_ROWS = 5
+_LONGEST_GENERATED_NAME = 50
 _MOST_CONFIG_COLUMNS = 8
 
 
@@ -78,8 +79,16 @@ def _problem_counts(row: Row) -> tuple[int, int]:
 
 
 def _names(rows: list[Row]) -> Iterator[Column]:
-    for field in ("kernel", "target", "toolchain"):
+    yield "kernel", [Cell(_kernel_name(row[0].job, row[0].label)) for row in rows]
+    for field in ("target", "toolchain"):
         yield field, [Cell(getattr(row[0].label, field)) for row in rows]
+
+
+def _kernel_name(result: JobResult, label: Label) -> str:
+    """Inductor lists every fused operation in a name, and ends it with the kernel's number."""
+    name = label.kernel
+    is_long = result.job.kernel.generated_from is not None and len(name) > _LONGEST_GENERATED_NAME
+    return f"{name[: _LONGEST_GENERATED_NAME - 15]}...{name[-12:]}" if is_long else name
 
 
 def _configs(rows: list[Row]) -> Iterator[Column]:

@@ -1,37 +1,30 @@
-"""Lets Inductor generate its GPU code with no GPU, and records what that code launches."""
+"""Lets Inductor generate its GPU code with no GPU, and runs that code on the CPU."""
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 from unittest import mock
 
 import torch
-import triton
-from torch._higher_order_ops.triton_kernel_wrap import kernel_side_table
 from torch._inductor import compile_fx, config
 from torch._inductor.async_compile import AsyncCompile
-from torch._inductor.codecache import PyCodeCache
-from torch._inductor.codegen.triton import TritonScheduling
 from torch._inductor.fx_passes.joint_graph import UniformValueConstantFolder
 from torch._inductor.runtime import triton_helpers
-from torch._inductor.utils import aggregate_origins
 
-from tritonpipe.model.location import Location
-from tritonpipe.worker.bundle import jit_api
 from tritonpipe.worker.capture import torch_tracing
-from tritonpipe.worker.capture.recorder import Recorder, Specialization
+from tritonpipe.worker.capture.recorder import Recorder
 from tritonpipe.worker.capture.stand_ins import StandIns
-from tritonpipe.worker.reads import is_framework
+from tritonpipe.worker.capture.torch_generated import GeneratedKernels
+from tritonpipe.worker.capture.torch_results import Results
 
-_FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 # Each of these has Inductor time its choices on the device.
 _TIMED = ("max_autotune", "max_autotune_gemm", "coordinate_descent_tuning", "benchmark_fusion")
+_UNTIMED = (
+    "nothing was timed, so templates with fused epilogues, and the configs that coordinate "
+    "descent would find, were not checked"
+)
 _SETTINGS = {
-    **dict.fromkeys(_TIMED, False),
+    **dict.fromkeys(("benchmark_fusion", "benchmark_epilogue_fusion"), False),
     **dict.fromkeys(("shape_padding", "triton.cudagraphs", "cpp_wrapper"), False),
     **dict.fromkeys(("fx_graph_cache", "fx_graph_remote_cache"), False),
     **dict.fromkeys(("autotune_local_cache", "autotune_remote_cache"), False),
@@ -41,21 +34,36 @@ _SETTINGS = {
 
 
 def install(recorder: Recorder, stand_ins: StandIns) -> None:
-    origins = _watch_origins()
-
-    def load(_: Any, name: str, source: str, device_str: str = "") -> _GeneratedKernel:
-        tuner = getattr(PyCodeCache.load(source), name)
-        return _GeneratedKernel(tuner, origins.get(name, ()), recorder)
-
     triton_helpers.set_driver_to_gpu = lambda: None
-    AsyncCompile.triton = load
     AsyncCompile.cpp_pybinding = lambda *_, **__: lambda *_: None
-    _apply_settings(stand_ins)
+    _apply_settings(_graph_compiler(GeneratedKernels(recorder), stand_ins), stand_ins)
     _run_wrappers_on_cpu()
     _fold_constants_on_cpu()
 
 
-def _apply_settings(stand_ins: StandIns) -> None:
+def _graph_compiler(kernels: GeneratedKernels, stand_ins: StandIns) -> Any:
+    def compile_graph(module: Any, *args: Any, **options: Any) -> Any:
+        results = Results(module, stand_ins)
+        # The backward graph is compiled when it is first run, under the modes.
+        with torch_tracing.without_modes():
+            compiled = compile_fx.compile_fx_inner(module, *args, **options)
+        # A graph with nothing to compute comes back as a plain function, which needs no help.
+        if generated := getattr(compiled, "current_callable", None):
+            loaded = kernels.take_loaded()
+
+            def run(inputs: list[Any]) -> Any:
+                outputs = generated(inputs)
+                for kernel in loaded:
+                    kernel.record_if_unused()
+                return outputs
+
+            compiled.current_callable = results.added_to(run)
+        return compiled
+
+    return compile_graph
+
+
+def _apply_settings(inner_compile: Any, stand_ins: StandIns) -> None:
     """They come after the script's own, and hold for the backward graph too."""
     stock = compile_fx.compile_fx
     torch._functorch.config.enable_autograd_cache = False
@@ -63,36 +71,13 @@ def _apply_settings(stand_ins: StandIns) -> None:
     def compile_graph(graph: Any, inputs: Any, *args: Any, **options: Any) -> Any:
         patches = options.pop("config_patches", None) or {}
         if any(patches.get(name, getattr(config, name)) for name in _TIMED):
-            effect = "only the default mode's kernels were generated, with no matmul templates"
-            stand_ins.note("max-autotune", effect)
-        # The backward graph is compiled when it is first run, under the modes.
-        options["inner_compile"] = torch_tracing.without_modes()(compile_fx.compile_fx_inner)
+            stand_ins.note("max-autotune", _UNTIMED)
+        options["inner_compile"] = inner_compile
         # Given patches, it applies them and calls itself by its global name.
         with mock.patch.object(compile_fx, "compile_fx", stock):
             return stock(graph, inputs, *args, config_patches=patches | _SETTINGS, **options)
 
     compile_fx.compile_fx = compile_graph
-
-
-def _watch_origins() -> dict[str, tuple[Location, ...]]:
-    """The model's lines behind each kernel, by its name, which a later graph may take over."""
-    origins: dict[str, tuple[Location, ...]] = {}
-    stock = TritonScheduling.define_kernel
-
-    def define_kernel(scheduling: Any, source: str, nodes: Any, *args: Any, **more: Any) -> Any:
-        name = stock(scheduling, source, nodes, *args, **more)
-        origins[name] = tuple(sorted(set(_model_lines(nodes))))
-        return name
-
-    TritonScheduling.define_kernel = define_kernel
-    return origins
-
-
-def _model_lines(nodes: Any) -> Iterator[Location]:
-    for operation in aggregate_origins(list(nodes)):
-        frames = _FRAME.findall(operation.meta.get("stack_trace") or "")
-        if own := [frame for frame in frames if not is_framework(frame[0])]:
-            yield Location(os.path.abspath(own[-1][0]), int(own[-1][1]))
 
 
 def _run_wrappers_on_cpu() -> None:
@@ -116,45 +101,3 @@ def _fold_constants_on_cpu() -> None:
     for name in ("__init__", "run"):
         method = getattr(UniformValueConstantFolder, name)
         setattr(UniformValueConstantFolder, name, torch_tracing.computing_on_cpu()(method))
-
-
-class _CompileCalled(BaseException):
-    """Inductor would log an `Exception` as a failure."""
-
-
-class _GeneratedKernel:
-    """Takes the place of Inductor's autotuner. Any of its configs may win on a device."""
-
-    def __init__(self, tuner: Any, origins: tuple[Location, ...], recorder: Recorder) -> None:
-        self._tuner, self._recorder = tuner, recorder
-        self._kernel = _as_written(tuner.fn) if tuner.custom_kernel else tuner.fn
-        self._variants = [(each, self._specialize(each).variant) for each in tuner.configs]
-        if self._kernel is tuner.fn:
-            recorder.mark_generated(self._kernel, origins)
-
-    def run(self, *args: Any, **_: Any) -> None:
-        names = [parameter.name for parameter in self._kernel.params if not parameter.is_constexpr]
-        group = [variant for _, variant in self._variants]
-        for candidate, variant in self._variants:
-            _, grid = self._tuner._interpret_args_grid(args, candidate)
-            self._recorder.add(variant, grid, dict(zip(names, args)), rivals=group)
-
-    def _specialize(self, candidate: Any) -> Specialization:
-        """Inductor works out the signature and the options on its way to `triton.compile`."""
-
-        def stop(source: Any, options: Any, **_: Any) -> None:
-            calls.append((source, options))
-            raise _CompileCalled
-
-        calls: list[Any] = []
-        with mock.patch.object(triton, "compile", stop), suppress(_CompileCalled):
-            self._tuner._precompile_config(candidate)
-        ((source, options),) = calls
-        return self._recorder.specialize(self._kernel, source.spelled(), source.constants, options)
-
-
-def _as_written(copy: Any) -> Any:
-    """Inductor compiles a copy of a user's kernel, and findings belong in the original."""
-    originals = map(jit_api.jit_function_in, reversed(kernel_side_table.id_to_kernel.values()))
-    same = (kernel for kernel in originals if kernel and kernel.src.strip() == copy.src.strip())
-    return next(same, copy)

@@ -8,8 +8,15 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._device import DeviceContext
+from torch.utils._pytree import tree_map_only
 
 ACCELERATORS = ("cuda", "npu")
+# CUDA's autocast runs these in fp32, and the CPU's leaves them alone.
+_AUTOCAST_TO_FP32 = (
+    *("cumprod", "cumsum", "exp", "expm1", "group_norm", "layer_norm", "log", "log10", "log1p"),
+    *("log2", "log_softmax", "logsumexp", "norm", "normalize", "pow", "__pow__", "reciprocal"),
+    *("rsqrt", "softmax", "softmin", "softplus", "sum"),
+)
 
 
 def enter(device_mode: DeviceMode, dispatch_mode: Any) -> None:
@@ -43,6 +50,8 @@ class DeviceMode(TorchFunctionMode):  # type: ignore[misc]
         if "device" in kwargs:
             kwargs["device"] = self._on_cpu(kwargs["device"])
         kwargs.pop("pin_memory", None)
+        if torch.is_autocast_enabled("cuda"):
+            return _autocast(func, name, args, kwargs)
         return func(*args, **kwargs)
 
     def _on_cpu(self, device: Any) -> Any:
@@ -53,6 +62,18 @@ class DeviceMode(TorchFunctionMode):  # type: ignore[misc]
             self._kind = kind
             return "cpu"
         return device
+
+
+def _autocast(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
+    """CUDA's own passes over a tensor that is on the CPU."""
+
+    def widened(tensor: Any) -> Any:
+        return tensor.float() if tensor.dtype in (torch.float16, torch.bfloat16) else tensor
+
+    if name in _AUTOCAST_TO_FP32 and kwargs.get("out") is None:
+        args, kwargs = tree_map_only(torch.Tensor, widened, (args, kwargs))
+    with torch.autocast("cpu", torch.get_autocast_dtype("cuda")):
+        return func(*args, **kwargs)
 
 
 def _keep_on_in_backward(mode: DeviceMode) -> None:

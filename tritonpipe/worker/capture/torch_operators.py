@@ -11,10 +11,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "convolution", "convolution_backward")
 _DEVICE_KEYS = ("CUDA", "NPU", "PrivateUse1", "CompositeExplicitAutograd")
+# Some of torch's functions trace their arguments even when they run eagerly.
+_TRACING = (torch._C._TorchDispatchModeKey.FAKE, torch._C._TorchDispatchModeKey.PROXY)
 
 
 class OperatorMode(TorchDispatchMode):  # type: ignore[misc]
     """Watches `torch.library` from its creation on: `custom_op`, and replacements of ATen's."""
+
+    supports_higher_order_operators = True
 
     def __init__(self, device_mode: Any) -> None:
         super().__init__()
@@ -40,6 +44,10 @@ class OperatorMode(TorchDispatchMode):  # type: ignore[misc]
         return True
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if isinstance(func, torch._ops.HigherOrderOperator):
+            return self.run_higher_order(func, args, kwargs or {})
+        if any(map(torch._C._get_dispatch_mode, _TRACING)):
+            return func(*args, **kwargs or {})
         if written_for_device := self.device_function(func):
             # Both modes are off while they handle a call, and this is the user's code again.
             with torch._C._EnableTorchFunction(), self._device_mode, self:
@@ -50,6 +58,10 @@ class OperatorMode(TorchDispatchMode):  # type: ignore[misc]
         return self._functions.get(operator.name())
 
     def run_on_cpu(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        return func(*args, **kwargs)
+
+    def run_higher_order(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Such as `torch.cond` or flex attention, which take functions."""
         return func(*args, **kwargs)
 
     def _register(self, library: Any, operator: Any, function: Callable[..., Any]) -> None:

@@ -39,6 +39,13 @@ class SparingMode(OperatorMode):
             result.untyped_storage().fill_(0)
         return result
 
+    def run_higher_order(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if "attention" not in func.name() or args[1].numel() <= _LARGE_OPERAND_OF_PRODUCT:
+            return func(*args, **kwargs)
+        with torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True) as mode:
+            results = func(*tree_map_only(torch.Tensor, mode.from_tensor, args), **kwargs)
+        return tree_map_only(torch.Tensor, _zeros, results)
+
 
 def _is_large(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> bool:
     tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]

@@ -17,7 +17,11 @@ from torch._subclasses import fake_tensor
 from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
 from torch._subclasses.meta_utils import MetaConverter
 from torch.fx.experimental import proxy_tensor
-from torch.utils._python_dispatch import _detect_infra_mode, _disable_current_modes
+from torch.utils._python_dispatch import (
+    TorchDispatchMode,
+    _detect_infra_mode,
+    _disable_current_modes,
+)
 from torch.utils._pytree import tree_map_only
 
 from tritonpipe.worker.capture.torch_modes import DeviceMode
@@ -126,13 +130,17 @@ def _trace_backward_without_streams() -> None:
     def dispatch_on_gpu(
         mode: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        kwargs = {name: _GPU if _is(arg, _META) else arg for name, arg in (kwargs or {}).items()}
         # A view shares its storage, and so its device, with a tensor that forward saved.
         is_saved = func.is_view and _is(args[0].device, _GPU)
         with wrapping(wrap if is_saved else wrap_on_meta):
-            return dispatch(mode, func, types, args, kwargs)
+            return dispatch(mode, func, types, args, _back_on_gpu(kwargs))
 
     def run_backward(outputs: Any, gradients: Any, *args: Any, **kwargs: Any) -> Any:
+        if any(isinstance(output, fake_tensor.FakeTensor) for output in outputs):
+            with _SeemingOnMeta(), torch.autograd.set_multithreading_enabled(False):
+                return torch.autograd.graph._engine_run_backward(
+                    outputs, gradients, *args, **kwargs
+                )
         if not any(isinstance(output, FunctionalTensor) for output in outputs):
             return stock(outputs, gradients, *args, **kwargs)
         tracing = mock.patch.object(FunctionalTensorMode, "__torch_dispatch__", dispatch_on_gpu)
@@ -142,6 +150,19 @@ def _trace_backward_without_streams() -> None:
             return torch.autograd.graph._engine_run_backward(outputs, gradients, *args, **kwargs)
 
     torch.autograd._engine_run_backward = run_backward
+
+
+class _SeemingOnMeta(TorchDispatchMode):  # type: ignore[misc]
+    """For a derivative that is traced with no wrappers, as that of flex attention's score is."""
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.ops.prim.device.default:
+            return _META
+        return func(*args, **_back_on_gpu(kwargs))
+
+
+def _back_on_gpu(kwargs: Any) -> dict[str, Any]:
+    return {name: _GPU if _is(arg, _META) else arg for name, arg in (kwargs or {}).items()}
 
 
 def _is(value: Any, device: Any) -> bool:

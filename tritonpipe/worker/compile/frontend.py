@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from tritonpipe.model.location import Location
@@ -13,13 +14,16 @@ from tritonpipe.worker.bundle.unavailable import NeedsNewerRelease
 from tritonpipe.worker.compile.messages import Frontend
 from tritonpipe.worker.compile.stages import compiler_for, publish_module
 from tritonpipe.worker.compile.triton_api import ArgumentPath, Compiler, error_places, error_words
+from tritonpipe.worker.diagnostics import refusal
 from tritonpipe.worker.rpc.context import Refusal, TaskContext
 
 _ADVICE = {
     "'str' object has no attribute": "in a pipeline, write a dtype as tl.float16",
+    "must be a DistributedLayout": 'in a pipeline, write {layout: "BlockedLayout(...)"}',
     "Block pointers have been removed": "Triton 3.9 removed tl.make_block_ptr. Use "
     "tl.make_tensor_descriptor, or compile with --toolchain triton==3.8.0",
 }
+_UNVERIFIED = "error encountered during parsing"
 
 
 def frontend(request: Frontend, task: TaskContext) -> None:
@@ -74,14 +78,24 @@ def _located(error: Exception, printed: str) -> Refusal:
     message, _, rest = error_words(error).partition("\n")
     if feature := newer_feature(message):
         return _not_checked(NeedsNewerRelease(feature), error_places(error))
-    refusal = Refusal(
+    if message.endswith(_UNVERIFIED):
+        return _unverified(printed, message)
+    failure = Refusal(
         message,
         location=innermost_user_frame(reversed(error_places(error))),
         log="\n".join([*rest.splitlines(), *printed.splitlines()[:20]]),
         help=next((advice for sign, advice in _ADVICE.items() if sign in message), ""),
     )
-    refusal.amend(exception=type(error).__name__)
-    return refusal
+    failure.amend(exception=type(error).__name__)
+    return failure
+
+
+def _unverified(printed: str, message: str) -> Refusal:
+    """The verifier has printed the line and the cause. For a layout, it names that first."""
+    failure = refusal(printed, message)
+    if cause := re.search(r"^Layout has .*[^.\n]", printed, re.MULTILINE):
+        failure.amend(message=cause[0])
+    return failure
 
 
 def _not_checked(lack: NeedsNewerRelease, places: list[Location]) -> Refusal:
