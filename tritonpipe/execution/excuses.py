@@ -36,11 +36,11 @@ class Autotuning:
         self._held: dict[int, JobResult] = {}
         self._groups_that_work: set[Hashable] = set()
 
-    def holds(self, position: int, result: JobResult, rules: set[str]) -> bool:
+    def holds(self, position: int, result: JobResult, rules: Iterable[str]) -> bool:
         """`rules` are all that fired, whether or not the user wants to see them."""
         if not result.job.kernel.autotune_groups:
             return False
-        if _is_skipped(result, rules):
+        if _is_skipped(result, set(rules)):
             self._held[position] = result
         elif result.status == "ok":
             self._groups_that_work.update(_groups(result.job))

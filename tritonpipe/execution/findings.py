@@ -17,6 +17,7 @@ from tritonpipe.execution.recompilation import recompilations
 from tritonpipe.execution.refusals import refused_launches
 from tritonpipe.execution.silencing import Silencer
 from tritonpipe.model.failure import Failure
+from tritonpipe.model.figure import Figure
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.launch import largest
@@ -55,7 +56,7 @@ class Judge:
         for position, run, other in self.counterparts.ordered((run.position, run) for run in runs):
             past = self.counterparts.in_report.get(position)
             result = self._result(run, _figures(other) if other else past.metrics if past else {})
-            rules = {found.rule for record in run.records.values() for found in record.findings}
+            rules = (found.rule for record in run.records.values() for found in record.findings)
             if autotuning.holds(position, result, rules):
                 continue
             if result.job.kernel.is_refusal_expected:
@@ -66,17 +67,23 @@ class Judge:
 
     def _result(self, run: JobRun, before: Figures) -> JobResult:
         job = run.planned.job
-        results = (run.results[action.name] for action in run.planned.route.actions)
-        stages = tuple(with_parse_error(stage, job.kernel) for stage in results)
-        records = [run.records[stage.name] for stage in stages if stage.name in run.records]
-        metrics = {name: value for record in records for name, value in record.metrics.items()}
+        names = run.planned.route.by_name
+        stages = tuple(map(run.results.__getitem__, names))
+        if job.kernel.ir:
+            stages = tuple(with_parse_error(stage, job.kernel) for stage in stages)
+        records = list(filter(None, map(run.records.get, names)))
+        metrics: dict[str, int] = {}
+        figures: dict[str, Figure] = {}
+        found = list(job.kernel.notes)
+        for record in records:
+            metrics |= record.metrics
+            figures |= record.figures
+            found += record.findings
         if job.kernel.launches_run is not None:
             metrics["launches_run"] = job.kernel.launches_run
-        figures = {name: figure for record in records for name, figure in record.figures.items()}
         measured = metrics | {name: figure.value for name, figure in figures.items()}
         findings = [
-            *(_placed(note, job) for note in job.kernel.notes),
-            *(_placed(finding, job) for record in records for finding in record.findings),
+            *(_placed(finding, job) for finding in found),
             *(
                 _compile_error(stage, job)
                 for stage in stages
@@ -85,7 +92,7 @@ class Judge:
             *refused_launches(run.planned, metrics),
             *over_budget(self._budgets, job, measured, before),
             *_unused_override(job),
-            *self._rules_without_ttir(stages, job),
+            *(self._rules_without_ttir(stages, job) if job.kernel.is_gluon else ()),
             *filter(None, [self._recompilations.get(run.position)]),
         ]
         if job.kernel.launches_run:

@@ -1,7 +1,6 @@
 """One job on its way through its stages."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 from tritonpipe.graph.action import Action
 from tritonpipe.graph.ingredients import Ingredients
@@ -16,29 +15,20 @@ from tritonpipe.worker.rpc.messages import File, Input
 
 
 class JobRun:
-    def __init__(self, position: int, planned: PlannedJob, store: Store) -> None:
+    def __init__(self, position: int, planned: PlannedJob, store: Store, keys: JobKeys) -> None:
         self.position = position
         self.planned = planned
-        self.keys = JobKeys(planned)
+        self.keys = keys
         self.results: dict[str, StageResult] = {}
         self.records: dict[str, Record] = {}
         self.running: set[str] = set()
         self.ran: list[str] = []
+        self.took_tail = False
         self._store = store
 
     @property
     def finished(self) -> bool:
         return len(self.results) == len(self.planned.route.actions)
-
-    @cached_property
-    def history(self) -> dict[str, str]:
-        """The key of each stage's result when this job last ran, from which reasons are told."""
-        return self._store.load("history", self.planned.history_key, dict[str, str]) or {}
-
-    def save_history(self) -> None:
-        latest = self.history | {name: record.key for name, record in self.records.items()}
-        if latest != self.history:
-            self._store.save("history", self.planned.history_key, latest)
 
     def ready(self) -> Iterator[Action]:
         """The actions whose inputs are settled, including by what the caller settles meanwhile."""
@@ -86,7 +76,7 @@ class JobRun:
         return action.name in self.results
 
     def ingredients(self, action: Action) -> Ingredients:
-        return self.keys.ingredients(action, list(map(self._published, action.needs)))
+        return self.keys.ingredients(action, list(map(self.published, action.needs)))
 
     def inputs(self, action: Action) -> tuple[Input, ...]:
         if action.given:
@@ -95,9 +85,10 @@ class JobRun:
         hand_over = self._store.path if isinstance(action.request, RunPass) else self._file
         return tuple(self._input(name, hand_over) for name in action.needs)
 
-    def _published(self, name: str) -> str:
-        record = self.records.get(name)
-        return f"{self.results[name].kind} {record.published if record else ''}"
+    def published(self, name: str) -> str:
+        """All that later stages can see of this one. Empty until it is settled."""
+        result, record = self.results.get(name), self.records.get(name)
+        return f"{result.kind} {record.published if record else result.status}" if result else ""
 
     def _input(self, name: str, hand_over: Callable[[Blob], File | str]) -> Input:
         kind = self.planned.route.by_name[name].produces

@@ -67,17 +67,13 @@ class Probes:
         """Each set of options, with the back end's defaults and all that it derives."""
         request = ResolveOptions(target, ())
         where = _key(Task(request, (triton,), env))
-        keys = [digest(where, given) for given in sets]
-        known = {
-            key: self._store.load("memos", key, ResolvedOptions) for key in dict.fromkeys(keys)
-        }
-        if missing := {key: given for key, given in zip(keys, sets, strict=True) if not known[key]}:
+        keys = list(map(digest, sets))
+        known = self._store.load("memos", where, dict[str, ResolvedOptions]) or {}
+        if missing := {key: own for key, own in zip(keys, sets, strict=True) if key not in known}:
             request = replace(request, option_sets=tuple(missing.values()))
-            answers = self._ask(Task(request, (triton,), env))
-            for key, resolved in zip(missing, answers, strict=True):
-                known[key] = resolved
-                self._store.save("memos", key, resolved)
-        return [known[key] or ResolvedOptions() for key in keys]
+            known |= zip(missing, self._ask(Task(request, (triton,), env)), strict=True)
+            self._store.save("memos", where, known)
+        return [known[key] for key in keys]
 
     def complaint(self, triton: Toolchain, target: Target, env: dict[str, str]) -> str:
         """Why a toolchain fails its back end's probe, if it does. Only success is remembered."""

@@ -7,9 +7,12 @@ from queue import SimpleQueue
 from typing import Any
 
 from tritonpipe.execution.executor import Executor
+from tritonpipe.execution.history import History
 from tritonpipe.execution.job_run import JobRun
+from tritonpipe.execution.shared_tails import SharedTails
 from tritonpipe.graph.action import Action
 from tritonpipe.graph.ingredients import Ingredients, changes_in_words, what_changed
+from tritonpipe.graph.keys import FrontendIngredients, JobKeys
 from tritonpipe.graph.plan import PlannedJob
 from tritonpipe.model.digest import digest
 from tritonpipe.model.location import display_path
@@ -49,6 +52,9 @@ class Scheduler:
         self._store = store
         self._executor = executor
         self._records = Records(store)
+        self._history = History(store)
+        self._tails = SharedTails()
+        self._frontends: FrontendIngredients = {}
         self._running: dict[object, _RunningTask] = {}
         self._running_compiles = 0
         self._finished: SimpleQueue[tuple[_RunningTask, Future[Answer[None]]]] = SimpleQueue()
@@ -57,12 +63,16 @@ class Scheduler:
 
     def finished_runs(self) -> Iterator[JobRun]:
         """Yields each job as its last stage settles."""
-        for position, planned in enumerate(self._jobs):
-            yield from self._advance(JobRun(position, planned, self._store))
-            while self._is_full():
+        try:
+            for position, planned in enumerate(self._jobs):
+                keys = JobKeys(planned, self._frontends)
+                yield from self._advance(JobRun(position, planned, self._store, keys))
+                while self._is_full():
+                    yield from self._finish_next()
+            while self._running:
                 yield from self._finish_next()
-        while self._running:
-            yield from self._finish_next()
+        finally:
+            self._history.save()
 
     def _is_full(self) -> bool:
         slots = self._executor.slots if self._executor else 1
@@ -75,9 +85,12 @@ class Scheduler:
         for action in run.ready():
             if not run.settles_without_running(action):
                 self._look_up_or_start(run, action)
+            if self._tails.complete(run):
+                break
         if run.finished:
+            self._tails.offer(run)
             if self._executor:
-                run.save_history()
+                self._history.note(run.planned, run.records)
             yield run
 
     def _look_up_or_start(self, run: JobRun, action: Action) -> None:
@@ -137,7 +150,7 @@ class Scheduler:
     def _reason(self, run: JobRun, action: Action, ingredients: Ingredients) -> str:
         if action.forced:
             return "forced by --from"
-        if (key := run.history.get(action.name)) is None:
+        if (key := self._history.of(run.planned).get(action.name)) is None:
             return "first run"
         if (before := self._records.get(key)) is None:
             return "its last result is not in the cache"

@@ -14,16 +14,22 @@ from tritonpipe.graph.ingredients import INPUT, Ingredients, ingredients_of, nam
 from tritonpipe.graph.plan import PlannedJob
 from tritonpipe.model.digest import digest
 from tritonpipe.model.kernel import JOB_FACT
+from tritonpipe.model.launch import largest
+from tritonpipe.store.records import facts_read
 from tritonpipe.toolchains.environment import OPTION_VARIABLES
 from tritonpipe.toolchains.fingerprint import variables_with_content
 from tritonpipe.toolchains.task import Task
 from tritonpipe.worker.compile.messages import Frontend
 from tritonpipe.worker.rpc.messages import Input, Request
 
+FrontendIngredients = dict[tuple[Action, int, str], Ingredients]
+"""For the jobs of one plan to share, since hashing a kernel's source is slow."""
+
 
 class JobKeys:
-    def __init__(self, planned: PlannedJob) -> None:
+    def __init__(self, planned: PlannedJob, frontends: FrontendIngredients | None = None) -> None:
         self._planned = planned
+        self._frontends = {} if frontends is None else frontends
 
     def facts(self, action: Action) -> Mapping[str, Any]:
         """A compiler can read only the options, and a pass the rest of the job too."""
@@ -50,9 +56,18 @@ class JobKeys:
         }
         if action.toolchains:
             ingredients |= self._variables
-        if (request := self._request(action)) is not action.request:
-            ingredients |= ingredients_of(request)
+        if isinstance(action.request, Frontend):
+            job = self._planned.job
+            variant = (action, id(job.kernel), digest(job.constexprs))
+            if variant not in self._frontends:
+                self._frontends[variant] = ingredients_of(self._request(action))
+            ingredients |= self._frontends[variant]
         return ingredients
+
+    def digest_of_facts(self, names: Sequence[str]) -> str:
+        """Covers all that the job adds to the keys of stages that read only these facts."""
+        planned = self._planned
+        return digest(planned.env, planned.stage_options, facts_read(self._facts_for_passes, names))
 
     def _request(self, action: Action) -> Request[None]:
         if not isinstance(action.request, Frontend):
@@ -66,14 +81,15 @@ class JobKeys:
     @cached_property
     def _facts_for_passes(self) -> dict[str, Any]:
         job = self._planned.job
+        launch = largest(job.launches)
         about_job = {
-            "args": job.args,
+            "args": launch.args,
             "autotune_timing": job.kernel.autotune_timing,
             "constexprs": job.constexprs,
             "definition": job.kernel.location,
             "device": self._planned.device,
             "env": self._planned.env,
-            "grid": job.grid,
+            "grid": launch.grid,
             "launches": job.launches,
             "omitted_launches": job.kernel.omitted_launches,
             "options": job.options,

@@ -14,6 +14,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.target import Device
 from tritonpipe.model.testing import TestResult
+from tritonpipe.worker.compile.messages import Frontend
 
 if TYPE_CHECKING:
     import networkx
@@ -28,6 +29,14 @@ class Route:
     @cached_property
     def by_name(self) -> dict[str, Action]:
         return {action.name: action for action in self.actions}
+
+    @cached_property
+    def meeting_points(self) -> frozenset[int]:
+        """The numbers of actions after which jobs may meet: the rest see only IR and facts."""
+        numbered = list(enumerate(self.actions, 1))
+        frontends = (at for at, action in numbered if isinstance(action.request, Frontend))
+        first = max(frontends, default=0)
+        return frozenset(at for at, action in numbered[:-1] if action.produces and at >= first)
 
     @cached_property
     def graph(self) -> "networkx.DiGraph[str]":

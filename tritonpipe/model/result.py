@@ -74,7 +74,7 @@ class JobResult(Struct, frozen=True, kw_only=True):
 
     @property
     def status(self) -> Literal["ok", "failed"]:
-        return "failed" if any(stage.status == "failed" for stage in self.stages) else "ok"
+        return "failed" if "failed" in [stage.status for stage in self.stages] else "ok"
 
     def stage(self, name: str) -> StageResult:
         for stage in self.stages:

@@ -3,8 +3,10 @@
 import dataclasses
 import os
 import re
-from collections.abc import Iterable
+import stat
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -23,6 +25,7 @@ from tritonpipe.model.rules import DIVERTED_WRITES
 from tritonpipe.report import metadata
 from tritonpipe.report.formats import json
 from tritonpipe.report.labels import Label, format_config, label_jobs
+from tritonpipe.store.memo import names_in
 
 MANIFEST = ".tritonpipe-out.json"
 _LONGEST_NAME = 100
@@ -58,6 +61,8 @@ class _Tree:
         self._written: dict[str, str] = {}
         self._claimed: set[str] = set()
         self._copies: dict[Path, int] = {}
+        # Many jobs of a sweep share their artifacts.
+        self._digest_of = cache(lambda stored: digest_bytes(_from_cache(stored)))
 
     def __enter__(self) -> "_Tree":
         self._root.mkdir(parents=True, exist_ok=True)
@@ -73,7 +78,10 @@ class _Tree:
     def copy_job(self, job: JobResult, label: Label) -> JobResult:
         parts = (label.kernel, label.target, label.toolchain, format_config(label.varying, ","))
         folder = self._claim(Path(*map(_file_name, filter(None, parts))))
-        stages = tuple(self._copy_stage(stage, folder, label.kernel) for stage in job.stages)
+        stages = tuple(
+            self._copy_stage(stage, folder, label.kernel) if stage.files else stage
+            for stage in job.stages
+        )
         if (binary := metadata.binary_of(job)) and (written := metadata.written_for(job, binary)):
             about = {"target": job.target.triton, "signature": job.job.kernel.signature}
             text = json.indented(about | finite(job.job.options) | written)
@@ -95,15 +103,20 @@ class _Tree:
 
     def write(self, path: Path, content: bytes | memoryview) -> str:
         """Writes to `path`, or beside it if a file that is not ours is there."""
+        return self._write(str(path), digest_bytes(content), lambda: content)
+
+    def _write(self, path: str, its_digest: str, content: Callable[[], bytes | memoryview]) -> str:
+        stem, suffix = os.path.splitext(path)
         for number in count(1):
-            chosen = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
-            if str(chosen) not in self._written and self._is_free(chosen):
+            chosen = path if number == 1 else f"{stem}-{number}{suffix}"
+            if chosen not in self._written and (there := self._digest_if_ours(chosen)) is not None:
                 break
-        target = self._root / chosen
-        target.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(target, content)
-        self._written[str(chosen)] = digest_bytes(content)
-        return str(target)
+        target = f"{self._root}/{chosen}"
+        if there != its_digest:
+            os.makedirs(os.path.dirname(target), exist_ok=True)
+            write_atomically(target, content())
+        self._written[chosen] = its_digest
+        return target
 
     def _copy_stage(self, stage: StageResult, folder: Path, kernel: str) -> StageResult:
         files = {}
@@ -113,8 +126,8 @@ class _Tree:
                 files[role] = stored
                 continue
             extra = "" if role in ("ir", "text") else f".{role}{Path(stored).suffix}"
-            name = f"{_file_name(kernel)}.{_file_name(stage.name + extra)}"
-            files[role] = self.write(folder / name, _from_cache(stored))
+            path = f"{folder}/{_file_name(kernel)}.{_file_name(stage.name + extra)}"
+            files[role] = self._write(path, self._digest_of(stored), partial(_from_cache, stored))
         return replace(stage, files=files)
 
     def _claim(self, folder: Path) -> Path:
@@ -128,19 +141,21 @@ class _Tree:
 
     def _remove_leftovers(self, folder: Path) -> None:
         """Removes an earlier export's files, such as the PTX of a job that now fails sooner."""
-        for file in (self._root / folder).glob("*"):
-            path = folder / file.name
-            if str(path) not in self._written and self._is_free(path):
-                file.unlink()
-                del self._earlier[str(path)]
+        for name in names_in(f"{self._root}/{folder}"):
+            path = f"{folder}/{name}"
+            if path not in self._written and self._digest_if_ours(path):
+                os.unlink(f"{self._root}/{path}")
+                del self._earlier[path]
 
-    def _is_free(self, path: Path) -> bool:
-        """Whether nothing is there, or only what an export wrote."""
-        file = self._root / path
-        if not os.path.lexists(file):
-            return True
-        ours = str(path) in self._earlier and file.is_file() and not file.is_symlink()
-        return ours and digest_bytes(mapped(file)) == self._earlier[str(path)]
+    def _digest_if_ours(self, path: str) -> str | None:
+        """Of a file as an export left it. Empty if nothing is there, and otherwise None."""
+        file = f"{self._root}/{path}"
+        try:
+            is_plain = stat.S_ISREG(os.lstat(file).st_mode)
+        except FileNotFoundError:
+            return ""
+        earlier = self._earlier.get(path)
+        return earlier if earlier and is_plain and digest_bytes(mapped(file)) == earlier else None
 
 
 def _from_cache(path: str) -> memoryview:
@@ -151,6 +166,7 @@ def _from_cache(path: str) -> memoryview:
         raise TritonpipeError(message, hint="run again, and it will be made anew") from None
 
 
+@cache
 def _file_name(text: str) -> str:
     """One component of a path, which is not hidden, not a flag, and needs no quotes in a shell."""
     name = re.sub(r"[^\w.,=+-]+", "-", text).strip(".-") or "unnamed"

@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 from dataclasses import replace
 
+import msgspec
 import pytest
 from support.planning import TOOLCHAIN, planned_job
 
@@ -66,6 +67,17 @@ def test_jobs_share_each_stage_that_reads_the_same(run):
     ]
     run(jobs, executor := Executor())
     assert sorted(executor.ran) == ["first", *["second"] * 3, *["third"] * 2]
+
+
+def test_a_job_takes_the_rest_from_another_only_if_they_agree_on_what_it_read(run):
+    values = [2, 2, 8, 2, 8, True, 1]
+    jobs = [planned_job(CHAIN, f"k{at}", warps=warps) for at, warps in enumerate(values)]
+    jobs = [msgspec.structs.replace(job, route=jobs[0].route) for job in jobs]
+    cold = run(jobs[:-1], Executor())
+    warm = run(jobs, executor := Executor())
+    assert [job["second"].files for job in warm[:-1]] == [job["second"].files for job in cold]
+    assert warm[3]["third"] is warm[0]["third"]
+    assert executor.ran == ["second"]
 
 
 def test_a_rerun_runs_only_what_read_the_change_and_says_why(run):

@@ -1,0 +1,62 @@
+"""Lets a job take all its remaining results from an earlier one, in one step.
+
+Most jobs of a large sweep reach the IR of another after a few stages. From there on their results
+are the same, provided that they agree on every fact which the later stages read.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from tritonpipe.execution.job_run import JobRun
+from tritonpipe.model.result import StageResult
+from tritonpipe.store.records import Names, Record
+
+_MOST_HEADS = 4096
+
+
+class _Tail(NamedTuple):
+    results: dict[str, StageResult]
+    records: dict[str, Record]
+
+
+class SharedTails:
+    def __init__(self) -> None:
+        self._tails: dict[Hashable, dict[Names, dict[str, _Tail]]] = {}
+        """By what the first stages made, the facts that the rest read, and a hash of those."""
+
+    def offer(self, run: JobRun) -> None:
+        """Takes a finished job."""
+        if run.took_tail or any(result.status == "stale" for result in run.results.values()):
+            return
+        if len(self._tails) > _MOST_HEADS:
+            self._tails.clear()
+        route = run.planned.route
+        for length in route.meeting_points:
+            names = [action.name for action in route.actions[length:]]
+            if not set(names).isdisjoint(run.ran):
+                continue  # For another job that stage is `cached`, or has to be tried again.
+            records = {name: run.records[name] for name in names if name in run.records}
+            read = tuple(sorted({fact for record in records.values() for fact in record.reads}))
+            tail = _Tail({name: run.results[name] for name in names}, records)
+            by_facts = self._tails.setdefault(_head(run, length), defaultdict(dict))
+            by_facts[read][run.keys.digest_of_facts(read)] = tail
+
+    def complete(self, run: JobRun) -> bool:
+        """Settles the job's remaining stages, if an earlier job has the same."""
+        length = len(run.results)
+        if run.running or length not in run.planned.route.meeting_points:
+            return False
+        for read, tails in self._tails.get(_head(run, length), {}).items():
+            if tail := tails.get(run.keys.digest_of_facts(read)):
+                run.results |= tail.results
+                run.records |= tail.records
+                run.took_tail = True
+                return True
+        return False
+
+
+def _head(run: JobRun, length: int) -> Hashable:
+    """What the first stages hand on. It matches nothing unless they are the settled ones."""
+    route = run.planned.route
+    return route, *(run.published(action.name) for action in route.actions[:length])
