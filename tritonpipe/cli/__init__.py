@@ -35,6 +35,9 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # A run makes many objects and little garbage, and none is worth collecting at exit.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         # Python has None for a stream that was closed, as by `2>&-`.
         sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
         sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
@@ -70,6 +73,3 @@ def wants_color(stream: Any) -> bool:
 @click.version_option(package_name="tritonpipe")
 def main() -> None:
     """Take Triton kernels through the real NVIDIA, AMD and Ascend compilers, with no device."""
-    # A run makes many objects and little garbage, and none is worth collecting at exit.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)

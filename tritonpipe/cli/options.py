@@ -26,6 +26,7 @@ from tritonpipe.config.pipeline import Entry, Pipeline, Rules, Stage
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
+from tritonpipe.model.base_dir import BASE_DIR, base_dir, set_base_dir
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.finding import SEVERITIES
@@ -117,6 +118,12 @@ class Machine:
         return Session(self.cache_dir, self.jobs, self.scheduler)
 
 
+def _set_base_dir(context: click.Context, _: click.Parameter, folder: str | None) -> None:
+    if folder:
+        context.call_on_close(functools.partial(set_base_dir, base_dir()))
+        set_base_dir(folder)
+
+
 cache_dir_option = click.option(
     "--cache-dir", type=click.Path(file_okay=False), help="Where results are kept."
 )
@@ -124,6 +131,14 @@ machine_options = group(
     "machine",
     Machine,
     cache_dir_option,
+    click.option(
+        "--base-dir",
+        type=click.Path(exists=True, file_okay=False),
+        envvar=BASE_DIR,
+        callback=_set_base_dir,
+        expose_value=False,
+        help="Keep paths under it relative, so that a copy elsewhere is cached too.",
+    ),
     click.option("-j", "--jobs", type=click.IntRange(1), help="Compiles at once [all cores]."),
     click.option("--scheduler", metavar="ADDRESS", help="Compile on this Dask cluster."),
 )

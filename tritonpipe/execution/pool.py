@@ -45,7 +45,9 @@ class LocalPool:
         if task.follow_up is None or not answer.files or not answer.repeatable:
             return answer
         published = Input("", is_mlir=True, files=answer.files)
-        more = self._run(Task(task.follow_up, inputs=(published,), limits=task.limits))
+        more = self._run(
+            Task(task.follow_up, env=task.env, inputs=(published,), limits=task.limits)
+        )
         if more.failure:
             return Answer(outcome=more.outcome, failure=more.failure, repeatable=False)
         return replace(

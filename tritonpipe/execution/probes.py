@@ -71,7 +71,8 @@ class Probes:
         known = self._store.load("memos", where, dict[str, ResolvedOptions]) or {}
         if missing := {key: own for key, own in zip(keys, sets, strict=True) if key not in known}:
             request = replace(request, option_sets=tuple(missing.values()))
-            known |= zip(missing, self._ask(Task(request, (triton,), env)), strict=True)
+            answers = self._ask(Task(request, (triton,), env))
+            known.update(zip(missing, answers, strict=True))
             self._store.save("memos", where, known)
         return [known[key] for key in keys]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tritonpipe.ir.bindings import Operation, Value, mlir
+from tritonpipe.model.base_dir import resolved
 from tritonpipe.model.location import Location
 
 
@@ -20,7 +21,7 @@ def user_location(subject: Operation | Value) -> Location | None:
 def frames(location: Any) -> Iterator[Location]:
     """Every place in an MLIR location, innermost first. Of fused locations, the first counts."""
     if isinstance(location, mlir.FileLineColLoc):
-        yield Location(location.filename, location.start_line, location.start_col)
+        yield Location(resolved(location.filename), location.start_line, location.start_col)
     elif isinstance(location, mlir.CallSiteLoc):
         yield from frames(location.callee)
         yield from frames(location.caller)

@@ -4,7 +4,9 @@ from hashlib import sha256
 
 import msgspec
 
-_encode = msgspec.msgpack.Encoder(order="deterministic").encode
+from tritonpipe.model.portable import portable
+
+_ENCODER = msgspec.msgpack.Encoder(order="deterministic")
 
 
 def digest_bytes(content: bytes | memoryview) -> str:
@@ -12,5 +14,8 @@ def digest_bytes(content: bytes | memoryview) -> str:
 
 
 def digest(*values: object) -> str:
-    """A hash of plain data. The order of a dict's keys does not count; 1, 1.0 and True differ."""
-    return digest_bytes(_encode(values))
+    """A hash of plain data, in which 1, 1.0 and True differ.
+
+    The order of a dict's keys does not count, and nor does the place of the base directory.
+    """
+    return digest_bytes(portable(_ENCODER.encode(values), _ENCODER))

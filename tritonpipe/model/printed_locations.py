@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from tritonpipe.model.base_dir import base_dir, resolved
 from tritonpipe.model.location import Location
 
 STRING = r'"((?:[^"\\\n]|\\.)*)"'
@@ -41,7 +42,7 @@ class LocationAliases:
             # IR that was edited by hand may refer in a circle.
             self._resolved[printed] = None
             self._resolved[printed] = innermost_user_frame(
-                Location(unescaped(file), int(line), int(column))
+                Location(resolved(unescaped(file)), int(line), int(column))
                 if line
                 else self.user_location(self._definitions.get(alias, ""))
                 for file, line, column, alias in _FRAME.findall(printed)
@@ -52,10 +53,10 @@ class LocationAliases:
 def frames_in(text: str) -> Iterator[Location]:
     """Those of a `loc(...)`, innermost first, or the `file:1:2: ` that starts a diagnostic."""
     if bare := _BARE_FRAME.match(text):
-        yield Location(bare[1], int(bare[2]), int(bare[3]))
+        yield Location(resolved(bare[1]), int(bare[2]), int(bare[3]))
     for frame in _FRAME.finditer(text):
         if frame[2]:
-            yield Location(unescaped(frame[1]), int(frame[2]), int(frame[3]))
+            yield Location(resolved(unescaped(frame[1])), int(frame[2]), int(frame[3]))
 
 
 def diagnostics_in(log: str) -> Iterator[Diagnostic]:
@@ -86,6 +87,16 @@ def quoted(name: str) -> str:
     """As MLIR prints a string: bytes other than plain ASCII in hexadecimal."""
     raw = name.encode("utf-8", "surrogateescape")
     return '"' + re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\%02X" % byte[0][0], raw).decode() + '"'
+
+
+def with_relative_paths(text: str, toolchain_folders: Iterable[str]) -> str:
+    """IR as it is kept under a base directory. Triton's own files lose their folder too."""
+    if not base_dir():
+        return text
+    for folder in toolchain_folders:
+        name = f"toolchain/{os.path.basename(folder)}/"
+        text = text.replace(quoted(f"{folder}/")[:-1], quoted(name)[:-1])
+    return text.replace(quoted(f"{base_dir()}/")[:-1], '"')
 
 
 def unescaped(content: str, base: int = 16) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from tritonpipe.backends.contract import Syntax
+from tritonpipe.model.base_dir import resolved
 from tritonpipe.model.location import Location
 from tritonpipe.model.printed_locations import (
     STRING,
@@ -83,7 +84,9 @@ def _llvm(text: str) -> list[Origin]:
         file = nodes.get(scope.get("file", ""), {})
         path = unescaped(os.path.join(file.get("directory", ""), file.get("filename", "")), 16)
         line, column = (node.get(key, "") for key in ("line", "column"))
-        place = Location(path, *(int(text) if text.isdecimal() else 0 for text in (line, column)))
+        place = Location(
+            resolved(path), *(int(text) if text.isdecimal() else 0 for text in (line, column))
+        )
         return innermost_user_frame([place]) or resolve(node.get("inlinedAt", ""))
 
     marks = (re.search(r"!dbg (!\d+)", line) for line in text.split("\n"))
@@ -93,11 +96,11 @@ def _llvm(text: str) -> list[Origin]:
 def _assembly(text: str) -> Iterator[Origin]:
     """A `.loc` holds until the next. PTX names its caller by number, and amdgcn in a comment."""
     files = {
-        number: unescaped(os.path.join(first, second) if second else first, 8)
+        number: resolved(unescaped(os.path.join(first, second) if second else first, 8))
         for number, first, second in _ASSEMBLY_FILE.findall(text)
     }
     by_name = {os.path.basename(path): path for path in reversed(files.values())}
-    resolved: dict[Location, Origin] = {}
+    known: dict[Location, Origin] = {}
     current, in_inline_ptx = None, False
     for line in text.split("\n"):
         # There LLVM counts the lines of the PTX as further lines of the source.
@@ -113,9 +116,7 @@ def _assembly(text: str) -> Iterator[Origin]:
                 for name, number, column in _ASSEMBLY_CALLER.findall(line)
                 if name in by_name
             )
-            current = resolved[here] = innermost_user_frame(
-                [here, *callers, *map(resolved.get, callers)]
-            )
+            current = known[here] = innermost_user_frame([here, *callers, *map(known.get, callers)])
         elif _ASSEMBLY_END.match(line):
             current = None
         yield current if _INSTRUCTION.match(line) else None

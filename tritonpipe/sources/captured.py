@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from tritonpipe.config.launches import contiguous_strides
 from tritonpipe.config.pipeline import Entry
+from tritonpipe.model.base_dir import is_outside, relative, resolved
 from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, unknown
@@ -63,9 +64,10 @@ def _with_sources(saved: _Saved, path: Path) -> Bundle:
     """Findings point at the original for as long as its lines are the ones that were captured."""
     try:
         moved = {
-            file: str((path.parent / saved.excerpts[file]).resolve())
+            file: original
+            if still_in(original := os.path.abspath(resolved(file)), excerpt)
+            else str((path.parent / saved.excerpts[file]).resolve())
             for file, excerpt in excerpts([saved.bundle]).items()
-            if not still_in(file, excerpt)
         }
     except (KeyError, TypeError, AttributeError) as error:
         raise _damaged(path, repr(error)) from None
@@ -136,9 +138,23 @@ def _bundle_files(bundles: dict[str, Bundle]) -> dict[str, str]:
     copies = _unique_paths({file: Path(file).stem for file in lines}, "excerpts", ".py")
     files = {copies[file]: as_text(excerpt) for file, excerpt in lines.items()}
     for path, bundle in bundles.items():
-        saved = _Saved(VERSION, bundle, {file: f"../{copies[file]}" for file in excerpts([bundle])})
+        names = {file: _portable_name(file, copies[file]) for file in excerpts([bundle])}
+        own_copies = {name: f"../{copies[file]}" for file, name in names.items()}
+        saved = _Saved(VERSION, relocated(bundle, names), own_copies)
         files[path] = json.dumps(msgspec.to_builtins(saved), indent=1) + "\n"
     return files
+
+
+def _portable_name(file: str, if_outside: str) -> str:
+    """Under a base directory, a capture does not tell where anything lies on this machine."""
+    return if_outside if is_outside(file) else relative(file)
+
+
+def _site(site: Location, folder: Path) -> str:
+    path = os.path.relpath(site.file, folder)
+    if is_outside(site.file) or is_outside(folder / PIPELINE_FILE):
+        path = _portable_name(site.file, os.path.basename(site.file))
+    return f"{path}:{site.line}"
 
 
 def _pipeline_text(

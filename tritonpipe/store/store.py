@@ -8,9 +8,11 @@ from typing import Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
+from tritonpipe.model.base_dir import base_dir
 from tritonpipe.model.digest import digest_bytes
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.files import mapped, write_atomically
+from tritonpipe.model.portable import local, portable
 from tritonpipe.worker.rpc.messages import File
 
 T = TypeVar("T")
@@ -18,6 +20,7 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 
 Section = Literal["results", "reads", "history", "memos"]
+_ENCODER = msgspec.msgpack.Encoder()
 _CHECKSUM_LENGTH = len(digest_bytes(b""))
 
 
@@ -57,7 +60,7 @@ class Store:
         return File(blob.suffix, content)
 
     def save(self, section: Section, key: str, value: object) -> None:
-        content = msgspec.msgpack.encode(value)
+        content = portable(_ENCODER.encode(value), _ENCODER)
         self._write(self._entry(section, key), digest_bytes(content).encode() + content)
 
     def load(self, section: Section, key: str, shape: type[T]) -> T | None:
@@ -66,7 +69,8 @@ class Store:
         return read_entry(path, shape)
 
     def _entry(self, section: Section, key: str) -> str:
-        return f"{self.folder}/{section}/{key[0]}/{key}"
+        # A run with no base directory could not read what another has stored with one.
+        return f"{self.folder}/{section}/{key[0]}/{key}{'-portable' if base_dir() else ''}"
 
     def _write(self, path: str, content: bytes | memoryview, mode: int | None = None) -> None:
         try:
@@ -90,7 +94,7 @@ def read_entry(path: str, shape: type[T]) -> T | None:
     checksum, content = stored[:_CHECKSUM_LENGTH], stored[_CHECKSUM_LENGTH:]
     if checksum != digest_bytes(content).encode():
         return None
-    return decoded(content, shape)
+    return decoded(local(content), shape)
 
 
 def decoded(content: bytes | msgspec.Raw, shape: type[T]) -> T | None:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import platformdirs
 
+from tritonpipe.model.base_dir import BASE_DIR, base_variables
+
 # Whatever starts like this may change what a compiler makes, so it is part of every key.
 COMPILER_PREFIXES = (
     "ALLOW_LHS_TMEM_",
@@ -43,7 +45,7 @@ _MALLOC_SETTINGS = ":".join(
 def compiler_variables() -> dict[str, str]:
     """The variables of this process that steer a compiler."""
     steering = {name: value for name, value in os.environ.items() if steers_compiler(name)}
-    return with_absolute_paths(steering)
+    return with_absolute_paths(steering) | base_variables()
 
 
 def steers_compiler(name: str) -> bool:
@@ -73,7 +75,9 @@ def _located(written: str, folder: str) -> str:
 def worker_environment(variables: dict[str, str], scratch: Path) -> dict[str, str]:
     """A worker sees the compiler variables that its key covers, and no others."""
     inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith(COMPILER_PREFIXES)
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith((*COMPILER_PREFIXES, BASE_DIR))
     }
     own = {
         "TMPDIR": str(scratch),

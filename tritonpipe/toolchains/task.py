@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Generic
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from tritonpipe.model.base_dir import base_variables
 from tritonpipe.model.bundle import Value
 from tritonpipe.toolchains.toolchain import Toolchain
 from tritonpipe.worker.rpc.messages import Input, Question, Reply, Request
@@ -22,7 +23,7 @@ class Task(Struct, Generic[Reply], frozen=True):
     request: Request[Reply]
     toolchains: tuple[Toolchain, ...] = ()
     """It runs in the first, and may call the others' programs. With none, in our own Python."""
-    env: dict[str, str] = {}
+    env: dict[str, str] = field(default_factory=base_variables)
     """The compiler variables."""
     inputs: tuple[Input, ...] = ()
     options: dict[str, Value] = {}

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tritonpipe.model.base_dir import BASE_DIR
 from tritonpipe.model.digest import digest
 from tritonpipe.toolchains.fingerprint import variables_with_content
 
@@ -43,7 +44,8 @@ class Interpreter(Struct, frozen=True):
 def interpreter_for(toolchains: Sequence[Toolchain], env: Mapping[str, str]) -> Interpreter:
     """The first toolchain's. With none it is tritonpipe's own, which has the MLIR bindings."""
     if not toolchains:
-        return Interpreter(sys.executable, import_path())
+        own = tuple((name, value) for name, value in env.items() if name == BASE_DIR)
+        return Interpreter(sys.executable, import_path(), own)
     first = toolchains[0]
     content = digest(first.fingerprint, variables_with_content(env))
     site = os.path.dirname(first.folder)

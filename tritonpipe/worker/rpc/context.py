@@ -15,6 +15,7 @@ from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.model.figure import Figure
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
+from tritonpipe.model.printed_locations import with_relative_paths
 from tritonpipe.worker.rpc.channel import Channel, as_json_line
 from tritonpipe.worker.rpc.messages import (
     CRASH_REPORT,
@@ -98,7 +99,9 @@ class TaskContext:
         """Adds a file to the answer. `ir` feeds the next stage, and `text` is for people."""
         path = self.published[role] = self.folder / PUBLISHED / f"{role}{suffix}"
         path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        if isinstance(content, str):
+            content = with_relative_paths(content, self.toolchain_folders.values()).encode()
+        path.write_bytes(content)
 
     def append_to_journal(self, entry: object) -> None:
         """Written at once, so that it outlives a crash."""
