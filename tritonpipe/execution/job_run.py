@@ -57,6 +57,7 @@ class JobRun:
             reason=reason,
             outcome=record.outcome if record else "",
             seconds=record.seconds if record else 0,
+            key=record.key if record else "",
             files={role: self._store.path(blob) for role, blob in record.files.items()}
             if record
             else {},

@@ -33,6 +33,8 @@ class StageResult(Struct, frozen=True, kw_only=True, gc=False):
     """How it ended where `status` does not tell, such as `ub-overflow` or `timed-out`."""
     seconds: float = 0
     """How long it took when it last ran."""
+    key: str = ""
+    """Of its result in the cache. Jobs whose stages have one key share that work."""
     files: dict[str, str] = {}
     """Paths by role: `ir` feeds the next stage, and `text` is the same IR for people."""
     failure: Failure | None = None
