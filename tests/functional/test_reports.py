@@ -115,7 +115,8 @@ def test_the_page_names_the_ir_that_it_has_no_room_for(report, monkeypatch):
 
 
 def test_the_page_draws_the_grid_limit_that_the_rule_applies(report):
-    assert [job["gridLimit"] for job in page_data(report)["jobs"]] == [None, None, MAX_PROGRAMS]
+    limits = [job["limits"]["programs"] for job in page_data(report)["jobs"]]
+    assert limits == [None, None, MAX_PROGRAMS]
 
 
 def test_a_baseline_passes_moved_lines_and_fails_a_new_finding(cli, tmp_path):

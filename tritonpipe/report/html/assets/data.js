@@ -1,50 +1,70 @@
-// The report, as page.py wrote it.
+// The report, as data.py wrote it.
 
 const report = JSON.parse(document.getElementById("data").textContent);
 const SEVERITIES = ["error", "warning", "note"];
+const ESTIMATE = "estimated_us";
+
+// The jobs of one sweep have the same name here.
+const familyName = (job) =>
+  [job.kernel, job.target, job.namesToolchain && job.toolchain].filter(Boolean).join(", ");
+
+const jobName = (job) => [familyName(job), job.variant].filter(Boolean).join(", ");
+const overLimit = (job, metric) => job.metrics[metric] > (job.limits[metric] ?? Infinity);
+const hasFailed = (job) => job.status.startsWith("failed");
+
+// A stage that several jobs share has one `work`, and ran once for all of them.
+const workSeconds = (stages) =>
+  sum([...new Map(stages.map(({ work, seconds }) => [work, seconds])).values()], Number);
 
 report.jobs.forEach((job, index) => {
   job.index = index;
   job.variant = Object.entries(job.varying)
     .map((pair) => pair.join("="))
     .join(" ");
-  job.programs = job.grid?.reduce((product, axis) => product * axis, 1);
-  job.seconds = sum(job.stages, (stage) => stage.seconds);
 });
+
+// An occurrence is a finding with its job, which a note on the whole run lacks.
+// A finding has one `number` in all the jobs that share it, and counts once.
+const notes = new Map(report.notes.map((note) => [note.number, note]));
+report.problems = report.problems.map((pairs, index) => ({
+  index,
+  occurrences: pairs.map(([at, number]) => {
+    const job = report.jobs[at];
+    const finding = job ? job.findings.find((one) => one.number === number) : notes.get(number);
+    return { job, finding };
+  }),
+}));
+
+// One for each number. A problem's gravest occurrence is its first.
+const findingsOf = (problems) =>
+  problems.flatMap(({ occurrences }) =>
+    [...Map.groupBy(occurrences, ({ finding }) => finding.number).values()].map(
+      ([{ finding }]) => finding,
+    ),
+  );
+
+const families = Map.groupBy(report.jobs, familyName);
+
+for (const family of families.values()) {
+  const estimated = family.filter((job) => job.metrics[ESTIMATE]);
+  estimated.sort((a, b) => a.metrics[ESTIMATE] - b.metrics[ESTIMATE]);
+  if (family.length > 1) estimated.forEach((job, index) => (job.rank = index + 1));
+}
+
+// Each sweep's jobs together, from the lowest estimate up. With no estimates, nothing moves.
+function ranked(jobs) {
+  if (!jobs.some((job) => job.rank)) return jobs;
+  const rank = (job) => job.rank ?? report.jobs.length + 1;
+  return [...Map.groupBy(jobs, familyName).values()].flatMap((family) =>
+    family.toSorted((a, b) => rank(a) - rank(b)),
+  );
+}
 
 // IR and memory maps are unpacked only when they are shown.
 async function unpack(key) {
   const bytes = Uint8Array.from(atob(report.listings[key]), (char) => char.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Response(stream).json();
-}
-
-const severityOrder = (finding) => -SEVERITIES.indexOf(finding.severity);
-const placeName = ({ file, line }) => (line ? `${file}:${line}` : file);
-const shortPlace = ({ file, line }) => placeName({ file: file.split("/").pop(), line });
-const overLimit = (job, metric) => job.metrics[metric] > (job.limits[metric] ?? Infinity);
-
-function metricText(metric, value) {
-  if (metric.endsWith("_us")) return `${value.toFixed(1)} µs`;
-  if (metric === "occupancy") return `${Math.round(value * 100)}%`;
-  return metric.endsWith("_bytes") ? size(value) : String(value);
-}
-
-// Each sweep's jobs together, from the lowest estimate up. With no estimates, nothing moves.
-function ranked(jobs) {
-  if (!jobs.some((job) => job.metrics.estimated_us)) return jobs;
-  const estimate = (job) => job.metrics.estimated_us ?? Number.MAX_VALUE;
-  return [...Map.groupBy(jobs, familyName).values()].flatMap((family) =>
-    family.toSorted((a, b) => estimate(a) - estimate(b)),
-  );
-}
-
-// The jobs of one sweep have the same name here.
-const familyName = (job) =>
-  [job.kernel, job.target, job.namesToolchain && job.toolchain].filter(Boolean).join(", ");
-
-function jobLink(index, place) {
-  return `#${new URLSearchParams({ job: index, ...(place && { at: placeName(place) }) })}`;
 }
 
 const excerptsOf = (job) => job.excerpts.map((number) => report.excerpts[number]);
@@ -58,11 +78,4 @@ function sourceText(job, { file, line }) {
     .map(([, text]) => text)
     .join("")
     .trim();
-}
-
-function ruleName(rule) {
-  const manual = document.getElementById(`manual-${rule}`);
-  if (!manual) return html("span", { class: "rule" }, rule);
-  const onclick = () => manual.showModal();
-  return html("button", { class: "rule", title: "About this rule", onclick }, rule);
 }

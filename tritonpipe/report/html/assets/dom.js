@@ -8,7 +8,7 @@ function fill(element, attributes, children) {
     else element.setAttribute(name, value);
   }
   for (const child of children.flat(Infinity)) {
-    if (child != null && child !== false) element.append(child);
+    if (child != null && child !== false && child !== "") element.append(child);
   }
   return element;
 }
@@ -32,82 +32,67 @@ function card(title, aside, ...children) {
 }
 
 const muted = (...children) => html("span", { class: "muted" }, children);
+const aside = (...children) => html("p", { class: "aside" }, children);
 const badge = (kind, text = kind) => html("span", { class: `badge ${kind}` }, text);
-const { format: digits } = new Intl.NumberFormat("en");
-const count = (number, noun) => `${digits(number)} ${noun}${number === 1 ? "" : "s"}`;
-const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
-const clip = (text, length) =>
-  text.length <= length ? text : `${text.slice(0, Math.max(length - 1, 0))}…`;
+const fact = (name, ...value) => html("div", {}, html("dt", {}, name), html("dd", {}, value));
 
 // Backquotes mark code, as they do in the terminal.
 const prose = (text) =>
   text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html("code", {}, part) : part));
 
-function size(bytes) {
-  const [unit, scale] =
-    bytes >= 2 ** 20 ? ["MiB", 2 ** 20] : bytes >= 1024 ? ["KiB", 1024] : ["B", 1];
-  return `${Number((bytes / scale).toFixed(1))} ${unit}`;
+// Names wrap and are never cut short, since two of them may differ only at the end.
+function breakable(name) {
+  const parts = name.split(/(?<=_|\/|::)/).map((part) => [part, html("wbr")]);
+  return html("span", { class: "breakable" }, parts);
 }
 
-function duration(seconds) {
-  if (seconds >= 1) return `${seconds.toFixed(1)} s`;
-  return seconds < 0.001 ? "<1 ms" : `${Math.round(seconds * 1000)} ms`;
-}
+const folded = (title, text) =>
+  text && html("details", {}, html("summary", {}, title), html("pre", {}, text));
 
-// A row of buttons of which one is pressed.
-function tabs(names, chosen, choose) {
+// A row of buttons of which one is pressed. Returns it, and a function that presses one.
+function tabs(names, choose) {
   const press = (index) => {
     buttons.forEach((button, at) => button.setAttribute("aria-pressed", at === index));
+    return choose(index);
   };
-  const buttons = names.map((name, index) =>
-    html("button", { onclick: () => (press(index), choose(index)) }, name),
-  );
-  press(chosen);
-  return html("div", { class: "tabs" }, buttons);
+  const buttons = names.map((name, index) => html("button", { onclick: () => press(index) }, name));
+  return [html("div", { class: "tabs" }, buttons), press];
 }
 
-const ROWS_AT_ONCE = 100;
+const STEPS = {
+  ArrowUp: -1,
+  ArrowDown: 1,
+  PageUp: -20,
+  PageDown: 20,
+  Home: -Infinity,
+  End: Infinity,
+};
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
-// Each column has a `title`, a `cell(row)` to show, a `value(row)` to sort by, and maybe a `kind`.
-// Returns the element and a function that gives it its rows.
-function sortableTable(columns, open) {
-  const view = { rows: [], column: null, direction: 1, limit: ROWS_AT_ONCE };
-  const element = html("div", { class: "table" });
-  const change = (changes) => (Object.assign(view, changes), draw());
-  const collator = new Intl.Collator("en", { numeric: true });
-  const compare = (a, b) => (typeof a === "number" ? a - b : collator.compare(a, b));
-
-  function heading(column) {
-    const active = column === view.column;
-    const order = active && (view.direction > 0 ? "ascending" : "descending");
-    const first = column.kind === "figure" ? -1 : 1;
-    const onclick = () => change({ column, direction: active ? -view.direction : first });
-    const button = html("button", { onclick }, column.title);
-    return html("th", { class: column.kind, "aria-sort": order }, button);
-  }
-
-  function line(row) {
-    const cells = columns.map((column) => html("td", { class: column.kind }, column.cell(row)));
-    return html(
-      "tr",
-      { onclick: (event) => event.target.closest("a, button") || open(row) },
-      cells,
-    );
-  }
-
-  function draw() {
-    const { column, direction, limit } = view;
-    const rows = [...view.rows];
-    if (column) rows.sort((a, b) => direction * compare(column.value(a), column.value(b)));
-    const head = html("thead", {}, html("tr", {}, columns.map(heading)));
-    const more = { class: "more", onclick: () => change({ limit: limit * 4 }) };
-    setChildren(
-      element,
-      html("table", {}, head, html("tbody", {}, rows.slice(0, limit).map(line))),
-      rows.length > limit && html("button", more, `Show more of ${count(rows.length, "row")}`),
-      rows.length === 0 && html("p", { class: "empty" }, "Nothing matches."),
-    );
-  }
-
-  return [element, (rows) => change({ rows, limit: ROWS_AT_ONCE })];
+// Makes many items one stop of the Tab key, with arrow keys to move between them.
+// Returns a function that moves the stop to an item.
+function oneTabStop(items, steps = STEPS) {
+  let stop = items[0];
+  const moveTo = (item) => {
+    stop.tabIndex = -1;
+    item.tabIndex = 0;
+    stop = item;
+  };
+  items.forEach((item, index) => {
+    item.tabIndex = index ? -1 : 0;
+    item.addEventListener("focus", () => moveTo(item));
+    item.addEventListener("keydown", (event) => {
+      if (!(event.key in steps) || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      items[clamp(index + steps[event.key], 0, items.length - 1)].focus();
+    });
+  });
+  return moveTo;
 }
+
+// A key handler that does what a click does.
+const onPress = (action) => (event) => {
+  if (event.key !== "Enter" && event.key !== " ") return;
+  event.preventDefault();
+  action();
+};

@@ -1,24 +1,32 @@
-// The address picks the view, so the back button works and a link can name a job and a line.
+// Draws the view that the address names.
 
 const main = document.querySelector("main");
-const home = { view: null, scroll: 0 };
+let [visits, pendingSave] = [0, null];
 
-function route() {
-  const address = new URLSearchParams(location.hash.slice(1));
+async function route() {
+  clearTimeout(pendingSave);
+  const [visit, saved, focus] = [++visits, history.state, document.activeElement.id];
   const job = report.jobs[Number.parseInt(address.get("job"))];
-  if (home.view?.isConnected) home.scroll = scrollY;
-  if (job) {
-    const selection = new Selection();
-    main.replaceChildren(jobView(job, selection));
-    const [mostSevere] = job.findings.toSorted((a, b) => severityOrder(b) - severityOrder(a));
-    selection.choose(address.get("at") ?? (mostSevere && placeName(mostSevere)));
-  } else {
-    // Kept, so that its filters and sorting are as the reader left them.
-    main.replaceChildren((home.view ??= overview()));
-  }
-  document.title = job ? `${familyName(job)} ${job.variant}` : "tritonpipe report";
-  scrollTo(0, job ? 0 : home.scroll);
+  const view = job ? await jobView(job) : overview();
+  if (visit !== visits) return;
+  main.replaceChildren(view.element);
+  document.title = job ? jobName(job) : "tritonpipe report";
+  scrollTo(0, 0);
+  view.start();
+  if (saved) position.restore(saved);
+  // So that Enter on "Next" can be pressed again.
+  else if (job && focus) document.getElementById(focus)?.focus({ preventScroll: true });
 }
 
+// Browsers limit how often the history may change.
+function saveSoon() {
+  clearTimeout(pendingSave);
+  pendingSave = setTimeout(position.save, 150);
+}
+
+history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
+addEventListener("scroll", saveSoon, { capture: true });
+addEventListener("click", position.save, { capture: true });
+addEventListener("beforeunload", position.save);
 route();

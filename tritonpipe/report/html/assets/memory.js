@@ -1,29 +1,27 @@
 // The map of an on-chip memory: each buffer's addresses against its lifetime.
 
-const MAP = { width: 860, height: 340, left: 62, top: 12, bottom: 26 };
+const MAP = { height: 300, left: 62, top: 12, bottom: 26 };
 const HUES = [215, 165, 40, 285, 95, 330, 190, 250];
 
-function memoryCard(job, key, selection) {
-  const element = html("div");
-  unpack(key).then((memory) => {
-    const spaces = memory.spaces.filter((space) => space.buffers.length > 0);
-    if (spaces.length === 0) return;
-    const fullness = (space) => space.peak_bytes / space.limit_bytes;
-    const fullest = spaces.toSorted((a, b) => fullness(b) - fullness(a))[0];
-    const body = html("div", { class: "body memory" });
-    const light = () => {
-      for (const owner of body.querySelectorAll("[data-place]")) {
-        owner.classList.toggle("lit", owner.dataset.place === selection.place);
-      }
-    };
-    const show = (space) => (setChildren(body, memoryView(job, space, selection)), light());
-    const names = spaces.map((space) => `${space.name} (${space.core}) ${size(space.peak_bytes)}`);
-    const bar = tabs(names, spaces.indexOf(fullest), (index) => show(spaces[index]));
-    element.append(card("On-chip memory", bar, body));
-    selection.watch(light);
-    show(fullest);
+// Opens on the memory that the address names, or else the fullest.
+function memoryPane(job, spaces, selection) {
+  const body = html("div");
+  const follow = () => {
+    for (const owner of body.querySelectorAll("[data-place]")) {
+      owner.classList.toggle("lit", owner.dataset.place === selection.place);
+    }
+  };
+  const names = spaces.map((space) => `${space.name} (${space.core})`);
+  const fullness = spaces.map((space) => space.peak_bytes / space.limit_bytes);
+  const fullest = fullness.indexOf(Math.max(...fullness));
+  const [bar, press] = tabs(names, (index) => {
+    address.set({ space: index === fullest ? null : names[index] });
+    setChildren(body, memoryView(job, spaces[index], selection));
+    follow();
   });
-  return element;
+  press(address.choice("space", names, fullest));
+  const element = html("div", { class: "pane memory" }, spaces.length > 1 && bar, body);
+  return { element, follow };
 }
 
 const bufferPlace = (buffer) => (buffer.file ? placeName(buffer) : "the compiler's own");
@@ -45,36 +43,35 @@ function memoryView(job, space, selection) {
     .map(([place, buffers]) => ({ place, buffers, bytes: totalBytes(buffers) }))
     .sort((a, b) => b.bytes - a.bytes);
   const linked = ({ place }, index) => ({
+    class: place === selection.place ? "owner lit" : "owner",
     "data-place": place,
     style: `--hue: ${HUES[index % HUES.length]}`,
-    onclick: () => selection.choose(place),
+    onclick: () => selection.show(place),
   });
-  const scale = memoryScale(space);
-  const groups = owners.map((owner, index) =>
-    svg(
-      "g",
-      { class: "owner", ...linked(owner, index) },
-      owner.buffers.map((buffer) => bufferShapes(job, buffer, scale)),
-    ),
-  );
+  // It is drawn anew for each width, since a scaled picture would scale its text.
+  const picture = html("div", { class: "picture", style: `height: ${MAP.height}px` });
+  new ResizeObserver(([{ contentRect }]) => {
+    if (!contentRect.width) return;
+    const scale = memoryScale(space, contentRect.width);
+    const shapes = (owner) => owner.buffers.map((buffer) => bufferShapes(job, buffer, scale));
+    const groups = owners.map((owner, index) => svg("g", linked(owner, index), shapes(owner)));
+    setChildren(picture, memoryPicture(space, scale, groups));
+  }).observe(picture);
   const legend = owners.map((owner, index) =>
     html(
       "button",
-      { class: "owner", ...linked(owner, index) },
+      { ...linked(owner, index), title: owner.place },
       html("i"),
       html("code", {}, bufferLabel(job, owner.buffers[0])),
       paddingBytes(owner.buffers) > 0 && muted(`${size(paddingBytes(owner.buffers))} padding`),
       html("b", {}, size(owner.bytes)),
     ),
   );
-  return [
-    memoryPicture(space, scale, groups),
-    html("div", { class: "legend" }, memorySummary(space), html("div", {}, legend)),
-  ];
+  return [memorySummary(space), picture, html("div", { class: "legend" }, legend)];
 }
 
 // Time is counted in the moments at which some buffer starts or ends, so brief ones still show.
-function memoryScale(space) {
+function memoryScale(space, width) {
   const edges = space.buffers.flatMap(({ lifetime: [start, end] }) => [start, end + 1]);
   const moments = [...new Set(edges)].sort((a, b) => a - b);
   const rank = new Map(moments.map((moment, index) => [moment, index / (moments.length - 1)]));
@@ -84,12 +81,13 @@ function memoryScale(space) {
   const floor = MAP.height - MAP.bottom;
   return {
     top,
-    x: (moment) => MAP.left + rank.get(moment) * (MAP.width - MAP.left),
+    width,
+    x: (moment) => MAP.left + rank.get(moment) * (width - MAP.left),
     y: (address) => floor - (address / top) * (floor - MAP.top),
   };
 }
 
-function memoryPicture(space, { top, y }, groups) {
+function memoryPicture(space, { top, width, y }, groups) {
   const step = 2 ** Math.ceil(Math.log2(top / 7));
   const ticks = Array.from({ length: Math.floor(top / step) + 1 }, (_, index) => index * step);
   const stripes = svg(
@@ -106,19 +104,20 @@ function memoryPicture(space, { top, y }, groups) {
   const limit = space.limit_bytes < top;
   return svg(
     "svg",
-    { class: "chart", viewBox: `0 0 ${MAP.width} ${MAP.height}` },
+    { class: "chart", width, height: MAP.height },
     stripes,
     limit &&
       svg("rect", {
         class: "beyond",
         x: MAP.left,
         y: MAP.top,
-        width: MAP.width - MAP.left,
+        width: width - MAP.left,
         height: y(space.limit_bytes) - MAP.top,
       }),
-    ticks.map((address) => gridLine(MAP, y(address), size(address))),
+    ticks.map((address) => gridLine(width, y(address), size(address))),
     groups,
-    limit && limitLine(MAP, y(space.limit_bytes), `${space.name} limit ${size(space.limit_bytes)}`),
+    limit &&
+      limitLine(width, y(space.limit_bytes), `${space.name} limit ${size(space.limit_bytes)}`),
     svg("text", { class: "axis", x: MAP.left, y: MAP.height - 7 }, "lifetime in program order →"),
   );
 }
@@ -164,26 +163,26 @@ function memorySummary({ name, peak_bytes: peak, limit_bytes: limit, buffers }) 
   const padded = buffers.some((buffer) => buffer.used_bytes < buffer.bytes);
   const margin = peak > limit ? `${size(peak - limit)} over` : `${size(limit - peak)} under`;
   return html(
-    "div",
+    "p",
     { class: "summary" },
-    html("b", { class: peak > limit ? "error" : "" }, size(peak)),
+    html("b", { class: peak > limit ? "error" : "" }, sizeBeside(peak, limit)),
     ` at the peak, ${margin} the ${size(limit)} of ${name}.`,
-    padded && html("p", {}, muted("Stripes are padding.")),
+    padded && muted(" Stripes are padding."),
   );
 }
 
-function gridLine(frame, y, label) {
+function gridLine(width, y, label) {
   return [
-    svg("path", { class: "grid", d: `M${frame.left},${y} H${frame.width}` }),
-    svg("text", { class: "axis tick", x: frame.left - 8, y: y + 4 }, label),
+    svg("path", { class: "grid", d: `M${MAP.left},${y} H${width}` }),
+    svg("text", { class: "axis tick", x: MAP.left - 8, y: y + 4 }, label),
   ];
 }
 
-function limitLine(frame, y, label) {
+function limitLine(width, y, label) {
   return svg(
     "g",
     { class: "limit" },
-    svg("path", { d: `M${frame.left},${y} H${frame.width}` }),
-    svg("text", { x: frame.width - 6, y: y - 6 }, label),
+    svg("path", { d: `M${MAP.left},${y} H${width}` }),
+    svg("text", { x: width - 6, y: y - 6 }, label),
   );
 }

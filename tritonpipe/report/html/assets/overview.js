@@ -1,203 +1,159 @@
-// The first view: every finding and job, to sort and filter.
+// The first view: the whole report, as far as it passes the filter.
 
 function overview() {
-  const [problemTable, showProblems] = sortableTable(problemColumns(), (problem) => {
-    if (problem.jobs.length) location.hash = jobLink(problem.jobs[0], problem);
-  });
-  const [jobTable, showJobs] = sortableTable(jobColumns(), (job) => {
-    location.hash = jobLink(job.index);
-  });
-  const [sweeps, stages] = [html("div"), html("div")];
-  const filters = filterBar((filter) => {
-    const chosen = report.jobs.filter((job) => jobMatches(job, filter));
-    showJobs(ranked(chosen));
-    showProblems(matchingProblems(filter));
-    setChildren(sweeps, sweepCard(chosen));
-    setChildren(stages, stagesCard(chosen));
-  });
-  const order = muted("errors first, then the costliest");
-  const findings = report.problems.length > 0 && card("Findings", order, problemTable);
-  const jobs = card("Jobs", null, jobTable);
-  return html("div", {}, totals(), filters, findings, jobs, sweeps, stages);
+  const [tiles, cards] = [html("div", { class: "tiles" }), html("div")];
+  // The job that the reader has come from.
+  const left = report.jobs[Number.parseInt(address.get("row"))];
+  const draw = () => {
+    const filter = new Filter();
+    const [jobs, problems, tests] = [filter.jobs(), filter.problems(), filter.tests()];
+    setChildren(tiles, totals(jobs, problems, tests));
+    setChildren(
+      cards,
+      report.comparison && changesCard(jobs, filter.isOn),
+      report.problems.length > 0 && findingsCard(problems),
+      report.tests.length > 0 && testsCard(tests, filter.isOn),
+      sweepCard(jobs),
+      jobsCard(jobs, left),
+      stagesCard(jobs),
+    );
+  };
+  draw();
+  const start = () => {
+    const link = left && document.getElementById(`job-${left.index}`);
+    link?.scrollIntoView({ block: "center" });
+    link?.focus();
+  };
+  return { element: html("div", {}, tiles, filterBar(draw), cards), start };
 }
 
-function totals() {
-  const stages = Map.groupBy(
-    report.jobs.flatMap((job) => job.stages),
-    (stage) => stage.status,
-  );
-  const problems = Map.groupBy(report.problems, (problem) => problem.severity);
-  const tile = (title, items = [], kind = "") =>
-    html(
+function totals(jobs, problems, tests) {
+  // Counts what passes the filter, and says how many the report has if that is more.
+  const tile = (title, kind, [shown, all], counts = () => true) => {
+    const [number, total] = [shown, all].map((items) => items.filter(counts).length);
+    return html(
       "div",
-      { class: `card tile ${items.length ? kind : ""}` },
-      html("b", {}, digits(items.length)),
-      muted(items.length === 1 ? title.replace(/s\b/, "") : title),
+      { class: `card tile ${number ? kind : ""}` },
+      html("b", {}, digits(number)),
+      number !== total && muted(` of ${digits(total)}`),
+      html("p", {}, total === 1 ? title.replace(/s\b/, "") : title),
     );
-  return html(
-    "div",
-    { class: "tiles" },
-    tile("jobs", report.jobs),
-    tile(
-      "failed",
-      report.jobs.filter((job) => job.status.startsWith("failed")),
-      "error",
-    ),
-    SEVERITIES.map((severity) => tile(`${severity}s`, problems.get(severity), severity)),
-    tile("stages ran", stages.get("ran")),
-    tile("stages cached", stages.get("cached")),
-  );
-}
-
-function filterBar(apply) {
-  const choice = (name, everything, values) =>
-    html(
-      "select",
-      { name, "aria-label": name },
-      html("option", { value: "" }, everything),
-      [...new Set(values)].map((value) => html("option", { value }, value)),
-    );
-  const ofJobs = (key) => report.jobs.map((job) => job[key]);
-  const read = () => {
-    const filter = Object.fromEntries(new FormData(form));
-    apply({ ...filter, words: filter.search.toLowerCase().split(/\s+/) });
   };
-  const placeholder = "Filter by kernel, config, rule, file or message";
-  const form = html(
-    "form",
-    { class: "filters", oninput: read, onsubmit: (event) => event.preventDefault() },
-    html("input", { type: "search", name: "search", placeholder, "aria-label": placeholder }),
-    choice("target", "All targets", ofJobs("target")),
-    choice("status", "Any status", ofJobs("status")),
-    choice("severity", "Any severity", SEVERITIES),
-  );
-  read();
-  return form;
-}
-
-const jobText = (job) => `${job.kernel} ${job.target} ${job.config} ${job.variant}`;
-const findingText = (finding) => `${finding.rule} ${placeName(finding)} ${finding.message}`;
-const hasWords = (text, words) => words.every((word) => text.toLowerCase().includes(word));
-const allows = (filter, key, item) => !filter[key] || filter[key] === item[key];
-
-function jobMatches(job, filter, findings = job.findings) {
-  const chosen = findings.filter((finding) => allows(filter, "severity", finding));
-  return (
-    allows(filter, "target", job) &&
-    allows(filter, "status", job) &&
-    (!filter.severity || chosen.length > 0) &&
-    hasWords([jobText(job), ...chosen.map(findingText)].join(" "), filter.words)
-  );
-}
-
-// A problem keeps only the jobs that match. One with no job is matched on its own text.
-function matchingProblems(filter) {
-  return report.problems.flatMap((problem) => {
-    const jobs = problem.jobs.filter((index) => jobMatches(report.jobs[index], filter, [problem]));
-    const alone = problem.jobs.length === 0 && allows(filter, "severity", problem);
-    const matches = jobs.length > 0 || (alone && hasWords(findingText(problem), filter.words));
-    return matches ? [{ ...problem, jobs }] : [];
-  });
-}
-
-function problemColumns() {
-  const listed = (key) => (problem) =>
-    [...new Set(problem.jobs.map((index) => report.jobs[index][key]))].join(", ");
-  const [kernel, target] = [listed("kernel"), listed("target")];
-  const place = (problem) => {
-    const href = problem.jobs.length > 0 && jobLink(problem.jobs[0], problem);
-    return html("a", { href, title: placeName(problem) }, shortPlace(problem));
-  };
-  // A problem with no job has no view of its own, so its details are shown here.
-  const description = (problem) => [
-    prose(problem.message),
-    problem.jobs.length === 0 &&
-      [...problem.details, problem.help].map((text) => html("p", { class: "aside" }, prose(text))),
+  const findings = [problems, report.problems].map(findingsOf);
+  const [ofJobs, ofTests] = [
+    [jobs, report.jobs],
+    [tests, report.tests],
   ];
   return [
+    tile("jobs", "", ofJobs),
+    tile("failed", "error", ofJobs, (job) => hasFailed(job) && !job.excuse),
+    SEVERITIES.map((severity) =>
+      tile(`${severity}s`, severity, findings, (finding) => finding.severity === severity),
+    ),
+    report.tests.length > 0 && [
+      tile("tests passed", "ok", ofTests, (test) => test.outcome === "passed"),
+      tile("tests failed", "error", ofTests, (test) => test.outcome === "failed"),
+    ],
+    report.comparison && tile("got worse", "error", ofJobs, (job) => job.change?.isWorse),
+  ];
+}
+
+const consequence = (finding) => finding.consequence !== "other" && finding.consequence;
+
+function findingsCard(problems) {
+  const listed = ({ jobs }, key) => firstFew(unique(jobs.map((job) => job[key])), 3);
+  const kernel = (problem) => [
+    breakable(listed(problem, "kernel")),
+    aside(problem.job ? listed(problem, "target") : problem.finding.target),
+  ];
+  const place = ({ index, job, finding, occurrences }) => {
+    const link = job && { id: `finding-${index}`, ...jobLink(job, finding) };
+    const others = unique(occurrences.map((one) => placeName(one.finding))).length - 1;
+    return [
+      html("a", { ...link, title: placeName(finding) }, breakable(shortPlace(finding))),
+      others > 0 && aside(`and ${count(others, "other line")}`),
+    ];
+  };
+  // A finding with no job has no view of its own, so all of it is shown here.
+  const description = ({ job, finding }) => [
+    newMark(finding),
+    prose(finding.message),
+    job
+      ? [job.variant && html("p", { class: "aside config" }, job.variant), witness(finding)]
+      : html("div", { class: "explanation" }, explanation(finding, shortPlace)),
+  ];
+  const columns = [
     {
       title: "Severity",
-      value: (problem) => -severityOrder(problem),
-      cell: (problem) => badge(problem.severity),
+      value: ({ finding }) => SEVERITIES.indexOf(finding.severity),
+      cell: ({ finding }) => badge(finding.severity),
     },
-    { title: "Rule", value: (problem) => problem.rule, cell: (problem) => ruleName(problem.rule) },
-    { title: "Finding", kind: "wide", value: (problem) => problem.message, cell: description },
-    { title: "Kernel", kind: "name", value: kernel, cell: kernel },
-    { title: "Target", kind: "name", value: target, cell: target },
-    { title: "Place", kind: "name", value: placeName, cell: place },
     {
-      title: "Jobs",
-      kind: "figure",
-      value: (problem) => problem.jobs.length,
-      cell: (problem) => problem.jobs.length || null,
+      title: "Rule",
+      value: ({ finding }) => finding.rule,
+      cell: ({ finding }) => [ruleName(finding.rule), aside(consequence(finding))],
     },
+    { title: "Finding", kind: "wide", value: ({ finding }) => finding.message, cell: description },
+    { title: "Kernel", kind: "name", value: (problem) => listed(problem, "kernel"), cell: kernel },
+    { title: "Place", kind: "name", value: ({ finding }) => placeName(finding), cell: place },
+    { title: "Jobs", kind: "figure", value: ({ jobs }) => jobs.length || null },
   ];
+  const order = muted("The gravest consequence first.");
+  return card("Findings", order, sortableTable("findings", columns, problems));
 }
 
-function jobColumns() {
-  const text = (title, key, kind) => ({
-    title,
-    kind,
-    value: (job) => job[key],
-    cell: (job) => job[key],
-  });
+function jobsCard(jobs, wanted) {
   const figures = Object.entries(report.metrics)
-    .filter(([metric]) => report.jobs.some((job) => metric in job.metrics))
-    .map(([metric, title]) => ({
+    .filter(([metric, { isMajor }]) => isMajor && jobs.some((job) => metric in job.metrics))
+    .map(([metric, { title }]) => ({
       title,
       kind: "figure",
-      value: (job) => job.metrics[metric] ?? -1,
-      cell: (job) => gauge(job, metric),
+      lowestFirst: metric === ESTIMATE,
+      value: (job) => job.metrics[metric],
+      cell: (job) => [gauge(job, metric), aside(job.limitedBy[metric])],
     }));
-  return [
+  // Where no finding says why a job cannot be used, its row does.
+  const config = (job) => [
+    job.variant || job.config,
+    !job.findings.some((finding) => finding.severity === "error") && aside(prose(trouble(job))),
+  ];
+  const isRanked = jobs.some((job) => job.rank);
+  const columns = [
+    isRanked && { title: "Rank", kind: "figure", lowestFirst: true, value: (job) => job.rank },
     {
-      ...text("Kernel", "kernel", "name"),
-      cell: (job) => html("a", { href: jobLink(job.index) }, job.kernel),
+      title: "Kernel",
+      kind: "name",
+      value: (job) => job.kernel,
+      cell: (job) => html("a", { id: `job-${job.index}`, ...jobLink(job) }, breakable(job.kernel)),
     },
-    text("Target", "target"),
-    report.jobs.some((job) => job.namesToolchain) && text("Toolchain", "toolchain"),
+    { title: "Status", value: (job) => job.status, cell: statusBadge },
+    { title: "Target", value: (job) => job.target },
+    jobs.some((job) => job.namesToolchain) && {
+      title: "Toolchain",
+      kind: "name",
+      value: (job) => job.toolchain,
+      cell: (job) => breakable(job.toolchain),
+    },
     {
       title: "Config",
       kind: "wide config",
       value: (job) => job.variant || job.config,
-      cell: (job) => job.variant || clip(job.config, 80),
+      cell: config,
     },
-    { ...text("Status", "status"), cell: (job) => badge(job.status) },
     ...figures,
-    {
+    report.problems.length > 0 && {
       title: "Findings",
       kind: "figure",
       value: (job) => job.findings.length,
-      cell: (job) => tally(job, (number) => number),
+      cell: (job) => tally(job, digits),
     },
     {
-      title: "Time",
+      title: "Stage time",
       kind: "figure",
-      value: (job) => job.seconds,
-      cell: (job) => duration(job.seconds),
+      value: (job) => workSeconds(job.stages),
+      cell: (job) => muted(duration(workSeconds(job.stages))),
     },
   ].filter(Boolean);
-}
-
-function tally(job, format) {
-  const found = Map.groupBy(job.findings, (finding) => finding.severity);
-  return SEVERITIES.filter((severity) => found.has(severity)).map((severity) =>
-    badge(severity, format(found.get(severity).length, severity)),
-  );
-}
-
-// A figure, over a bar that shows how much of its limit it takes.
-function gauge(job, metric) {
-  const value = job.metrics[metric];
-  if (value == null) return null;
-  const limit = job.limits[metric];
-  const bar = limit && html("i", { style: `--share: ${Math.min(value / limit, 1)}` });
-  const kind = `gauge ${overLimit(job, metric) ? "error" : ""}`;
-  return html(
-    "span",
-    { class: kind, title: limit && `of ${size(limit)}` },
-    metricText(metric, value),
-    job.limitedBy[metric] && muted(` ${job.limitedBy[metric]}`),
-    bar,
-  );
+  const hint = isRanked && muted("Ranked by the estimate. Under a figure is what limits it.");
+  return card("Jobs", hint, sortableTable("jobs", columns, jobs, wanted));
 }

@@ -1,149 +1,192 @@
 // A sweep's configs against the limits that decide which of them can run.
+// It is a CSS grid, with a column for each config, so its text keeps its size at any width.
 
-const SWEEP = { width: 1360, left: 92, right: 84, panelHeight: 104, gap: 34, widestBar: 64 };
+const ACROSS = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity };
+// Figures that differ by more than this factor get a logarithmic scale.
+const WIDEST_LINEAR = 20;
+const MOST_CONFIGS = 240;
+const CHARACTER_WIDTH = 7;
 
 // Shows one kernel and target at a time. `current` is the job to point out, if any.
 function sweepCard(jobs, current) {
   const compiled = ranked(jobs.filter((job) => job.status !== "stale"));
-  const families = Map.groupBy(compiled, familyName);
-  const sweeps = [...families].filter(
-    ([, members]) => members.length > 1 && measures(members).length > 0,
-  );
+  const sweeps = [...Map.groupBy(compiled, familyName)].filter(([, members]) => members.length > 1);
   if (sweeps.length === 0) return null;
-  const body = html("div", { class: "body" });
-  const show = (index) => setChildren(body, sweepView(sweeps[index][1], current));
+  const names = sweeps.map(([name]) => name);
+  const chosen = address.choice("sweep", names);
+  const body = html("div", { class: "body" }, sweepView(sweeps[chosen][1], current));
+  const oninput = ({ target: { selectedIndex } }) => {
+    address.set({ sweep: names[selectedIndex] });
+    setChildren(body, sweepView(sweeps[selectedIndex][1], current));
+  };
   const picker = html(
     "select",
-    { "aria-label": "sweep", oninput: (event) => show(event.target.selectedIndex) },
-    sweeps.map(([name]) => html("option", {}, name)),
+    { "aria-label": "sweep", oninput },
+    names.map((name, index) => html("option", { selected: index === chosen }, name)),
   );
-  show(0);
-  return card("Sweep", sweeps.length > 1 ? picker : muted(sweeps[0][0]), body);
+  return card("Sweep", names.length > 1 ? picker : muted(breakable(names[0])), body);
 }
 
-function measures(jobs) {
-  const figures = ["estimated_us", "ub_bytes", "shared_bytes", "registers"].map((metric) => ({
-    title: report.metrics[metric],
-    value: (job) => job.metrics[metric],
-    limit: jobs.find((job) => job.limits[metric])?.limits[metric],
-    format: (value) => metricText(metric, value),
-  }));
-  const compact = new Intl.NumberFormat("en", { notation: "compact" });
-  const grid = {
-    title: "programs in the grid",
-    value: (job) => job.programs,
-    limit: jobs[0].gridLimit,
-    format: (value) => (value < 1e6 ? digits(value) : compact.format(value)),
-  };
-  return [...figures, grid].filter((measure) => jobs.some(measure.value));
-}
-
-const isUsable = (job) =>
-  job.status === "ok" && !job.findings.some((finding) => finding.severity === "error");
-
-function sweepView(jobs, current) {
-  const panels = measures(jobs);
-  const slot = (SWEEP.width - SWEEP.left - SWEEP.right) / jobs.length;
-  const keys = [...new Set(jobs.flatMap((job) => Object.keys(job.varying)))].slice(0, 4);
-  const floor = panels.length * (SWEEP.panelHeight + SWEEP.gap);
-  const height = floor + keys.length * 18 + 12;
-  const scales = panels.map((measure, index) => sweepScale(jobs, measure, index));
+function sweepView(family, current) {
+  const first = Math.floor(Math.max(family.indexOf(current), 0) / MOST_CONFIGS) * MOST_CONFIGS;
+  const jobs = family.slice(first, first + MOST_CONFIGS);
+  const panels = Object.keys(report.metrics)
+    .filter((metric) => jobs.some((job) => job.metrics[metric] > 0 && isCharted(job, metric)))
+    .sort((a, b) => (b === ESTIMATE) - (a === ESTIMATE))
+    .map((metric) => sweepPanel(jobs, metric));
+  const keys = unique(jobs.flatMap((job) => Object.keys(job.varying)));
+  const readout = html("div", { class: "readout" });
+  const tell = (job) => setChildren(readout, configSummary(job, panels));
+  const rows = panels.length + 1;
   const columns = jobs.map((job, index) =>
-    svg(
+    html(
       "a",
       {
-        href: jobLink(job.index),
-        transform: `translate(${SWEEP.left + index * slot} 0)`,
-        class: `config ${isUsable(job) ? "ok" : "error"} ${job === current ? "lit" : ""}`,
+        ...jobLink(job),
+        id: `config-${job.index}`,
+        class: `config ${trouble(job) ? "error" : "ok"} ${job === current ? "lit" : ""}`,
+        style: `grid-area: 1 / ${index + 2} / span ${rows}`,
+        "aria-label": `${job.variant} ${trouble(job)}`,
+        onpointerenter: () => tell(job),
+        onfocus: () => tell(job),
       },
-      svg("title", {}, [job.variant, ...scales.map((scale) => scale.caption(job))].join("\n")),
-      svg("rect", { class: "slot", width: slot, height: floor, rx: 4 }),
-      scales.map((scale) => scale.bar(job, slot)),
+      panels.map((panel) => panel.bar(job)),
+      html("span", { class: "outcome" }, hasFailed(job) ? "×" : trouble(job) ? "!" : "✓"),
     ),
   );
-  const picture = svg(
-    "svg",
-    { class: "chart", viewBox: `0 0 ${SWEEP.width} ${height}` },
-    scales.map((scale) => scale.axis),
+  oneTabStop(columns, ACROSS);
+  tell(jobs.includes(current) ? current : jobs[0]);
+  const labels = keys.map((key, index) => configLabels(jobs, key, rows + index + 1));
+  const chart = html(
+    "div",
+    { class: "sweep", style: `--configs: ${jobs.length}` },
+    panels.map((panel, index) => panel.frame(index + 1)),
+    html("div", { class: "side", style: `grid-row: ${rows}` }),
     columns,
-    scales.map((scale) => scale.limit),
-    keys.map((key, row) => configLabels(jobs, key, slot, floor + 4 + 18 * (row + 1))),
+    labels.map(({ element }) => element),
   );
-  const usable = jobs.filter(isUsable).length;
-  const summary = ` of ${count(jobs.length, "config")} have no error. Scales are logarithmic.`;
-  const key = html(
-    "span",
-    { class: "key" },
-    badge("ok", "no error"),
-    badge("error", "over this limit"),
-    badge("skipped", "another error"),
-  );
-  return [html("p", { class: "summary" }, html("b", {}, usable), muted(summary), key), picture];
+  new ResizeObserver(([{ contentRect }]) => {
+    chart.classList.toggle("roomy", contentRect.width > 9 * CHARACTER_WIDTH);
+    for (const { fit } of labels) fit(contentRect.width);
+  }).observe(columns[0].lastChild);
+  const part = `Configs ${first + 1} to ${first + jobs.length} are drawn. Filter to see others.`;
+  return [
+    sweepSummary(family),
+    html("div", { class: "scrolls", "data-pane": "sweep" }, chart),
+    jobs.length < family.length && aside(part),
+    readout,
+  ];
 }
 
-function sweepScale(jobs, { title, value, limit, format }, index) {
-  const powers = [...jobs.map(value), limit].filter((figure) => figure > 0).map(Math.log2);
-  const [low, high] = [Math.floor(Math.min(...powers)) - 1, Math.max(...powers) + 0.5];
-  const floor = (index + 1) * (SWEEP.panelHeight + SWEEP.gap);
-  const y = (figure) =>
-    floor - ((Math.log2(figure) - low) / (high - low)) * (SWEEP.panelHeight - 8);
-  const step = Math.ceil((high - low) / 4);
-  const ticks = Array.from(
-    { length: Math.ceil((high - low) / step) },
-    (_, n) => 2 ** (low + n * step),
+const isCharted = (job, metric) =>
+  report.metrics[metric].isMajor || metric === "programs" || overLimit(job, metric);
+
+function sweepSummary(jobs) {
+  const usable = jobs.filter((job) => !trouble(job)).length;
+  const best = jobs.find((job) => job.rank && !trouble(job));
+  const key = [
+    badge("ok", "✓ within the limits"),
+    badge("error", "! an error, or over a limit"),
+    badge("error", "× did not build"),
+  ];
+  return html(
+    "div",
+    { class: "summary" },
+    html("span", { class: "key" }, key),
+    html("b", {}, usable),
+    ` of ${count(jobs.length, "config")} build, fit the limits and have no error reported.`,
+    best &&
+      html(
+        "p",
+        {},
+        "Of those, the lowest estimate is ",
+        html("a", { class: "config", ...jobLink(best) }, best.variant),
+        `, at ${metricText(ESTIMATE, best.metrics[ESTIMATE])}. `,
+        muted("Nothing was timed."),
+      ),
   );
-  const bar = (job, slot) => {
-    const [figure, width] = [value(job), Math.min(slot * 0.72, SWEEP.widestBar)];
-    return (
-      figure > 0 && [
-        svg("rect", {
-          class: figure > (limit ?? Infinity) ? "bar over" : "bar",
-          rx: 2,
-          x: (slot - width) / 2,
-          width,
-          y: y(figure),
-          height: floor - y(figure),
-        }),
-        width >= 52 && svg("text", { class: "amount", x: slot / 2, y: floor - 5 }, format(figure)),
-      ]
+}
+
+function configSummary(job, panels) {
+  const figures = panels
+    .filter(({ metric }) => metric in job.metrics)
+    .map(({ metric }) => {
+      const figure = metricText(metric, job.metrics[metric], job.limits[metric]);
+      const limited = limiter(job, metric);
+      return `${report.metrics[metric].title} ${figure}${limited ? ` (${limited})` : ""}`;
+    });
+  const why = trouble(job) && html("p", {}, html("span", { class: "error" }, prose(trouble(job))));
+  return [html("code", {}, job.variant), "\u2003", muted(figures.join(" · ")), why];
+}
+
+// Returns the ticks, and a function that gives a figure's height as a share of the panel's.
+function sweepScale(figures) {
+  const [least, most] = [Math.min(...figures), Math.max(...figures)];
+  if (most / least <= WIDEST_LINEAR) return { ticks: [most], share: (figure) => figure / most };
+  const [low, high] = [Math.log2(least) - 1, Math.log2(most)];
+  const share = (figure) => Math.max((Math.log2(figure) - low) / (high - low), 0);
+  return { ticks: [least, most], share, isLogarithmic: true };
+}
+
+function sweepPanel(jobs, metric) {
+  const { title, isShare } = report.metrics[metric];
+  const limit = jobs.find((job) => job.limits[metric])?.limits[metric];
+  const figures = [...jobs.map((job) => job.metrics[metric]), limit, isShare && 1];
+  const { ticks, share, isLogarithmic } = sweepScale(figures.filter((figure) => figure > 0));
+  const at = (figure) => `--share: ${share(figure)}`;
+  const marks = (kind, labelled) =>
+    ticks.map((tick) =>
+      html("span", { class: kind, style: at(tick) }, labelled && metricText(metric, tick)),
+    );
+  const frame = (row) => [
+    html("div", { class: "side scale", style: `grid-row: ${row}` }, marks("tick", true)),
+    html(
+      "div",
+      { class: "panel", style: `grid-row: ${row}` },
+      html(
+        "p",
+        {},
+        html("b", {}, title),
+        limit && html("span", { class: "limit" }, `limit ${metricText(metric, limit)}`),
+        isLogarithmic && muted("log scale"),
+      ),
+      marks("level"),
+      limit && html("span", { class: "level error", style: at(limit) }),
+    ),
+  ];
+  const bar = (job) => {
+    const figure = job.metrics[metric];
+    if (figure == null) return html("span", { class: hasFailed(job) ? "slot unbuilt" : "slot" });
+    // A bar that is too short to hold its label stands under it.
+    const labelHeight = share(figure) < 0.3 ? figure : 0;
+    return html(
+      "span",
+      { class: "slot" },
+      html("span", { class: overLimit(job, metric) ? "bar over" : "bar", style: at(figure) }),
+      html("span", { class: "amount", style: at(labelHeight) }, metricText(metric, figure, limit)),
     );
   };
-  return {
-    bar,
-    caption: (job) => `${title}: ${value(job) == null ? "unknown" : format(value(job))}`,
-    axis: [
-      svg("text", { class: "measure", x: SWEEP.left, y: floor - SWEEP.panelHeight - 2 }, title),
-      ticks.filter((tick) => tick >= 1).map((tick) => gridLine(SWEEP, y(tick), format(tick))),
-    ],
-    limit: limit && limitLine(SWEEP, y(limit), `limit ${format(limit)}`),
-  };
+  return { metric, frame, bar };
 }
 
-// Neighbours with one value share a label, so the outer axes of a large matrix stay readable.
-function configLabels(jobs, key, slot, y) {
+// Neighbours with one value share a label. `fit` turns them all if a column is too narrow for one.
+function configLabels(jobs, key, row) {
   const runs = [];
   jobs.forEach((job, index) => {
     const value = job.varying[key] ?? "";
     if (runs.at(-1)?.value === value) runs.at(-1).length += 1;
     else runs.push({ value, start: index, length: 1 });
   });
-  const labels = runs
-    .filter((run) => run.length * slot >= run.value.length * 6.5 + 3)
-    .map(({ value, start, length }) => {
-      const [left, width] = [SWEEP.left + start * slot, length * slot];
-      return [
-        length > 1 &&
-          svg("rect", {
-            class: "run",
-            x: left + 1,
-            y: y - 12,
-            width: width - 2,
-            height: 16,
-            rx: 4,
-          }),
-        svg("text", { class: "config-value", x: left + width / 2, y }, value),
-      ];
-    });
-  const name = svg("text", { class: "axis tick", x: SWEEP.left - 8, y }, clip(key, 12));
-  return labels.length > 0 && [name, labels];
+  const element = html(
+    "div",
+    { class: "labels" },
+    html("div", { class: "side", style: `grid-row: ${row}` }, breakable(key)),
+    runs.map(({ value, start, length }) => {
+      const style = `grid-area: ${row} / ${start + 2} / auto / span ${length}`;
+      return html("div", { class: "run", style }, html("span", {}, value));
+    }),
+  );
+  const needed = Math.max(...runs.map(({ value, length }) => value.length / length));
+  const fit = (width) => element.classList.toggle("turned", needed * CHARACTER_WIDTH > width);
+  return { element, fit };
 }
