@@ -196,10 +196,6 @@ def _entry_text(kernel: Kernel, sources: dict[str, str], folder: Path) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _site(site: Location, folder: Path) -> str:
-    return f"{os.path.relpath(site.file, folder)}:{site.line}"
-
-
 def _launch(launch: StatedLaunch, kernel: Kernel, folder: Path) -> dict[str, Any]:
     """Less what the entry says already, so that editing the entry changes its largest launch."""
     values = {
