@@ -43,12 +43,12 @@ def test_another_device_reruns_only_the_estimate(session, tmp_path):
     assert [type(faster.metrics[name]) for name in ("registers", "occupancy")] == [int, float]
 
 
-def test_a_comparison_names_another_device_and_a_budget_needs_one(warm_cli, session, tmp_path):
+def test_a_comparison_names_another_device_and_a_budget_needs_one(cli, session, tmp_path):
     path = script(tmp_path, '[triton.Config({"B": 1024})]')
     earlier = session.run(tritonpipe.pipeline([path], device="H200"))
     write(tmp_path / "old.json", tritonpipe.render(earlier, "json"))
     check = ("check", path, "-t", "cuda:90", "--against=old.json", "--budget=estimated_us=+5%")
-    slower, unmeasured = warm_cli(*check, "--device=H100"), warm_cli(*check)
+    slower, unmeasured = cli(*check, "--device=H100"), cli(*check)
     assert (slower.status, "H200 -> H100" in slower.stdout) == (1, True)
     assert "not checked" not in slower.stdout
     assert "the budget for estimated_us was not checked" in unmeasured.stdout

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -117,7 +118,8 @@ def test_damaged_entries_are_made_again(project):
 def test_two_runs_share_one_cache(project):
     project.kernel["matrix"] = {"num_warps": [2, 4, 8]}
     command = [*TRITONPIPE, "run", project.save(), "--cache-dir", project.cache, "-j", "1"]
-    runs = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(2)]
+    start = partial(subprocess.Popen, command, cwd=project.folder, stdout=subprocess.DEVNULL)
+    runs = [start(), start()]
     assert [run.wait() for run in runs] == [0, 0]
     report = tritonpipe.run(project.save(), cache_dir=project.cache)
     assert [ran(job) for job in report.jobs] == [{}] * 3
