@@ -1,5 +1,7 @@
 """`tritonpipe fix` on whole scripts."""
 
+import json
+
 import pytest
 from support import write
 from support.fixing import NPU, copied, fix, rules
@@ -53,6 +55,35 @@ def test_diff_is_printed_then_written_then_empty(cli, tmp_path):
     assert cli(*arguments, "--write").stdout.endswith("Wrote 1 change to 1 file.\n")
     assert path.read_bytes() == saved.replace(b"2048", b"32768")
     assert cli(*arguments, "--write").stdout == "No changes.\n"
+
+
+def test_json_tells_what_changed_and_what_is_left(warm_cli, tmp_path):
+    scan = """
+    @triton.jit
+    def totals(x):
+        i = tl.arange(0, 131072)
+        tl.store(x + i, tl.cumsum(tl.load(x + i), 0))
+
+    run(1 << 30)
+    totals[(1,)](triton.MockTensor(tl.float32))
+    """
+    path = write(tmp_path / "ops.py", FILL + scan)
+    arguments = ("fix", "ops.py", "--target", NPU, "--format", "json")
+    done = warm_cli(*arguments)
+    shown = json.loads(done.stdout)
+    assert (done.status, shown["written"], shown["files"]) == (1, False, ["ops.py"])
+    (change,) = shown["changes"]
+    assert (change["kernel"], change["rules"], change["unsafe"]) == ("fill", ["grid-limit"], "")
+    assert [change[side][0]["grid"] for side in ("before", "after")] == [[524288], [32768]]
+    assert "+    fill[(triton.cdiv(n, 32768),)]" in shown["diff"]
+    (left,) = (left for left in shown["remaining"] if left["severity"] == "error")
+    assert (left["kernel"], left["consequence"]) == ("totals", "does not build")
+    assert "cumsum" in left["reason"]
+    assert "cumsum" in path.read_text("utf-8").splitlines()[left["obstacle"]["line"] - 1]
+
+    assert json.loads(warm_cli(*arguments, "--write").stdout)["written"]
+    again = json.loads(warm_cli(*arguments, "--write").stdout)
+    assert (again["written"], again["changes"], again["diff"]) == (False, [], "")
 
 
 def test_installed_kernel_gets_a_diff_but_is_not_written(cli, tmp_path):

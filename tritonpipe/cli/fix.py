@@ -18,6 +18,12 @@ from tritonpipe.cli.options import (
 @click.option("--write", is_flag=True, help="Apply the diff.")
 @click.option("--unsafe", is_flag=True, help="Also make changes that can alter results.")
 @click.option("--migrate", is_flag=True, help="Also port the host code from CUDA to Ascend.")
+@click.option(
+    "--format",
+    type=click.Choice(["text", "json"], case_sensitive=False),
+    default="text",
+    help="The output's form [text].",
+)
 @job_and_rule_options
 @machine_options
 def command(
@@ -25,6 +31,7 @@ def command(
     write: bool,
     unsafe: bool,
     migrate: bool,
+    format: str,
     inputs: Inputs,
     machine: Machine,
 ) -> None:
@@ -35,6 +42,7 @@ def command(
     """
     from tritonpipe.fixes.proof.trials import TrialRunner
     from tritonpipe.fixes.repair import Repair
+    from tritonpipe.report.formats import fixes_json
     from tritonpipe.report.terminal.fixes import render
 
     with machine.session() as session:
@@ -49,5 +57,8 @@ def command(
             written = True
     finally:
         # The diff is of most use when it could not be written.
-        click.echo("\n".join(render(fixes, written)), color=wants_color(sys.stdout))
+        if format == "json":
+            click.echo(fixes_json.render(fixes, written).encode("utf-8", "replace"), nl=False)
+        else:
+            click.echo("\n".join(render(fixes, written)), color=wants_color(sys.stdout))
     sys.exit(0 if fixes.after.passes() else 1)
