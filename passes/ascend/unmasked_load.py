@@ -33,7 +33,7 @@ class UnmaskedLoad(Pass):
 
     ## Fix
 
-    Write `i >= 1`, and `i + (-k)` for `i - k`. For a condition that is no range, keep only the
+    Write `i >= 1`, and `i + (-k)` for `i - k`. For a condition of another kind, keep only the
     ranges in the mask, and apply the rest to the result with `tl.where`.
     """
 

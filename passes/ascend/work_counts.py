@@ -38,7 +38,7 @@ _FEWEST_SAMPLES, _MOST_SAMPLES = 4096, 65536
 
 @dataclass(frozen=True)
 class WorkCounts(Pass):
-    """No fault: it counts the work of a launch. It claims no time.
+    """Not a problem: it counts the work of a launch, and gives no time.
 
     ## What it finds
 

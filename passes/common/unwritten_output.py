@@ -19,7 +19,7 @@ from tritonpipe.analysis.launches import (
 
 @dataclass(frozen=True)
 class UnwrittenOutput(Pass):
-    """A grid or a tile stops short of the bound in its own mask.
+    """A grid or a tile does not reach the bound in the kernel's own mask.
 
     ## What it finds
 

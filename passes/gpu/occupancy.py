@@ -7,7 +7,7 @@ from tritonpipe.ir.gpu import residency_limits
 
 @dataclass(frozen=True)
 class Occupancy(Pass):
-    """No fault: it measures how full of warps a kernel keeps a core.
+    """Not a problem: it measures the share of a core's threads that a kernel can use.
 
     ## What it finds
 

@@ -280,7 +280,7 @@ _JOB_OPTIONS = (
 _RULE_OPTIONS = (
     _many("--select", metavar="RULE", help="Report only these rules."),
     _many("--ignore", metavar="RULE", help="Do not report these rules."),
-    _many("--severity", metavar="RULE=LEVEL", help="Regrade a rule.", callback=pairs),
+    _many("--severity", metavar="RULE=LEVEL", help="Set a rule's severity.", callback=pairs),
 )
 job_options = group("inputs", Inputs, *_JOB_OPTIONS)
 job_and_rule_options = group("inputs", Inputs, *_JOB_OPTIONS, *_RULE_OPTIONS)

@@ -79,7 +79,7 @@ output_options = group(
     click.option(
         "--fail-on",
         type=click.Choice(get_args(FailOn), case_sensitive=False),
-        help="Exit with 1 on a finding this grave [error].",
+        help="Exit with 1 on a finding of this severity or higher [error].",
     ),
     click.option(
         "--baseline",

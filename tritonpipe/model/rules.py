@@ -18,7 +18,7 @@ OWN_RULES: dict[str, str] = {
 
 ## What it finds
 
-A stage that a compiler refused, or that crashed or passed a limit, where no other rule says why.
+A stage that a compiler refused, or that crashed or exceeded a limit, where no other rule says why.
 
 ## Why it matters
 
@@ -76,7 +76,7 @@ Registers, memory and some findings depend on these, and the real program may us
 
 Give the values, as in `--set XBLOCK=512 --set num_warps=8`. For IR, give the kernel's ttir.
 """,
-    NOT_CHECKED: """A file, a kernel, a limit or an access was left out.
+    NOT_CHECKED: """A file, a kernel, a limit or an access could not be checked.
 
 ## What it finds
 
@@ -174,7 +174,7 @@ torch.testing.assert_close(out, x - y)  # the kernel adds
 
 Correct the kernel or the test. To run only this test, add `::NAME` to its file's path.
 """,
-    WRONG_RESULT: """The compiled code computes something else than the source says.
+    WRONG_RESULT: """The compiled code gives different results from the source.
 
 ## What it finds
 
@@ -205,7 +205,7 @@ Write that line in another way, and run the test again. Report the kernel to the
 
 Under `tritonpipe test`, an operation that the emulator lacks. If it is in the HIVM, the launch runs
 as ttir, and this is a warning. If it is in the ttir, or the launch is larger than `--max-elements`,
-or only its HIVM passes `--timeout`, the test cannot run, and this is an error.
+or only its HIVM exceeds `--timeout`, the test cannot run, and this is an error.
 
 ## Why it matters
 
@@ -248,7 +248,7 @@ Remove `: tl.constexpr`. Triton then compiles at most three versions: for 1, for
 and for the rest. `do_not_specialize` makes that one. If the value must be a constexpr, round it up
 with `triton.next_power_of_2`, and mask with a run-time argument.
 """,
-    DIVERTED_WRITES: """A script's writes were kept from your files.
+    DIVERTED_WRITES: """A script's writes went to temporary copies, and your files are unchanged.
 
 ## What it finds
 

@@ -12,8 +12,9 @@ _INTRODUCTION = """\
 
 <!-- Made from the passes' docstrings by `tritonpipe explain --all > docs/rules.md`. -->
 
-`tritonpipe explain RULE` prints one of these entries. To select, ignore or regrade rules, or to
-silence a line, see [the pipeline file](pipeline-file.md#rules).
+This page says what each finding means, and what to write instead. `tritonpipe explain RULE` prints
+one entry, and the [glossary](glossary.md) explains the terms. To select or ignore rules, change
+their severity or silence a line, see [the pipeline file](pipeline-file.md#rules).
 """
 
 

@@ -42,7 +42,7 @@ class Miscompiled(Pass):
 
     ## Fix
 
-    Each finding gives a spelling that compiles rightly. Here, write `a ^ b` for `a != b`:
+    Each finding gives a form that compiles correctly. Here, write `a ^ b` for `a != b`:
 
     ```python
     signs_differ = (remainder < 0) ^ (divisor < 0)

@@ -11,7 +11,7 @@ from .timing import Costs, estimate
 
 @dataclass(frozen=True)
 class Estimate(Pass):
-    """No fault: with `--device`, it estimates how long a launch takes.
+    """Not a problem: with `--device`, it estimates how long a launch takes.
 
     ## What it finds
 

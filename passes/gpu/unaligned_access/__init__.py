@@ -13,7 +13,7 @@ _EDGE = "mask only the last block: `if start + BLOCK <= n:` with no mask, `else:
 
 @dataclass(frozen=True)
 class UnalignedAccess(Pass):
-    """A contiguous access that is narrower than it could be, for want of known alignment.
+    """A contiguous access that is narrower than it could be, because its alignment is not known.
 
     ## What it finds
 
