@@ -11,6 +11,8 @@ import pytest
 import yaml
 from support import ROOT, write
 
+from tritonpipe.cli import main
+
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -78,6 +80,20 @@ def test_ci_runs_the_readmes_test_command():
 def test_generated_files_are_fresh(file, arguments, cli):
     fresh = cli(*arguments.split()).stdout
     assert (ROOT / file).read_text() == fresh, f"run `tritonpipe {arguments} > {file}`"
+
+
+def test_the_pipeline_page_spells_each_key_as_the_schema_does():
+    schema = yaml.safe_load((ROOT / "pipelines/schema.json").read_text())
+    sections = [schema, *schema["$defs"].values()]
+    keys = {key for section in sections for key in section.get("properties", ())}
+    assert {"targets", "signature"} <= keys
+    page = (ROOT / "docs/pipeline-file.md").read_text()
+    assert {key for key in keys if f"`{key}`" not in page} == set()
+
+
+def test_the_interface_page_lists_every_command():
+    page = (ROOT / "docs/interface.md").read_text()
+    assert [name for name in main.list_commands(None) if f"`{name}`" not in page] == []
 
 
 def test_the_schema_accepts_our_pipelines_and_no_unknown_key():
