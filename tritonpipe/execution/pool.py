@@ -37,11 +37,26 @@ class LocalPool:
 
     def submit(self, task: Task[None]) -> "Future[Answer[None]]":
         threads = self._compilers if task.toolchains else self._passes
-        return threads.submit(self.call, task)
+        first = threads.submit(self._run, task)
+        if task.follow_up is None:
+            return first
+        whole: Future[Answer[None]] = Future()
+
+        def finish() -> None:
+            try:
+                whole.set_result(self._followed_up(task, first.result()))
+            except BaseException as error:
+                whole.set_exception(error)
+
+        # Among the passes, a follow-up needs no worker of its own.
+        first.add_done_callback(lambda _: self._passes.submit(finish))
+        return whole
 
     def call(self, task: Task[Reply]) -> Answer[Reply]:
         """Runs a task now, on the caller's thread."""
-        answer = self._run(task)
+        return self._followed_up(task, self._run(task))
+
+    def _followed_up(self, task: Task[Reply], answer: Answer[Reply]) -> Answer[Reply]:
         if task.follow_up is None or not answer.files or not answer.repeatable:
             return answer
         published = Input("", is_mlir=True, files=answer.files)

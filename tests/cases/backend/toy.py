@@ -14,7 +14,7 @@ HERE = Path(__file__).parent
 LISTING = IrKind("listing", Syntax(), (".listing",))
 
 
-@dataclass(frozen=True)
+@dataclass
 class ListOperations(Request[None]):
     handler = "toy:list_operations"
     code = (__file__,)

@@ -22,7 +22,7 @@ class PassDeclaration:
     rewrites: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class DescribePass(Request[PassDeclaration]):
     """Loads a pass afresh, and checks its options."""
 
@@ -34,7 +34,7 @@ class DescribePass(Request[PassDeclaration]):
     options: dict[str, Value]
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunPass(Request[None]):
     handler = "tritonpipe.worker.analyze.passes:run_pass"
     code = _CODE
@@ -46,7 +46,7 @@ class RunPass(Request[None]):
     target: Target = field(metadata=shown_as("the target"))
 
 
-@dataclass(frozen=True)
+@dataclass
 class PrintAlignment(Request[None]):
     """Gives a note for each value, in the words of Triton's `-test-print-alignment`.
 

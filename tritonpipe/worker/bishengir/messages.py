@@ -19,14 +19,14 @@ class Programs:
     """Whether they are those for Ascend950, which differ in their flags and their IR."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class BishengirRequest(CompilerRequest[Reply]):
     code = ("worker/bishengir", *CompilerRequest.code)
 
     programs: Programs
 
 
-@dataclass(frozen=True)
+@dataclass
 class CompileHivm(BishengirRequest[None], Traceable):
     """Runs every pass that comes before hivmc. The HIVM is published on an overflow too."""
 
@@ -48,7 +48,7 @@ class MemoryListing:
     """Each is a memory, the bits that it needs and the bits that it has."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class PlanMemory(Request[None]):
     """Replaces the `MemoryListing` by the memory plan. It needs the MLIR bindings."""
 
@@ -56,7 +56,7 @@ class PlanMemory(Request[None]):
     code = ("worker/analyze", "worker/bishengir", "worker/compile", "ir")
 
 
-@dataclass(frozen=True)
+@dataclass
 class CompileBinary(BishengirRequest[None]):
     """Repeats the command of `CompileHivm` with hivmc in reach.
 
@@ -72,14 +72,14 @@ class CompileBinary(BishengirRequest[None]):
     hivmc_digest: str = field(metadata=shown_as("hivmc"))
 
 
-@dataclass(frozen=True)
+@dataclass
 class TraceHivm(BishengirRequest[PassTrace]):
     handler = "tritonpipe.worker.bishengir.trace:trace_hivm"
 
     generic: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class Probe(BishengirRequest[bool]):
     """Takes a small kernel through all that tritonpipe asks of triton-ascend."""
 
@@ -88,7 +88,7 @@ class Probe(BishengirRequest[bool]):
     adapter_opt: Program
 
 
-@dataclass(frozen=True)
+@dataclass
 class CheckFlags(BishengirRequest[FlagReport]):
     handler = "tritonpipe.worker.bishengir.stages:check_flags"
 

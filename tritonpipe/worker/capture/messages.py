@@ -106,7 +106,7 @@ class Surroundings:
     allow_writes: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class PythonRequest(Request[Ending]):
     """Each needs a worker of its own, which it leaves unfit for any other."""
 
@@ -117,7 +117,7 @@ class PythonRequest(Request[Ending]):
     surroundings: Surroundings
 
 
-@dataclass(frozen=True)
+@dataclass
 class LiftFunctions(PythonRequest):
     """Imports a file."""
 
@@ -127,7 +127,7 @@ class LiftFunctions(PythonRequest):
     """Those to lift, each with the functions that it is passed."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class RecordLaunches(PythonRequest):
     """Runs a script or a test file. What it launches goes to the journal, as `JournalEntry`."""
 

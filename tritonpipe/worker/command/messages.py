@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from tritonpipe.worker.rpc.messages import Request, shown_as
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunCommand(Request[None]):
     """Its output is the file `{output}` if the command names it, and otherwise what it prints."""
 

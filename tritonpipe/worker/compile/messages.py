@@ -15,7 +15,7 @@ LIBRARY = "triton"
 """The name of libtriton among the tools that run passes. The others are programs."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class CompilerRequest(Request[Reply]):
     code: ClassVar[tuple[str, ...]] = ("worker/compile", "worker/bundle")
 
@@ -51,7 +51,7 @@ class Traceable(ABC):
         """The request that runs it pass by pass. `generic` is the form of the modules."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Frontend(CompilerRequest[None]):
     """Makes Triton's first IR. Each job fills in the last three fields."""
 
@@ -66,7 +66,7 @@ class Frontend(CompilerRequest[None]):
     constexprs: dict[str, Value] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass
 class CompileStage(CompilerRequest[None]):
     """Runs one of the functions that a Triton back end registers in `add_stages`."""
 
@@ -77,26 +77,26 @@ class CompileStage(CompilerRequest[None]):
     """The program that reads the stage's MLIR, if libtriton cannot."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class AssemblePtx(CompileStage):
     """Also reads the figures that ptxas prints."""
 
     handler = "tritonpipe.worker.compile.figures:assemble_ptx"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Disassemble(CompileStage):
     handler = "tritonpipe.worker.compile.sass:disassemble"
 
 
-@dataclass(frozen=True)
+@dataclass
 class EmitAmdgcn(CompileStage):
     """Also reads the figures in the assembly."""
 
     handler = "tritonpipe.worker.compile.figures:emit_amdgcn"
 
 
-@dataclass(frozen=True)
+@dataclass
 class CompilePasses(CompileStage, Traceable):
     """A stage that is a list of MLIR passes. If it fails, the pass to blame is named."""
 
@@ -119,7 +119,7 @@ class PassGroup:
     passes: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunPassList(CompilerRequest[None], Traceable):
     """Runs passes by name, for `tritonpipe opt` and for stages with `passes`."""
 
@@ -144,7 +144,7 @@ class ProgramOutput:
     stderr: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunProgram(CompilerRequest[ProgramOutput]):
     """For `tritonpipe opt`, where one `-opt` program has every pass."""
 
@@ -154,7 +154,7 @@ class RunProgram(CompilerRequest[ProgramOutput]):
     flags: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass
 class TraceStage(CompilerRequest[PassTrace]):
     """A failure is the last pass of the trace."""
 
@@ -164,7 +164,7 @@ class TraceStage(CompilerRequest[PassTrace]):
     generic: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class Translate(CompilerRequest[None]):
     """Takes a module through the back end's own stages, with the options that its layouts fix."""
 
@@ -173,7 +173,7 @@ class Translate(CompilerRequest[None]):
     stages: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass
 class ImportIr(CompilerRequest[None]):
     """Has the real compiler read and verify IR that it did not make."""
 
@@ -199,7 +199,7 @@ class CacheEntry:
     """Those in the key."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class DescribeEntry(CompilerRequest[CacheEntry]):
     handler = "tritonpipe.worker.compile.cache_api:describe_entry"
 
@@ -220,7 +220,7 @@ class ResolvedOptions:
     error: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class ResolveOptions(CompilerRequest[list[ResolvedOptions]]):
     handler = "tritonpipe.worker.compile.options:resolve"
 
@@ -236,7 +236,7 @@ class PassInfo:
     summary: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class ListPasses(CompilerRequest[dict[str, PassInfo]]):
     """The passes of a program, or of libtriton. A program that is missing has none."""
 
@@ -245,7 +245,7 @@ class ListPasses(CompilerRequest[dict[str, PassInfo]]):
     program: Program | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class ListStagePasses(CompilerRequest[dict[str, list[str]]]):
     """The passes that the back end runs in each stage, under its default options."""
 

@@ -11,7 +11,7 @@ from tritonpipe.worker.capture.messages import RecordLaunches, Variant
 from tritonpipe.worker.rpc.messages import Question
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunTests(RecordLaunches):
     """Records launches as `RecordLaunches` does, and runs each of them."""
 
@@ -40,13 +40,13 @@ class Compiled:
     signature: dict[str, ArgumentType] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Compile(Question[Compiled]):
     bundle: Bundle
     variant: Variant
 
 
-@dataclass(frozen=True)
+@dataclass
 class Progress(Question[None]):
     """Says what is running."""
 

@@ -61,7 +61,7 @@ class Comparison:
     difference: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class CompareKernels(Request[Comparison]):
     handler = "tritonpipe.worker.prove.compare:compare"
     code = ("worker/prove", "emulator", "ir")

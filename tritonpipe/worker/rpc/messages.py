@@ -21,9 +21,12 @@ JOURNAL = "journal"
 """A file that the answer has under this role however the task ends."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Request(Generic[Reply]):
-    """Something for a worker to do. Every field is part of the result's key."""
+    """Something for a worker to do. Every field is part of the result's key.
+
+    Nothing changes one, but they are not frozen: that would double their share of every start.
+    """
 
     handler: ClassVar[str]
     """`module:function`. The function takes the request and a `TaskContext`."""
@@ -33,7 +36,7 @@ class Request(Generic[Reply]):
     """Whether it names files of this machine, and so cannot go to a cluster."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Question(Generic[Reply]):
     """Something that a handler asks of the main process. It starts the task's time limit anew."""
 
