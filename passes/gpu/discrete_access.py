@@ -153,7 +153,7 @@ def _scattered_at_some_launch(unit: Unit) -> list[Access]:
         for launch in unit.launches
     }
     found = [uncoalesced(unit.module, dict(args)) for args in settled]
-    return [access for access in scattered if any(access in each for each in found)]
+    return [access for access in scattered if any(access in at_launch for at_launch in found)]
 
 
 def _stride_of_one(unit: Unit, steps: tuple[Step, ...]) -> str | None:

@@ -8,7 +8,7 @@ import click
 
 from tritonpipe.cli import show_error, wants_color
 from tritonpipe.cli.options import job_options, machine_options, paths_argument
-from tritonpipe.execution.findings import failure_help
+from tritonpipe.execution.failures import failure_help
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.workbench.subjects import Subject
 

@@ -15,7 +15,7 @@ from tritonpipe.cli.options import Inputs, Machine, group, names, pairs
 from tritonpipe.config.budgets import budget_from
 from tritonpipe.config.past_report import read_report
 from tritonpipe.config.pipeline import FailOn, Pipeline
-from tritonpipe.execution.findings import Judge
+from tritonpipe.execution.rule_filter import RuleFilter
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
@@ -183,7 +183,7 @@ def _interrupted(plan: Plan, finished: Sequence[JobResult], output: Output) -> R
     positions = {id(planned.job): position for position, planned in enumerate(plan.jobs)}
     report = Report(
         tuple(sorted(finished, key=lambda result: positions[id(result.job)])),
-        Judge(plan.pipeline).reported(plan.notes),
+        RuleFilter(plan.pipeline).reported(plan.notes),
         tests=plan.tests,
         unfinished=len(plan.jobs) - len(finished),
     )

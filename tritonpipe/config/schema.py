@@ -116,7 +116,7 @@ class StageSection(_Section):
 
 
 class RulesSection(_Section):
-    """Which findings are reported, and how gravely."""
+    """Which findings are reported, and with which severity."""
 
     select: list[str] = []
     ignore: list[str] = []

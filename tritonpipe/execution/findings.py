@@ -11,45 +11,43 @@ from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.budgets import Figures, over_budget, unchecked_budgets
 from tritonpipe.execution.comparison import Counterparts, as_past, change_of
 from tritonpipe.execution.excuses import Autotuning, excused
+from tritonpipe.execution.failures import failures
 from tritonpipe.execution.generated import in_terms_of_model
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.recompilation import recompilations
 from tritonpipe.execution.refusals import refused_launches
-from tritonpipe.execution.silencing import Silencer
-from tritonpipe.model.failure import Failure
+from tritonpipe.execution.rule_filter import RuleFilter
 from tritonpipe.model.figure import Figure
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.launch import largest
-from tritonpipe.model.location import Location
 from tritonpipe.model.result import NO_TTIR, JobResult, StageResult
-from tritonpipe.model.rules import COMPILE_ERROR, NOT_CHECKED
-from tritonpipe.model.testing import failed_test
+from tritonpipe.model.rules import NOT_CHECKED
 from tritonpipe.sources.ir_files import with_parse_error
 
 
 class Judge:
     """Applies a pipeline's rules and budgets. No key covers them: editing them is free."""
 
-    def __init__(self, pipeline: Pipeline, jobs: Sequence[Job] = ()) -> None:
+    def __init__(self, pipeline: Pipeline, jobs: Sequence[Job]) -> None:
         self.counterparts = Counterparts(jobs, pipeline.against)
         self._recompilations = recompilations(jobs)
         self._rules = pipeline.rules
         self._budgets = pipeline.budgets
-        self._silencer = Silencer(pipeline.overlay)
+        self._filter = RuleFilter(pipeline)
 
     def results(self, runs: Iterable[JobRun]) -> Iterator[tuple[int, JobResult]]:
         """Each with its position in the plan. The configs that an autotuner skips come last."""
         for position, result, other in self.counterparts.ordered(self._excused(runs)):
             before = as_past(other) if other else self.counterparts.in_report.get(position)
             if before:
-                change = change_of(result, before, self._is_rule_wanted)
+                change = change_of(result, before, self._filter.wants_rule)
                 result = msgspec.structs.replace(result, change=change)
             yield position, result
 
     def notes(self, notes: Iterable[Finding], results: Sequence[JobResult]) -> tuple[Finding, ...]:
         own = (*self.counterparts.notes(), *unchecked_budgets(self._budgets, results))
-        return self.reported([*notes, *own])
+        return self._filter.reported([*notes, *own])
 
     def _excused(self, runs: Iterable[JobRun]) -> Iterator[tuple[int, JobResult]]:
         autotuning = Autotuning()
@@ -84,11 +82,7 @@ class Judge:
         measured = metrics | {name: figure.value for name, figure in figures.items()}
         findings = [
             *(_placed(finding, job) for finding in found),
-            *(
-                _compile_error(stage, job)
-                for stage in stages
-                if stage.failure and not _is_explained(stage, run)
-            ),
+            *failures(stages, run),
             *refused_launches(run.planned, metrics),
             *over_budget(self._budgets, job, measured, before),
             *_unused_override(job),
@@ -100,46 +94,17 @@ class Judge:
             findings = [finding for finding in findings if not finding.data.get("needs_data")]
         findings = [_respelled(_with_launch(finding, job), job) for finding in findings]
         if job.kernel.generated_from is not None:
-            findings = list(in_terms_of_model(findings, job, self._silencer))
+            findings = list(in_terms_of_model(findings, job, self._filter.silencer))
         unchecked = any(stage.outcome == "not-checked" for stage in stages)
         return JobResult(
             job=job,
             stages=stages,
-            findings=self.reported(findings),
+            findings=self._filter.reported(findings),
             metrics=measured,
             limited_by={name: got.limited_by for name, got in figures.items() if got.limited_by},
             device=run.planned.device.name if run.planned.device else "",
             excuse="these compilers cannot check it" if unchecked else "",
         )
-
-    def reported(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        """The costliest finding of each rule on each line, of those that the user wants."""
-        chosen: dict[tuple[str, int, str, str], Finding] = {}
-        for finding in filter(self._is_wanted, findings):
-            key = (
-                finding.file,
-                finding.line,
-                finding.rule,
-                failed_test(finding) or _about(finding),
-            )
-            if key not in chosen or finding.cost > chosen[key].cost:
-                chosen[key] = finding
-        graded = self._rules.severity
-        return tuple(
-            replace(finding, severity=graded[finding.rule]) if finding.rule in graded else finding
-            for _, finding in sorted(chosen.items())
-        )
-
-    def _is_rule_wanted(self, rule: str) -> bool:
-        return self._is_wanted(Finding(rule, "note", Location(""), ""))
-
-    def _is_wanted(self, finding: Finding) -> bool:
-        rules = self._rules
-        # What a rule could not judge is shown or hidden with that rule.
-        names = {finding.rule, _about(finding), *finding.data.get("skipped_rules", ())}
-        selected = not rules.select or not names.isdisjoint((*rules.select, COMPILE_ERROR))
-        selected = selected or bool(failed_test(finding))
-        return selected and names.isdisjoint(rules.ignore) and not self._silencer.covers(finding)
 
     def _rules_without_ttir(self, stages: Sequence[StageResult], job: Job) -> Iterator[Finding]:
         rules = self._rules
@@ -161,11 +126,6 @@ def _figures(run: JobRun) -> Figures:
     for record in run.records.values():
         figures |= record.metrics | {name: got.value for name, got in record.figures.items()}
     return figures
-
-
-def _about(finding: Finding) -> str:
-    """The rule that a `not-checked` note stands in for, if any."""
-    return finding.data.get("rule", "") if finding.rule == NOT_CHECKED else ""
 
 
 def _placed(finding: Finding, job: Job) -> Finding:
@@ -209,46 +169,3 @@ def _unused_override(job: Job) -> Iterator[Finding]:
             message=f"the kernel's source was compiled, and not its ir_override, {file}",
             help="check that file itself, or give it to the kernel with `--ir STAGE=FILE`",
         )
-
-
-def _is_explained(failed: StageResult, run: JobRun) -> bool:
-    return any(
-        finding.severity == "error"
-        for action in run.planned.route.actions
-        if action.runs_when == "failed" and failed.name in action.needs
-        for finding in (run.records[action.name].findings if action.name in run.records else ())
-    )
-
-
-def failure_help(failure: Failure, reproducer: str | None) -> str:
-    again = reproducer and f"repeat it with `tritonpipe opt --run-reproducer {reproducer}`"
-    return "; ".join(filter(None, (failure.help, again)))
-
-
-def _bad_value(failure: Failure, job: Job) -> Location:
-    """Where the layout that an error quotes was written, or else the kernel."""
-    for name, value in job.constexprs.items():
-        if isinstance(value, dict) and f"'{value.get('layout')}'" in failure.message:
-            return job.kernel.place_of(f"{'matrix' if name in job.cell else 'constexprs'}.{name}")
-    return job.kernel.location
-
-
-def _compile_error(stage: StageResult, job: Job) -> Finding:
-    assert stage.failure is not None
-    place: Location = stage.failure.location or _bad_value(stage.failure, job)
-    if stage.outcome == "not-checked":
-        return Finding(
-            rule="not-checked",
-            severity="warning",
-            location=place,
-            message=f"{job.name} was not checked: {stage.failure.message}",
-            help=stage.failure.help,
-        )
-    return Finding(
-        rule=COMPILE_ERROR,
-        severity="error",
-        location=place,
-        message=f"{stage.name}: {stage.failure.message}",
-        help=failure_help(stage.failure, stage.files.get("reproducer")),
-        data={"stage": stage.name, "outcome": stage.outcome},
-    )

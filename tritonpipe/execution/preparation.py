@@ -5,16 +5,16 @@ import itertools
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from tritonpipe.backends import backend_of, distributions
-from tritonpipe.config.catalogue import rule_names
-from tritonpipe.config.pipeline import Entry, Pipeline, Stage
+from tritonpipe.config.pipeline import Entry, Pipeline
+from tritonpipe.execution.build import Build
+from tritonpipe.execution.checks import check_after_loading, check_before_loading
 from tritonpipe.execution.plugins import with_plugins
 from tritonpipe.execution.probes import Probes
 from tritonpipe.graph import jobs
@@ -26,7 +26,7 @@ from tritonpipe.graph.selection import Selection
 from tritonpipe.graph.signature import completed
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.digest import digest
-from tritonpipe.model.errors import InputError, unknown
+from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.location import Location
@@ -45,16 +45,6 @@ from tritonpipe.toolchains.toolchain import Toolchain
 Toolchains = tuple[Toolchain, ...]
 
 
-@dataclass(frozen=True)
-class _Build:
-    """One target with one choice of toolchains."""
-
-    setup: TargetSetup
-    route: Route
-    option_names: frozenset[str]
-    loaded: Loaded = dataclasses.field(default_factory=Loaded)
-
-
 class Preparation:
     """Makes the plan of one pipeline."""
 
@@ -69,7 +59,7 @@ class Preparation:
     ) -> None:
         self._workers = workers
         self._testing = testing
-        self._builds_made: dict[tuple[Target, Toolchains], _Build] = {}
+        self._builds_made: dict[tuple[Target, Toolchains], Build] = {}
         self._complaints: dict[Toolchain, str] = {}
         self._seen: Counter[str] = Counter()
         self._pipeline = with_plugins(pipeline, probes)
@@ -83,11 +73,10 @@ class Preparation:
         self._targets = [target for target in pipeline.targets if selection.has_target(target)]
 
     def plan(self) -> Plan:
-        self._check_before_loading()
+        check_before_loading(self._pipeline, self._selection)
         builds = self._builds()
+        check_after_loading(self._pipeline, self._selection, builds, self._probes)
         kernels = [kernel for build in builds for kernel in build.loaded.kernels]
-        jobs.check_job_count(((kernel, 1) for kernel in kernels), self._pipeline.max_jobs)
-        self._check_names(builds, kernels)
         planned = [job for build in builds for job in self._jobs(build)]
         if kernels and not planned:
             raise InputError("no job is left after the filters and `exclude`")
@@ -148,23 +137,7 @@ class Preparation:
             loaded, kernels=tuple(kernel for kernel in kernels if jobs.suits(kernel, target))
         )
 
-    def _check_before_loading(self) -> None:
-        pipeline = self._pipeline
-        if not self._targets:
-            wanted = ", ".join(self._selection.targets)
-            raise unknown("target", wanted, map(str, pipeline.targets))
-        if not pipeline.kernels:
-            place = Location(pipeline.files[-1], 1) if pipeline.files else None
-            raise InputError("the pipeline has no kernels", place, "list some under `kernels`")
-        counted = [
-            (entry, sum(jobs.suits(entry, target) for target in self._targets))
-            for entry in pipeline.kernels
-        ]
-        jobs.check_job_count(counted, pipeline.max_jobs)
-        stages = [stage.name for target in self._targets for stage in pipeline.stages[target]]
-        self._selection.check_stages(dict.fromkeys(stages))
-
-    def _builds(self) -> list[_Build]:
+    def _builds(self) -> list[Build]:
         """A cold start waits for three imports, of Triton, MLIR and the user's module, at once."""
         wanted = [
             (target, toolchains)
@@ -181,15 +154,15 @@ class Preparation:
         finally:
             threads.shutdown(wait=False)
         return [
-            _Build(*self._route(target, toolchains, described[target]), known, loaded)
+            Build(*self._route(target, toolchains, described[target]), known, loaded)
             for (target, toolchains), known, loaded in zip(wanted, option_names, loads, strict=True)
         ]
 
-    def _build(self, target: Target, toolchains: Toolchains) -> _Build:
+    def _build(self, target: Target, toolchains: Toolchains) -> Build:
         if (target, toolchains) not in self._builds_made:
             setup, route = self._route(target, toolchains, self._passes(target))
             known = self._option_names(target, toolchains)
-            self._builds_made[target, toolchains] = _Build(setup, route, known)
+            self._builds_made[target, toolchains] = Build(setup, route, known)
         return self._builds_made[target, toolchains]
 
     def _passes(self, target: Target) -> Mapping[str, PassDescription]:
@@ -210,44 +183,6 @@ class Preparation:
         (defaults,) = self._probes.resolve_options(triton, target, self._env, [{}])
         return frozenset(defaults.values)
 
-    def _check_names(self, builds: Sequence[_Build], kernels: Sequence[Kernel]) -> None:
-        notes = (note for build in builds for note in build.loaded.notes)
-        self._selection.check_kernels(kernels, notes)
-        options = sorted({name for build in builds for name in build.option_names})
-        # An option may belong to a back end that the selection leaves out.
-        if {target.backend for target in self._targets} == {
-            target.backend for target in self._pipeline.targets
-        }:
-            for kernel in kernels:
-                jobs.check_option_names(kernel, options)
-            for entry in (
-                entry for entry in self._pipeline.kernels if kernels and isinstance(entry, Entry)
-            ):
-                if any(jobs.suits(entry, target) for target in self._targets):
-                    jobs.check_names_taken(entry, kernels, options)
-        for build in builds:
-            for stage in self._pipeline.stages[build.setup.target]:
-                self._check_settings(stage, build.setup, options)
-        if named := self._pipeline.rules.keys:
-            rules = rule_names() | {
-                described.declared.name
-                for build in builds
-                for described in build.setup.passes.values()
-            }
-            for name in named.keys() - rules:
-                raise unknown("rule", name, sorted(rules), named[name])
-
-    def _check_settings(self, stage: Stage, setup: TargetSetup, options: Sequence[str]) -> None:
-        compiler = setup.backend.stages.get(stage.uses or "")
-        if not stage.settings or compiler is None:
-            return
-        if check := compiler.flag_check(setup.target, stage.settings):
-            self._probes.check_flags(stage, check, setup)
-            return
-        for name in stage.settings:
-            if name not in options:
-                raise unknown("option", name, options, stage.place_of(f"with.{name}"))
-
     def _label(self, setup: TargetSetup) -> str:
         """Two builds of one version are told apart by their folders."""
         chosen = {one for choice in self.toolchains(setup.target) for one in choice}
@@ -257,7 +192,7 @@ class Preparation:
             for one in setup.toolchains
         )
 
-    def _jobs(self, build: _Build) -> Iterator[PlannedJob]:
+    def _jobs(self, build: Build) -> Iterator[PlannedJob]:
         setup = build.setup
         label = self._label(setup)
         pairs = zip(setup.backend.distributions, setup.toolchains, strict=True)
@@ -286,7 +221,7 @@ class Preparation:
 
     def _with_options(
         self,
-        build: _Build,
+        build: Build,
         env: dict[str, str],
         routed: list[tuple[Job, Route]],
     ) -> Iterator[PlannedJob]:

@@ -9,7 +9,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.launch import Condition
 from tritonpipe.model.location import Location
-from tritonpipe.model.rules import REFUSED_LAUNCH
+from tritonpipe.model.rules import NOT_CHECKED, REFUSED_LAUNCH
 
 
 def refused_launches(planned: PlannedJob, metrics: Mapping[str, int]) -> Iterator[Finding]:
@@ -27,7 +27,7 @@ def refused_launches(planned: PlannedJob, metrics: Mapping[str, int]) -> Iterato
             by_site[site].append(condition)
     for site, names in newer.items():
         yield Finding(
-            rule="not-checked",
+            rule=NOT_CHECKED,
             severity="note",
             location=site,
             message=f"{job.name} was compiled without {', '.join(names)}, "

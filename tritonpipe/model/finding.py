@@ -9,7 +9,7 @@ from tritonpipe.model.location import Location
 
 Severity = Literal["note", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-"""From the mildest to the gravest."""
+"""From the lowest to the highest."""
 
 
 @dataclass(frozen=True)

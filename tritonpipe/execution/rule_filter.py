@@ -1,0 +1,53 @@
+"""Which findings the user wants to see, and with which severity."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from tritonpipe.config.pipeline import Pipeline
+from tritonpipe.execution.silencing import Silencer
+from tritonpipe.model.finding import Finding
+from tritonpipe.model.location import Location
+from tritonpipe.model.rules import COMPILE_ERROR, NOT_CHECKED
+from tritonpipe.model.testing import failed_test
+
+
+class RuleFilter:
+    """Applies a pipeline's `rules`, and the comments in the user's files."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._rules = pipeline.rules
+        self.silencer = Silencer(pipeline.overlay)
+
+    def reported(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        """The costliest finding of each rule on each line, of those that the user wants."""
+        chosen: dict[tuple[str, int, str, str], Finding] = {}
+        for finding in filter(self._is_wanted, findings):
+            key = (
+                finding.file,
+                finding.line,
+                finding.rule,
+                failed_test(finding) or _about(finding),
+            )
+            if key not in chosen or finding.cost > chosen[key].cost:
+                chosen[key] = finding
+        graded = self._rules.severity
+        return tuple(
+            replace(finding, severity=graded[finding.rule]) if finding.rule in graded else finding
+            for _, finding in sorted(chosen.items())
+        )
+
+    def wants_rule(self, rule: str) -> bool:
+        return self._is_wanted(Finding(rule, "note", Location(""), ""))
+
+    def _is_wanted(self, finding: Finding) -> bool:
+        rules = self._rules
+        # What a rule could not judge is shown or hidden with that rule.
+        names = {finding.rule, _about(finding), *finding.data.get("skipped_rules", ())}
+        selected = not rules.select or not names.isdisjoint((*rules.select, COMPILE_ERROR))
+        selected = selected or bool(failed_test(finding))
+        return selected and names.isdisjoint(rules.ignore) and not self.silencer.covers(finding)
+
+
+def _about(finding: Finding) -> str:
+    """The rule that a `not-checked` note stands in for, if any."""
+    return finding.data.get("rule", "") if finding.rule == NOT_CHECKED else ""
