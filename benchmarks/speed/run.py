@@ -29,6 +29,7 @@ WORK = {
     "unchanged-rerun-out": [sweeps.softmax(), sweeps.softmax()],
     "ptxas-option": [sweeps.matmul(), sweeps.matmul(ptx_options="--maxrregcount=255")],
     "ascend": [sweeps.ascend()],
+    "ascend-matmul": [sweeps.ascend_matmul()],
 }
 OWN_FLAGS = {"unchanged-rerun-out": ["--out", "out", "--format", "json"]}
 

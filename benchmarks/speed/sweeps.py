@@ -31,6 +31,12 @@ def ascend():
     return _sweep("Ascend910B3", "scaled_add", signature, matrix)
 
 
+def ascend_matmul():
+    signature = dict.fromkeys("abc", "*fp16:16") | {"N": "i32:16", "K": "i32:16"}
+    matrix = {"BM": [16, 32, 64, 128], "BN": [16, 32, 64, 128], "BK": [32, 64, 128]}
+    return _sweep("Ascend910B3", "matmul", signature, matrix)
+
+
 def variants(pipeline):
     """Each variant's constexprs and options."""
     from itertools import product

@@ -40,6 +40,7 @@ def folder(tmp_path_factory):
         ("signature:", "signatur:", 6, "unknown key 'signatur'", "did you mean 'signature'"),
         ('"*fp32:16",', "*fp32:16,", 6, "as an alias", 'quote it: "*fp32:16"'),
         ('"*fp32:16",', "*fp32,", 6, "as an alias", 'quote it: "*fp32"'),
+        ("kernels:", "torch-device: gpu\nkernels:", 3, "torch-device must be cuda or npu", ""),
         ("version: 1", "version: 2", 1, "unknown version 2", ""),
         ("cuda:90", "Ascend910B5", 2, "unknown target", "did you mean 'Ascend910B"),
         ("cuda:90", "Ascend950", 2, "unknown target", "did you mean 'Ascend950"),

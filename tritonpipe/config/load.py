@@ -217,8 +217,8 @@ def _toolchains(file: _File | None) -> dict[str, Location | None]:
 def _torch_device(file: _File | None) -> str:
     name = file.content.torch_device if file else ""
     if file and name not in torch_devices():
-        message = f"torch_device must be {either(torch_devices())}, not {name!r}"
-        raise InputError(message, file.document.place("torch_device"))
+        message = f"torch-device must be {either(torch_devices())}, not {name!r}"
+        raise InputError(message, file.document.place("torch-device"))
     return name
 
 

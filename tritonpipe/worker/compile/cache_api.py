@@ -20,10 +20,9 @@ from triton.runtime.cache import _base32, get_cache_key
 
 from tritonpipe.worker.bundle.restore import restore
 from tritonpipe.worker.compile.messages import CacheEntry, DescribeEntry
-from tritonpipe.worker.compile.triton_api import backend_for, parsed_options
+from tritonpipe.worker.compile.triton_api import HINT_LETTERS, backend_for, parsed_options
 from tritonpipe.worker.rpc.context import Refusal, TaskContext
 
-_LETTERS = {"16": "D", "2gb": "S"}
 _LONGEST_STEM = 150
 
 
@@ -87,4 +86,4 @@ def _specialized(spelling: Any, value: Any) -> tuple[Any, Any, Any]:
         return "constexpr", constant, constant
     kind = re.sub(r"^(\*k?)?i1$", r"\1u1", kind)
     has_hint = kind != "u1" and re.match(r"\*|[iu]\d", kind)
-    return kind, "".join(_LETTERS[name] for name in names) if has_hint else None, None
+    return kind, "".join(HINT_LETTERS[name] for name in names) if has_hint else None, None

@@ -29,6 +29,8 @@ IS_ASCEND = "ascend" in triton.backends.backends
 _HAS_3_2_API = triton.__version__.startswith("3.2.")
 ArgumentPath = tuple[int, ...]
 """An argument's position, then its position within each tuple that holds it."""
+HINT_LETTERS = {"16": "D", "2gb": "S"}
+"""How Triton spells the hints of a signature."""
 
 # Not a name that a dialect owns, so a module that carries it fails to verify.
 _SPOILER = "generic_form"
@@ -112,9 +114,8 @@ class Compiler:
             source = _ascend_source(function, types, constants, hints)
             codegen = self.backend.get_codegen_implementation()
             return _parsable(source.make_ir(self.options, codegen, modules, self.context))
-        letters = {"16": "D", "2gb": "S"}
         attrs = {
-            path: self.backend.parse_attr("".join(letters[hint] for hint in names))
+            path: self.backend.parse_attr("".join(HINT_LETTERS[hint] for hint in names))
             for path, names in hints.items()
         }
         codegen = self.backend.get_codegen_implementation(self.options)
