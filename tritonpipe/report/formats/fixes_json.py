@@ -60,7 +60,7 @@ def _remaining(remaining: Remaining) -> dict[str, Any]:
     return {
         "kernel": remaining.kernel,
         **_finding(remaining.finding),
-        "reason": remaining.reason,
+        "reason": remaining.reason or "fix knows no change for this finding",
         "obstacle": place_fields(remaining.cause) if remaining.cause else None,
     }
 
