@@ -59,9 +59,9 @@ import triton.language as tl
 
 
 @triton.jit
-def count(index, bins):
+def count(index, bins, n):
     at = bins + tl.load(index + tl.program_id(0))
-    tl.store(at, tl.load(at) + 1)
+    tl.store(at, tl.load(at) + 1, n > 5)
 
 
 @triton.jit
@@ -87,7 +87,8 @@ def on_device(values):
 
 
 buffer = torch.zeros(1024, device="cuda")
-count[(4,)](on_device({index}), on_device([0] * 4))
+for n in (3, 7):  # Only the second launch stores.
+    count[(4,)](on_device({index}), on_device([0] * 4), n)
 clear[(4,)](buffer[:{length}], on_device([0]), 256)
 gather[(1,)](buffer, on_device([{first}] + [7] * 15), torch.empty(16, device="cuda"), 16)
 move[(2,)](buffer[256:512], buffer[768:], on_device([{first}, 5]))

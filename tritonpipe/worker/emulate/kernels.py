@@ -33,7 +33,8 @@ class Runnable:
             raise NotEmulated("a kernel that has no ttir")
         module = Module(compiled.ir["ttir"])
         self._hivm_module = Module(compiled.ir["hivm"]) if "hivm" in compiled.ir else None
-        self._on_data: dict[tuple[bool, ...], list[Access]] = {}
+        self._latest: tuple[object, list[Access]] = None, []
+        """The last launch, and its accesses that depend on data."""
         self.signature = compiled.signature
         self.ttir = TtirKernel(module)
         results = (result for op in module.walk() for result in op.results)
@@ -83,11 +84,12 @@ class Runnable:
         return ("ttir", "hivm") if hivm else ("ttir",), found
 
     def _accesses_on_data(self, analysis: LaunchAnalysis) -> list[Access]:
-        """The passes judge the others. Launches with the same flags have the same ones."""
-        flags = tuple(map(bool, analysis.launch.args.values()))
-        if flags not in self._on_data:
-            self._on_data[flags] = [one for one in analysis.accesses if one.depends_on_data]
-        return self._on_data[flags]
+        """The passes judge the others. Any integer may decide which accesses a launch makes."""
+        launch = analysis.launch
+        key = launch.grid, {name: n for name, n in launch.args.items() if not isinstance(n, float)}
+        if key != self._latest[0]:
+            self._latest = key, [access for access in analysis.accesses if access.depends_on_data]
+        return self._latest[1]
 
 
 def tritons_error(refused: Refused) -> Exception:
