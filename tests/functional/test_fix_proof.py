@@ -23,6 +23,7 @@ EDITS = {
     "tiny_values": ("/ tl.sum(shares)", "/ tl.sum(shares) * 1.01"),
     "gathered": ("tl.log(picked)", "tl.log(picked * 1.0)"),
     "never_stores": ("3.0, i < 0", "4.0, i < 0"),
+    "pointer_table": ("7)  # through the table", "8)"),
     "idle_store": ("5.0, i < n", "2.0 + 3.0, i < n"),
 }
 
@@ -83,6 +84,9 @@ def test_what_never_ran_is_not_claimed(prove):
     is_complete, claims = prove("never_stores")
     assert (is_complete, claims.checked) == (False, ())
     assert claims.unchecked == ("never_stores, since the original writes nothing",)
+    is_complete, claims = prove("pointer_table")
+    assert (is_complete, claims.checked) == (False, ())
+    assert claims.unchecked[0].endswith("the original writes only outside its tensors")
     (gap,) = prove("idle_store")[1].unchecked
     assert gap.endswith("which no run reached")
 

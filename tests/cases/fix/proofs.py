@@ -79,6 +79,12 @@ def never_stores(out, BLOCK: tl.constexpr):
 
 
 @triton.jit
+def pointer_table(table, BLOCK: tl.constexpr):
+    out = tl.load(table).to(tl.pointer_type(tl.int32))
+    tl.store(out + tl.arange(0, BLOCK), 7)  # through the table
+
+
+@triton.jit
 def idle_store(out, n, BLOCK: tl.constexpr):
     i = tl.arange(0, BLOCK)
     tl.store(out + i, 5.0, i < n)
@@ -105,3 +111,4 @@ table, labels = empty(5000, 30, dtype=torch.bfloat16), empty(5000, dtype=torch.i
 gathered[(5000,)](table, labels, empty(5000, dtype=torch.bfloat16), 30)
 never_stores[(1,)](out, 512)
 idle_store[(1,)](out, 500, 512)
+pointer_table[(1,)](empty(1, dtype=torch.int64), 512)

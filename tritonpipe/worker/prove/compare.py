@@ -64,6 +64,8 @@ class _Judge:
                 return CaseResult(skipped="the original leaves its tensors")
             if not expected.activity.writers:
                 return CaseResult(skipped="the original writes nothing")
+            if not expected.memory.written:
+                return CaseResult(skipped="the original writes only outside its tensors")
             if not expected.activity.numbers:
                 return CaseResult(skipped="the original writes only NaN")
             got, is_exact = self._rewrite(case, expected)
@@ -114,6 +116,9 @@ class _Judge:
         for mismatch in filter(len, found):
             raise _Differs(str(mismatch))
         self._writers |= expected.activity.writers
+        for fault in expected.memory.faults:
+            if fault.kind != "load" and not fault.argument and fault.location:
+                self.gaps[f"the write on line {fault.location.line}, which is in no tensor"] = None
         return got, is_exact
 
     def _check_hivm(self, case: Case, recipe: Recipe, expected: Memory) -> bool:
