@@ -1,7 +1,7 @@
 """Proofs that a kernel's block can be split up, or given another size."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -57,7 +57,10 @@ def independent(site: Site, block: str, axis: int | None = None, sub_block: str 
     signatures = (job.kernel.signature.items() for job in site.jobs)
     pointers = {name for signature in signatures for name, kind in signature if "*" in str(kind)}
     for name in sorted(pointers):
-        _require_apart(trace, name, name, {})
+        _require_apart(trace, _through(trace, name, name), f"`{name}`", {})
+    # No launch shows where a pointer that was made from an integer leads, so any two may overlap.
+    computed = [one for one in trace.accesses.values() if pointers.isdisjoint(one.address.inputs)]
+    _require_apart(trace, combinations(computed, 2), "the target of a computed pointer", {})
     shared = {
         (overlap, tuple(equal_arguments(launch, overlap).items()))
         for job in site.every_job
@@ -66,7 +69,8 @@ def independent(site: Site, block: str, axis: int | None = None, sub_block: str 
     }
     for overlap, names in sorted(shared):
         equal = {name: Polynomial.of(other) for name, other in names}
-        _require_apart(trace, overlap.first, overlap.second, equal)
+        buffer = f"`{overlap.first}`, which a launch overlaps with `{overlap.second}`,"
+        _require_apart(trace, _through(trace, overlap.first, overlap.second), buffer, equal)
     for access in trace.accesses.values():
         if access.writes and not trips_are_apart(trace, access, block, site.every_job):
             reason = "two elements may write to one address here, in different trips of a loop"
@@ -74,15 +78,20 @@ def independent(site: Site, block: str, axis: int | None = None, sub_block: str 
     return trace
 
 
-def _require_apart(trace: Trace, one: str, other: str, equal: dict[str, Polynomial]) -> None:
-    """For the accesses through two pointers to one buffer, or through one pointer twice."""
+def _through(trace: Trace, one: str, other: str) -> Iterator[tuple[Access, Access]]:
+    """The pairs of accesses through these two pointers, which may be the same one."""
     for first, second in combinations(trace.accesses.values(), 2):
         inputs = first.address.inputs, second.address.inputs
-        meet = any(one in left and other in right for left, right in (inputs, inputs[::-1]))
-        if meet and (first.writes or second.writes) and _may_cross(trace, first, second, equal):
-            buffer = (
-                f"`{one}`" if one == other else f"`{one}`, which a launch overlaps with `{other}`,"
-            )
+        if any(one in left and other in right for left, right in (inputs, inputs[::-1])):
+            yield first, second
+
+
+def _require_apart(
+    trace: Trace, pairs: Iterable[tuple[Access, Access]], buffer: str, equal: dict[str, Polynomial]
+) -> None:
+    """`pairs` are accesses to one buffer."""
+    for first, second in pairs:
+        if (first.writes or second.writes) and _may_cross(trace, first, second, equal):
             raise Unfixable(
                 f"one element may write to {buffer} where another one uses it, "
                 f"here and on line {first.place.line}",

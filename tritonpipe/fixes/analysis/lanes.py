@@ -88,6 +88,10 @@ class LaneAnalysis(Walker[LaneValue]):
     def carried(self, before: LaneValue, after: LaneValue) -> LaneValue:
         return self._changed(before, after, _number(TRIP))
 
+    def is_stable(self, before: LaneValue, after: LaneValue) -> bool:
+        """A carried value gets a new symbol in each iteration, so only its inputs are compared."""
+        return after.value.inputs <= before.value.inputs and after.shape == before.shape
+
     def _changed(self, first: LaneValue, second: LaneValue, *causes: Polynomial) -> LaneValue:
         step, tests = second.value - first.value, (test.value for test in self.conditions)
         change = self._stepping(step, "either", step, *tests, *causes)
@@ -367,6 +371,7 @@ class LaneAnalysis(Walker[LaneValue]):
         mask = operation.argument(1 + writes, "mask")
         bounds = self.values[mask].bounds if mask else frozenset()
         checked = literal(operation.keywords.get("boundary_check")) or ()
+        checked = [checked] if isinstance(checked, int) else checked
         if any(pointer.shape) and pointer.shape.index(True) in checked:
             bounds = pointer.bounds
         result = self._elementwise(operation)

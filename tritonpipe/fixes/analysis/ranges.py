@@ -222,6 +222,8 @@ class RangeAnalysis(Walker[Range]):
 def _typed(result: Range, operands: list[Range]) -> Range:
     """With the type that Triton promotes these to."""
     bits = max((operand.bits for operand in operands), default=0)
+    if bits == 1 and not all(operand.bits for operand in operands):
+        bits = 32  # A boolean with a Python integer, as in `mask * 2 - 1`.
     is_unsigned = any(operand.is_unsigned and operand.bits == bits for operand in operands)
     return replace(result, bits=bits, is_unsigned=is_unsigned)
 

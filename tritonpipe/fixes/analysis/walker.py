@@ -16,7 +16,9 @@ V = TypeVar("V")
 
 _PYTHON_BUILTINS = {"min": "minimum", "max": "maximum", "abs": "abs", "float": "float"}
 _LOOPS = {"range", "static_range", "parallel"}
-_PASSES_TO_SETTLE = 4
+_ZERO, _ONE = ast.Constant(0), ast.Constant(1)
+_MIN_ITERATIONS, _MAX_ITERATIONS = 4, 64
+"""How often a loop's body is run to reach a fixed point."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ class Walker(ABC, Generic[V]):
         """A loop-carried variable that one iteration takes from `before` to `after`."""
         return self.either(before, after)
 
+    def is_stable(self, before: V, after: V) -> bool:
+        """Whether an iteration that changed a variable like this found out nothing new."""
+        return before == after
+
     def decides(self, node: ast.expr, test: V) -> None:
         """A hook that is called with the condition of each branch and `while` loop."""
 
@@ -113,10 +119,10 @@ class Walker(ABC, Generic[V]):
                         self._run_either(body, orelse)
                     else:
                         self._run_all(body if taken else orelse)
-            case ast.For(target, ast.Call(function, bounds)) if self._is_range(function):
-                self._run_loop(statement, target, bounds)
+            case ast.For(_, ast.Call(function) as bounds) if self._is_range(function):
+                self._run_loop(statement, bounds)
             case ast.While(test, body):
-                for iteration in range(_PASSES_TO_SETTLE):
+                for iteration in self._to_fixed_point(statement):
                     with self._under(test):
                         self._run_iteration(body, iteration)
             case ast.Pass() | ast.Assert() | ast.Return() | ast.AnnAssign():
@@ -142,15 +148,31 @@ class Walker(ABC, Generic[V]):
         for name, value in taken.items():
             self._variables[name] = self._merge(self._variables.get(name, value), value)
 
-    def _run_loop(self, loop: ast.For, target: ast.expr, bounds: list[ast.expr]) -> None:
-        given = [self.value(bound) for bound in bounds[:3]]
-        zero, one = self.leaf(ast.Constant(0)), self.leaf(ast.Constant(1))
-        start, stop, step = [zero, *given, one] if len(given) == 1 else [*given, one][:3]
+    def _run_loop(self, loop: ast.For, bounds: ast.Call) -> None:
+        # These are the names of `tl.range`'s parameters.
+        given = dict(zip(("arg1", "arg2", "step"), bounds.args, strict=False))
+        given |= {keyword.arg or "**": keyword.value for keyword in bounds.keywords}
+        if "arg1" not in given or "**" in given:
+            raise self.refuse(loop, "fix cannot tell the bounds of this loop")
+        ends = (given["arg1"], given["arg2"]) if "arg2" in given else (_ZERO, given["arg1"])
+        start, stop, step = map(self.value, (*ends, given.get("step", _ONE)))
         self.conditions.append(self.counter(loop, start, stop, step))
-        for iteration in range(_PASSES_TO_SETTLE):
-            self._assign(target, self.conditions[-1])
+        for iteration in self._to_fixed_point(loop):
+            self._assign(loop.target, self.conditions[-1])
             self._run_iteration(loop.body, iteration)
         self.conditions.pop()
+
+    def _to_fixed_point(self, loop: ast.For | ast.While) -> Iterator[int]:
+        """Numbers the iterations. In `a, b, c = b, c, d`, a change takes several to reach `a`."""
+        for iteration in range(_MAX_ITERATIONS):
+            before = dict(self._variables)
+            yield iteration
+            if iteration + 1 >= _MIN_ITERATIONS and all(
+                self.is_stable(self._single(value), self._single(self._variables[name]))
+                for name, value in before.items()
+            ):
+                return
+        raise self.refuse(loop, "fix cannot follow the variables that this loop carries")
 
     def _run_iteration(self, body: list[ast.stmt], iteration: int) -> None:
         """Runs one iteration. A variable that only the first one changes is not loop-carried."""

@@ -96,6 +96,9 @@ def test_parameter_of_a_helper_has_the_range_of_all_its_calls(tmp_path):
         ("tl.abs(tl.load(x))", True),
         ("(tl.load(x) & 127) * 2", True),
         ("BLOCK % n", True),
+        ("(offset < n) * 2 - 1", True),
+        ("tl.where(offset < n, 1, -1) * 3", True),
+        ("tl.where(offset < n, 1, 2) * 3", False),
     ],
 )
 def test_integers_wrap_unless_they_are_offsets(tmp_path, value, may_be_negative):
@@ -109,3 +112,24 @@ def test_integers_wrap_unless_they_are_offsets(tmp_path, value, may_be_negative)
     site = uncompiled_site(tmp_path, kernel)
     ranges = RangeAnalysis(site.workspace, site.function, site.jobs[0], any_launch=True)
     assert (ranges.overall[site.function.body[-1].value.left].low < 0) == may_be_negative
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for a in tl.range(5, -5, step=-1): a % 8",
+        "for a in tl.range(-5, arg2=0): a % 8",
+        "for _ in range(n): a % 8; a, b, c, d, e, f = b, c, d, e, f, -1",
+        "while n: a % 8; a, b, c, d, e, f = b, c, d, e, f, -1",
+    ],
+)
+def test_range_covers_every_iteration(tmp_path, loop):
+    kernel = f"""
+        @triton.jit
+        def kernel(x, out, n, BLOCK: tl.constexpr):
+            a, b, c, d, e, f = 0, 0, 0, 0, 0, 0
+            {loop}
+    """
+    site = uncompiled_site(tmp_path, kernel)
+    ranges = RangeAnalysis(site.workspace, site.function, site.jobs[0], any_launch=True)
+    assert -1 in ranges.overall[site.function.body[-1].body[0].value.left]

@@ -47,6 +47,12 @@ RESIZABLE = {
         "tl.store(p, tl.zeros((BLOCK,), tl.float32), boundary_check=(0,))",
         0,
     ),
+    "one checked axis": (
+        "first = tl.program_id(0) * BLOCK\n"
+        "p = tl.make_block_ptr(out, (8, n), (n, 1), (0, first), (8, BLOCK), (1, 0))\n"
+        "tl.store(p, tl.zeros((8, BLOCK), tl.float32), boundary_check=1)",
+        0,
+    ),
     "already tiled": (
         "SUB: tl.constexpr = 64 if BLOCK % 64 == 0 else BLOCK\nfor s in range(0, BLOCK, SUB):\n"
         "    i = tl.program_id(0) * BLOCK + s + tl.arange(0, SUB)\n    tl.store(out + i, 0, i < n)",
@@ -82,6 +88,10 @@ TIED = {
     "reshape": (LOAD + "w = tl.reshape(v, (2, BLOCK // 2))", "`reshape` is not known"),
     "outer product": (LOAD + "w = v[:, None] * v[None, :]", "two axes"),
     "shift in place": (LOAD + "tl.store(x + i + 1, v, i < n)", "one element may write to `x`"),
+    "shift through a loaded pointer": (
+        INDEX + "p = tl.load(x).to(tl.pointer_type(tl.int8))\ntl.store(p + i + 1, tl.load(p + i))",
+        "one element may write to the target of a computed pointer",
+    ),
     "flag": (LOAD + "tl.store(out + tl.program_id(0), 1)", "one address for the whole block"),
     "length": (LOAD + "tl.store(out + i, v / v.shape[0], i < n)", "`shape` is not known"),
 }
@@ -99,6 +109,8 @@ SIZE_SHOWS = {
     "lane's number": INDEX + "tl.store(out + i, tl.arange(0, BLOCK), i < n)",
     "size": LOAD + "tl.store(out + i, v / BLOCK, i < n)",
     "scale per block": LOAD + "tl.store(out + i, v * tl.load(x + tl.program_id(0)), i < n)",
+    "long shift register": INDEX + "a, b, c, d, e = 0, 0, 0, 0, 0\nfor k in range(n):\n"
+    "    a, b, c, d, e = b, c, d, e, tl.program_id(0)\ntl.store(out + i, a, i < n)",
     "whole row": "r = tl.arange(0, BLOCK)\ntl.store(out + tl.program_id(0) * n + r, 0, r < n)",
     "unmasked loop": "for s in range(0, n, BLOCK):\n    tl.store(out + s + tl.arange(0, BLOCK), 0)",
     "unmasked guard": "if tl.program_id(0) * BLOCK >= n:\n    return\n"
