@@ -70,6 +70,15 @@ def integer(number: int, dtype: DType) -> Array:
     return truncate(np.uint64(number % 2**64), dtype)
 
 
+def from_python(number: float, dtype: DType) -> Array:
+    """A scalar argument as the kernel gets it."""
+    return to_float(np.float64(number), dtype) if is_float(dtype) else integer(int(number), dtype)
+
+
+def to_python(element: Array) -> int | float:
+    return float(element) if is_float(element.dtype) else int(element)
+
+
 def truncate(value: Array, dtype: DType) -> Array:
     """The low bits of an integer."""
     return (value.astype(I8) & I8.type(1)).astype(BOOL) if dtype == BOOL else value.astype(dtype)
@@ -130,6 +139,11 @@ def round_mantissa(value: Array, bits: int) -> Array:
     dropped, pattern = np.uint32(23 - bits), unsigned(value)
     half = np.uint32((1 << 22 - bits) - 1) + (pattern >> dropped & np.uint32(1))
     return np.where(np.isfinite(value), ((pattern + half) >> dropped << dropped).view(F32), value)
+
+
+def to_hf32(value: Array) -> Array:
+    """As Ascend's cube reads an f32 in its fast mode."""
+    return round_mantissa(value, 11)
 
 
 def to_integer(value: Array, dtype: DType) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tritonpipe.emulator.dtypes import SIGNATURE_DTYPES, Array, DType, poison
 from tritonpipe.emulator.errors import EmulationError, Program
-from tritonpipe.emulator.storage import OnDemandStorage, Storage
+from tritonpipe.emulator.storage import OnDemandStorage, Storage, changed_ranges
 from tritonpipe.model.launch import Tensor
 from tritonpipe.model.location import Location
 
@@ -114,6 +114,15 @@ class Memory:
         twin.faults = []
         twin._resolve = partial(_resolve_copy, self._resolve) if self._resolve else None
         return twin
+
+    def copy_from(self, result: "Memory") -> None:
+        """Takes the contents of a copy that was run, and forgets its own faults."""
+        for name in (self.written | result.written) & result.storages.keys():
+            target, source = self.storages[name], result.storages[name]
+            for start, stop in changed_ranges(target, source):
+                target.bytes(start, stop)[:] = source.bytes(start, stop)
+            target.is_written = True
+        self.faults.clear()
 
     @property
     def written(self) -> set[str]:

@@ -15,6 +15,9 @@ from tritonpipe.emulator.registry import Compute, Form, Registry
 from tritonpipe.emulator.values import Type
 from tritonpipe.ir import Module, Operation, Value, attribute, mlir, nested, user_location
 
+DYNAMIC = -(2**63)
+"""Stands for an operand in a list of sizes, strides or offsets."""
+
 _POINTEE = re.compile(r"!tt\.(?:ptr|tensordesc)<(?:tensor<)?(?:\d+x)*(!tt\.ptr|\w+)")
 
 

@@ -29,6 +29,14 @@ class Storage:
     def copy(self) -> "Storage":
         return Storage(self.name, self.address, self._data.copy())
 
+    def used_ranges(self) -> list[tuple[int, int]]:
+        """The runs of bytes that may have been read or written."""
+        return [(0, self.size)]
+
+    def bytes(self, start: int, stop: int) -> Array:
+        """In place."""
+        return self.view(start, (stop - start,), (1,), np.dtype(np.uint8))
+
     def view(
         self,
         start: int,
@@ -119,6 +127,11 @@ class OnDemandStorage(Storage):
                 stop = min(start + PAGE, self.size)
                 self._data[start:stop] = self._source(start, stop)
         self._is_made[missing] = True
+
+
+def changed_ranges(*copies: Storage) -> set[tuple[int, int]]:
+    """The bytes that may have changed in any of these copies of a storage."""
+    return {bounds for storage in copies for bounds in storage.used_ranges()}
 
 
 def reach(shape: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:

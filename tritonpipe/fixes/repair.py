@@ -22,6 +22,7 @@ from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.fixes.rewrites import (
     alignment,
     casts,
+    fp64,
     indexing,
     integers,
     libdevice,
@@ -50,8 +51,8 @@ _FIXERS = (
     _Fixer(libdevice.RULES, libdevice.propose),
     _Fixer(restoring.RULES, lambda site, _: restoring.propose(site)),
     _Fixer(widening.RULES, lambda site, _: widening.propose(site)),
-    _Fixer(casts.CHAIN_RULES, casts.propose_shorter_chains),
-    _Fixer(casts.FP64_RULES, lambda site, _: casts.propose_fp32(site)),
+    _Fixer(casts.RULES, casts.propose),
+    _Fixer(fp64.RULES, lambda site, _: fp64.propose(site)),
     _Fixer(indexing.RULES, lambda site, _: indexing.propose(site)),
     _Fixer(integers.RULES, lambda site, _: integers.propose(site)),
     _Fixer(alignment.RULES, lambda site, _: alignment.propose(site)),

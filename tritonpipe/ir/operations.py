@@ -77,3 +77,9 @@ def shape(value: Value) -> tuple[int | None, ...]:
 
 def element_type(value: Value) -> Type:
     return value.type.element_type if isinstance(value.type, mlir.ShapedType) else value.type
+
+
+def polls(op: Operation) -> bool:
+    """Whether it may read what another program writes meanwhile, as a loop that waits does."""
+    is_volatile = getattr(attribute(op, "isVolatile"), "value", False)
+    return is_volatile or ("atomic" in op.name and any(map(users, op.results)))

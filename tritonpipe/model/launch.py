@@ -87,3 +87,8 @@ def largest(launches: Iterable[Launch]) -> Launch:
         key=lambda launch: -1 if launch.programs is None else launch.programs,
         default=Launch(),
     )
+
+
+def three_axes(grid: Iterable[int] | None) -> tuple[int, ...]:
+    """A grid with 1 for each axis that it leaves out."""
+    return (*(grid or ()), 1, 1, 1)[:3]

@@ -15,7 +15,7 @@ from tritonpipe.analysis.passes import finding_at
 from tritonpipe.analysis.unit import Unit
 from tritonpipe.ir import Module, Operation, ValueFlow, backward_slice
 from tritonpipe.model.finding import Finding, Related, Severity
-from tritonpipe.model.launch import Launch, Tensor
+from tritonpipe.model.launch import Launch, Tensor, three_axes
 from tritonpipe.model.rules import NOT_CHECKED
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class LaunchAnalysis:
 
     @cached_property
     def values(self) -> Values:
-        grid = (*(self.launch.grid or ()), 1, 1, 1)
+        grid = three_axes(self.launch.grid)
         parameters = [node for node in self.module.analysis(ValueFlow).nodes if node.is_argument]
         return Values(self.module, grid, symbols(parameters, self.launch, self._signature))
 

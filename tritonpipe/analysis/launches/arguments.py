@@ -4,12 +4,13 @@ The emulator binds them too. This stays apart from it, so that a right kernel ne
 a witness does not rest on the same reading twice.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from tritonpipe.analysis.launches.forms import ZERO, Form
 from tritonpipe.analysis.launches.symbols import Number, Pointer, Symbol
-from tritonpipe.ir import Node, passed_arguments
+from tritonpipe.ir import Node
+from tritonpipe.ir.signatures import run_time_arguments
 from tritonpipe.model.launch import Launch
 
 
@@ -18,7 +19,7 @@ def symbols(
 ) -> dict[Node, Symbol]:
     """Those that the launch gives. None, if the signature is not that of the IR."""
     given: list[Pointer | float | None] = []
-    for name, type in _flat(signature):
+    for name, type in run_time_arguments(signature).items():
         if type.startswith("tensordesc") and (tensor := launch.tensors.get(name)):
             sizes, types = (*tensor.shape, *tensor.strides), [n.type.element for n in parameters]
             if any("tensordesc" in element for element in types):
@@ -40,11 +41,3 @@ def symbols(
         elif isinstance(value, int) and node.type.element[0] == "i" and not node.type.is_pointer:
             found[node] = Number(Form(int(value)), "argument", node)
     return found
-
-
-def _flat(signature: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    for name, type in signature.items():
-        if isinstance(type, list | tuple):
-            yield from _flat({f"{name}.{at}": member for at, member in enumerate(type)})
-        elif type != "constexpr" and passed_arguments({name: type}):
-            yield name, type

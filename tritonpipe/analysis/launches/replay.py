@@ -20,8 +20,8 @@ from tritonpipe.emulator.errors import EmulationError
 from tritonpipe.emulator.memory import Memory
 from tritonpipe.emulator.prepare import read_type
 from tritonpipe.emulator.ttir import TtirKernel
-from tritonpipe.emulator.ttir.arguments import run_time_arguments
 from tritonpipe.ir import Module, Operation, ancestors
+from tritonpipe.ir.signatures import run_time_arguments
 from tritonpipe.model.launch import Launch, Tensor
 
 SECONDS = 20

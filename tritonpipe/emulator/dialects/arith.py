@@ -57,7 +57,15 @@ def _ceil_divide(left: Array, right: Array) -> Array:
 
 
 def multiply_high(left: Array, right: Array) -> Array:
-    """The upper half of the product of unsigned integers."""
+    """The upper half of the product, with the operands read as unsigned."""
+    return _multiply_high(unsigned(left), unsigned(right)).view(left.dtype)
+
+
+def multiply_high_signed(left: Array, right: Array) -> Array:
+    return multiply_high(left, right) - (left < 0) * right - (right < 0) * left
+
+
+def _multiply_high(left: Array, right: Array) -> Array:
     bits = left.dtype.itemsize * 8
     if bits < 64:
         return (np.multiply(left, right, dtype=np.uint64) >> np.uint64(bits)).astype(left.dtype)
@@ -116,15 +124,8 @@ def unsigned_binary(op: Op) -> Compute:
 
 @ops.pure("arith.mului_extended", "arith.mulsi_extended")
 def multiply_extended(op: Op) -> Compute:
-    is_signed = op.name == "arith.mulsi_extended"
-
-    def run(left: Array, right: Array) -> tuple[Array, Array]:
-        high = multiply_high(unsigned(left), unsigned(right)).view(left.dtype)
-        if is_signed:
-            high = high - (left < 0) * right - (right < 0) * left
-        return left * right, high
-
-    return run
+    high = multiply_high_signed if op.name == "arith.mulsi_extended" else multiply_high
+    return lambda left, right: (left * right, high(left, right))
 
 
 FLOAT: dict[str, Compute] = {

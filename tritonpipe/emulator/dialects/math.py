@@ -52,6 +52,13 @@ def fma(left: Array, right: Array, addend: Array) -> Array:
     return left.astype(wide) * right.astype(wide) + addend.astype(wide)
 
 
+def integer_power(base: Array, exponent: Array) -> Array:
+    """As in C, a negative power is 0 unless the base is 1 or -1."""
+    is_negative = exponent < 0
+    powers = np.power(base, np.where(is_negative, exponent & 1, exponent))
+    return np.where(is_negative & (np.abs(base) != 1), 0, powers)
+
+
 def count_ones(value: Array) -> Array:
     octets = np.ascontiguousarray(value).reshape(-1, 1).view(np.uint8)
     return np.unpackbits(octets, axis=1).sum(axis=1).reshape(value.shape)[()]

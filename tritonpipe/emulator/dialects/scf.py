@@ -12,7 +12,7 @@ from tritonpipe.emulator.frames import Frame, Region, Slots
 from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Compute, Registry
 from tritonpipe.emulator.values import Type, merge, take, uniform
-from tritonpipe.ir import attribute
+from tritonpipe.ir.operations import polls
 
 ops = Registry()
 ops.terminator("scf.yield", "scf.condition")
@@ -130,7 +130,8 @@ def _uneven_for(
 def while_(op: Op) -> Compute:
     before, after = op.regions
     types, captured = op.results, [*before.captured, *after.captured]
-    patience = _TRIPS_BEFORE_WAIT if _polls(op) else _TRIPS_BEFORE_UNEXPECTED_WAIT
+    may_wait = any(map(polls, op.reachable()))
+    wait_every = _TRIPS_BEFORE_WAIT if may_wait else _TRIPS_BEFORE_UNEXPECTED_WAIT
 
     def run(frame: Frame, *initial: Any) -> Any:
         loop, carried = _Loop(frame, captured, types), list(initial)
@@ -143,17 +144,8 @@ def while_(op: Op) -> Compute:
             carried = after(loop.frame, carried)
             frame.context.check_deadline()
             frame.context.note_trip(trip)
-            if trip % patience == 0:
+            if trip % wait_every == 0:
                 frame.context.wait()
         return loop.results(carried)
 
     return run
-
-
-def _polls(op: Op) -> bool:
-    """Whether a loop may be watching for what another program writes."""
-    return any(
-        ("atomic" in inner.name and any(list(result.uses) for result in inner.results))
-        or getattr(attribute(inner, "isVolatile"), "value", False)
-        for inner in op.reachable()
-    )

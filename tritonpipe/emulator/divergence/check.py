@@ -9,10 +9,10 @@ import numpy as np
 
 from tritonpipe.emulator.divergence.parting import parting_line
 from tritonpipe.emulator.divergence.random_numbers import with_ascends_numbers
-from tritonpipe.emulator.divergence.suspects import Suspects, adopt, find_suspects
+from tritonpipe.emulator.divergence.suspects import Suspects, find_suspects
 from tritonpipe.emulator.divergence.tolerance import excuse
 from tritonpipe.emulator.divergence.variants import Replay
-from tritonpipe.emulator.dtypes import Array, is_float
+from tritonpipe.emulator.dtypes import to_python
 from tritonpipe.emulator.errors import EmulationError, NotEmulated, Program, TimedOut
 from tritonpipe.emulator.hivm import HivmKernel
 from tritonpipe.emulator.memory import Fault, Memory
@@ -109,7 +109,7 @@ def cross_check(
     except TimedOut as error:
         raise HivmTimedOut(location=error.location) from None
     except EmulationError as error:
-        adopt(memory, expected)
+        memory.copy_from(expected)
         if isinstance(error, NotEmulated):
             return Comparison(expected.faults, not_emulated=error)
         return Comparison(expected.faults, failure=error)
@@ -143,18 +143,14 @@ def _difference(replay: Replay, hivm: HivmKernel, groups: list[Suspects]) -> Dif
         argument=origin.name,
         offset=offset,
         index=_index(tensor, offset) if tensor and is_own_type else None,
-        expected=_number(first.expected[0]),
-        got=_number(first.got[0]),
+        expected=to_python(first.expected[0]),
+        got=to_python(first.got[0]),
         count=sum(map(len, groups)),
         total=int(np.prod(tensor.shape)) if tensor and is_own_type else origin.span_bytes // size,
         program=program,
         store=store,
         location=location or store,
     )
-
-
-def _number(element: Array) -> int | float:
-    return float(element) if is_float(element.dtype) else int(element)
 
 
 def _index(tensor: Tensor, offset: int) -> tuple[int, ...] | None:

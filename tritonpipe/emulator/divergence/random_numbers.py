@@ -4,11 +4,10 @@ They are as random, and `miscompiled` notes the difference. To judge the rest of
 ttir has to draw the same numbers.
 """
 
-from tritonpipe.emulator.dtypes import Array
+from tritonpipe.emulator.dialects import arith
 from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Compute, Registry
 from tritonpipe.emulator.ttir import TtirKernel
-from tritonpipe.emulator.ttir.elementwise import mulhiui
 from tritonpipe.emulator.ttir.kernel import TTIR
 from tritonpipe.ir import Module, Operation
 from tritonpipe.ir.ascend import provenance
@@ -33,9 +32,4 @@ def _is_in_generator(op: Operation) -> bool:
 
 @_ops.pure("tt.mulhiui")
 def _multiply_high(op: Op) -> Compute:
-    unsigned_high = mulhiui(op)
-
-    def signed_high(left: Array, right: Array) -> Array:
-        return unsigned_high(left, right) - (left < 0) * right - (right < 0) * left
-
-    return signed_high if _is_in_generator(op.operation) else unsigned_high
+    return arith.multiply_high_signed if _is_in_generator(op.operation) else arith.multiply_high

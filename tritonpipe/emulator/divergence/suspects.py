@@ -23,7 +23,7 @@ from tritonpipe.emulator.dtypes import (
 )
 from tritonpipe.emulator.memory import Memory, Origin
 from tritonpipe.emulator.observer import Access, Observer
-from tritonpipe.emulator.storage import OnDemandStorage, Storage
+from tritonpipe.emulator.storage import changed_ranges
 from tritonpipe.ir import Operation
 from tritonpipe.model.location import Location
 
@@ -97,16 +97,6 @@ def find_suspects(replay: Replay, expected: Memory, got: Memory) -> list[Suspect
     return groups
 
 
-def adopt(memory: Memory, result: Memory) -> None:
-    """Gives `memory` the contents of a copy that was run, and forgets its own faults."""
-    for name in (memory.written | result.written) & result.storages.keys():
-        target, source = memory.storages[name], result.storages[name]
-        for start, stop in _ranges(target, source):
-            _bytes(target, start, stop)[:] = _bytes(source, start, stop)
-        target.is_written = True
-    memory.faults.clear()
-
-
 def _differing_bytes(name: str, expected: Memory, got: Memory) -> Array:
     """Their positions, less those of floats that are close and lie in a storage of one type."""
     ours, theirs = expected.storages[name], got.storages[name]
@@ -114,27 +104,12 @@ def _differing_bytes(name: str, expected: Memory, got: Memory) -> Array:
     dtype = SIGNATURE_DTYPES[types.pop()] if len(types) == 1 else _BYTE
     dtype = dtype if is_float(dtype) and ours.size % dtype.itemsize == 0 else _BYTE
     found = [np.empty(0, I64)]
-    for start, stop in _ranges(ours, theirs):
-        left, right = (_bytes(storage, start, stop).view(dtype) for storage in (ours, theirs))
+    for start, stop in changed_ranges(ours, theirs):
+        left, right = (storage.bytes(start, stop).view(dtype) for storage in (ours, theirs))
         at = np.flatnonzero(unsigned(left) != unsigned(right))
         at = at[~close(right[at], left[at])]
         found.append(np.add.outer(at * dtype.itemsize + start, np.arange(dtype.itemsize)).ravel())
     return np.concatenate(found) if len(found) == 2 else np.unique(np.concatenate(found))
-
-
-def _ranges(*storages: Storage) -> set[tuple[int, int]]:
-    """The bytes that may have changed in any of these copies of a storage."""
-    return {
-        bounds
-        for storage in storages
-        for bounds in (
-            storage.used_ranges() if isinstance(storage, OnDemandStorage) else [(0, storage.size)]
-        )
-    }
-
-
-def _bytes(storage: Storage, start: int, stop: int) -> Array:
-    return storage.view(start, (stop - start,), (1,), _BYTE)
 
 
 class _WriteLog:

@@ -16,17 +16,18 @@ from tritonpipe.emulator.divergence.variants import Replay, Variant
 from tritonpipe.emulator.dtypes import F64, Array
 from tritonpipe.emulator.errors import EmulationError
 from tritonpipe.emulator.memory import Memory
+from tritonpipe.model.launch import three_axes
 
-_MARGIN = 4
+MARGIN = 4
 """An element may be off by this many times as far as it was seen to move."""
-_NOISY_PAIRS = 12
+NOISY_PAIRS = 12
 
 
 def excuse(replay: Replay, groups: list[Suspects]) -> dict[str, int]:
     """Returns how many elements of each argument were cleared because they are undefined."""
     written = [group for group in groups if group.writer is not None]
     undefined: Counter[str] = Counter()
-    for seed in range(_NOISY_PAIRS):
+    for seed in range(NOISY_PAIRS):
         if any(written):
             _allow_rounding(replay, written, seed)
         # Most differences are rounding, and one pair clears nearly all of those.
@@ -65,7 +66,7 @@ def _allow_rounding(replay: Replay, groups: list[Suspects], seed: int) -> None:
         results = [group.values_in(memory) for memory in runs if memory]
         if not results:
             return
-        room = _MARGIN * np.minimum.reduce([_distance(group, values) for values in results])
+        room = MARGIN * np.minimum.reduce([_distance(group, values) for values in results])
         allowed = [group.expected] if approximates else [group.expected, *results]
         group.clear(np.logical_or.reduce([close(group.got, values, room) for values in allowed]))
 
@@ -85,13 +86,13 @@ def _allow_other_orders(replay: Replay, groups: list[Suspects]) -> None:
         if any(groups) and (memory := _attempt(replay, variant, programs)):
             for group in groups:
                 values = group.values_in(memory)
-                room = _MARGIN * _distance(group, values)
+                room = MARGIN * _distance(group, values)
                 group.clear(close(group.got, values, room))
 
 
 def _orders(replay: Replay) -> Iterator[tuple[Variant | None, Any]]:
     yield Variant(reverses_reductions=True), None
-    grid = (*(replay.launch.grid or ()), 1, 1, 1)[:3]
+    grid = three_axes(replay.launch.grid)
     if prod(grid) > 1:
         ascend = np.indices(grid).reshape(3, -1).T
         if prod(grid) > max(grid):

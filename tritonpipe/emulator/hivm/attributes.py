@@ -8,14 +8,12 @@ import numpy as np
 
 from tritonpipe.emulator.dtypes import DType
 from tritonpipe.emulator.errors import NotEmulated
-from tritonpipe.emulator.prepare import Op
+from tritonpipe.emulator.prepare import DYNAMIC, Op
 from tritonpipe.emulator.values import Type
 from tritonpipe.ir import Module, attribute, user_location
 
 T = TypeVar("T")
 
-DYNAMIC = -(2**63)
-"""Stands for an operand in a list of sizes, strides or offsets."""
 
 _UNDERSTOOD = {
     *("arith", "atomic_kind", "broadcast", "broadcast_dims", "cast", "channel_num"),

@@ -15,8 +15,8 @@ from tritonpipe.emulator.dtypes import (
     I64,
     Array,
     is_float,
-    round_mantissa,
     to_float,
+    to_hf32,
     widen,
 )
 from tritonpipe.emulator.frames import Frame
@@ -30,7 +30,6 @@ from tritonpipe.ir.ascend.hivm import BLOCK_BYTES
 ops = Registry()
 
 _FRACTAL = 16
-_HF32_BITS = 11
 
 
 def _strips(view: View, rows: int, columns: int, pitch: int, width: int) -> Array:
@@ -102,7 +101,7 @@ def mmad(op: Op) -> Compute:
         m = min(pitch, a.shape[0] * a.shape[3] if transposes_a else a.shape[1] * a.shape[2])
         left, right = _operand(a, m, k, transposes_a), _operand(b, k, n, transposes_b)
         if uses_hf32:
-            left, right = round_mantissa(left, _HF32_BITS), round_mantissa(right, _HF32_BITS)
+            left, right = to_hf32(left), to_hf32(right)
         product = left @ right
         product = product if is_float(c.dtype) else product.astype(I64).astype(c.dtype)
         strips = _strips(c, m, n, pitch, _FRACTAL)

@@ -14,9 +14,9 @@ from tritonpipe.emulator.dialects import arith, math
 from tritonpipe.emulator.dtypes import I64, Array
 from tritonpipe.emulator.frames import Block, Frame, Step
 from tritonpipe.emulator.hivm import affine
-from tritonpipe.emulator.hivm.attributes import DYNAMIC, element_dtype, is_memref
+from tritonpipe.emulator.hivm.attributes import element_dtype, is_memref
 from tritonpipe.emulator.hivm.views import Buffer, View
-from tritonpipe.emulator.prepare import Op
+from tritonpipe.emulator.prepare import DYNAMIC, Op
 from tritonpipe.emulator.registry import Compute, Registry
 from tritonpipe.emulator.storage import Storage
 

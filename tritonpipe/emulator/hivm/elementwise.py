@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tritonpipe.emulator.dialects.math import FUNCTIONS
+from tritonpipe.emulator.dialects.math import FUNCTIONS, integer_power
 from tritonpipe.emulator.dtypes import BOOL, I8, I32, Array, is_float, to_float, unsigned, widen
 from tritonpipe.emulator.hivm.attributes import choose, element_dtype, refuse
 from tritonpipe.emulator.hivm.views import View, contents
@@ -35,13 +35,6 @@ def _on_bits(function: Compute) -> Compute:
     return run
 
 
-def _power(base: Array, exponent: Array) -> Array:
-    """As in C, a negative power is 0 unless the base is 1 or -1."""
-    is_negative = exponent < 0
-    powers = np.power(base, np.where(is_negative, exponent & 1, exponent))
-    return np.where(is_negative & (np.abs(base) != 1), 0, powers)
-
-
 _ANY_TYPE: dict[str, Compute] = {
     "vabs": in_f32(np.abs),
     "vadd": in_f32(np.add),
@@ -64,7 +57,7 @@ _FLOAT: dict[str, Compute] = {
     "vsqrt": in_f32(FUNCTIONS["sqrt"]),
 }
 _INTEGER: dict[str, Compute] = {
-    "vpow": _power,
+    "vpow": integer_power,
     "vshl": lambda value, count: value << count.astype(value.dtype),
     # The library turns the instruction's rounding off, whatever `round` says.
     "vshr": lambda value, count: value >> count.astype(value.dtype),

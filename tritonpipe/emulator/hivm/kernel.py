@@ -37,7 +37,7 @@ from tritonpipe.emulator.scheduler import Scheduler
 from tritonpipe.ir import Module, attribute
 from tritonpipe.ir.ascend.chip import chip_figures, cores
 from tritonpipe.ir.ascend.hivm import ON_CHIP
-from tritonpipe.model.launch import Launch
+from tritonpipe.model.launch import Launch, three_axes
 
 _FAMILIES = (
     scalar,
@@ -103,7 +103,7 @@ class HivmKernel:
         """
         if launch.grid is None:
             raise EmulationError("the launch has no grid")
-        grid = (*launch.grid, 1, 1, 1)[:3]
+        grid = three_axes(launch.grid)
         count = min(prod(grid), self._most_blocks or prod(grid))
         chosen = None if programs is None else {_position(program, grid) for program in programs}
         blocks = range(count) if chosen is None else sorted({at % count for at in chosen})

@@ -8,15 +8,9 @@ from typing import Any
 
 from tritonpipe.emulator.dtypes import I64, Array
 from tritonpipe.emulator.frames import Frame
-from tritonpipe.emulator.hivm.attributes import (
-    DYNAMIC,
-    address_space,
-    element_dtype,
-    is_memref,
-    mixed,
-)
+from tritonpipe.emulator.hivm.attributes import address_space, element_dtype, is_memref, mixed
 from tritonpipe.emulator.hivm.views import Buffer, View, dense_strides
-from tritonpipe.emulator.prepare import Op
+from tritonpipe.emulator.prepare import DYNAMIC, Op
 from tritonpipe.emulator.registry import Compute, Registry
 from tritonpipe.ir import mlir
 from tritonpipe.ir.ascend import unwritten_stores

@@ -14,10 +14,10 @@ from tritonpipe.emulator.hivm.attributes import case
 from tritonpipe.emulator.hivm.views import Buffer, View
 from tritonpipe.emulator.memory import Memory
 from tritonpipe.emulator.prepare import Functions
-from tritonpipe.emulator.ttir.arguments import run_time_arguments
 from tritonpipe.emulator.values import Type
 from tritonpipe.ir import Module, attribute, producer
 from tritonpipe.ir.ascend import lies_in
+from tritonpipe.ir.signatures import run_time_arguments
 from tritonpipe.model.launch import Launch
 
 _GRID_ARGUMENTS = 3
@@ -80,8 +80,6 @@ def kernel_arguments(
         elif type.rank:
             origin = memory.origin_at(address := int(launch.args[name]))
             values.append(View(origin, address - origin.address, type.dtype, 0, (0,), (1,)))
-        elif dtypes.is_float(type.dtype):
-            values.append(dtypes.to_float(np.float64(launch.args[name]), type.dtype))
         else:
-            values.append(dtypes.integer(int(launch.args[name]), type.dtype))
+            values.append(dtypes.from_python(launch.args[name], type.dtype))
     return values

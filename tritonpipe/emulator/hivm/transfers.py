@@ -36,8 +36,7 @@ def load(op: Op) -> Compute:
         source, target = operands[:2]
         if 0 in source.shape:
             return
-        if target.shape != source.shape:
-            target = target.with_layout(target.offset, source.shape, target.strides)
+        target = _shaped_like(source, target)
         destination = target.array
         if pads:
             value = operands[pad_value[0]] if has_value and pad_value else 0
@@ -45,6 +44,13 @@ def load(op: Op) -> Compute:
         destination[...] = frame.context.read(source, location)
 
     return run
+
+
+def _shaped_like(source: View, target: View) -> View:
+    """The source says how much is copied."""
+    if target.shape == source.shape:
+        return target
+    return target.with_layout(target.offset, source.shape, target.strides)
 
 
 def _pad(source: View, target: View, left: int, value: Array) -> None:
@@ -80,8 +86,7 @@ def store(op: Op) -> Compute:
     combine, location = choose(op, "atomic_kind", ATOMICS, "none"), op.location
 
     def run(frame: Frame, source: View, target: View) -> None:
-        if target.shape != source.shape:
-            target = target.with_layout(target.offset, source.shape, target.strides)
+        target = _shaped_like(source, target)
         frame.context.write(target, source.array, location, combine or frame.context.atomic)
 
     return run
@@ -98,8 +103,7 @@ def copy(op: Op) -> Compute:
     refuse(op, "pad_mode")
 
     def run(source: View, target: View) -> None:
-        if target.shape != source.shape:
-            target = target.with_layout(target.offset, source.shape, target.strides)
+        target = _shaped_like(source, target)
         target.write(source.read())
 
     return run

@@ -11,21 +11,10 @@ from tritonpipe.emulator.errors import EmulationError
 from tritonpipe.emulator.memory import Memory
 from tritonpipe.emulator.ttir.pointers import Pointer, Window
 from tritonpipe.emulator.values import Type
-from tritonpipe.ir import passed_arguments
+from tritonpipe.ir.signatures import run_time_arguments
 from tritonpipe.model.launch import Launch
 
 _DESCRIPTOR_FLAGS = ("pads_with_nan", "round_f32_to_tf32")
-
-
-def run_time_arguments(signature: Mapping[str, Any]) -> dict[str, str]:
-    """The type of each argument that is not compiled in. A tuple's members are as in `sizes.0`."""
-    flat: dict[str, str] = {}
-    for name, type in signature.items():
-        if isinstance(type, list | tuple):
-            flat |= run_time_arguments({f"{name}.{at}": part for at, part in enumerate(type)})
-        elif type != "constexpr" and passed_arguments({name: type}):
-            flat[name] = type
-    return flat
 
 
 def bind(
@@ -72,6 +61,4 @@ def _typed(value: Any, type: Type, memory: Memory) -> Array | Pointer | Window:
         return value
     if type.is_pointer:
         return Pointer.at(dtypes.integer(int(value), dtypes.I64), memory)
-    if dtypes.is_float(type.dtype):
-        return dtypes.to_float(np.float64(value), type.dtype)
-    return dtypes.integer(int(value), type.dtype)
+    return dtypes.from_python(value, type.dtype)

@@ -9,7 +9,7 @@ from tritonpipe.emulator.dialects import arith
 from tritonpipe.emulator.dtypes import BOOL, I64, Array, is_float, to_float, to_integer, widen
 from tritonpipe.emulator.errors import EmulationError
 from tritonpipe.emulator.frames import Frame
-from tritonpipe.emulator.prepare import Op
+from tritonpipe.emulator.prepare import DYNAMIC, Op
 from tritonpipe.emulator.registry import Compute, Registry
 from tritonpipe.emulator.ttir.access import Accessor
 from tritonpipe.emulator.ttir.pointers import Pointer, Window
@@ -20,8 +20,6 @@ from tritonpipe.ir import attribute, users
 
 ops = Registry()
 ops.ignore("tt.annotation", "annotation.mark")
-
-_DYNAMIC = -(2**63)
 
 
 @ops.framed("tt.custom")
@@ -116,7 +114,7 @@ def _slice_indices(op: Op, shape: tuple[int, ...]) -> Callable[[Sequence[Array]]
 
     def indices(dynamic: Sequence[Array]) -> list[Array]:
         given = iter(dynamic)
-        numbers = [splat(next(given) if n == _DYNAMIC else np.int64(n), rank) for n in stated]
+        numbers = [splat(next(given) if n == DYNAMIC else np.int64(n), rank) for n in stated]
         steps = (along(np.arange(shape[at]), at, rank) * numbers[at - rank] for at in range(rank))
         return [with_batch_axis(numbers[at] + step, rank) for at, step in enumerate(steps)]
 

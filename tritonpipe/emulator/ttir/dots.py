@@ -15,7 +15,6 @@ from tritonpipe.ir import ancestors, mlir
 ops = Registry()
 
 _TF32, _BF16X3_OR_HF32 = 0, 3
-_HF32_BITS = 11
 _E4M3, _E5M2, _E2M1, _BF16, _FP16 = 0, 1, 4, 5, 6
 _FORMATS = {
     _E4M3: np.dtype(ml_dtypes.float8_e4m3fn),
@@ -51,8 +50,7 @@ def _input_rounding(op: Op) -> Callable[[Array], Array]:
     if dtype == F32 and precision == _TF32:
         return _to_tf32
     if dtype == F32 and precision == _BF16X3_OR_HF32:
-        is_hf32 = _is_triton_3_2(op)
-        return (lambda value: dtypes.round_mantissa(value, _HF32_BITS)) if is_hf32 else _to_two_bf16
+        return dtypes.to_hf32 if _is_triton_3_2(op) else _to_two_bf16
     return widen
 
 

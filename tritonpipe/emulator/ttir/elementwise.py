@@ -74,7 +74,7 @@ def clampf(op: Op) -> Compute:
 
 @ops.pure("tt.mulhiui")
 def mulhiui(op: Op) -> Compute:
-    return lambda left, right: multiply_high(unsigned(left), unsigned(right)).view(left.dtype)
+    return multiply_high
 
 
 @ops.framed("tt.print")

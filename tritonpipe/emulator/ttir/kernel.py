@@ -33,7 +33,7 @@ from tritonpipe.emulator.ttir.batch import Batch, NotIndependent, Run, UnloggedR
 from tritonpipe.emulator.ttir.pointers import Pointer, Window
 from tritonpipe.emulator.values import Type
 from tritonpipe.ir import Module, attribute, user_location
-from tritonpipe.model.launch import Launch
+from tritonpipe.model.launch import Launch, three_axes
 
 _DIALECTS = (ascend, atomics, dots, elementwise, libdevice, loads, reductions, shapes, windows)
 TTIR = Registry(UPSTREAM, *(module.ops for module in _DIALECTS))
@@ -80,7 +80,7 @@ class TtirKernel:
         """
         if launch.grid is None:
             raise EmulationError("the launch has no grid", self._location)
-        run = Run(memory, (*launch.grid, 1, 1, 1)[:3], observer or Observer(), deadline)
+        run = Run(memory, three_axes(launch.grid), observer or Observer(), deadline)
         if run.observer.result:
             run.watch = _report_result
         chosen = _Programs(run.grid, programs)

@@ -99,17 +99,6 @@ def _byte_perm(low: Array, high: Array, selector: Array) -> Array:
     return sum((both >> 8 * (selector >> 4 * at & 7) & 255) << 8 * at for at in range(4))
 
 
-def _integer_power(base: Array, exponent: Array) -> Array:
-    """A negative exponent gives 0, unless the base is 1 or -1."""
-    power = np.power(base, np.where(exponent < 0, exponent & 1, exponent))
-    return np.where((exponent < 0) & (np.abs(base) != 1), 0, power)
-
-
-def _multiply_high(left: Array, right: Array) -> Array:
-    high = arith.multiply_high(unsigned(left), unsigned(right)).view(left.dtype)
-    return high - (left < 0) * right - (right < 0) * left
-
-
 def _on_unsigned(compute: Compute) -> Compute:
     return lambda *values: compute(*map(unsigned, values))
 
@@ -125,7 +114,7 @@ _BITS: dict[str, Compute] = {
     **{f"u{name}": _on_unsigned(compute) for name, compute in _SIGNED_OR_NOT.items()},
     **dict.fromkeys(("abs", "iabs", "llabs"), np.abs),
     **dict.fromkeys(("popc", "popcount"), upstream.count_ones),
-    **dict.fromkeys(("mulhi", "mul64hi"), _multiply_high),
+    **dict.fromkeys(("mulhi", "mul64hi"), arith.multiply_high_signed),
     **dict.fromkeys(("umulhi", "umul64hi"), _on_unsigned(arith.multiply_high)),
     "brev": _reverse_bits,
     "byte_perm": _byte_perm,
@@ -157,7 +146,7 @@ _AFFIXES = re.compile(
 def function_of(symbol: str, dtype: DType) -> Callable[..., Array] | None:
     name = spelled[1] if (spelled := _AFFIXES.fullmatch(symbol)) else ""
     if name == "powi" and not is_float(dtype):
-        return _integer_power
+        return upstream.integer_power
     if "_as_" in name:
         return lambda value: value.view(dtype)
     if parts := re.fullmatch(r"([a-z]+)2([a-z]+)_r([nzdu])", name):

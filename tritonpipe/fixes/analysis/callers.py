@@ -30,6 +30,11 @@ class LaunchCall(NamedTuple):
     def place(self) -> Location:
         return self.source.place(self.call)
 
+    @property
+    def kernel(self) -> ast.expr:
+        assert isinstance(self.call.func, ast.Subscript)
+        return self.call.func.value
+
     def is_at(self, place: Location) -> bool:
         is_on_line = self.call.lineno <= place.line <= last_line(self.call)
         return is_on_line and place.file == self.source.path

@@ -2,25 +2,16 @@
 
 import ast
 
+from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.callers import launch_calls
 from tritonpipe.fixes.analysis.scopes import follow
 from tritonpipe.fixes.analysis.sites import Site
-from tritonpipe.fixes.edits.functions import Function, builtin, qualified
-from tritonpipe.fixes.edits.loops import assigned
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.imports import builtin, qualified
 from tritonpipe.fixes.edits.source import Source, Unfixable
+from tritonpipe.fixes.edits.syntax import assigned
 
-_CONVERSIONS = {
-    "half",
-    "bfloat16",
-    "float",
-    "double",
-    "int",
-    "long",
-    "short",
-    "char",
-    "byte",
-    "bool",
-}
+_CONVERSIONS = language.names("half bfloat16 float double int long short char byte bool")
 _SAME_TYPE = {"contiguous", "clone", "cuda", "npu", "reshape", "flatten", "t", "transpose"}
 _FACTORIES = {"empty", "zeros", "ones", "rand", "randn", "randint", "randperm"}
 

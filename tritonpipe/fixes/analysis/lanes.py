@@ -6,14 +6,16 @@ A lane is one element's position in the block.
 numbers the elements of all of them. A value from which TILE and BLOCK cancel is the same for
 every block size, however the kernel spells it. Where the kernel loops over sub-blocks of SUB
 elements, `tl.arange(0, SUB)` is that minus `SUB_INDEX * SUB`, and SUB_INDEX must cancel too.
+
+`rewrites.rows` also follows the block, but for another purpose. It allows reductions, so it keeps
+statements and types, and it counts lanes from the start of their own block.
 """
 
 import ast
-import re
 from dataclasses import replace
 
 from tritonpipe.fixes.analysis import language
-from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbol
+from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbol, Symbols, arithmetic
 from tritonpipe.fixes.analysis.traces import (
     INDEX,
     SUB_BLOCK,
@@ -25,11 +27,12 @@ from tritonpipe.fixes.analysis.traces import (
     Trace,
     broadcast,
 )
-from tritonpipe.fixes.analysis.walker import Operation, Walker, literal
+from tritonpipe.fixes.analysis.walker import Operation, Walker
 from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.sub_blocks import is_sub_block_size
+from tritonpipe.fixes.edits.syntax import literal, returns_in
 from tritonpipe.fixes.edits.workspace import Workspace
 
-_MAX_TERMS = 64
 _number = Polynomial.of
 _SUB = _number(SUB_BLOCK)
 _SUB_INDEX = _number(Symbol("<part>", frozenset({TILE})))
@@ -55,7 +58,7 @@ class LaneAnalysis(Walker[LaneValue]):
         self.trace = Trace()
         self._block, self._axis = block, axis
         self._size = _number(int(block) if block.isdigit() else block)
-        self._symbols: dict[object, Symbol] = {}
+        self._symbols = Symbols()
         # The operands behind some symbols: of a minimum, of a comparison, and of a division.
         # A comparison is true where all its margins are positive.
         self._least: dict[Polynomial, list[Polynomial]] = {}
@@ -72,8 +75,7 @@ class LaneAnalysis(Walker[LaneValue]):
 
     def known(self, node: ast.expr) -> LaneValue | None:
         """The size that `tiling` gives sub-blocks, which divides any block."""
-        chosen = rf"(\d+) if {self._block} % \1 == 0 else {self._block}"
-        if isinstance(node, ast.IfExp) and re.fullmatch(chosen, ast.unparse(node)):
+        if isinstance(node, ast.IfExp) and is_sub_block_size(node, self._block):
             self.trace.sub_block_size = node
             return LaneValue(_SUB)
         return None
@@ -99,10 +101,10 @@ class LaneAnalysis(Walker[LaneValue]):
 
     def _stepping(self, step: Polynomial, what: object, *parts: Polynomial) -> Polynomial:
         """A symbol that grows by `step`, if it changes between trips."""
-        value = self._opaque(what, *parts)
-        if TRIP in value.inputs:
-            self.trace.steps[self._symbols[what, parts].name] = step
-        return value
+        symbol = self._symbols.symbol(what, *parts)
+        if TRIP in symbol.inputs:
+            self.trace.steps[symbol.name] = step
+        return _number(symbol)
 
     def decides(self, node: ast.expr, test: LaneValue) -> None:
         margins = self._margins.get(test.value, ())
@@ -112,7 +114,7 @@ class LaneAnalysis(Walker[LaneValue]):
                 self.trace.guards.add(start - margin + _ONE)
             case ast.If(_, body, []), [margin] if not self._depends(
                 start + margin
-            ) and not _returns(body):
+            ) and not returns_in(*body):
                 self.trace.guards.add(start + margin)
             case _:
                 self._require_free(node, test.value, "this test")
@@ -121,8 +123,8 @@ class LaneAnalysis(Walker[LaneValue]):
         self, loop: ast.For, start: LaneValue, stop: LaneValue, step: LaneValue
     ) -> LaneValue:
         first, last, stride = start.value, stop.value, step.value
-        by_program = self._opaque("program_id", _ZERO) * self._size
-        by_grid = self._opaque("num_programs", _ZERO) * self._size
+        by_program = self._symbols.of("program_id", _ZERO) * self._size
+        by_grid = self._symbols.of("num_programs", _ZERO) * self._size
         if (first, stride) == (by_program, by_grid):
             # Between them, the programs take every block.
             first, stride, self.trace.steps_by_grid = _ZERO, self._size, True
@@ -181,7 +183,7 @@ class LaneAnalysis(Walker[LaneValue]):
                 return replace(self._elementwise(operation), bounds=bounds, columns=columns)
             case "to" | "cast" if ast.unparse(operation.node).endswith(("int32)", "int64)")):
                 return operands[0]
-            case "constexpr" | "multiple_of" | "max_contiguous" | "max_constancy":
+            case _ if name == "constexpr" or name in language.HINTS:
                 for hint in operation.nodes[1:]:
                     self._note_size(hint)
                 return operands[0]
@@ -205,12 +207,6 @@ class LaneAnalysis(Walker[LaneValue]):
         reason = f"`{name}` is not known to keep a block's elements apart"
         raise self.refuse(operation.node, reason)
 
-    def _opaque(self, what: object, *parts: Polynomial) -> Polynomial:
-        """A symbol for an expression, which is the same symbol wherever it is computed again."""
-        inputs = frozenset(name for sub_block in parts for name in sub_block.inputs)
-        fresh = Symbol(f"<{len(self._symbols)}>", inputs)
-        return _number(self._symbols.setdefault((what, parts), fresh))
-
     def _depends(self, value: Polynomial) -> bool:
         return not value.inputs.isdisjoint({TILE, self._block})
 
@@ -222,7 +218,7 @@ class LaneAnalysis(Walker[LaneValue]):
     def _elementwise(self, operation: Operation[LaneValue]) -> LaneValue:
         operands = operation.operands
         what = ast.unparse(operation.node.func) if isinstance(operation.node, ast.Call) else ""
-        value = self._opaque((operation.name, what), *(operand.value for operand in operands))
+        value = self._symbols.of((operation.name, what), *(operand.value for operand in operands))
         if operation.name == "minimum":
             self._least[value] = [operand.value for operand in operands[:2]]
         if operation.name in ("cdiv", "FloorDiv") and len(operands) == 2:
@@ -236,16 +232,13 @@ class LaneAnalysis(Walker[LaneValue]):
         if axis.inputs:
             raise self.refuse(operation.node, "this axis of the grid is not a literal")
         if self._axis is None or axis != _number(self._axis):
-            return self._opaque(operation.name, axis)
-        return _number(TILE) if operation.name == "program_id" else self._opaque("", self._size)
+            return self._symbols.of(operation.name, axis)
+        return _number(TILE) if operation.name == "program_id" else self._symbols.of("", self._size)
 
     def _arithmetic(self, operation: Operation[LaneValue]) -> LaneValue:
         left, right = (operand.value for operand in operation.operands)
         result = self._elementwise(operation)
-        if len(left.terms) * len(right.terms) > _MAX_TERMS:
-            return result
-        exact = {"Add": left + right, "Sub": left - right, "Mult": left * right}
-        return replace(result, value=exact[operation.name])
+        return replace(result, value=arithmetic(operation.name, left, right) or result.value)
 
     def _comparison(self, operation: Operation[LaneValue]) -> LaneValue:
         low, high = (operand.value for operand in operation.operands)
@@ -257,7 +250,7 @@ class LaneAnalysis(Walker[LaneValue]):
         to_end = (_number(TILE) + _ONE) * self._size - _number(INDEX)
         margins = [margin for margin in margins if margin != to_end]
         bounds = (margin + _number(INDEX) for margin in margins)
-        value = self._opaque("positive", *margins)
+        value = self._symbols.of("positive", *margins)
         self._margins[value] = margins
         return LaneValue(
             value,
@@ -294,9 +287,9 @@ class LaneAnalysis(Walker[LaneValue]):
 
     def _range(self, start: ast.expr, extent: ast.expr) -> LaneValue:
         if not self._is_block(extent):
-            column = self._opaque(start, self.values[extent].value)
-            self._columns[column] = self._symbols[start, (self.values[extent].value,)]
-            return LaneValue(column, (False,))
+            column = self._symbols.symbol(start, self.values[extent].value)
+            self._columns[_number(column)] = column
+            return LaneValue(_number(column), (False,))
         within_block = _number(INDEX) - _number(TILE) * self._size
         if self.values[extent].value == _SUB:
             return LaneValue(within_block - _SUB_INDEX * _SUB, (True,))
@@ -384,8 +377,4 @@ class LaneAnalysis(Walker[LaneValue]):
         self.trace.accesses[(*self.calls, node)] = access
         # What was read is data: an address made from it does not lead back into this buffer.
         origins = result.value.inputs & {INDEX, TILE, TRIP, self._block}
-        return replace(result, value=self._opaque(result.value, *map(_number, sorted(origins))))
-
-
-def _returns(body: list[ast.stmt]) -> bool:
-    return any(isinstance(node, ast.Return) for statement in body for node in ast.walk(statement))
+        return replace(result, value=self._symbols.of(result.value, *map(_number, sorted(origins))))

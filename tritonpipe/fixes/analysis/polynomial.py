@@ -83,6 +83,31 @@ class Polynomial:
         return dict(self.terms).get((Symbol(name),), 0)
 
 
+_OPERATORS = {"Add": Polynomial.__add__, "Sub": Polynomial.__sub__, "Mult": Polynomial.__mul__}
+_MAX_TERMS = 64
+
+
+class Symbols:
+    """Names the expressions that are not polynomials. One expression always gets one name."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, Symbol] = {}
+
+    def symbol(self, what: object, *operands: Polynomial) -> Symbol:
+        inputs = frozenset(name for operand in operands for name in operand.inputs)
+        return self._known.setdefault((what, operands), Symbol(f"<{len(self._known)}>", inputs))
+
+    def of(self, what: object, *operands: Polynomial) -> Polynomial:
+        return Polynomial.of(self.symbol(what, *operands))
+
+
+def arithmetic(name: str, left: Polynomial, right: Polynomial) -> Polynomial | None:
+    """For the `ast` operator of this name. None if the result is no polynomial, or is too long."""
+    if name not in _OPERATORS or len(left.terms) * len(right.terms) > _MAX_TERMS:
+        return None
+    return _OPERATORS[name](left, right)
+
+
 def _collect(terms: Iterable[tuple[Product, int]]) -> Polynomial:
     total: Counter[Product] = Counter()
     for product, coefficient in terms:

@@ -9,10 +9,12 @@ from dataclasses import dataclass, replace
 from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.scopes import global_value
 from tritonpipe.fixes.analysis.walker import Operation, Walker
-from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.model.intervals import Interval
 from tritonpipe.model.kernel import Job
+from tritonpipe.model.launch import three_axes
 
 Origin = ast.expr | str
 """What made a value 64 bits wide: a `tl.int64` in the source, or a parameter by its name."""
@@ -41,16 +43,9 @@ class Range:
 
 _LOADED: frozenset[Origin] = frozenset({"<memory>"})
 _MAX_PROGRAMS = 2**31 - 1
-_PASS_THROUGH = {
-    "Subscript",
-    "T",
-    "trans",
-    "broadcast_to",
-    "expand_dims",
-    "constexpr",
-    "multiple_of",
-}
-_PASS_THROUGH |= {"max_contiguous", "max_constancy", "reshape", "UAdd"}
+_PASS_THROUGH = language.HINTS | language.names(
+    "Subscript T trans broadcast_to expand_dims constexpr reshape UAdd"
+)
 _MODULAR = {"Add", "Sub", "Mult", "USub"}
 _MAY_WRAP = {"LShift", "abs", "cdiv"}
 _INDICES = {"program_id", "num_programs", "arange"}
@@ -71,7 +66,7 @@ class RangeAnalysis(Walker[Range]):
         """The origins of values that may not fit 32 bits."""
         self.overall: dict[ast.expr, Interval] = {}
         """Each expression's range over every call of its function."""
-        self._grid = None if any_launch or job.grid is None else (*job.grid, 1, 1)
+        self._grid = None if any_launch or job.grid is None else three_axes(job.grid)
         given = {} if any_launch else job.args | job.constexprs
         sizes = _block_sizes(kernel)
         arguments = {

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 
 from tritonpipe.fixes.analysis.language import names
 from tritonpipe.fixes.analysis.polynomial import Polynomial
-from tritonpipe.fixes.analysis.walker import literal
-from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.source import Source
+from tritonpipe.fixes.edits.syntax import literal, names_in, returns_in
 from tritonpipe.graph.grid import evaluate
 from tritonpipe.model.errors import InputError
 
@@ -48,8 +49,8 @@ def other_uses(source: Source, use: ast.Name) -> list[ast.Name]:
     own = set(_reaching(source, use))
     return [
         node
-        for node in ast.walk(source.tree)
-        if isinstance(node, ast.Name) and node.id == use.id and node is not use
+        for node in names_in(source.tree)
+        if node.id == use.id and node is not use
         if isinstance(node.ctx, ast.Load) or isinstance(source.parents[node], ast.AugAssign)
         if not own.isdisjoint(_reaching(source, node))
     ]
@@ -63,7 +64,7 @@ def is_private(source: Source, chain: list[ast.Name]) -> bool:
 def is_global(source: Source, use: ast.Name) -> bool:
     """Whether a variable is one of the module's, which another file can import."""
     bindings = _reaching(source, use)
-    return any(isinstance(next(_scopes(source, binding)), ast.Module) for binding in bindings)
+    return any(isinstance(scope_of(source, binding), ast.Module) for binding in bindings)
 
 
 def scope_of(source: Source, node: ast.AST) -> ast.AST:
@@ -118,7 +119,7 @@ def constant(node: ast.AST) -> int | None:
 def global_value(source: Source, node: ast.expr) -> object:
     """The value of a literal, or of a module's constant such as `EPS = tl.constexpr(1e-6)`."""
     found, chain = follow(source, node)
-    if chain and not isinstance(next(_scopes(source, found)), ast.Module):
+    if chain and not isinstance(scope_of(source, found), ast.Module):
         return None
     match found:
         case ast.Call(function, [given]) if builtin(source, function) == "constexpr":
@@ -130,7 +131,7 @@ def returned(function: ast.FunctionDef | ast.Lambda) -> ast.expr | None:
     """What a function with one `return` returns."""
     if isinstance(function, ast.Lambda):
         return function.body
-    returns = [node for node in ast.walk(function) if isinstance(node, ast.Return)]
+    returns = returns_in(function)
     return returns[0].value if len(returns) == 1 else None
 
 
@@ -160,7 +161,7 @@ def _reaching(source: Source, use: ast.Name) -> list[Binding]:
         return named * 2
     deferred = False
     for scope in _scopes(source, use):
-        if own := [binding for binding in named if next(_scopes(source, binding)) is scope]:
+        if own := [binding for binding in named if scope_of(source, binding) is scope]:
             return own if deferred else _latest(source, use, own)
         deferred |= not isinstance(scope, ast.Lambda)
     return []
@@ -195,8 +196,7 @@ def _dominates(source: Source, binding: Binding, around: list[ast.AST]) -> bool:
     statement = next(
         node for node in (binding, *_ancestors(source, binding)) if isinstance(node, ast.stmt)
     )
-    fields = (value for _, value in ast.iter_fields(source.parents[statement]))
-    block = next(field for field in fields if isinstance(field, list) and statement in field)
+    block = source.block_of(statement)
     return any(node in block for node in around)
 
 
@@ -213,7 +213,7 @@ def _assigned_to(source: Source, target: ast.expr) -> ast.expr | None:
 
 def _default(source: Source, parameter: ast.arg) -> ast.expr | None:
     """A parameter's default, if the function is called in this file and never given another."""
-    owner = next(_scopes(source, parameter))
+    owner = scope_of(source, parameter)
     if not isinstance(owner, ast.FunctionDef):
         return None
     function = Function(source, owner)

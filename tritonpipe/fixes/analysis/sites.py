@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tritonpipe.fixes.analysis.walker import literal
 from tritonpipe.fixes.edits.functions import Function, function_at
 from tritonpipe.fixes.edits.source import Node, Unfixable, last_line
+from tritonpipe.fixes.edits.syntax import literal
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job, Kernel

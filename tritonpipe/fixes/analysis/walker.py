@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Generic, TypeVar
 
-from tritonpipe.fixes.edits.functions import Function, builtin, callee, qualified
+from tritonpipe.fixes.edits.functions import Function, callee
+from tritonpipe.fixes.edits.imports import builtin, qualified
 from tritonpipe.fixes.edits.source import Node, Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
 
@@ -283,11 +284,3 @@ class Walker(ABC, Generic[V]):
     ) -> V:
         operands = [self.value(operand) for operand in (*nodes, *(keywords or {}).values())]
         return self.apply(Operation(node, name, nodes, keywords or {}, operands))
-
-
-def literal(node: ast.expr | None) -> Any:
-    """The value of a literal, and None for anything else."""
-    try:
-        return ast.literal_eval(node) if node else None
-    except (ValueError, TypeError):
-        return None

@@ -1,18 +1,15 @@
-"""A kernel's functions, and what the global names in them stand for."""
+"""A kernel or a helper in the user's source: its parameters, its body, and edits to them."""
 
 import ast
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
 
+from tritonpipe.fixes.edits.imports import MAX_REEXPORTS, builtin, imports, module_files, qualified
 from tritonpipe.fixes.edits.source import Edit, Node, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.syntax import assigned, names_in
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.model.location import Location
-
-_MAX_REEXPORTS = 4
 
 
 @dataclass(frozen=True)
@@ -55,6 +52,15 @@ class Function:
                     shape = [*call.args[4:5], keywords.get("block_shape")][0]
                     yield from getattr(shape, "elts", ())
 
+    @property
+    def indent_step(self) -> str:
+        """One level of indentation, as this function writes it."""
+        return self.source.indent(self.body[0]).removeprefix(self.source.indent(self.node))
+
+    def binding_count(self, name: str) -> int:
+        """How many places give a variable a value. Being a parameter counts as one."""
+        return [*self.parameters, *(node.id for node in assigned(self.node))].count(name)
+
     def arguments_of(self, call: ast.Call) -> dict[str, ast.expr]:
         """What a call passes, by name. Positions after a `*args` are unknown and left out."""
         passed = {}
@@ -65,15 +71,14 @@ class Function:
         return passed | {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
 
     def fresh_name(self, wanted: str) -> str:
-        taken = {node.id for node in ast.walk(self.node) if isinstance(node, ast.Name)}
+        taken = {node.id for node in names_in(self.node)}
         while wanted in taken or wanted in self.parameters:
             wanted += "_"
         return wanted
 
     def spell(self, member: str) -> str:
         """Names a member of `triton` by an import that this function, and so its bundle, has."""
-        used = (node for node in ast.walk(self.node) if isinstance(node, ast.Name))
-        names = {imports(self.source).get(node.id, ""): node.id for node in used}
+        names = {imports(self.source).get(node.id, ""): node.id for node in names_in(self.node)}
         owner = max(
             (name for name in names if f"triton.{member}.".startswith(f"{name}.")), default="triton"
         )
@@ -153,58 +158,6 @@ def function_around(source: Source, line: int) -> Function:
     return Function(source, max(around, key=lambda node: node.lineno))
 
 
-def qualified(source: Source, node: ast.expr) -> str:
-    """`triton.language.load` for `tl.load`. Empty unless the name leads to an import."""
-    match node:
-        case ast.Name(name):
-            return _through_aliases(source, imports(source).get(name, ""))
-        case ast.Attribute(owner, name) if prefix := qualified(source, owner):
-            return _through_aliases(source, f"{prefix}.{name}")
-    return ""
-
-
-@lru_cache(maxsize=1024)
-def _through_aliases(source: Source, member: str, hops: int = 0) -> str:
-    """Triton's own name for a member of the user's module, such as its `widen = tl.cast`."""
-    if not member or member.startswith("triton.") or hops == _MAX_REEXPORTS:
-        return member
-    for path in filter(Path.is_file, _module_files(Path(source.path), member)):
-        with suppress(Unfixable):
-            module = Workspace().source(str(path))
-            alias = imports(module).get(member.rpartition(".")[2], "")
-            found = _through_aliases(module, alias, hops + 1)
-            return found if found.startswith("triton.") else member
-    return member
-
-
-def builtin(source: Source, node: ast.expr) -> str:
-    """`load` for `tl.load`, however it was imported. Empty for what is not Triton's."""
-    name = qualified(source, node)
-    return name.rpartition(".")[2] if name.startswith("triton.") else ""
-
-
-@lru_cache(maxsize=64)
-def imports(source: Source) -> dict[str, str]:
-    """Each imported name's full name, and that of aliases such as `exp = tl.exp`."""
-    names: dict[str, str] = {}
-    for node in ast.walk(source.tree):
-        match node:
-            case ast.Import(aliases):
-                for alias in aliases:
-                    top = alias.name.partition(".")[0]
-                    names[alias.asname or top] = alias.name if alias.asname else top
-            case ast.ImportFrom(module, aliases, level):
-                prefix = "." * level + (f"{module}." if module else "")
-                names |= {alias.asname or alias.name: prefix + alias.name for alias in aliases}
-    for node in source.tree.body:
-        match node:
-            case ast.Assign([ast.Name(name)], ast.Attribute() | ast.Name() as value):
-                head, dot, rest = ast.unparse(value).partition(".")
-                if head in names and "(" not in rest:
-                    names[name] = names[head] + dot + rest
-    return names
-
-
 def callee(workspace: Workspace, source: Source, node: ast.expr, hops: int = 0) -> Function | None:
     """The user's own function that a name stands for, in this file or one that it imports."""
     if isinstance(node, ast.Name):
@@ -216,17 +169,8 @@ def callee(workspace: Workspace, source: Source, node: ast.expr, hops: int = 0) 
         if found:
             return Function(source, found[0]) if len(found) == 1 else None
     full_name = qualified(source, node)
-    if not full_name or hops == _MAX_REEXPORTS:
+    if not full_name or hops == MAX_REEXPORTS:
         return None
-    module = next(filter(Path.is_file, _module_files(Path(source.path), full_name)), None)
+    module = next(module_files(source, full_name), None)
     name = ast.Name(full_name.rpartition(".")[2])
     return callee(workspace, workspace.source(str(module)), name, hops + 1) if module else None
-
-
-def _module_files(importer: Path, member: str) -> Iterator[Path]:
-    level = len(member) - len(member.lstrip("."))
-    *module, _ = member.lstrip(".").split(".")
-    for root in importer.parents[level - 1 : level] if level else importer.parents:
-        yield root.joinpath(*module, "__init__.py")
-        if module:
-            yield root.joinpath(*module).with_suffix(".py")

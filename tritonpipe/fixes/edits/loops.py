@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.source import ATOMS, Edit, Source
+from tritonpipe.fixes.edits.syntax import assigned, names_in
 
 
 def indented(source: Source, first: int, last: int, step: str) -> Iterator[Edit]:
@@ -24,8 +25,8 @@ def renamed(
     new_names: dict[str, str] = {}
     for statement in inside:
         first_writes = [node for node in assigned(statement) if node.id in outer - set(new_names)]
-        for node in ast.walk(statement):
-            if isinstance(node, ast.Name) and node.id in new_names:
+        for node in names_in(statement):
+            if node.id in new_names:
                 yield source.replace(node, new_names[node.id])
         for name in dict.fromkeys(node.id for node in first_writes):
             new_names[name] = function.fresh_name(f"{prefixes[name]}_{name}")
@@ -54,13 +55,4 @@ def _first_write(
         case _:
             indent = source.indent(statement) + step
             yield source.insert(source.start(statement), f"{new} = {old}\n{indent}")
-            uses = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
-            yield from (source.replace(node, new) for node in uses if node.id == old)
-
-
-def assigned(statement: ast.AST) -> list[ast.Name]:
-    return [
-        node
-        for node in ast.walk(statement)
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    ]
+            yield from (source.replace(node, new) for node in names_in(statement) if node.id == old)

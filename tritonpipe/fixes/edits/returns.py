@@ -4,8 +4,9 @@ import ast
 from collections.abc import Collection, Iterator
 
 from tritonpipe.fixes.edits.functions import Function
-from tritonpipe.fixes.edits.loops import assigned, indented, renamed
+from tritonpipe.fixes.edits.loops import indented, renamed
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.syntax import assigned, returns_in
 
 _OPPOSITES = {ast.Eq: "!=", ast.NotEq: "==", ast.Lt: ">=", ast.LtE: ">", ast.Gt: "<=", ast.GtE: "<"}
 _INDEXING = ("program_id", "num_programs", "cdiv", "to")
@@ -14,7 +15,7 @@ _NOT_PLAIN = "Triton allows no `return` inside a loop, and this one is not a pla
 
 def without_returns(function: Function, integers: Collection[str]) -> Function:
     """`integers` are the parameters that cannot be NaN. It goes from the last exit to the first."""
-    while exits := [at for at, statement in enumerate(function.body) if _returns(statement)]:
+    while exits := [at for at, statement in enumerate(function.body) if returns_in(statement)]:
         function = function.edited(_Exit(function, exits[-1], integers).edits())
     return function
 
@@ -26,11 +27,11 @@ class _Exit:
         self._function, self._source, self._integers = function, function.source, integers
         self._before, self._rest = function.body[: at + 1], function.body[at + 1 :]
         self._indent = self._source.indent(self._before[-1])
-        self._step = self._indent.removeprefix(self._source.indent(function.node))
+        self._step = function.indent_step
 
     def edits(self) -> list[Edit]:
         source, statement = self._source, self._before[-1]
-        first, *others = _returns(statement)
+        first, *others = returns_in(statement)
         match statement:
             case ast.Return() if not self._rest and source.stands_alone(statement):
                 return [source.remove_lines(statement.lineno, statement.lineno)]
@@ -114,14 +115,10 @@ class _Exit:
         )
 
 
-def _returns(statement: ast.stmt) -> list[ast.Return]:
-    return [node for node in ast.walk(statement) if isinstance(node, ast.Return)]
-
-
 def _last_exits(source: Source, branch: ast.If) -> Iterator[ast.If]:
     """Each `if test: return` in it. Nothing else in the branch may run after one."""
     for arm in (branch.body, branch.orelse):
-        for statement in filter(_returns, arm):
+        for statement in filter(returns_in, arm):
             is_last = statement is arm[-1]
             match statement:
                 case ast.If(_, [ast.Return()], []) if (
@@ -131,4 +128,4 @@ def _last_exits(source: Source, branch: ast.If) -> Iterator[ast.If]:
                 case ast.If() if is_last:
                     yield from _last_exits(source, statement)
                 case _:
-                    raise Unfixable(_NOT_PLAIN, source.place(_returns(statement)[0]))
+                    raise Unfixable(_NOT_PLAIN, source.place(returns_in(statement)[0]))

@@ -90,6 +90,11 @@ class Source:
     def _offset(self, line: int, utf8_column: int) -> int:
         return self.line_start(line) + len(self.lines[line - 1].encode()[:utf8_column].decode())
 
+    def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
+        """The list of statements that this one is in."""
+        fields = (value for _, value in ast.iter_fields(self.parents[statement]))
+        return next(field for field in fields if isinstance(field, list) and statement in field)
+
     def place(self, node: Node) -> Location:
         return Location(self.path, node.lineno)
 

@@ -1,5 +1,6 @@
 """The one way in which a rewritten kernel loops over the sub-blocks of a block."""
 
+import ast
 import re
 from typing import NamedTuple
 
@@ -34,3 +35,8 @@ class SubBlocks(NamedTuple):
 
     def loop(self, first: str = "0") -> str:
         return f"for {self.start} in range({first}, {self.block}, {self.size}):"
+
+
+def is_sub_block_size(node: ast.expr, block: str) -> bool:
+    """Whether an earlier fix wrote this with `SubBlocks.chosen`, so that it divides the block."""
+    return re.fullmatch(rf"(\d+) if {block} % \1 == 0 else {block}", ast.unparse(node)) is not None

@@ -10,7 +10,7 @@ from tritonpipe.fixes.edits.bundles import text_of
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.proof.pairs import Launched, Pair
 from tritonpipe.fixes.proof.proposal import Proposal
-from tritonpipe.model.launch import Launch, Tensor
+from tritonpipe.model.launch import Launch, Tensor, three_axes
 from tritonpipe.worker.prove.messages import Case, Flavour, Part
 
 _HINTED_MULTIPLE = 16
@@ -128,7 +128,7 @@ def _parts(pair: Pair, before: Launch, after: Launch, is_looped: bool) -> tuple[
     ratios = _ratios(pair)
     if before.grid is None or after.grid is None:
         before, after = _with_assumed_grids(pair, before, after)
-    old, new = _three_axes(before.grid), _three_axes(after.grid)
+    old, new = three_axes(before.grid), three_axes(after.grid)
     if is_looped:
         return _looped(before, after)
     if not pair.is_reconfigured and (total := _looped_programs(pair.before)) > _TRIPS * old[0]:
@@ -155,10 +155,6 @@ def _with_assumed_grids(pair: Pair, before: Launch, after: Launch) -> tuple[Laun
 
 class NoGrid(Exception):
     """Without the grids, nothing tells which programs of two block sizes do the same work."""
-
-
-def _three_axes(grid: Grid | None) -> Grid:
-    return (*(grid or ()), 1, 1, 1)[:3]
 
 
 def _ratios(pair: Pair) -> list[int]:
@@ -194,7 +190,7 @@ def _covering(chosen: set[Grid], coarse: Grid, grid: Grid, ratios: list[int]) ->
 
 
 def _looped(before: Launch, after: Launch) -> tuple[Part, Part]:
-    total, (cores, *others) = math.prod(before.grid or ()), _three_axes(after.grid)
+    total, (cores, *others) = math.prod(before.grid or ()), three_axes(after.grid)
     if cores < 1 or others != [1, 1]:
         raise Unfixable(f"a loop over programs cannot run on the grid {after.grid}", before.site)
     width, chosen = _widened(total, cores)

@@ -1,28 +1,24 @@
-"""Removes the middle of a chain of casts, and keeps fp32 code out of fp64."""
+"""Removes the middle of a chain of casts."""
 
 import ast
-import math
 import re
 from collections.abc import Iterable, Iterator
 
 from tritonpipe.fixes.analysis.dtypes import open_parameters
-from tritonpipe.fixes.analysis.scopes import follow, global_value, is_private
+from tritonpipe.fixes.analysis.scopes import follow, is_private
 from tritonpipe.fixes.analysis.sites import Site, nodes_at
-from tritonpipe.fixes.edits.bundles import functions_of
-from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.source import Edit, Node, Source, Unfixable, last_line
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.result import JobResult
 
-CHAIN_RULES = ("cast-chain",)
-FP64_RULES = ("unintended-fp64",)
-_FP32_TOLERANCE = 1e-4
-_FP32_LEAST, _FP32_MOST = 2.0**-126, (2 - 2.0**-23) * 2.0**127
+RULES = ("cast-chain",)
 
 
-def propose_shorter_chains(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
+def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
     """A finding names only one chain on its line, so recompile until no new one appears."""
     findings = _chains([*site.results, *site.siblings])
     proposal = None
@@ -37,13 +33,13 @@ def propose_shorter_chains(site: Site, runner: TrialRunner) -> Iterator[Proposal
 
 
 def _chains(results: Iterable[JobResult]) -> list[Finding]:
-    return [found for result in results for found in result.findings if found.rule in CHAIN_RULES]
+    return [found for result in results for found in result.findings if found.rule in RULES]
 
 
 def _without_chains(site: Site, findings: list[Finding]) -> Proposal | None:
     edits: dict[Edit, None] = {}
     unknown: dict[str, None] = {}
-    for function, node in nodes_at(site, CHAIN_RULES):
+    for function, node in nodes_at(site, RULES):
         source = function.source
         if not (middle := _operand(source, node)):
             continue
@@ -96,7 +92,7 @@ def _skipping_cast(function: Function, middle: ast.expr) -> Iterator[Edit]:
         yield source.remove_lines(first.lineno, last_line(first))
     elif is_private(source, chain):
         yield source.replace(first, _as_operand(source, origin, bare=bool(chain)))
-    elif isinstance(origin, ast.Name) and _assignments(function, origin.id) <= 1:
+    elif isinstance(origin, ast.Name) and function.binding_count(origin.id) <= 1:
         yield source.replace(middle, origin.id)
 
 
@@ -104,12 +100,6 @@ def _as_operand(source: Source, node: ast.expr, bare: bool) -> str:
     text = source.spelling(node)
     tight = isinstance(node, ast.Name | ast.Call | ast.Attribute | ast.Subscript)
     return text if tight or (bare and "\n" not in text) else f"({text})"
-
-
-def _assignments(function: Function, name: str) -> int:
-    names = (node for node in ast.walk(function.node) if isinstance(node, ast.Name))
-    stores = sum(node.id == name and isinstance(node.ctx, ast.Store) for node in names)
-    return stores + (name in function.parameters)
 
 
 def _outermost(edits: list[Edit]) -> list[Edit]:
@@ -123,35 +113,3 @@ def _outermost(edits: list[Edit]) -> list[Edit]:
         for edit in edits
         if not any(edit != other and is_inside(edit, other) for other in edits)
     ]
-
-
-def propose_fp32(site: Site) -> Iterator[Proposal]:
-    kernel = site.function
-    signatures = [job.kernel.signature for job in site.jobs]
-    scalars = [
-        name
-        for name in kernel.parameters
-        if any(signature.get(name) == "fp64" for signature in signatures)
-    ]
-    edits = [kernel.cast_first(name, "float32") for name in scalars]
-    for function in functions_of(site.workspace, site.kernel):
-        source = function.source
-        for node in (node for statement in function.body for node in ast.walk(statement)):
-            if isinstance(node, ast.expr) and (narrower := _in_fp32(source, node)):
-                edits.append(source.replace(node, narrower))
-    if not edits:
-        raise Unfixable("the fp64 comes from a constexpr: give it a value that fp32 can hold")
-    summary = "compute in fp32" + (f", casting {', '.join(scalars)} first" if scalars else "")
-    unsafe = "fp32 rounds sooner than fp64"
-    yield Proposal(summary, edits, site.jobs, unsafe, tolerance=_FP32_TOLERANCE)
-
-
-def _in_fp32(source: Source, node: ast.expr) -> str:
-    """The fp32 replacement for `tl.float64` or for a constant out of range. Otherwise empty."""
-    if isinstance(node, ast.Attribute) and builtin(source, node) == "float64":
-        return re.sub("64$", "32", source.spelling(node))
-    value = global_value(source, node) if isinstance(node, ast.Constant | ast.Name) else None
-    if type(value) is not float or value == 0 or _FP32_LEAST <= abs(value) <= _FP32_MOST:
-        return ""
-    nearest = 1.2e-38 if abs(value) < 1 else 3.4e38
-    return str(math.copysign(nearest, value)) if math.isfinite(value) else ""

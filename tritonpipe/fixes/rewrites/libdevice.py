@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator
 
 from tritonpipe.fixes.analysis.sites import Site, nodes_at
-from tritonpipe.fixes.edits.functions import Function, qualified
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.imports import qualified
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.syntax import names_in
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.model.finding import Finding
@@ -59,11 +61,7 @@ def _proposal(site: Site, calls: dict[ast.expr, Function], spellings: dict[str, 
 
 def _without_unused_imports(source: Source, replaced: set[ast.AST]) -> Iterator[Edit]:
     """Removes imports that are now unused, since triton-ascend cannot import the GPUs' modules."""
-    used = {
-        node.id
-        for node in ast.walk(source.tree)
-        if isinstance(node, ast.Name) and node not in replaced
-    }
+    used = {node.id for node in names_in(source.tree) if node not in replaced}
     for node in source.tree.body:
         if isinstance(node, ast.Import | ast.ImportFrom) and "libdevice" in ast.unparse(node):
             bound = {alias.asname or alias.name.partition(".")[0] for alias in node.names}

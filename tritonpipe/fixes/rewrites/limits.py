@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from tritonpipe.fixes.analysis.independence import block_names, independent
+from tritonpipe.fixes.analysis.independence import independent
+from tritonpipe.fixes.analysis.resizing import block_names
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.bundles import text_of
 from tritonpipe.fixes.edits.source import Unfixable

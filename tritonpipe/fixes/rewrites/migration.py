@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 
 from tritonpipe.fixes.analysis.language import names
 from tritonpipe.fixes.analysis.scopes import follow
-from tritonpipe.fixes.edits.functions import Function, function_around, imports, qualified
+from tritonpipe.fixes.edits.functions import Function, function_around
+from tritonpipe.fixes.edits.imports import imports, qualified
 from tritonpipe.fixes.edits.source import Edit, Node, Source, last_line
+from tritonpipe.fixes.edits.syntax import reads_of
 from tritonpipe.model.finding import Related
 
 DEVICE = "npu"
@@ -109,7 +111,7 @@ def _is_device(source: Source, node: ast.AST, followed: bool = False) -> bool:
             return any(_mentions_device(ast.unparse(side)) for side in (left, *others))
         case ast.Assign([target]) | ast.AnnAssign(target) | ast.For(target):
             name = ast.unparse(target)
-            uses = [] if followed else _reads(source, name)
+            uses = [] if followed else reads_of(source.tree, name)
             return _mentions_device(name) or (
                 bool(uses) and all(_is_device(source, use, True) for use in uses)
             )
@@ -144,11 +146,6 @@ def _mentions_device(text: str) -> bool:
     return _DEVICE_WORD.search(text) is not None
 
 
-def _reads(source: Source, name: str) -> list[ast.Name]:
-    found = (node for node in ast.walk(source.tree) if isinstance(node, ast.Name))
-    return [node for node in found if node.id == name and isinstance(node.ctx, ast.Load)]
-
-
 def _import_torch_npu(source: Source) -> Iterator[Edit]:
     modules = {full.partition(".")[0] for full in imports(source).values()}
     if "torch_npu" in modules or "torch" not in modules:
@@ -173,7 +170,7 @@ def _drop_device_lookup(source: Source) -> Iterator[Edit]:
 def _without_lookup(source: Source, call: ast.Call) -> Iterator[Edit]:
     match source.parents[call]:
         case ast.Assign([target]) | ast.AnnAssign(target) as statement:
-            checks = [_check_of(source, use) for use in _reads(source, ast.unparse(target))]
+            checks = [_check_of(source, use) for use in reads_of(source.tree, ast.unparse(target))]
             yield from _drop_checks(source, set(filter(None, checks)))
             if checks and all(checks):
                 yield _removal(source, statement)
@@ -208,12 +205,7 @@ def _drop_checks(source: Source, checks: set[ast.expr]) -> Iterator[Edit]:
 
 def _removal(source: Source, statement: ast.stmt) -> Edit:
     """Removes a statement, leaving no doubled blank line. An emptied block gets `pass`."""
-    parent = source.parents[statement]
-    block = next(
-        value
-        for _, value in ast.iter_fields(parent)
-        if isinstance(value, list) and statement in value
-    )
+    block = source.block_of(statement)
     only_asserts = all(isinstance(other, ast.Assert) or other is statement for other in block)
     if not source.stands_alone(statement) or (only_asserts and statement is block[-1]):
         return source.replace(statement, "pass")

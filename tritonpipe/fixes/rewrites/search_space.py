@@ -8,7 +8,7 @@ from itertools import product
 from msgspec.structs import replace
 
 from tritonpipe.backends import backend_of
-from tritonpipe.fixes.analysis.independence import Resizable, block_names, loop_steps, resizable
+from tritonpipe.fixes.analysis.resizing import Resizable, block_names, loop_steps, resizable
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.source import Edit, Unfixable
 from tritonpipe.fixes.rewrites.configs.editor import ConfigEditor, Override

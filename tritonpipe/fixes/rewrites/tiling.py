@@ -4,9 +4,10 @@ import ast
 
 from tritonpipe.fixes.analysis.traces import Trace
 from tritonpipe.fixes.edits.functions import Function, keyword_added
-from tritonpipe.fixes.edits.loops import assigned, indented, renamed
+from tritonpipe.fixes.edits.loops import indented, renamed
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
 from tritonpipe.fixes.edits.sub_blocks import SubBlocks
+from tritonpipe.fixes.edits.syntax import assigned, is_sum_or_product, returns_in
 
 
 def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
@@ -18,7 +19,7 @@ def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
     outside, inside = _split(function, trace)
     sub_block, start = loop.size, loop.start
     indent, first = source.indent(inside[0]), function.opening_line(inside[0])
-    step = indent.removeprefix(source.indent(function.node))
+    step = function.indent_step
     outer = [*function.parameters, *(node.id for before in outside for node in assigned(before))]
     edits = [
         source.insert_lines(first, indent, loop.definition(function, size), loop.loop()),
@@ -49,9 +50,8 @@ def _split(function: Function, trace: Trace) -> tuple[list[ast.stmt], list[ast.s
         inside.pop()
     if not source.stands_alone(inside[0]):
         raise Unfixable("this statement shares its line with another", source.place(inside[0]))
-    for node in (node for statement in inside for node in ast.walk(statement)):
-        if isinstance(node, ast.Return):
-            raise Unfixable("Triton allows no `return` inside a loop", source.place(node))
+    if exits := returns_in(*inside):
+        raise Unfixable("Triton allows no `return` inside a loop", source.place(exits[0]))
     return body[:at], inside
 
 
@@ -59,11 +59,7 @@ def _shifted(source: Source, node: ast.expr, start: str) -> list[Edit]:
     parent = source.parents[node]
     added = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add)
     if added or isinstance(parent, ast.Assign | ast.Tuple | ast.List):
-        if isinstance(node, ast.Call | ast.Name | ast.Constant) or _is_sum_or_product(node):
+        if isinstance(node, ast.Call | ast.Name | ast.Constant) or is_sum_or_product(node):
             return [source.insert(source.start(node), f"{start} + ")]
         return source.wrap(node, f"{start} + (", ")")
     return source.wrap(node, f"({start} + ", ")")
-
-
-def _is_sum_or_product(node: ast.expr) -> bool:
-    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Mult)

@@ -8,7 +8,8 @@ from tritonpipe.fixes.analysis.ranges import RangeAnalysis
 from tritonpipe.fixes.analysis.scopes import follow
 from tritonpipe.fixes.analysis.sites import Site, nodes_on
 from tritonpipe.fixes.analysis.walker import Operation, Walker
-from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.source import Edit, Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.model.location import Location

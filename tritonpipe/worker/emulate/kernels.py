@@ -1,12 +1,7 @@
 """A compiled kernel, ready for the emulator."""
 
-import importlib
 import math
 from dataclasses import replace
-from typing import Any
-
-from triton.compiler import errors
-from triton.runtime.errors import OutOfResources
 
 from tritonpipe.analysis.launches import Access, LaunchAnalysis
 from tritonpipe.emulator.divergence import Comparison, cross_check
@@ -19,7 +14,7 @@ from tritonpipe.ir import Module, shape
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.launch import Launch
 from tritonpipe.worker.emulate import accesses, findings
-from tritonpipe.worker.emulate.messages import Compiled, Refused
+from tritonpipe.worker.emulate.messages import Compiled
 
 # Below this, a program costs the emulator the same whatever its block.
 _LEAST_BLOCK = 1024
@@ -90,20 +85,3 @@ class Runnable:
         if key != self._latest[0]:
             self._latest = key, [access for access in analysis.accesses if access.depends_on_data]
         return self._latest[1]
-
-
-def tritons_error(refused: Refused) -> Exception:
-    """Of the class that Triton raises, since autotuners and tests catch it by that."""
-    later_stage = getattr(errors, "MLIRCompilationError", None) or getattr(
-        importlib.import_module("triton.runtime.errors"), "PTXASError", RuntimeError
-    )
-    base: Any = {
-        "frontend": errors.CompilationError,
-        "static-assert": errors.CompileTimeAssertionFailure,
-        "compiler": later_stage,
-        "device": OutOfResources,
-    }[refused.by]
-    members = {"__init__": lambda _: None, "__str__": lambda _: refused.message}
-    error: Exception = type(base.__name__, (base,), members)()
-    vars(error).update(message=refused.message, error_message=refused.message, src=None, node=None)
-    return error

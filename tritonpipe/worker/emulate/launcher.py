@@ -12,7 +12,7 @@ from tritonpipe.worker.capture.arguments import storages_in
 from tritonpipe.worker.capture.messages import Emulated, JournalEntry
 from tritonpipe.worker.capture.recorder import Recorded
 from tritonpipe.worker.emulate import findings
-from tritonpipe.worker.emulate.kernels import Runnable, tritons_error
+from tritonpipe.worker.emulate.kernels import Runnable
 from tritonpipe.worker.emulate.messages import Compile, Refused, RunTests
 from tritonpipe.worker.emulate.outcomes import (
     CannotEmulate,
@@ -21,6 +21,7 @@ from tritonpipe.worker.emulate.outcomes import (
     RunningTest,
 )
 from tritonpipe.worker.emulate.tensors import memory_of
+from tritonpipe.worker.emulate.triton_errors import triton_error
 from tritonpipe.worker.emulate.watch import Watch
 from tritonpipe.worker.rpc.context import TaskContext
 
@@ -122,7 +123,7 @@ class Launcher:
                 raise CannotEmulate(kernel.message)
             if test := self._watch.test:
                 test.refused.add(recorded.key)
-            raise tritons_error(kernel)
+            raise triton_error(kernel)
         return kernel
 
     def _note(self, recorded: Recorded, launches: int, found: list[Finding]) -> None:

@@ -1,24 +1,21 @@
 """Finds the elements that two runs left different, and clears those that rounding explains."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
 
+from tritonpipe.emulator.divergence.tolerance import MARGIN, NOISY_PAIRS
 from tritonpipe.emulator.divergence.variants import Variant
-from tritonpipe.emulator.dtypes import F64, SIGNATURE_DTYPES, Array, is_float, unsigned
+from tritonpipe.emulator.dtypes import F64, SIGNATURE_DTYPES, Array, is_float, to_python, unsigned
 from tritonpipe.emulator.errors import EmulationError
 from tritonpipe.emulator.memory import Memory
-from tritonpipe.emulator.storage import OnDemandStorage
+from tritonpipe.emulator.storage import changed_ranges
 
 Rerun = Callable[[Variant], Memory]
 """Runs the expected side again, as another honest compiler might."""
-
-_MARGIN = 4
-"""An element may be off by this many times as far as it was seen to move."""
-_NOISY_PAIRS = 12
 
 
 @dataclass
@@ -34,7 +31,7 @@ class Mismatch:
         return len(self.offsets)
 
     def __str__(self) -> str:
-        got, expected = (_number(values[0]) for values in (self.got, self.expected))
+        got, expected = (to_python(values[0]) for values in (self.got, self.expected))
         return f"{self.argument}[{self.offsets[0]}] is {got}, and should be {expected}"
 
     def values_in(self, memory: Memory) -> Array:
@@ -62,7 +59,7 @@ def _mismatch(argument: str, expected: Memory, got: Memory) -> Mismatch:
     dtype = SIGNATURE_DTYPES[tensor.dtype]
     storages = [memory.storages[tensor.storage] for memory in (expected, got)]
     positions = [np.empty(0, np.int64)]
-    for start, stop in _used_ranges(storages):
+    for start, stop in changed_ranges(*storages):
         shape, strides = ((stop - start) // dtype.itemsize,), (dtype.itemsize,)
         left, right = (unsigned(storage.view(start, shape, strides, dtype)) for storage in storages)
         positions.append(np.flatnonzero(left != right) + start // dtype.itemsize)
@@ -71,11 +68,6 @@ def _mismatch(argument: str, expected: Memory, got: Memory) -> Mismatch:
     if is_float(dtype):
         found.clear(np.isnan(found.expected.astype(F64)) & np.isnan(found.got.astype(F64)))
     return found
-
-
-def _used_ranges(storages: list[Array]) -> Iterator[tuple[int, int]]:
-    made = (storage for storage in storages if isinstance(storage, OnDemandStorage))
-    return iter({bounds for storage in made for bounds in storage.used_ranges()})
 
 
 def allow_tolerance(found: list[Mismatch], tolerance: float) -> None:
@@ -92,7 +84,7 @@ def allow_rounding(found: list[Mismatch], rerun: Rerun, approximates: bool) -> N
     moves the element: that gives no room, but allows the value across the step.
     """
     allow_tolerance(found, 0)
-    for seed in range(_NOISY_PAIRS):
+    for seed in range(NOISY_PAIRS):
         if not any(found):
             return
         with suppress(EmulationError):
@@ -103,7 +95,7 @@ def allow_rounding(found: list[Mismatch], rerun: Rerun, approximates: bool) -> N
             for mismatch in found:
                 results = [mismatch.values_in(memory) for memory in runs]
                 moves = [_distance(values, mismatch.expected) for values in results]
-                room = _MARGIN * np.nan_to_num(np.minimum(*moves), posinf=0)
+                room = MARGIN * np.nan_to_num(np.minimum(*moves), posinf=0)
                 near = [
                     _is_near(mismatch.got, values, room) for values in (mismatch.expected, *results)
                 ]
@@ -136,7 +128,3 @@ def _is_near(got: Array, expected: Array, room: Array) -> Array:
     return np.where(
         np.isfinite(expected), _distance(got, expected) <= least + room, ~np.isfinite(got)
     )
-
-
-def _number(element: Array) -> int | float:
-    return float(element) if is_float(element.dtype) else int(element)

@@ -47,13 +47,11 @@ class Runner:
         kernel: HivmKernel | None = None,
     ) -> Memory:
         memory = Memory(part.launch.tensors, fill=recipe.fill)
-        width, height, _ = (*(part.launch.grid or ()), 1, 1, 1)[:3]
-        ids = [(at % width, at // width % height, at // width // height) for at in part.programs]
         (kernel or self.ttir).run(
             part.launch,
             self.signature,
             memory,
-            programs=ids,
+            programs=part.programs,
             deadline=time.monotonic() + (_HIVM_SECONDS if kernel else SECONDS),
             observer=observer,
         )

@@ -6,7 +6,8 @@ from contextlib import nullcontext
 import pytest
 from support.fixing import edited, uncompiled_site
 
-from tritonpipe.fixes.analysis.independence import independent, resizable
+from tritonpipe.fixes.analysis.independence import independent
+from tritonpipe.fixes.analysis.resizing import resizable
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.rewrites.tiling import tile
 

@@ -9,7 +9,8 @@ from tritonpipe.analysis.launches.analysis import ON_DATA, LaunchAnalysis
 from tritonpipe.analysis.launches.forms import Form, Variable, between, equal, variables
 from tritonpipe.analysis.launches.search import Point, Undecided, find
 from tritonpipe.analysis.launches.witness import Witness, numbers
-from tritonpipe.ir import Module, Operation, attribute, nested, user_location
+from tritonpipe.ir import Module, Operation, nested, user_location
+from tritonpipe.ir.operations import polls
 from tritonpipe.model.finding import Finding, Related
 
 RULE = "write-race"
@@ -61,11 +62,6 @@ def racing(argument: str, first: Witness, second: Witness, updates: bool) -> dic
 
 def after_a_wait(module: Module) -> set[Operation]:
     """The operations in or after a loop that polls memory, as one that takes a lock does."""
-
-    def polls(op: Operation) -> bool:
-        is_volatile = getattr(attribute(op, "isVolatile"), "value", False)
-        return is_volatile or ("atomic" in op.name and any(list(r.uses) for r in op.results))
-
     loop = next((op for op in module.walk("scf.while") if any(map(polls, nested(op)))), None)
     if loop is None:
         return set()

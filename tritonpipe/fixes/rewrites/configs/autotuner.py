@@ -6,7 +6,7 @@ import json
 from tritonpipe.fixes.analysis.callers import is_exported, launch_calls
 from tritonpipe.fixes.analysis.scopes import constant, follow, is_private, other_uses, returned
 from tritonpipe.fixes.analysis.sites import Site, heuristics
-from tritonpipe.fixes.edits.functions import imports
+from tritonpipe.fixes.edits.imports import imports
 from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
 from tritonpipe.fixes.rewrites.configs.coverage import assumption
 from tritonpipe.fixes.rewrites.configs.editor import Assignment, Override

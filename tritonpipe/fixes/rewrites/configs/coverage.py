@@ -1,8 +1,8 @@
 """Whether a launch covers the same elements with another block, at every size that it can have."""
 
 from tritonpipe.fixes.analysis.callers import LaunchCall
-from tritonpipe.fixes.analysis.independence import Resizable
 from tritonpipe.fixes.analysis.polynomial import Polynomial
+from tritonpipe.fixes.analysis.resizing import Resizable
 from tritonpipe.fixes.analysis.scopes import host_value
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.rewrites.configs.grid import Division, follows_elsewhere

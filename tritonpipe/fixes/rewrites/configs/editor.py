@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from tritonpipe.fixes.analysis.independence import Resizable
+from tritonpipe.fixes.analysis.resizing import Resizable
 from tritonpipe.fixes.edits.source import Edit
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.kernel import Job

@@ -166,11 +166,10 @@ def regrid(source: Source, found: Division, texts: dict[ast.expr, str], is_own: 
     if not edits or is_own:
         return edits
     start, end = source.start(found.size), source.end(found.size)
-    if any(scope_of(source, axis) is not scope_of(source, found.grid) for axis in found.axes):
+    scopes = {scope_of(source, axis) for axis in found.axes}
+    is_inside = all(start <= edit.start < end for edit in edits)
+    if scopes != {scope_of(source, found.grid)} or not is_inside:
         raise Unfixable("other code uses this grid", source.place(found.grid))
-    if not found.axes or not all(start <= edit.start < end for edit in edits):
-        raise Unfixable("other code uses this grid", source.place(found.grid))
-    text = source.edited(edits).text
     axes = [source.spelling(axis) for axis in found.axes]
-    axes[found.axis] = text[start : end + len(text) - len(source.text)]
+    axes[found.axis] = source.edited_spelling(found.size, edits)
     return [source.replace(found.grid, f"({', '.join(axes)}{',' * (len(axes) == 1)})")]

@@ -7,7 +7,7 @@ from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.analysis.scopes import constant, follow, host_value, other_uses
 from tritonpipe.fixes.analysis.sites import Site, heuristics
 from tritonpipe.fixes.edits.functions import keyword_added
-from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.source import Edit, Unfixable
 from tritonpipe.fixes.rewrites.configs.coverage import assumption
 from tritonpipe.fixes.rewrites.configs.editor import Assignment, Override
 from tritonpipe.fixes.rewrites.configs.grid import Division, division, regrid
@@ -144,30 +144,22 @@ class LaunchEditor:
         return keyword_added(self._source, self._call, override.name, str(override.value))
 
 
-def launches_in(source: Source) -> list[tuple[ast.Call, ast.Subscript]]:
-    calls = (node for node in ast.walk(source.tree) if isinstance(node, ast.Call))
-    return [(call, call.func) for call in calls if isinstance(call.func, ast.Subscript)]
-
-
 def launch_of(site: Site, job: Job) -> LaunchCall:
     """The `kernel[grid](...)` that made a job, and its grid."""
     place = job.kernel.declared or job.kernel.location
     source = site.workspace.source(place.file)
     launches = [
         launch
-        for launch in launches_in(source)
-        if launch[0].lineno <= place.line <= last_line(launch[0])
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Subscript)
+        if (launch := LaunchCall(source, node, node.func.slice)).is_at(place)
     ]
     if len(launches) > 1:
-        launches = [
-            launch
-            for launch in launches
-            if ast.unparse(launch[1].value).endswith(site.function.node.name)
-        ]
+        name = site.function.node.name
+        launches = [launch for launch in launches if ast.unparse(launch.kernel).endswith(name)]
     if len(launches) != 1:
         raise Unfixable("this launch is not written as one `kernel[grid](...)`", place)
-    call, subscript = launches[0]
-    return LaunchCall(source, call, subscript.slice)
+    return launches[0]
 
 
 def _members(node: ast.AST) -> dict[object, ast.expr] | None:

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tritonpipe.fixes.analysis.sites import Site
-from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.source import Edit, last_line
+from tritonpipe.fixes.edits.syntax import reads_of
 from tritonpipe.fixes.rewrites.indexing.scalars import Scalars
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
@@ -127,17 +129,13 @@ class _Rewriter:
         self._names.add(name)
         return name
 
-    def _uses(self, name: str) -> list[ast.Name]:
-        names = (node for node in ast.walk(self._function.node) if isinstance(node, ast.Name))
-        return [node for node in names if node.id == name and isinstance(node.ctx, ast.Load)]
-
     def _is_only_a_mask(self, node: ast.AST, seen: frozenset[str] = frozenset()) -> bool:
         """The compiler turns such a comparison into the size of a transfer, at no cost."""
         match parent := self._source.parents[node]:
             case ast.BinOp(_, ast.BitAnd()) | ast.Subscript() | ast.keyword("mask"):
                 return self._is_only_a_mask(parent, seen)
             case ast.Assign([ast.Name(name)]):
-                uses = () if name in seen else self._uses(name)
+                uses = () if name in seen else reads_of(self._function.node, name)
                 return all(self._is_only_a_mask(use, seen | {name}) for use in uses)
             case ast.Call(function, arguments):
                 kind = builtin(self._source, function)
@@ -147,6 +145,6 @@ class _Rewriter:
     def unused(self) -> Iterator[Edit]:
         """Removes the indices that only the comparisons needed."""
         for definition in dict.fromkeys(filter(None, self._replaced.values())):
-            uses = self._uses(ast.unparse(definition.targets[0]))
+            uses = reads_of(self._function.node, ast.unparse(definition.targets[0]))
             if set(uses) <= set(self._replaced) and self._source.stands_alone(definition):
                 yield self._source.remove_lines(definition.lineno, last_line(definition))

@@ -1,12 +1,12 @@
 """What a kernel's text says about its integer scalars and its ranges."""
 
 import ast
-import re
 from collections.abc import Iterator, Mapping
 
-from tritonpipe.fixes.analysis.walker import literal
-from tritonpipe.fixes.edits.functions import Function, builtin
-from tritonpipe.fixes.edits.loops import assigned
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.imports import builtin
+from tritonpipe.fixes.edits.sub_blocks import is_sub_block_size
+from tritonpipe.fixes.edits.syntax import assigned, literal, names_in
 
 _INTEGER_OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.Mod)
 _KEEP_WIDTH = ("min", "max", "minimum", "maximum", "cdiv", "range")
@@ -86,7 +86,7 @@ class Scalars:
                 return self.is_multiple(start, length) and self.is_multiple(step, length)
             case ast.Name(name) if name != length and not self._is_split_into(name, length):
                 values = list(self._values_of(name))
-                names = (part.id for value in values for part in _names(value))
+                names = (part.id for value in values for part in names_in(value))
                 is_plain = name not in (*self._function.parameters, *names)
                 return is_plain and bool(values) and all(self._is_direct(v, length) for v in values)
         return isinstance(node, ast.Name) or ast.unparse(node) in ("0", length)
@@ -95,12 +95,11 @@ class Scalars:
         """It looks through one assignment only, since variables may depend on each other."""
         counted = value.args[::2] if isinstance(value, ast.Call) else [value]
         own = {node.id for node in assigned(self._function.node)} - {length}
-        is_flat = not any(name.id in own for part in counted for name in _names(part))
+        is_flat = not any(name.id in own for part in counted for name in names_in(part))
         return is_flat and self.is_multiple(value, length)
 
     def _is_split_into(self, block: str, length: str) -> bool:
-        chosen = rf"(\d+) if {block} % \1 == 0 else {block}"
-        return any(re.fullmatch(chosen, ast.unparse(value)) for value in self._values_of(length))
+        return any(is_sub_block_size(value, block) for value in self._values_of(length))
 
     def definition(self, use: ast.expr, at: ast.AST) -> ast.Assign | None:
         """The one assignment that a variable comes from, if its value can be written at `at`."""
@@ -110,10 +109,9 @@ class Scalars:
         for statement in self._before(at):
             names = {node.id for node in assigned(statement)}
             if use.id in names:
-                is_plain = isinstance(statement, ast.Assign) and names == {use.id}
-                if not (is_plain and isinstance(statement, ast.Assign)):
+                if not (isinstance(statement, ast.Assign) and names == {use.id}):
                     return None
-                reads = {name.id for name in _names(statement.value)}
+                reads = {name.id for name in names_in(statement.value)}
                 loads = "load(" in ast.unparse(statement.value)
                 return None if loads or reads & (changed | names) else statement
             changed |= names
@@ -135,7 +133,3 @@ class Scalars:
         if isinstance(node, ast.Call) and builtin(self._source, node.func) == "arange":
             return node.args[1] if len(node.args) == 2 and literal(node.args[0]) == 0 else None
         return None
-
-
-def _names(node: ast.AST) -> Iterator[ast.Name]:
-    return (part for part in ast.walk(node) if isinstance(part, ast.Name))

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.analysis.sites import Site
-from tritonpipe.fixes.edits.functions import Function, builtin, keyword_added
-from tritonpipe.fixes.edits.loops import assigned
+from tritonpipe.fixes.edits.functions import keyword_added
+from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.source import Edit, Node, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.syntax import names_in
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.rewrites.rows.blocks import blocks_of
 from tritonpipe.fixes.rewrites.rows.calls import Call
@@ -142,13 +143,17 @@ class _Judge:
         if index is target and any(parent.kind is Kind.BRANCH for parent in own.parents):
             raise self._refuse(node, f"`{index.id}` is assigned only in a branch")
         for name in (index.id, ast.unparse(node.right)):
-            if _bindings(self._function, name) > 1:
+            if self._function.binding_count(name) > 1:
                 raise self._refuse(node, f"`{name}` is assigned more than once")
         is_copy = (
             isinstance(statement, ast.Assign) and statement.value is node and index is node.left
         )
-        if is_copy and isinstance(target, ast.Name) and _bindings(self._function, target.id) == 1:
-            uses = (use for use in ast.walk(self._function.node) if isinstance(use, ast.Name))
+        if (
+            is_copy
+            and isinstance(target, ast.Name)
+            and self._function.binding_count(target.id) == 1
+        ):
+            uses = names_in(self._function.node)
             renamed = [use for use in uses if use.id == target.id and use is not target]
             if source.stands_alone(statement) and not own.parents:
                 removal = source.remove_lines(statement.lineno, last_line(statement))
@@ -162,10 +167,6 @@ class _Judge:
 
 def _nodes(step: Step) -> set[ast.AST]:
     return set() if step.kind in (Kind.BRANCH, Kind.LOOP) else set(ast.walk(step.statement))
-
-
-def _bindings(function: Function, name: str) -> int:
-    return [*function.parameters, *(node.id for node in assigned(function.node))].count(name)
 
 
 def _with_mask(source: Source, load: ast.Call, tests: list[str]) -> list[Edit]:

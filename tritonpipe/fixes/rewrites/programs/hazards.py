@@ -4,7 +4,8 @@ import ast
 
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.bundles import functions_of
-from tritonpipe.fixes.edits.functions import Function, builtin, callee
+from tritonpipe.fixes.edits.functions import Function, callee
+from tritonpipe.fixes.edits.imports import called_name
 from tritonpipe.fixes.edits.source import Unfixable
 
 GRID_FUNCTIONS = ("program_id", "num_programs")
@@ -22,7 +23,7 @@ def require_any_order(site: Site) -> None:
 def _hazard(site: Site, function: Function, node: ast.AST) -> str:
     if isinstance(node, ast.While) and _may_wait(site, function, node):
         return _WAITS
-    name = _called(function, node)
+    name = called_name(function.source, node)
     if name.startswith("sync_block"):
         return _WAITS
     if name == "inline_asm_elementwise" and "ctaid" in ast.unparse(node):
@@ -47,7 +48,7 @@ def _may_wait(site: Site, function: Function, loop: ast.While) -> bool:
                 values.append(value)
     calls = (node for value in values for node in ast.walk(value) if isinstance(node, ast.Call))
     return any(
-        _called(function, call).startswith(("load", "atomic_", "inline_asm"))
+        called_name(function.source, call).startswith(("load", "atomic_", "inline_asm"))
         or callee(site.workspace, function.source, call.func)
         for call in calls
     )
@@ -56,9 +57,3 @@ def _may_wait(site: Site, function: Function, loop: ast.While) -> bool:
 def _names(node: ast.AST, context: type[ast.expr_context] = ast.Load) -> set[str]:
     names = (name for name in ast.walk(node) if isinstance(name, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, context)}
-
-
-def _called(function: Function, node: ast.AST) -> str:
-    if not isinstance(node, ast.Call):
-        return ""
-    return builtin(function.source, node.func) or getattr(node.func, "attr", "")

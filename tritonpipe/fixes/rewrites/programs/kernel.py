@@ -4,11 +4,12 @@ import ast
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from tritonpipe.fixes.analysis.walker import literal
-from tritonpipe.fixes.edits.functions import Function, builtin
-from tritonpipe.fixes.edits.loops import assigned, indented, renamed
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.imports import builtin
+from tritonpipe.fixes.edits.loops import indented, renamed
 from tritonpipe.fixes.edits.returns import without_returns
 from tritonpipe.fixes.edits.source import Edit, Unfixable, last_line
+from tritonpipe.fixes.edits.syntax import assigned, literal, names_in
 from tritonpipe.fixes.rewrites.programs.hazards import GRID_FUNCTIONS
 
 
@@ -42,7 +43,7 @@ def _loop_around(function: Function, axes: list[Axis]) -> Iterator[Edit]:
     # The new grid has one axis, so any axis that no launch had is still 0 of 1.
     loop = _Loop(function, axes, [use for use in _uses(function) if use.axis < len(axes)])
     indent, first = source.indent(body[0]), function.opening_line(body[0])
-    step = indent.removeprefix(source.indent(function.node))
+    step = function.indent_step
     sizes = (
         f"{axis.size} = {function.spell('language.cdiv')}({axis.parameter}, {axis.block})"
         for axis in axes
@@ -130,7 +131,7 @@ class _Loop:
         statement = self._assignment(calls[0]) if len(calls) == 1 else None
         if statement:
             (target,) = assigned(statement)
-            names = [node for node in ast.walk(function.node) if isinstance(node, ast.Name)]
+            names = names_in(function.node)
             others = [node for node in names if node.id == target.id and node is not target]
             is_line = function.source.stands_alone(statement)
             if (

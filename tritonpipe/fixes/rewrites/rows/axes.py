@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.polynomial import Polynomial
-from tritonpipe.fixes.analysis.walker import literal
 from tritonpipe.fixes.edits.functions import Function
-from tritonpipe.fixes.edits.loops import assigned
+from tritonpipe.fixes.edits.syntax import literal
 from tritonpipe.fixes.rewrites.rows.calls import Call, Calls
 from tritonpipe.fixes.rewrites.rows.expressions import Findings
 from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Reduction, Step
@@ -35,8 +34,7 @@ class Axes(Calls):
         return None
 
     def _is_set_once(self, name: str) -> bool:
-        once = [node.id for node in assigned(self.function.node)].count(name) == 1
-        return once and name not in self.function.parameters
+        return self.function.binding_count(name) == 1 and name not in self.function.parameters
 
     def along_axis(self, call: Call) -> Value:
         if pair := self.pair_of(call.node):

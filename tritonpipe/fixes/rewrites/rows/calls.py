@@ -6,16 +6,13 @@ from dataclasses import dataclass, replace
 
 from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.polynomial import Polynomial
-from tritonpipe.fixes.analysis.walker import literal
-from tritonpipe.fixes.edits.functions import builtin, qualified
-from tritonpipe.fixes.edits.loops import assigned
+from tritonpipe.fixes.edits.imports import builtin, qualified
+from tritonpipe.fixes.edits.syntax import assigned, literal
 from tritonpipe.fixes.rewrites.rows.expressions import Expressions, is_infinite
 from tritonpipe.fixes.rewrites.rows.steps import Access
 from tritonpipe.fixes.rewrites.rows.values import LANE, UNKNOWN, Precision, Shape, Value, untyped
 
-_PYTHON = language.names("abs float int max min isinstance")
-_CHECKS = language.names("static_assert static_print device_assert assume")
-_HINTS = language.names("multiple_of max_contiguous max_constancy")
+_PYTHON = language.PYTHON_BUILTINS | {"isinstance"}
 
 
 @dataclass(frozen=True)
@@ -85,13 +82,13 @@ class Calls(Expressions):
             case "debug_barrier":
                 self.step.is_fence = True
                 return Value(Polynomial.of(0))
-        if name in _HINTS:
+        if name in language.HINTS:
             return self._hinted(call)
         if name == "load" or name == "store" or name.startswith("atomic_"):
             return self._access(call)
         if name in language.ALONG_AN_AXIS:
             return self.along_axis(call)
-        if name in language.ELEMENTWISE | _CHECKS or name.startswith("is_"):
+        if name in language.ELEMENTWISE | language.CHECKS or name.startswith("is_"):
             return self._elementwise(call)
         raise self.refuse(node, f"`{name}` is not known to keep a block's elements apart")
 

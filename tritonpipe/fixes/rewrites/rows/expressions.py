@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from tritonpipe.fixes.analysis import language
-from tritonpipe.fixes.analysis.polynomial import Polynomial
-from tritonpipe.fixes.edits.functions import Function, builtin
+from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbols, arithmetic
+from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.source import Node, Unfixable
 from tritonpipe.fixes.rewrites.rows import values
 from tritonpipe.fixes.rewrites.rows.steps import Step
-from tritonpipe.fixes.rewrites.rows.values import LANE, UNKNOWN, Precision, Shape, Symbols, Value
+from tritonpipe.fixes.rewrites.rows.values import LANE, UNKNOWN, Precision, Shape, Value
 
-_MAX_TERMS = 64
 _KEEP_TYPE = language.names("""Add Sub Mult Div USub UAdd abs ceil clamp cos div_rn erf exp exp2
     expm1 fdiv floor fma log log1p log2 max maximum min minimum rsqrt sigmoid sin sqrt sqrt_rn tanh
     zeros_like""")
@@ -126,16 +126,8 @@ class Expressions(ABC):
         result = replace(result, is_index=is_index, dtype=self._promoted(op, left, right))
         if isinstance(op, ast.Add | ast.Sub):
             result = replace(result, roots=left.roots | right.roots)
-        is_exact = is_index or bool(result.roots)
-        if is_exact and len(left.number.terms) * len(right.number.terms) <= _MAX_TERMS:
-            match op:
-                case ast.Add():
-                    return replace(result, number=left.number + right.number)
-                case ast.Sub():
-                    return replace(result, number=left.number - right.number)
-                case ast.Mult():
-                    return replace(result, number=left.number * right.number)
-        return result
+        exact = arithmetic(type(op).__name__, left.number, right.number)
+        return replace(result, number=exact) if exact and (is_index or result.roots) else result
 
     def _promoted(self, op: ast.operator, left: Value, right: Value) -> str:
         """Leaves it to Triton which type two types give."""

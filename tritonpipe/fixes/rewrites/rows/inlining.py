@@ -10,14 +10,14 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 
 from tritonpipe.fixes.analysis import language
-from tritonpipe.fixes.edits.functions import Function, builtin, callee, qualified
-from tritonpipe.fixes.edits.loops import assigned
+from tritonpipe.fixes.edits.functions import Function, callee
+from tritonpipe.fixes.edits.imports import builtin, called_name, qualified
 from tritonpipe.fixes.edits.source import ATOMS, Edit
+from tritonpipe.fixes.edits.syntax import assigned
 from tritonpipe.fixes.edits.workspace import Workspace
 
 _MAX_CALLS = 32
 _NOT_ELEMENTWISE = {*language.ALONG_AN_AXIS, "arange", "load"}
-_PYTHON = language.names("abs float int max min")
 _SIMPLE = ast.Assign | ast.AugAssign | ast.Expr
 
 
@@ -80,7 +80,7 @@ class _Call:
         """It must be plain assignments and a `return`, whose global names mean the same here."""
         *steps, last = helper.body
         nodes = [node for statement in helper.body for node in ast.walk(statement)]
-        called = {_name(helper, node) for node in nodes if isinstance(node, ast.Call)}
+        called = {called_name(helper.source, node) for node in nodes if isinstance(node, ast.Call)}
         own = {*helper.parameters, *(node.id for node in assigned(helper.node))}
         free = (node for node in nodes if isinstance(node, ast.Name) and node.id not in own)
         given = helper.defaults | helper.arguments_of(self._call)
@@ -98,12 +98,12 @@ class _Call:
 
     def _means_the_same(self, helper: Function, name: ast.Name) -> bool:
         function = self._function
-        if name.id in (*function.parameters, *(node.id for node in assigned(function.node))):
+        if function.binding_count(name.id):
             return False
         if helper.source.path == self._source.path:
             return True
         meaning = qualified(helper.source, name)
-        is_known = meaning.startswith("triton") or name.id in _PYTHON
+        is_known = meaning.startswith("triton") or name.id in language.PYTHON_BUILTINS
         return is_known and meaning == qualified(self._source, name)
 
     def _body(self, helper: Function) -> ast.expr:
@@ -119,7 +119,7 @@ class _Call:
     def _passed(self, name: str, argument: ast.expr) -> ast.expr:
         """Only a call gets a variable, since an assignment would turn a constant into a tensor."""
         calls = (node for node in ast.walk(argument) if isinstance(node, ast.Call))
-        if any(ast.unparse(call.func) not in _PYTHON for call in calls):
+        if any(ast.unparse(call.func) not in language.PYTHON_BUILTINS for call in calls):
             return self._assign(name, argument)
         return argument
 
@@ -129,10 +129,6 @@ class _Call:
         name = next(one for one in names if one not in self._lines and fresh(one) == one)
         self._lines[name] = ast.unparse(value)
         return ast.Name(name, ast.Load())
-
-
-def _name(function: Function, call: ast.Call) -> str:
-    return builtin(function.source, call.func) or getattr(call.func, "attr", "")
 
 
 def _assignment(statement: ast.stmt) -> tuple[str, ast.expr] | None:

@@ -150,14 +150,12 @@ def _is_row(access: Access) -> bool:
 
 def _slope(address: Polynomial, name: str) -> Polynomial | None:
     """What the address grows by with the symbol, if it is linear in it and not constant."""
-    terms = set()
-    for product, coefficient in address.terms:
-        rest = tuple(symbol for symbol in product if symbol.name != name)
-        if any(name in symbol.inputs for symbol in rest) or len(product) - len(rest) > 1:
+    for product, _ in address.terms:
+        dependent = [symbol.name for symbol in product if name in symbol.inputs]
+        if dependent not in ([], [name]):
             return None
-        if rest != product:
-            terms.add((rest, coefficient))
-    return Polynomial(frozenset(terms)) if terms else None
+    slope = address.factor_of(name)
+    return slope if slope.terms else None
 
 
 def _is_same_view(launch: Launch, one: str, other: str) -> bool:

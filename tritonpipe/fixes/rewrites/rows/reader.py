@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tritonpipe.fixes.analysis.polynomial import Polynomial
-from tritonpipe.fixes.edits.functions import Function, builtin, callee
-from tritonpipe.fixes.edits.loops import assigned
+from tritonpipe.fixes.edits.functions import Function, callee
+from tritonpipe.fixes.edits.imports import builtin
+from tritonpipe.fixes.edits.syntax import assigned
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.rewrites.rows.axes import Axes
 from tritonpipe.fixes.rewrites.rows.expressions import Findings

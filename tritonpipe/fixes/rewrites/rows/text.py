@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from tritonpipe.fixes.edits.source import ATOMS, Node, Source, last_line
 from tritonpipe.fixes.edits.sub_blocks import SubBlocks
+from tritonpipe.fixes.edits.syntax import is_sum_or_product
 from tritonpipe.fixes.rewrites.rows.expressions import Findings
 
 
@@ -55,8 +56,7 @@ class Text:
     def _shifted(self, node: Node, text: str) -> str:
         if text == "0":
             return self.loop.start
-        is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub | ast.Mult)
-        term = text if is_sum or isinstance(node, ATOMS) else f"({text})"
+        term = text if is_sum_or_product(node) or isinstance(node, ATOMS) else f"({text})"
         shifted = f"{self.loop.start} + {term}"
         match self.source.parents[node]:
             case (

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbol
+from tritonpipe.fixes.analysis.polynomial import Polynomial
 
 LANE = "<lane>"
 """An element's position in the block. It also marks the block's axis in a shape."""
@@ -48,18 +48,6 @@ class Value:
     @property
     def is_wide(self) -> bool:
         return LANE in self.shape
-
-
-class Symbols:
-    """Names the expressions that are not polynomials. One expression always gets one name."""
-
-    def __init__(self) -> None:
-        self._known: dict[object, Symbol] = {}
-
-    def of(self, what: object, *parts: Polynomial) -> Polynomial:
-        inputs = frozenset(name for part in parts for name in part.inputs)
-        fresh = Symbol(f"<{len(self._known)}>", inputs)
-        return Polynomial.of(self._known.setdefault((what, parts), fresh))
 
 
 def broadcast(*shapes: Shape) -> Shape | None:

@@ -33,7 +33,7 @@ class Writer:
         self._items, self._flow = items, Flow(items, function.parameters)
         self._loop = SubBlocks.named(found.block, function)
         self._indent = self._source.indent(function.body[0])
-        self._step = self._indent.removeprefix(self._source.indent(function.node))
+        self._step = function.indent_step
         self._commented: set[ast.AST] = set()
         self._peeled_in: list[tuple[Step, ...]] = []
         self._started_early = dict(self._needed_after_branches())
