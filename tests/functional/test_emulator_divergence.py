@@ -124,7 +124,7 @@ def test_honest_differences_are_quiet(kernels, monkeypatch, case, differing):
     assert (comparison.differences, comparison.failure, comparison.not_emulated) == ([], None, None)
     assert set(comparison.undefined) == (differing if case is undefined else set())
     # With only the tolerance of `assert_close`, each of these would be an alarm.
-    monkeypatch.setattr(check, "excuse", lambda *_: {})
+    monkeypatch.setattr(check, "drop_explained", lambda *_: {})
     launch, constexprs = case(np.random.default_rng(0))
     assert {d.argument for d in kernels.launch(*launch, **constexprs).differences} == differing
 

@@ -52,7 +52,7 @@ def prove(session, tmp_path_factory):
     ("kernel", "reason"),
     [
         ("past_the_end", r"out\[16\] is 1.0, and should be .* \(n=16\)"),
-        ("last_program", "a store of the rewrite leaves `out`"),
+        ("last_program", "a store of the rewrite is outside `out`"),
         ("second_dtype", r"out\[\d+\] is"),
         ("edge_value", "is 0, and should be 1"),
         ("in_place", r"x\[\d+\] is"),

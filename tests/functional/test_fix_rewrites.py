@@ -16,8 +16,8 @@ SAFE = {
 UNSAFE = {
     "paged": ("scalarized-loop", "(i & (PAGE - 1))", "PAGE must be a power of two"),
     "wide_values": ("scalarized-loop", "program_id(0).to(tl.int32)", "below 2**31"),
-    "scaled": ("unintended-fp64", "scale = tl.cast(scale, tl.float32)", "rounds sooner"),
-    "tiny_epsilon": ("unintended-fp64", "epsilon = 1.2e-38", "rounds sooner"),
+    "scaled": ("unintended-fp64", "scale = tl.cast(scale, tl.float32)", "is less precise"),
+    "tiny_epsilon": ("unintended-fp64", "epsilon = 1.2e-38", "is less precise"),
     "copy": ("unaligned-access", "n = n // 8 * 8", "n is a multiple of 8"),
     "squashed": (
         "remapped-libdevice",
@@ -84,4 +84,4 @@ def test_wrong_results_are_mended(session, tmp_path):
     assert fixes.changes[0].claims.checked[1].startswith("the first program of 1 launch")
     (withheld,) = fixes.withheld
     assert (withheld.kernel, withheld.rules) == ("hashed", ("offset-overflow",))
-    assert "may count on its wrapping" in withheld.unsafe
+    assert "may rely on its wrap-around" in withheld.unsafe

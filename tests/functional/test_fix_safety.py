@@ -27,7 +27,7 @@ FIXED = {
     "three_errors": "compute the offset in 64 bits",
 }
 REFUSED = {
-    "shifted_view": "may meet in `source` and `target`",
+    "shifted_view": "may overlap in `source` and `target`",
     "late_wrap": "must not be negative or wrap around",
     "helper_with_unseen_caller": "`value` must not be negative",
     "dtype_is_an_argument": "may round if `x` has another dtype",

@@ -1,4 +1,7 @@
-"""The API that a pass is written against. `tritonpipe.ir` has the rest."""
+"""The API that a pass is written against. `tritonpipe.ir` has the rest.
+
+Start at `passes.Pass` and `unit.Unit`. `launches` analyses the memory accesses of one launch.
+"""
 
 from tritonpipe.analysis.passes import Pass
 from tritonpipe.analysis.unit import Artifact, Unit

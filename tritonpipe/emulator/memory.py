@@ -105,15 +105,15 @@ class Memory:
 
         What `resolve` gives is copied when it is first used, so run on the copy first.
         """
-        twin = copy(self)
-        twin.storages = {name: storage.copy() for name, storage in self.storages.items()}
-        twin.origins = self.origins[:1] + [
-            replace(origin, storage=twin.storages[origin.storage.name])
+        duplicate = copy(self)
+        duplicate.storages = {name: storage.copy() for name, storage in self.storages.items()}
+        duplicate.origins = self.origins[:1] + [
+            replace(origin, storage=duplicate.storages[origin.storage.name])
             for origin in self.origins[1:]
         ]
-        twin.faults = []
-        twin._resolve = partial(_resolve_copy, self._resolve) if self._resolve else None
-        return twin
+        duplicate.faults = []
+        duplicate._resolve = partial(_resolve_copy, self._resolve) if self._resolve else None
+        return duplicate
 
     def copy_from(self, result: "Memory") -> None:
         """Takes the contents of a copy that was run, and forgets its own faults."""

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-MOST_WAITING = 2048
+MAX_WAITING = 2048
 """More programs than any device holds at once."""
 
 
@@ -44,7 +44,7 @@ class Scheduler:
             raise _Cancelled
         turn = threading.Semaphore(0)
         self._waiting.append(turn)
-        if self._has_tasks and len(self._waiting) < MOST_WAITING:
+        if self._has_tasks and len(self._waiting) < MAX_WAITING:
             self._threads.append(threading.Thread(target=self._work, daemon=True))
             self._threads[-1].start()
         else:

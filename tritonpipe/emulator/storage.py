@@ -98,11 +98,11 @@ class OnDemandStorage(Storage):
         self._is_made = np.zeros(-(-size // PAGE), bool)
 
     def copy(self) -> Storage:
-        twin = OnDemandStorage(self.name, self.address, self.size, self._source)
-        twin._is_made = self._is_made.copy()
+        duplicate = OnDemandStorage(self.name, self.address, self.size, self._source)
+        duplicate._is_made = self._is_made.copy()
         for start, stop in self.used_ranges():
-            twin._data[start:stop] = self._data[start:stop]
-        return twin
+            duplicate._data[start:stop] = self._data[start:stop]
+        return duplicate
 
     def used_ranges(self) -> list[tuple[int, int]]:
         """The runs of pages that have been read or written."""

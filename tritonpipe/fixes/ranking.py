@@ -55,11 +55,11 @@ def _best_for_each_launch(site: Site, runner: TrialRunner, tuned: list[str]) -> 
     usable = (result.job for result in site.results if ESTIMATE in result.metrics)
     jobs = [job.with_only(launch) for job in usable for launch in job.launches if launch.programs]
     (results,) = runner.try_out(site, [Proposal("", [], jobs, rewrites_body=False)]) or [[]]
-    contests: dict[str, dict[Config, float]] = defaultdict(dict)
+    estimates: dict[str, dict[Config, float]] = defaultdict(dict)
     for job, result in zip(jobs, results, strict=True):
         sizes = {name: tensor.shape for name, tensor in job.launches[0].tensors.items()}
         fixed = {name: value for name, value in job.config.items() if name not in tuned}
         problem = digest(job.toolchain, job.kernel.signature, fixed, job.args, sizes)
-        contests[problem][config_of(job, tuned)] = result.metrics[ESTIMATE]
-    ranked = (sorted(times, key=times.__getitem__) for times in contests.values())
+        estimates[problem][config_of(job, tuned)] = result.metrics[ESTIMATE]
+    ranked = (sorted(times, key=times.__getitem__) for times in estimates.values())
     return {config for configs in ranked for config in configs[:KEPT]}

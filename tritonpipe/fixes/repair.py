@@ -107,7 +107,7 @@ class Repair:
             for at, site in enumerate(self._sites)
             for fixer in _FIXERS
             if (at, fixer) not in self._tried and site.findings(fixer.rules)
-            if not _why_left_alone(site)
+            if not _skip_reason(site)
         )
         return next(attempts, None)
 
@@ -116,7 +116,7 @@ class Repair:
         refusals: list[Unfixable] = []
         for proposal in _safe_first(fixer.propose(self._sites[at], self._runner), refusals):
             try:
-                self._take(at, fixer, proposal)
+                self._apply(at, fixer, proposal)
                 return
             except Unfixable as refusal:
                 # For a guess, the analysis gives a more useful reason than this.
@@ -124,7 +124,7 @@ class Repair:
         refusals.sort(key=lambda refusal: isinstance(refusal, checks.Ineffective))
         self._tried[at, fixer] = next(iter(refusals), None)
 
-    def _take(self, at: int, fixer: _Fixer, proposal: Proposal) -> None:
+    def _apply(self, at: int, fixer: _Fixer, proposal: Proposal) -> None:
         site = self._sites[at]
         jobs = [(text_of(job.kernel), job.config, job.grid, job.args) for job in site.jobs]
         key = repr((at, proposal.summary, [edit.text for edit in proposal.edits], jobs))
@@ -132,14 +132,14 @@ class Repair:
             self._tried[at, fixer] = replace(known, location=found[0].location)
             return
         workspace = self._workspace.edited(proposal.edits)
-        change, report = self._proved(site, proposal, fixer.rules, workspace)
+        change, report = self._prove(site, proposal, fixer.rules, workspace)
         if change.unsafe and not self._unsafe:
             self._tried[at, fixer] = self._withheld[key] = change
             return
         self._accept(workspace, report)
         self._changes.append(change)
 
-    def _proved(
+    def _prove(
         self, site: Site, proposal: Proposal, rules: tuple[str, ...], workspace: Workspace
     ) -> tuple[Change, Report]:
         """The compiler comes first, since it refuses most and needs no run of the script."""
@@ -171,7 +171,7 @@ class Repair:
     def _keep_best_configs(self, at: int) -> Change | None:
         """Gives the change if it is withheld. It answers no finding, so no fixer proposes it."""
         site = self._sites[at]
-        if _why_left_alone(site) or not (cut := ranking.propose(site, self._runner)):
+        if _skip_reason(site) or not (cut := ranking.propose(site, self._runner)):
             return None
         proposal, change = cut
         if not self._unsafe:
@@ -186,7 +186,7 @@ class Repair:
 
     def _reloaded(self, workspace: Workspace) -> Report:
         if workspace.changed == self._workspace.changed:
-            raise Unfixable("the text already says what was tried")
+            raise Unfixable("the change would leave the source as it is")
         try:
             report = self._runner.run(workspace)
         except InputError as error:
@@ -234,12 +234,12 @@ class Repair:
                 ):
                     yield Remaining(site.kernel.name, finding, why.message, why.location)
                 elif finding.reaches("warning"):
-                    yield Remaining(site.kernel.name, finding, _why_left_alone(site))
+                    yield Remaining(site.kernel.name, finding, _skip_reason(site))
 
 
-def _why_left_alone(site: Site) -> str:
+def _skip_reason(site: Site) -> str:
     if site.kernel.generated_from is not None:
-        return "torch.compile writes this kernel anew on every run, so change the model"
+        return "torch.compile generates this kernel again on every run, so change the model"
     return "Gluon kernels are not rewritten" if site.kernel.is_gluon else ""
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 Kind = Literal[
     # Free variables.
     "program",
-    "trip",  # How many times a loop has gone round.
+    "trip",  # A loop's iteration number.
     "lane",
     "argument",  # A scalar for which the launch has no value.
     "loaded",

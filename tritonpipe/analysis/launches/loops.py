@@ -1,4 +1,4 @@
-"""A loop's values in terms of how many times it has gone round, so that none is unrolled."""
+"""A loop's values in terms of its iteration number, so that none is unrolled."""
 
 from dataclasses import replace
 from functools import cache
@@ -11,7 +11,7 @@ from tritonpipe.ir import INDUCTION, Node, Operation, mlir, nested
 if TYPE_CHECKING:
     from tritonpipe.analysis.launches.values import Values
 
-_MOST_TRIPS = 1 << 31
+_MAX_TRIPS = 1 << 31
 
 
 class Loops:
@@ -30,8 +30,8 @@ class Loops:
 
     def trip(self, loop: Operation, scope: Scope) -> Form:
         if (loop, scope) not in self._trips:
-            most = self._count(loop, scope).high if loop.name == "scf.for" else _MOST_TRIPS
-            variable = Variable("trip", 0, min(most, _MOST_TRIPS) - 1, (), loop, scope)
+            most = self._count(loop, scope).high if loop.name == "scf.for" else _MAX_TRIPS
+            variable = Variable("trip", 0, min(most, _MAX_TRIPS) - 1, (), loop, scope)
             self._trips[loop, scope] = variable.form if most > 1 else Form()
         return self._trips[loop, scope]
 

@@ -14,8 +14,8 @@ from tritonpipe.model.intervals import Bound, Interval
 
 Bounds = tuple[int, int]
 
-_MOST_BOXES = 200
-_MOST_ROUNDS = 12
+_MAX_BOXES = 200
+_MAX_ROUNDS = 12
 _SPLIT_FIRST = ("change", "program", "trip", "argument", "loaded", "unknown", "lane")
 _BITWISE = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
 
@@ -58,7 +58,7 @@ class Point(dict[Variable, int]):
         return box.of(form)
 
 
-def find(conditions: Sequence[Form], most_boxes: int = _MOST_BOXES) -> Point | None:
+def find(conditions: Sequence[Form], most_boxes: int = _MAX_BOXES) -> Point | None:
     """A point at which every condition holds: as a rule the first, in the order of programs.
 
     The first condition should be the question, and the rest what is known.
@@ -150,7 +150,7 @@ class _Box(dict[Variable, Bounds]):
         """Drops values that cannot meet the conditions, and tells whether any are left."""
         derived = [variable for variable in self if variable.operands]
         try:
-            for _ in range(_MOST_ROUNDS):
+            for _ in range(_MAX_ROUNDS):
                 self.has_changed = False
                 for variable in derived:
                     operands = [self.of(operand) for operand in variable.operands]
@@ -248,7 +248,7 @@ def _search(
                 return Point((v, low) for v, (low, _) in box.items() if not v.operands)
             continue
         pending += (_Box(box | {variable: part}) for part in reversed(_parts(*box[variable])))
-    raise Undecided("its arithmetic is too involved")
+    raise Undecided("its arithmetic is too complex")
 
 
 def _parts(low: int, high: int) -> list[Bounds]:

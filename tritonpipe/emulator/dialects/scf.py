@@ -1,4 +1,4 @@
-"""The `scf` dialect. Where the programs of a batch part ways, each group runs on its own."""
+"""The `scf` dialect. Where the programs of a batch diverge, each group runs on its own."""
 
 from collections.abc import Sequence
 from itertools import count

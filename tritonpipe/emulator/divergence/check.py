@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tritonpipe.emulator.divergence.parting import parting_line
-from tritonpipe.emulator.divergence.random_numbers import with_ascends_numbers
-from tritonpipe.emulator.divergence.suspects import Suspects, find_suspects
-from tritonpipe.emulator.divergence.tolerance import excuse
+from tritonpipe.emulator.divergence.first_difference import first_differing_line
+from tritonpipe.emulator.divergence.mismatches import Mismatches, find_mismatches
+from tritonpipe.emulator.divergence.random_numbers import with_ascend_random
+from tritonpipe.emulator.divergence.tolerance import drop_explained
 from tritonpipe.emulator.divergence.variants import Replay
 from tritonpipe.emulator.dtypes import to_python
 from tritonpipe.emulator.errors import EmulationError, NotEmulated, Program, TimedOut
@@ -77,12 +77,12 @@ def cross_check(
 ) -> Comparison:
     """Runs ttir on a copy of `memory`, and HIVM on `memory` itself. A module is prepared once.
 
-    ttir's errors are raised, and so is `TimedOut`. The observer hears of ttir's events and of
+    ttir's errors are raised, and so is `TimedOut`. The observer gets ttir's events and
     HIVM's progress. Judging a difference reruns ttir, each time with as long as the launch had.
     """
     reference = ttir.analysis(TtirKernel) if isinstance(ttir, Module) else ttir
     hivm_module = hivm if isinstance(hivm, Module) else hivm.module
-    reference = with_ascends_numbers(reference.module, hivm_module) or reference
+    reference = with_ascend_random(reference.module, hivm_module) or reference
     seconds = None if deadline is None else deadline - time.monotonic()
     observer, expected = observer or Observer(), memory.copy()
     most_trips = 0
@@ -115,20 +115,20 @@ def cross_check(
         return Comparison(expected.faults, failure=error)
     replay = Replay(reference, launch, signature, before, seconds)
     with np.errstate(all="ignore"):
-        groups = find_suspects(replay, expected, memory)
-        undefined = excuse(replay, groups)
+        groups = find_mismatches(replay, expected, memory)
+        undefined = drop_explained(replay, groups)
         differences = _differences(replay, compiled, groups)
     return Comparison(expected.faults, differences, undefined)
 
 
-def _differences(replay: Replay, hivm: HivmKernel, groups: list[Suspects]) -> list[Difference]:
-    by_argument: dict[str, list[Suspects]] = {}
+def _differences(replay: Replay, hivm: HivmKernel, groups: list[Mismatches]) -> list[Difference]:
+    by_argument: dict[str, list[Mismatches]] = {}
     for group in filter(len, groups):
         by_argument.setdefault(group.origin.name, []).append(group)
     return [_difference(replay, hivm, own) for own in by_argument.values()]
 
 
-def _difference(replay: Replay, hivm: HivmKernel, groups: list[Suspects]) -> Difference:
+def _difference(replay: Replay, hivm: HivmKernel, groups: list[Mismatches]) -> Difference:
     first = min(groups, key=lambda group: int(group.starts[0]))
     origin, size = first.origin, first.dtype.itemsize
     offset = (int(first.starts[0]) - origin.start) // size
@@ -138,7 +138,7 @@ def _difference(replay: Replay, hivm: HivmKernel, groups: list[Suspects]) -> Dif
     if first.writer is not None:
         x, y, z = first.programs[0].tolist()
         program, store = (x, y, z), first.writer.location
-        location = parting_line(replay, hivm, first.writer.operation, program)
+        location = first_differing_line(replay, hivm, first.writer.operation, program)
     return Difference(
         argument=origin.name,
         offset=offset,

@@ -15,7 +15,7 @@ from tritonpipe.ir.ascend import provenance
 _ops = Registry(TTIR)
 
 
-def with_ascends_numbers(ttir: Module, hivm: Module) -> TtirKernel | None:
+def with_ascend_random(ttir: Module, hivm: Module) -> TtirKernel | None:
     """None if the HIVM draws no numbers with signs."""
     if any(map(_is_in_generator, hivm.walk("arith.mulsi_extended"))):
         return ttir.analysis(_prepared)

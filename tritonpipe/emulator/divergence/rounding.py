@@ -1,4 +1,4 @@
-"""How far off an honest result of each floating-point operation may be."""
+"""The error that each floating-point operation is allowed to have."""
 
 import re
 from typing import NamedTuple

@@ -1,7 +1,7 @@
-"""Clears the suspects that an honest compiler could have made differ.
+"""Drops the mismatches that a correct compiler could have caused.
 
 No fixed tolerance suits every kernel: a sum that cancels magnifies errors without limit. So each
-element gets its own, from how far it moves when ttir is rerun with honest changes.
+element gets its own, from how far it moves when ttir is rerun with the changes in `variants`.
 """
 
 from collections import Counter
@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tritonpipe.emulator.divergence.suspects import Suspects, close
+from tritonpipe.emulator.divergence.mismatches import Mismatches, close
 from tritonpipe.emulator.divergence.variants import Replay, Variant
 from tritonpipe.emulator.dtypes import F64, Array
 from tritonpipe.emulator.errors import EmulationError
@@ -23,14 +23,14 @@ MARGIN = 4
 NOISY_PAIRS = 12
 
 
-def excuse(replay: Replay, groups: list[Suspects]) -> dict[str, int]:
-    """Returns how many elements of each argument were cleared because they are undefined."""
+def drop_explained(replay: Replay, groups: list[Mismatches]) -> dict[str, int]:
+    """Returns how many elements of each argument were dropped because they are undefined."""
     written = [group for group in groups if group.writer is not None]
     undefined: Counter[str] = Counter()
     for seed in range(NOISY_PAIRS):
         if any(written):
             _allow_rounding(replay, written, seed)
-        # Most differences are rounding, and one pair clears nearly all of those.
+        # Most differences are rounding, and one pair explains nearly all of those.
         if seed == 1:
             _allow_undefined(replay, groups, undefined)
             _allow_other_orders(replay, groups)
@@ -38,18 +38,18 @@ def excuse(replay: Replay, groups: list[Suspects]) -> dict[str, int]:
 
 
 def _attempt(replay: Replay, variant: Variant | None, programs: Any = None) -> Memory | None:
-    """None if the change makes an assert fail or a loop run on: that excuses nothing."""
+    """None if the change makes an assert fail or a loop run on: that explains nothing."""
     try:
         return replay.run(variant, programs)
     except EmulationError:
         return None
 
 
-def _distance(group: Suspects, values: Array) -> Array:
+def _distance(group: Mismatches, values: Array) -> Array:
     return np.nan_to_num(np.abs(values.astype(F64) - group.expected.astype(F64)), posinf=0)
 
 
-def _allow_rounding(replay: Replay, groups: list[Suspects], seed: int) -> None:
+def _allow_rounding(replay: Replay, groups: list[Mismatches], seed: int) -> None:
     """Runs with random errors, and again with the opposite ones.
 
     Where the kernel is smooth, both move an element equally far. At a step, such as a `floor`, only
@@ -68,26 +68,26 @@ def _allow_rounding(replay: Replay, groups: list[Suspects], seed: int) -> None:
             return
         room = MARGIN * np.minimum.reduce([_distance(group, values) for values in results])
         allowed = [group.expected] if approximates else [group.expected, *results]
-        group.clear(np.logical_or.reduce([close(group.got, values, room) for values in allowed]))
+        group.drop(np.logical_or.reduce([close(group.got, values, room) for values in allowed]))
 
 
-def _allow_undefined(replay: Replay, groups: list[Suspects], undefined: Counter[str]) -> None:
+def _allow_undefined(replay: Replay, groups: list[Mismatches], undefined: Counter[str]) -> None:
     for sign in (1, -1):
         if any(groups) and (memory := _attempt(replay, Variant(undefined=sign))):
             for group in groups:
                 depends = ~close(group.values_in(memory), group.expected)
                 undefined[group.origin.name] += int(np.count_nonzero(depends))
-                group.clear(depends)
+                group.drop(depends)
 
 
-def _allow_other_orders(replay: Replay, groups: list[Suspects]) -> None:
+def _allow_other_orders(replay: Replay, groups: list[Mismatches]) -> None:
     """Allows what races, atomics and ties give when the order changes."""
     for variant, programs in _orders(replay):
         if any(groups) and (memory := _attempt(replay, variant, programs)):
             for group in groups:
                 values = group.values_in(memory)
                 room = MARGIN * _distance(group, values)
-                group.clear(close(group.got, values, room))
+                group.drop(close(group.got, values, room))
 
 
 def _orders(replay: Replay) -> Iterator[tuple[Variant | None, Any]]:

@@ -1,4 +1,4 @@
-"""Reruns ttir as another honest compiler or device might run it.
+"""Reruns ttir as another correct compiler or device might run it.
 
 The language leaves some values undefined, fixes no order for programs or for the elements of a
 reduction, and allows rounding errors. Each variant changes one of these things.
@@ -64,7 +64,7 @@ class Replay:
         self.ttir, self.launch, self.signature, self.before = ttir, launch, signature, before
         self._seconds = seconds
         self._variant = Variant()
-        self._chance = np.random.default_rng(0)
+        self._rng = np.random.default_rng(0)
 
     @property
     def deadline(self) -> float | None:
@@ -76,7 +76,7 @@ class Replay:
     ) -> Memory:
         kernel, memory = self._varying if variant else self.ttir, self.before.copy()
         self._variant = variant or Variant()
-        self._chance = np.random.default_rng(self._variant.seed)
+        self._rng = np.random.default_rng(self._variant.seed)
         options = {"programs": programs, "deadline": self.deadline, "observer": observer}
         kernel.run(self.launch, self.signature, memory, **options)
         return memory
@@ -165,7 +165,7 @@ class Replay:
 
     def _noise(self, shape: tuple[int, ...]) -> Array:
         """Normally distributed. It is cut from a table, which is much faster than making it."""
-        start, count = self._chance.integers(_NOISE_SIZE), int(np.prod(shape))
+        start, count = self._rng.integers(_NOISE_SIZE), int(np.prod(shape))
         if start + count <= self._table.size:
             return self._table[start : start + count].reshape(shape)
         return np.resize(self._table[start : start + _NOISE_SIZE], shape)

@@ -24,7 +24,7 @@ _ON_ARRAYS = Registry(arith.ops, math.ops, affine.ops)
 _WITHOUT_EFFECT = {"hivm.hir.set_flag", "hivm.hir.wait_flag", "hivm.hir.pipe_barrier"}
 
 
-class _InTurn(Exception):
+class _NotVectorizable(Exception):
     """The trips must run one at a time."""
 
 
@@ -48,7 +48,7 @@ class _Access(NamedTuple):
 Action = Callable[[Frame, Array, list[_Access]], None]
 
 
-def all_at_once(op: Op, body: Block) -> Callable[[Frame, Array], bool] | None:
+def vectorized(op: Op, body: Block) -> Callable[[Frame, Array], bool] | None:
     """A function of the loop's indices. If it returns False, it has changed nothing."""
     if op.results:
         return None
@@ -68,7 +68,7 @@ def all_at_once(op: Op, body: Block) -> Callable[[Frame, Array], bool] | None:
         try:
             for action in actions:
                 action(frame, indices, accesses)
-        except _InTurn:
+        except _NotVectorizable:
             return False
         if any(_depend(*pair) for pair in combinations(accesses, 2)):
             return False
@@ -155,5 +155,5 @@ def _locate(view: View, positions: Sequence[Any], shape: tuple[int, ...]) -> tup
         storage, start = view.memory.storage, view.memory.start + view.start
     starts = sum(map(np.multiply, positions, view.byte_strides), np.zeros(shape, I64) + start)
     if starts.min() < 0 or starts.max() > storage.size - view.dtype.itemsize:
-        raise _InTurn
+        raise _NotVectorizable
     return storage, starts

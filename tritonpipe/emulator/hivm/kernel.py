@@ -27,7 +27,7 @@ from tritonpipe.emulator.hivm import (
 )
 from tritonpipe.emulator.hivm.attributes import case, refuse_unknown_properties
 from tritonpipe.emulator.hivm.cores import Block, Core, Run
-from tritonpipe.emulator.hivm.runtime import kernel_arguments, needs
+from tritonpipe.emulator.hivm.runtime import kernel_arguments, requirements
 from tritonpipe.emulator.hivm.views import Buffer, View
 from tritonpipe.emulator.memory import Memory
 from tritonpipe.emulator.observer import Observer
@@ -74,7 +74,7 @@ class HivmKernel:
         refuse_unknown_properties(module)
         functions = Functions(module, OPS)
         self._entries = _entries(functions)
-        self._needs = needs(module, functions)
+        self._requirements = requirements(module, functions)
         self._chip = chip_figures(module)
         physical = cores(module)
         if not self._entries or physical is None:
@@ -82,7 +82,7 @@ class HivmKernel:
         loops = any(
             attribute(op, scalar.OVER_PROGRAMS) is not None for op in module.walk("scf.for")
         )
-        self._most_blocks = physical.count if loops else None
+        self._max_blocks = physical.count if loops else None
 
     def run(
         self,
@@ -98,13 +98,13 @@ class HivmKernel:
     ) -> None:
         """As `TtirKernel.run`, but programs start in Ascend's order: the last axis is fastest.
 
-        The observer hears of progress and of prints. `watch` is called after each operation.
+        The observer gets progress and prints. `watch` is called after each operation.
         A `while` loop that goes on far past `usual_trips` raises `EmulationError`.
         """
         if launch.grid is None:
             raise EmulationError("the launch has no grid")
         grid = three_axes(launch.grid)
-        count = min(prod(grid), self._most_blocks or prod(grid))
+        count = min(prod(grid), self._max_blocks or prod(grid))
         chosen = None if programs is None else {_position(program, grid) for program in programs}
         blocks = range(count) if chosen is None else sorted({at % count for at in chosen})
         observer = observer or Observer()
@@ -112,7 +112,7 @@ class HivmKernel:
         types = self._entries[0].function.body.arguments[len(self._entries[0].hidden) :]
         arguments = [*kernel_arguments(launch, signature, memory, types), *map(I32.type, grid)]
         idle: list[list[dict[str, Buffer]]] = []
-        start = partial(self._run_block, run, arguments, self._needs.new_locks(), idle)
+        start = partial(self._run_block, run, arguments, self._requirements.new_locks(), idle)
         run.scheduler = Scheduler(partial(start, *numbers) for numbers in enumerate(blocks))
         run.scheduler.run()
 
@@ -158,7 +158,7 @@ class HivmKernel:
 
     def _places(self) -> list[tuple[_Entry, int]]:
         """The function and the sub-block of each core of a block."""
-        counts = {"AIC": 1, "AIV": self._needs.sub_blocks if len(self._entries) > 1 else 1}
+        counts = {"AIC": 1, "AIV": self._requirements.sub_blocks if len(self._entries) > 1 else 1}
         return [(entry, at) for entry in self._entries for at in range(counts[entry.kind])]
 
     def _new_buffers(self) -> list[dict[str, Buffer]]:
@@ -168,7 +168,7 @@ class HivmKernel:
             {space: Buffer(name, self._chip[f"{name}_SIZE"] // 8) for space, name in own.items()}
             for own in names
         ]
-        size = self._needs.workspace_bytes
+        size = self._requirements.workspace_bytes
         return [*on_chip, {"workspace": Buffer("the program's workspace", size)}]
 
 

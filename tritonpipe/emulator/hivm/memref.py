@@ -19,7 +19,7 @@ from tritonpipe.ir.ascend.hivm import ON_CHIP
 ops = Registry()
 
 
-def _remembered(op: Op, make: Compute) -> Compute:
+def _cached(op: Op, make: Compute) -> Compute:
     """Views on the chip repeat from trip to trip, and each keeps its array once it is made."""
     return lru_cache(maxsize=64)(make) if address_space(op.result) in ON_CHIP else make
 
@@ -44,20 +44,20 @@ def pointer_cast(op: Op) -> Compute:
         shape = tuple(shape_of(sizes))
         return View(memory, int(base), dtype, offset, shape, strides or dense_strides(shape))
 
-    remembered = _remembered(op, make)
+    cached = _cached(op, make)
 
     def in_turn(frame: Frame, *operands: Array) -> View:
         """Multi-buffering. Since 1.1.0 the compiler turns this into a choice among casts."""
         core, count = frame.context, len(addresses)
         visit = core.visits[make]
         core.visits[make] += 1
-        view: View = remembered(core.buffers[space], operands[visit % count], *operands[count:])
+        view: View = cached(core.buffers[space], operands[visit % count], *operands[count:])
         return view
 
     if len(addresses) > 1:
         return in_turn
     if space in ON_CHIP:
-        return lambda frame, *operands: remembered(frame.context.buffers[space], *operands)
+        return lambda frame, *operands: cached(frame.context.buffers[space], *operands)
 
     def in_gm(frame: Frame, address: Array, *sizes: Array) -> View:
         origin = frame.context.memory.origin_at(int(address))
@@ -95,7 +95,7 @@ def view(op: Op) -> Compute:
         shape = tuple(shape_of(sizes))
         return View(source.memory, source.base + int(shift), dtype, 0, shape, dense_strides(shape))
 
-    return _remembered(op, run)
+    return _cached(op, run)
 
 
 @ops.pure("memref.cast", "memref.memory_space_cast")
@@ -109,7 +109,7 @@ def bitcast(op: Op) -> Compute:
     if not all(map(is_memref, (*op.operands, *op.results))):
         raise op.unsupported(f"to {op.result.text}")
     dtype = element_dtype(op, op.result)
-    return _remembered(
+    return _cached(
         op, lambda old: View(old.memory, old.base, dtype, old.offset, old.shape, old.strides)
     )
 
@@ -122,7 +122,7 @@ def _offsets_sizes_strides(op: Op) -> list[Compute]:
 @ops.pure("memref.reinterpret_cast")
 def reinterpret_cast(op: Op) -> Compute:
     offsets, sizes, strides = _offsets_sizes_strides(op)
-    return _remembered(
+    return _cached(
         op, lambda *given: given[0].with_layout(*offsets(given), sizes(given), strides(given))
     )
 
@@ -138,7 +138,7 @@ def subview(op: Op) -> Compute:
         shape, strides = sizes(given), list(map(mul, steps(given), source.strides))
         return source.with_layout(offset, [shape[at] for at in kept], [strides[at] for at in kept])
 
-    return _remembered(op, run)
+    return _cached(op, run)
 
 
 def _kept_axes(sizes: Sequence[int], result: Sequence[int]) -> list[int]:
@@ -172,7 +172,7 @@ def collapse_shape(op: Op) -> Compute:
         ]
         return source.with_layout(source.offset, shape, strides)
 
-    return _remembered(op, run)
+    return _cached(op, run)
 
 
 @ops.pure("memref.expand_shape")
@@ -189,7 +189,7 @@ def expand_shape(op: Op) -> Compute:
         ]
         return source.with_layout(source.offset, shape, strides or [1] * len(shape))
 
-    return _remembered(op, run)
+    return _cached(op, run)
 
 
 @ops.pure("memref.dim")

@@ -24,7 +24,7 @@ _GRID_ARGUMENTS = 3
 _WORDS_PER_LOCK = 8
 
 
-class Needs(NamedTuple):
+class Requirements(NamedTuple):
     workspace_bytes: int
     """For each block."""
     lock_words: int
@@ -38,21 +38,21 @@ class Needs(NamedTuple):
         return View(locks, 0, I8, 0, (locks.data.size,), (1,))
 
 
-def needs(module: Module, functions: Functions) -> Needs:
+def requirements(module: Module, functions: Functions) -> Requirements:
     """The module's host functions tell them. The HIVM of ascendnpu-ir 1.0.0 has none yet."""
-    told = {}
+    stated = {}
     for name, op in functions.operations.items():
         kind = case(attribute(op, "hacc.host_func_type"))
         if role := re.fullmatch(r"infer_(\w+)_function", kind):
             (figure,) = functions[name](Context(), np.zeros((1, 3), I32), ())
-            told[role[1]] = int(figure)
+            stated[role[1]] = int(figure)
     locks = len(module.walk("hivm.hir.sync_block_lock"))
-    return Needs(
-        workspace_bytes=told.get("workspace_shape") or _workspace_stride(module),
-        lock_words=told.get("sync_block_lock_num", locks * _WORDS_PER_LOCK),
-        first_turn=told.get("sync_block_lock_init", 0),
+    return Requirements(
+        workspace_bytes=stated.get("workspace_shape") or _workspace_stride(module),
+        lock_words=stated.get("sync_block_lock_num", locks * _WORDS_PER_LOCK),
+        first_turn=stated.get("sync_block_lock_init", 0),
         # The task type of a mixed kernel ends in this number.
-        sub_blocks=told.get("task_type", 0) % 10 or 2,
+        sub_blocks=stated.get("task_type", 0) % 10 or 2,
     )
 
 

@@ -14,14 +14,14 @@ from tritonpipe.emulator.dtypes import BOOL, F32, I32, Array
 from tritonpipe.emulator.errors import EmulationError
 from tritonpipe.emulator.frames import Frame
 from tritonpipe.emulator.hivm.attributes import element_dtype, refuse
-from tritonpipe.emulator.hivm.element_loops import all_at_once
+from tritonpipe.emulator.hivm.element_loops import vectorized
 from tritonpipe.emulator.hivm.views import View
 from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Compute, Registry
 
 ops = Registry()
 
-_AT_ONCE = range(16, 1 << 20)
+_VECTORIZED_TRIPS = range(16, 1 << 20)
 """The numbers of trips for which it pays to try them all at once."""
 
 OVER_PROGRAMS = "autoblockify.subloop"
@@ -107,7 +107,7 @@ def if_(op: Op) -> Compute:
 def for_(op: Op) -> Compute:
     refuse(op, "unsignedCmp")
     body: Compute = op.regions[0].blocks[0]
-    at_once = None if op.get(OVER_PROGRAMS) else all_at_once(op, op.regions[0].blocks[0])
+    at_once = None if op.get(OVER_PROGRAMS) else vectorized(op, op.regions[0].blocks[0])
     body = _as_program(body) if op.get(OVER_PROGRAMS) else body
     number, has_one_result = op.operands[0].dtype.type, len(op.results) == 1
 
@@ -115,7 +115,7 @@ def for_(op: Op) -> Compute:
         if start < stop and step <= 0:
             raise EmulationError("this loop never ends, because its step is not positive")
         carried, trips = list(initial), range(start, stop, max(step, 1))
-        if at_once and len(trips) in _AT_ONCE and not frame.context.watch:
+        if at_once and len(trips) in _VECTORIZED_TRIPS and not frame.context.watch:
             frame.context.check_deadline()
             if at_once(frame, np.arange(trips.start, trips.stop, trips.step, dtype=number)):
                 return carried

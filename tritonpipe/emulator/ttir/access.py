@@ -168,11 +168,11 @@ class Accessor:
         memory, shape = frame.context.memory, (len(frame.programs), *self.shape)
         asked = np.broadcast_to(True if mask is None else mask, shape)
         offsets, origins = np.broadcast_to(pointer.offsets(), shape), pointer.origin
-        if not origins.all() and (strays := asked & (origins == 0)).any():
+        if not origins.all() and (unresolved := asked & (origins == 0)).any():
             # An integer that pointed nowhere may have been moved into an allocation since.
-            found = Pointer.at(offsets[strays], memory)
+            found = Pointer.at(offsets[unresolved], memory)
             offsets, origins = offsets.copy(), np.broadcast_to(origins, shape).copy()
-            offsets[strays], origins[strays] = found.offsets(), found.origin
+            offsets[unresolved], origins[unresolved] = found.offsets(), found.origin
         if not origins.ndim:
             yield memory.origins[origins], offsets, asked
             return

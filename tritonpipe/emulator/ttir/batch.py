@@ -1,7 +1,7 @@
 """Runs programs in step, on the condition that the result is that of running them in turn.
 
 A batch logs what it reads and overwrites. If one of its programs turns out to touch what another
-wrote, or to wait for another, all is undone. Observers hear only of batches that were kept.
+wrote, or to wait for another, all is undone. Observers see only the batches that were kept.
 """
 
 from collections import defaultdict

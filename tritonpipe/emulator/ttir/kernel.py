@@ -40,7 +40,7 @@ TTIR = Registry(UPSTREAM, *(module.ops for module in _DIALECTS))
 
 _BATCH_ELEMENTS = 1 << 17
 """The largest tensor of a batch has about this many elements, so that it stays in the cache."""
-_MOST_PROGRAMS = 4096
+_MAX_PROGRAMS = 4096
 
 
 class TtirKernel:
@@ -60,7 +60,7 @@ class TtirKernel:
         self._location = user_location(functions.operations[public[0]])
         types = {result.type for op in module.walk() for result in op.results}
         largest = max((math.prod(read_type(type).shape) for type in types), default=1)
-        self.batch_size = min(max(_BATCH_ELEMENTS // largest, 1), _MOST_PROGRAMS)
+        self.batch_size = min(max(_BATCH_ELEMENTS // largest, 1), _MAX_PROGRAMS)
         """How many programs are tried together. No result depends on it, but for the rounding of
         floats that several atomics add to one place."""
 
@@ -146,8 +146,8 @@ class _Programs:
         return self._ids_at(np.arange(start, min(start + count, self.count))).astype(I32)
 
     def remaining(self) -> Iterator[Array]:
-        for start in range(self.done, self.count, _MOST_PROGRAMS):
-            yield from self.ids(start, _MOST_PROGRAMS)[:, None]
+        for start in range(self.done, self.count, _MAX_PROGRAMS):
+            yield from self.ids(start, _MAX_PROGRAMS)[:, None]
 
     def finish(self, count: int, observer: Observer) -> None:
         self.done += count

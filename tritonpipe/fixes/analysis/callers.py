@@ -107,26 +107,29 @@ def _is_same(first: Function, second: Function) -> bool:
 def _sources_with(workspace: Workspace, source: Source, word: str) -> Iterator[Source]:
     """The other files of its project that have this word and name its module or its package."""
     own = Path(source.path)
-    homes = {own.stem, *(folder.name for folder in _packages(own))}
+    module_names = {own.stem, *(folder.name for folder in _packages(own))}
     nearby = {path for script in workspace.scripts for path in Path(script).parent.glob("*.py")}
     seen = {own.resolve()}
     for path in sorted({*_project_files(own), *nearby}):
         with suppress(OSError, Unfixable):
             text = path.read_text("utf-8", "replace")
-            is_related = own.parent in path.parents or any(home in text for home in homes)
+            is_related = own.parent in path.parents or any(
+                module in text for module in module_names
+            )
             if word in text and is_related and "import" in text and path.resolve() not in seen:
                 seen.add(path.resolve())
                 other = workspace.source(str(path))
-                if _imports_from(other, homes):
+                if _imports_from(other, module_names):
                     yield other
 
 
-def _imports_from(source: Source, homes: set[str]) -> bool:
+def _imports_from(source: Source, module_names: set[str]) -> bool:
     nodes = (
         node for node in ast.walk(source.tree) if isinstance(node, ast.Import | ast.ImportFrom)
     )
     return any(
-        getattr(node, "level", 0) or not homes.isdisjoint(re.findall(r"\w+", ast.unparse(node)))
+        getattr(node, "level", 0)
+        or not module_names.isdisjoint(re.findall(r"\w+", ast.unparse(node)))
         for node in nodes
     )
 

@@ -8,7 +8,7 @@ from tritonpipe.fixes.analysis.overlap import equal_arguments, overlaps
 from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.analysis.traces import INDEX, Access, Trace
-from tritonpipe.fixes.analysis.trips import trips_are_apart
+from tritonpipe.fixes.analysis.trips import trips_are_disjoint
 from tritonpipe.fixes.edits.source import Unfixable
 
 
@@ -20,10 +20,10 @@ def independent(site: Site, block: str, axis: int | None = None, sub_block: str 
     signatures = (job.kernel.signature.items() for job in site.jobs)
     pointers = {name for signature in signatures for name, kind in signature if "*" in str(kind)}
     for name in sorted(pointers):
-        _require_apart(trace, _through(trace, name, name), f"`{name}`", {})
+        _require_disjoint(trace, _through(trace, name, name), f"`{name}`", {})
     # No launch shows where a pointer that was made from an integer leads, so any two may overlap.
     computed = [one for one in trace.accesses.values() if pointers.isdisjoint(one.address.inputs)]
-    _require_apart(trace, combinations(computed, 2), "the target of a computed pointer", {})
+    _require_disjoint(trace, combinations(computed, 2), "the target of a computed pointer", {})
     shared = {
         (overlap, tuple(equal_arguments(launch, overlap).items()))
         for job in site.every_job
@@ -33,9 +33,9 @@ def independent(site: Site, block: str, axis: int | None = None, sub_block: str 
     for overlap, names in sorted(shared):
         equal = {name: Polynomial.of(other) for name, other in names}
         buffer = f"`{overlap.first}`, which a launch overlaps with `{overlap.second}`,"
-        _require_apart(trace, _through(trace, overlap.first, overlap.second), buffer, equal)
+        _require_disjoint(trace, _through(trace, overlap.first, overlap.second), buffer, equal)
     for access in trace.accesses.values():
-        if access.writes and not trips_are_apart(trace, access, block, site.every_job):
+        if access.writes and not trips_are_disjoint(trace, access, block, site.every_job):
             reason = "two elements may write to one address here, in different trips of a loop"
             raise Unfixable(reason, access.place)
     return trace
@@ -49,7 +49,7 @@ def _through(trace: Trace, one: str, other: str) -> Iterator[tuple[Access, Acces
             yield first, second
 
 
-def _require_apart(
+def _require_disjoint(
     trace: Trace, pairs: Iterable[tuple[Access, Access]], buffer: str, equal: dict[str, Polynomial]
 ) -> None:
     """`pairs` are accesses to one buffer."""

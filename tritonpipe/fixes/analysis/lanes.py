@@ -204,7 +204,7 @@ class LaneAnalysis(Walker[LaneValue]):
             return LaneValue(_number(name))
         if name in language.ELEMENTWISE:
             return self._elementwise(operation)
-        reason = f"`{name}` is not known to keep a block's elements apart"
+        reason = f"`{name}` is not known to be element-wise"
         raise self.refuse(operation.node, reason)
 
     def _depends(self, value: Polynomial) -> bool:
@@ -352,7 +352,7 @@ class LaneAnalysis(Walker[LaneValue]):
         known = isinstance(axis, int) and -len(shape) <= axis < len(shape)
         if shape[axis] if known else any(shape):
             kind = language.ALONG_AN_AXIS[name]
-            reason = f"`{name}` is a {kind}, which ties a block's {self._block} elements together"
+            reason = f"`{name}` is a {kind}, so the {self._block} elements depend on each other"
             raise self.refuse(operation.node, reason)
         if name in language.REDUCTIONS and not literal(operation.keywords.get("keep_dims")):
             shape = shape[:axis] + shape[axis:][1:] if known else ()

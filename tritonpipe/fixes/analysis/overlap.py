@@ -23,7 +23,7 @@ def overlaps(launch: Launch) -> Iterator[Overlap]:
 
 def _may_meet(one: Tensor, other: Tensor) -> bool:
     """False for views that lie apart, or that take different columns of the same rows."""
-    (start, stop), (other_start, other_stop) = _stretch(one), _stretch(other)
+    (start, stop), (other_start, other_stop) = _byte_range(one), _byte_range(other)
     if stop <= other_start or other_stop <= start:
         return False
     for pitch in {step * one.itemsize for step in one.strides if step}:
@@ -33,7 +33,7 @@ def _may_meet(one: Tensor, other: Tensor) -> bool:
     return True
 
 
-def _stretch(tensor: Tensor) -> tuple[int, int]:
+def _byte_range(tensor: Tensor) -> tuple[int, int]:
     return tensor.offset * tensor.itemsize, (tensor.offset + tensor.span) * tensor.itemsize
 
 

@@ -11,7 +11,7 @@ from tritonpipe.fixes.analysis.traces import INDEX, SUB_BLOCK, TILE, TRIP, Acces
 from tritonpipe.model.kernel import Job
 
 
-def trips_are_apart(trace: Trace, access: Access, block: str, jobs: Sequence[Job]) -> bool:
+def trips_are_disjoint(trace: Trace, access: Access, block: str, jobs: Sequence[Job]) -> bool:
     """Each trip must move by whole blocks or rows, or along another axis of its tensor."""
     length = Polynomial.of(int(block) if block.isdigit() else block)
     # A mask may count from the first element of all, or from that of the block.

@@ -18,7 +18,7 @@ _ASSUMED_PROGRAMS = 3
 _ASSUMED_ELEMENTS = 1 << 32
 _ASSUMED_MARGIN = 1 << 20
 """A made-up tensor starts this far into its storage, since an offset may be negative."""
-_MOST_PROGRAMS = 4096
+_MAX_PROGRAMS = 4096
 _FEW_TRIPS = 6
 _TRIPS = 3
 """How many of the old programs one program of a loop over them is given."""
@@ -33,7 +33,7 @@ def cases_of(pair: Pair, proposal: Proposal) -> list[Case]:
     block = _block(pair)
     before, after = _completed(pair.before, block), _completed(pair.after, block)
     old, new = _parts(pair, before, after, bool(proposal.grid_arguments))
-    if proposal.mends:
+    if proposal.corrects_results:
         old, new = (replace(part, programs=part.programs[:1]) for part in (old, new))
     shrinks: list[tuple[Callable[[int], float], tuple[Flavour, ...]]] = [
         (lambda size: size, ("extremes",)),
@@ -137,7 +137,7 @@ def _parts(pair: Pair, before: Launch, after: Launch, is_looped: bool) -> tuple[
         return Part(before, programs), Part(after, programs)
     # In a loop that steps by the grid, the block decides which program gets an element.
     if pair.is_reconfigured and "num_programs" in text_of(pair.before.job.kernel):
-        whole = [tuple(range(min(math.prod(grid), _MOST_PROGRAMS))) for grid in (old, new)]
+        whole = [tuple(range(min(math.prod(grid), _MAX_PROGRAMS))) for grid in (old, new)]
         return Part(before, whole[0]), Part(after, whole[1])
     coarse = tuple(map(min, old, new))
     chosen = _first_and_last(coarse)
@@ -183,7 +183,7 @@ def _covering(chosen: set[Grid], coarse: Grid, grid: Grid, ratios: list[int]) ->
             min(ratios or [1], key=lambda ratio: abs(-(-many // ratio) - few)) if many > few else 1
         )
         stop = many if at == few - 1 else min((at + 1) * ratio, many)
-        return range(at * ratio, stop)[:_MOST_PROGRAMS]
+        return range(at * ratio, stop)[:_MAX_PROGRAMS]
 
     ids = (ids for program in chosen for ids in product(*map(along, program, coarse, grid)))
     return sorted(x + grid[0] * (y + grid[1] * z) for x, y, z in ids)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.source import Unfixable
-from tritonpipe.fixes.proof.pairs import Pair, function_of
+from tritonpipe.fixes.proof.pairs import Pair, function_key
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.model.digest import digest
 from tritonpipe.model.finding import Finding, Severity
@@ -57,19 +57,19 @@ def require_as_proposed(site: Site, proposal: Proposal, pairs: list[Pair], limit
     found = {_config(pair.after.job) for pair in pairs}
     for job in proposal.jobs:
         if _config(job) not in found:
-            reason = "the edited text does not launch the kernel as it was tried"
+            reason = "the edited source does not launch the kernel with the checked config"
             raise Unfixable(reason, job.kernel.declared)
     for pair in pairs:
         kernel = pair.before.job.kernel
         is_changed = pair.is_reconfigured or pair.before.job.options != pair.after.job.options
-        if is_changed and function_of(kernel) != function_of(site.kernel):
+        if is_changed and function_key(kernel) != function_key(site.kernel):
             raise Unfixable(f"the edit would also change {kernel.name}", kernel.declared)
         if not any(pair.before.result is result for result in site.results):
             require_no_worse([pair.before.result], [pair.after.result], limit)
 
 
 def _config(job: Job) -> str:
-    return digest(function_of(job.kernel), job.target, job.kernel.signature, job.config)
+    return digest(function_key(job.kernel), job.target, job.kernel.signature, job.config)
 
 
 def results_of(site: Site, pairs: list[Pair]) -> tuple[list[JobResult], list[JobResult]]:

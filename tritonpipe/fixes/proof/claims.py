@@ -18,11 +18,14 @@ class Claims(NamedTuple):
 def claims_of(evidence: Evidence, pairs: Sequence[Pair], proposal: Proposal) -> Claims:
     if not evidence.touched:
         return Claims(("every launch that is left has the same code, constexprs and grid",), (), "")
-    programs = "the first program" if proposal.mends else "the first and last programs"
+    programs = "the first program" if proposal.corrects_results else "the first and last programs"
     ran = _outputs(evidence, proposal.tolerance), f"{programs} of {_coverage(evidence)}"
     checked = ran if evidence.launches else ()
     touched = [pair for pair in pairs if pair.is_touched]
-    gaps = evidence.gaps + ["the later programs, where the original is wrong"] * proposal.mends
+    gaps = (
+        evidence.gaps
+        + ["the later programs, where the original is wrong"] * proposal.corrects_results
+    )
     return Claims(checked, tuple(dict.fromkeys(gaps)), _overlap(touched))
 
 

@@ -9,7 +9,7 @@ from tritonpipe.execution.session import Session
 from tritonpipe.fixes.analysis.overlap import overlaps
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.proof.cases import NoGrid, cases_of
-from tritonpipe.fixes.proof.pairs import Pair, function_of
+from tritonpipe.fixes.proof.pairs import Pair, function_key
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.model.result import JobResult
 from tritonpipe.toolchains.task import Task
@@ -50,7 +50,7 @@ def emulate(session: Session, pairs: Sequence[Pair], proposal: Proposal) -> Evid
 def _kind(pair: Pair) -> Hashable:
     job, launch = pair.before.job, pair.before.launch
     types = tuple(str(kind).partition(":")[0] for kind in job.kernel.signature.values())
-    return function_of(job.kernel), job.target, types, frozenset(overlaps(launch))
+    return function_key(job.kernel), job.target, types, frozenset(overlaps(launch))
 
 
 def _chosen(pairs: list[Pair]) -> list[Pair]:
@@ -84,7 +84,13 @@ def _compared(session: Session, pair: Pair, proposal: Proposal) -> Comparison:
     scalars = (*pair.before.launch.args.values(), *pair.before.job.constexprs.values())
     markers = tuple({value: None for value in scalars if type(value) is int and value < 0})
     request = CompareKernels(
-        before, after, cases, markers, proposal.reorders, proposal.tolerance, proposal.mends
+        before,
+        after,
+        cases,
+        markers,
+        proposal.reorders,
+        proposal.tolerance,
+        proposal.corrects_results,
     )
     answer = session.call(Task(request))
     if answer.reply is None:

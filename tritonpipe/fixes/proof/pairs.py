@@ -46,19 +46,19 @@ def pairs_of(before: Report, after: Report, added: tuple[str, ...] = ()) -> list
     old, new = _by_arguments(before, added), _by_arguments(after, added)
     # Of very many launches only the extremes are kept, and an edit may change which those are.
     sampled = {
-        function_of(result.job.kernel)
+        function_key(result.job.kernel)
         for result in (*before.jobs, *after.jobs)
         if result.job.kernel.omitted_launches
     }
     for key, group in (old | new).items():
         kernel = group[0].job.kernel
-        if (key not in old or key not in new) and function_of(kernel) not in sampled:
+        if (key not in old or key not in new) and function_key(kernel) not in sampled:
             reason = f"the edit would change the arguments that {kernel.name} gets"
             raise Unfixable(reason, group[0].launch.site or kernel.declared)
     return [pair for key in old if key in new for pair in _matched(old[key], new[key])]
 
 
-def function_of(kernel: Kernel) -> tuple[str, str]:
+def function_key(kernel: Kernel) -> tuple[str, str]:
     """What all the jobs of one function share, before and after an edit."""
     return kernel.location.file, kernel.bundle.name if kernel.bundle else kernel.name
 
@@ -71,7 +71,7 @@ def _by_arguments(report: Report, added: tuple[str, ...]) -> dict[Hashable, list
         for launch in job.launches or [Launch()]:
             scalars = [(name, value) for name, value in launch.args.items() if name not in added]
             given = repr((types, scalars, launch.tensors))
-            key = (function_of(job.kernel), job.name, job.target, job.toolchain, given)
+            key = (function_key(job.kernel), job.name, job.target, job.toolchain, given)
             groups.setdefault(key, []).append(Launched(result, launch))
     return groups
 

@@ -31,7 +31,7 @@ class Proposal:
     """What the sizes that the proof makes up must be multiples of."""
     is_guess: bool = False
     """Whether no analysis supports it. It is then dropped unless the emulator confirms it."""
-    mends: bool = False
+    corrects_results: bool = False
     """Whether the original's last programs are wrong, so that only its first can be compared."""
     grid_arguments: tuple[str, ...] = ()
     """For a loop over programs, the new parameters that tell the kernel its old grid."""

@@ -14,10 +14,10 @@ _WIDEST_USEFUL = 16
 
 def propose(site: Site) -> Iterator[Proposal]:
     function = site.function
-    blamed = {
+    reported = {
         name for finding in site.findings(RULES) for name in finding.data.get("arguments", ())
     }
-    names = [name for name in function.parameters if name in blamed]
+    names = [name for name in function.parameters if name in reported]
     multiples = {name: _multiple(site.every_job, name) for name in names}
     if supported := {name: multiple for name, multiple in multiples.items() if multiple > 1}:
         # `tl.multiple_of` has no effect on an argument itself.

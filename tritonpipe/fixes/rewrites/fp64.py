@@ -15,7 +15,7 @@ from tritonpipe.fixes.proof.proposal import Proposal
 RULES = ("unintended-fp64",)
 
 _FP32_TOLERANCE = 1e-4
-_FP32_LEAST, _FP32_MOST = 2.0**-126, (2 - 2.0**-23) * 2.0**127
+_FP32_MIN, _FP32_MAX = 2.0**-126, (2 - 2.0**-23) * 2.0**127
 
 
 def propose(site: Site) -> Iterator[Proposal]:
@@ -35,7 +35,7 @@ def propose(site: Site) -> Iterator[Proposal]:
     if not edits:
         raise Unfixable("the fp64 comes from a constexpr: give it a value that fp32 can hold")
     summary = "compute in fp32" + (f", casting {', '.join(scalars)} first" if scalars else "")
-    unsafe = "fp32 rounds sooner than fp64"
+    unsafe = "fp32 is less precise than fp64"
     yield Proposal(summary, edits, site.jobs, unsafe, tolerance=_FP32_TOLERANCE)
 
 
@@ -44,7 +44,7 @@ def _in_fp32(source: Source, node: ast.expr) -> str:
     if isinstance(node, ast.Attribute) and builtin(source, node) == "float64":
         return re.sub("64$", "32", source.spelling(node))
     value = global_value(source, node) if isinstance(node, ast.Constant | ast.Name) else None
-    if type(value) is not float or value == 0 or _FP32_LEAST <= abs(value) <= _FP32_MOST:
+    if type(value) is not float or value == 0 or _FP32_MIN <= abs(value) <= _FP32_MAX:
         return ""
     nearest = 1.2e-38 if abs(value) < 1 else 3.4e38
     return str(math.copysign(nearest, value)) if math.isfinite(value) else ""

@@ -14,7 +14,7 @@ from tritonpipe.fixes.proof.trials import TrialRunner
 from tritonpipe.model.finding import Finding
 
 RULES = ("remapped-libdevice",)
-_ASCENDS_OWN = re.compile(r"extra\.(ascend|cann)\b")
+_ASCEND_MODULE = re.compile(r"extra\.(ascend|cann)\b")
 
 
 def propose(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
@@ -43,7 +43,7 @@ def _proposal(site: Site, calls: dict[ast.expr, Function], spellings: dict[str, 
     replaced: set[ast.AST] = set()
     for node, function in calls.items():
         module, _, name = qualified(function.source, node).rpartition(".")
-        is_generic = module.endswith(".libdevice") and not _ASCENDS_OWN.search(module)
+        is_generic = module.endswith(".libdevice") and not _ASCEND_MODULE.search(module)
         if is_generic and name in spellings:
             member = "language" + spellings[name].removeprefix("tl")
             edits.append(function.source.replace(node, function.spell(member)))
@@ -54,7 +54,7 @@ def _proposal(site: Site, calls: dict[ast.expr, Function], spellings: dict[str, 
         edits += _without_unused_imports(source, replaced)
     summary = f"call {', '.join(spellings.values())} in place of the generic libdevice"
     unsafe = "these functions may round differently"
-    if own := _ASCENDS_OWN.search(summary):
+    if own := _ASCEND_MODULE.search(summary):
         unsafe += f", and only triton-ascend has `tl.{own[0]}`"
     return Proposal(summary, edits, site.jobs, unsafe)
 

@@ -24,7 +24,7 @@ from tritonpipe.model.kernel import Job
 from tritonpipe.model.result import JobResult
 
 RULES = (*LIMITS, "multi-buffer-disabled", "register-spill")
-_MOST_STEPS = 16
+_MAX_STEPS = 16
 _FINAL_BLOCK = 32768
 _ONLY_EMULATED = "only the sizes that were emulated show that no result depends on the block"
 _NO_BLOCK = "no constexpr parameter is the size of a block that the grid counts"
@@ -76,7 +76,7 @@ def _searched(site: Site, runner: TrialRunner) -> Iterator[Proposal]:
         configs.setdefault(config_of(result.job, tuned), []).append(result)
     best = min(configs.values(), key=_excess)
     if len(configs) > 1 and not _excess(best).hard:
-        raise Unfixable("another config fits, and an autotuner weighs this cost for itself")
+        raise Unfixable("another config fits, and the autotuner will choose the fastest")
     search = _Search(site, runner, SearchSpace(site, [result.job for result in best], editor))
     yield from search.proposals(must_fit=bool(_excess(best).hard))
 
@@ -107,7 +107,7 @@ class _Search:
                 yield from self._passes(start, first, block, whole)
             except Unfixable as refusal:
                 own.append(refusal)
-        # Passes can do all that one loop can, so theirs is the true reason for the longest block.
+        # Passes can do all that one loop can, so their refusal for the longest block comes first.
         refusals[:0] = own[:1]
         if must_fit and self._space.allow_unproved():
             yield from self._smaller_configs(first, must_fit)
@@ -231,7 +231,7 @@ class _Search:
 def _descend(start: _Trial, neighbours: Callable[[_Trial], list[_Trial]]) -> _Trial:
     """Greedy search for a trial within all limits, or else within the hard ones, or the best."""
     path = [start]
-    while any(path[-1].excess) and len(path) <= _MOST_STEPS:
+    while any(path[-1].excess) and len(path) <= _MAX_STEPS:
         better = [trial for trial in neighbours(path[-1]) if trial.excess < path[-1].excess]
         if not better:
             return next((trial for trial in path if not trial.excess.hard), path[-1])

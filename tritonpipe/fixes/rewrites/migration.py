@@ -57,15 +57,15 @@ def _ported(source: Source, node: Node) -> Edit | str | None:
             parent = source.parents[node]
             whole = parent if isinstance(parent, ast.JoinedStr) else node
             if not _is_device(source, whole):
-                return f"'{text}' is not plainly a device here"
+                return f"'{text}' may not name a device here"
             start = source.text.index("cuda", source.start(node))
             return Edit(source.path, start, start + len("cuda"), DEVICE)
         case ast.Constant("nccl"):
             return "Ascend's collective back end is 'hccl'"
         case ast.Constant("CUDA_VISIBLE_DEVICES"):
-            return "Ascend's counterpart of this is ASCEND_RT_VISIBLE_DEVICES"
+            return "Ascend's equivalent of this is ASCEND_RT_VISIBLE_DEVICES"
         case ast.Constant(str(text)) if re.fullmatch(r"torch\.cuda\.\w+", text):
-            return f"{text} has no plain counterpart on Ascend"
+            return f"{text} has no direct equivalent on Ascend"
         case ast.Attribute():
             return _ported_attribute(source, node)
         case ast.Import() | ast.ImportFrom() if re.search(r"torch\b.*\bcuda", ast.unparse(node)):
@@ -80,7 +80,7 @@ def _ported_attribute(source: Source, node: ast.Attribute) -> Edit | str | None:
     if full_name == "torch.cuda" and member in _SHARED_WITH_NPU:
         return _renamed(source, node, "npu")
     if full_name in _GPU_ONLY or full_name.endswith(".ProfilerActivity.CUDA"):
-        return f"{full_name}.{member}".rstrip(".") + " has no plain counterpart on Ascend"
+        return f"{full_name}.{member}".rstrip(".") + " has no direct equivalent on Ascend"
     return None
 
 

@@ -26,15 +26,15 @@ def propose(site: Site) -> Iterator[Proposal]:
     editor = editor_for(site)
     if isinstance(editor, Unfixable):
         return
-    verdicts: dict[Config, list[bool]] = {}
+    failures: dict[Config, list[bool]] = {}
     for result in site.results:
         fails = any(finding.rule in RULES for finding in result.findings)
-        verdicts.setdefault(config_of(result.job, editor.tuned), []).append(fails)
-    always_failing = {config for config, fails in verdicts.items() if all(fails)}
-    ever_failing = {config for config, fails in verdicts.items() if any(fails)}
-    if always_failing and len(always_failing) < len(verdicts):
+        failures.setdefault(config_of(result.job, editor.tuned), []).append(fails)
+    always_failing = {config for config, fails in failures.items() if all(fails)}
+    ever_failing = {config for config, fails in failures.items() if any(fails)}
+    if always_failing and len(always_failing) < len(failures):
         yield _pruning(site, editor, always_failing, "can never run", "")
-    elif ever_failing and len(ever_failing) < len(verdicts):
+    elif ever_failing and len(ever_failing) < len(failures):
         unsafe = "other launches or targets can use these configs, and may be slower without them"
         yield _pruning(site, editor, ever_failing, "cannot run in every job", unsafe)
 

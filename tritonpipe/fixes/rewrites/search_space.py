@@ -17,8 +17,8 @@ from tritonpipe.model.launch import largest
 
 Values = dict[str, int]
 
-_LEAST_BLOCK = 16
-_MOST_WARPS = 16
+_MIN_BLOCK = 16
+_MAX_WARPS = 16
 
 
 @dataclass(frozen=True)
@@ -74,14 +74,14 @@ class SearchSpace:
         steps = [
             {name: size // 2}
             for name, size in sorted(sizes.items(), key=lambda item: -item[1])
-            if size % 2 == 0 and size > _LEAST_BLOCK
+            if size % 2 == 0 and size > _MIN_BLOCK
         ]
         stages, warps = self.value("num_stages", values), self.value("num_warps", values)
         if backend_of(self._jobs[0].target).option_defaults:
             if stages > 1 and not spilling:
                 # One stage turns pipelining off, which is the last resort.
                 steps.insert(0 if stages > 2 else len(steps), {"num_stages": stages - 1})
-            if warps < _MOST_WARPS and spilling:
+            if warps < _MAX_WARPS and spilling:
                 steps.insert(0, {"num_warps": warps * 2})
         taken = self._jobs[0].constexprs.keys() - self.blocks.keys()
         return [values | step for step in steps if taken.isdisjoint(step)]

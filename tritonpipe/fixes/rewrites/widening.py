@@ -36,13 +36,13 @@ def propose(site: Site) -> Iterator[Proposal]:
         if not any(other is not node and other in wrapping for other in _inner(node)):
             edits |= dict.fromkeys(_widened(function, node, analyses))
     if not edits:
-        raise Unfixable("what wraps is a variable that a loop adds to: start it as tl.int64")
+        raise Unfixable("a variable that a loop adds to wraps around: start it as tl.int64")
     use = _Uses(site, set(wrapping)).other_use
     unsafe = (
-        use and f"line {use.line} computes with the widened value, and may count on its wrapping"
+        use and f"line {use.line} computes with the widened value, and may rely on its wrap-around"
     )
     yield Proposal(
-        "compute the offset in 64 bits", list(edits), site.jobs, unsafe or "", mends=True
+        "compute the offset in 64 bits", list(edits), site.jobs, unsafe or "", corrects_results=True
     )
 
 

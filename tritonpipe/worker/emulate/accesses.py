@@ -18,12 +18,12 @@ from tritonpipe.ir import Module, Operation, user_location
 from tritonpipe.model.finding import Finding
 from tritonpipe.worker.emulate import findings
 
-_MOST_WRITES = 1 << 24
+_MAX_WRITES = 1 << 24
 """For each store. Later ones are not compared."""
 
 
 def fault_finding(analysis: LaunchAnalysis, fault: Fault) -> Finding:
-    """As `check` words it, if that can find it too."""
+    """As `check` reports it, if that can find it too."""
     for access in _accesses_at(analysis, fault):
         with suppress(Undecided):
             found = bounds.root_cause(analysis, access) or bounds.out_of_bounds(analysis, access)
@@ -52,8 +52,8 @@ def _accesses_at(analysis: LaunchAnalysis, fault: Fault) -> Iterator[Access]:
             yield access
 
 
-class Watcher:
-    """Hears what these accesses do in one launch. Their addresses or masks depend on data."""
+class AccessMonitor:
+    """Records what these accesses do in one launch. Their addresses or masks depend on data."""
 
     def __init__(self, analysis: LaunchAnalysis, accesses: list[Access]) -> None:
         self._analysis, launch = analysis, analysis.launch
@@ -79,11 +79,11 @@ class Watcher:
     def is_needed(self) -> bool:
         return bool(self._stores or self._views)
 
-    def hear(self, event: observer.Access) -> None:
-        if event.operation in self._stores and self._sizes[event.operation] < _MOST_WRITES:
-            self._hear_store(event)
+    def record(self, event: observer.Access) -> None:
+        if event.operation in self._stores and self._sizes[event.operation] < _MAX_WRITES:
+            self._record_store(event)
         if event.operation in self._views and event.mask.any():
-            self._hear_view(event)
+            self._record_view(event)
 
     def findings(self) -> Iterator[Finding]:
         for (op, argument), writes in self._writes.items():
@@ -104,7 +104,7 @@ class Watcher:
         parts["details"] += (bounds.in_storage(access),)
         return self._analysis.finding(bounds.RULE, access.op, **parts)
 
-    def _hear_store(self, event: observer.Access) -> None:
+    def _record_store(self, event: observer.Access) -> None:
         counts = np.count_nonzero(event.mask.reshape(len(event.mask), -1), axis=1)
         programs = np.repeat(event.programs, counts, axis=0).T
         bits = event.values[event.mask].view(f"u{event.values.dtype.itemsize}")
@@ -112,7 +112,7 @@ class Watcher:
         self._writes[event.operation, event.argument].append(rows)
         self._sizes[event.operation] += len(bits)
 
-    def _hear_view(self, event: observer.Access) -> None:
+    def _record_view(self, event: observer.Access) -> None:
         op, extent = event.operation, self._analysis.extent(self._views[event.operation])
         offsets, mask = (part.reshape(len(part), -1) for part in (event.offsets, event.mask))
         asked, starts = offsets[mask], offsets[np.arange(len(mask)), mask.argmax(axis=1)]
@@ -148,7 +148,7 @@ class Watcher:
             pair = writes[:, clashes[0] : clashes[0] + 2].T
             first, second = (Witness(self._program(row[2:]), (), int(row[0])) for row in pair)
             updates = self._analysis.updates(access)
-            parts = races.racing(argument or "memory", first, second, updates)
+            parts = races.race_parts(argument or "memory", first, second, updates)
             found = self._analysis.finding(races.RULE, access.op, **parts)
             yield found if updates else replace(found, severity="warning")
 

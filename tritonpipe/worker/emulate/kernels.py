@@ -17,10 +17,10 @@ from tritonpipe.worker.emulate import accesses, findings
 from tritonpipe.worker.emulate.messages import Compiled
 
 # Below this, a program costs the emulator the same whatever its block.
-_LEAST_BLOCK = 1024
+_MIN_BLOCK = 1024
 
 
-class Runnable:
+class PreparedKernel:
     """Making one raises `NotEmulated` if even its ttir cannot run."""
 
     def __init__(self, compiled: Compiled) -> None:
@@ -34,7 +34,7 @@ class Runnable:
         self.ttir = TtirKernel(module)
         results = (result for op in module.walk() for result in op.results)
         sizes = (math.prod(size or 1 for size in shape(result)) for result in results)
-        self.block = max(_LEAST_BLOCK, *sizes, 0)
+        self.block = max(_MIN_BLOCK, *sizes, 0)
         """The elements of its largest tensor."""
         self.hivm: HivmKernel | None = None
         self.gap: NotEmulated | None = None
@@ -50,8 +50,8 @@ class Runnable:
     ) -> tuple[tuple[str, ...], list[Finding]]:
         """Gives the kinds of IR that ran, of which the last left its results in `memory`."""
         analysis = LaunchAnalysis(self.ttir.module, launch, self.signature)
-        watcher = accesses.Watcher(analysis, self._accesses_on_data(analysis))
-        observer = replace(observer, access=watcher.hear) if watcher.is_needed else observer
+        monitor = accesses.AccessMonitor(analysis, self._accesses_on_data(analysis))
+        observer = replace(observer, access=monitor.record) if monitor.is_needed else observer
         if self.hivm is None:
             self.ttir.run(launch, self.signature, memory, deadline=deadline, observer=observer)
             compared = Comparison(memory.faults, not_emulated=self.gap)
@@ -74,7 +74,7 @@ class Runnable:
             if not faults:
                 found += accesses.dropped_mask_findings(analysis, hivm, memory.faults)
         found += (accesses.fault_finding(analysis, fault) for fault in faults)
-        found += watcher.findings()
+        found += monitor.findings()
         found += findings.of_comparison(compared, launch)
         return ("ttir", "hivm") if hivm else ("ttir",), found
 

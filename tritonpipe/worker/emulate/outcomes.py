@@ -14,10 +14,10 @@ from tritonpipe.model.target import Target
 from tritonpipe.model.testing import TestOutcome, TestResult
 from tritonpipe.worker.capture.messages import Stop
 
-_MOST_LINES = 8
-_MOST_OUTPUT = 20_000
-_PYTESTS_ASIDES = re.compile(r"^\+ +(where|and) .*<(built-in|function|module|bound) |^Use -v")
-_NOT_THE_TESTS_FAULT = ("import", "triton", "absent", "processes", "native", "newer")
+_MAX_LINES = 8
+_MAX_OUTPUT = 20_000
+_PYTEST_NOISE = re.compile(r"^\+ +(where|and) .*<(built-in|function|module|bound) |^Use -v")
+_ENVIRONMENT_CAUSES = ("import", "triton", "absent", "processes", "native", "newer")
 
 
 class Halt(BaseException):
@@ -77,7 +77,7 @@ class RunningTest:
         if self._finding:
             return
         cannot_run = isinstance(error, (CannotRun, SyntaxError))
-        self.outcome = "not-run" if cannot_run or stop.cause in _NOT_THE_TESTS_FAULT else "failed"
+        self.outcome = "not-run" if cannot_run or stop.cause in _ENVIRONMENT_CAUSES else "failed"
         self._reason = str(error) if isinstance(error, Halt) else stop.message
         in_kernel = error.location if isinstance(error, (Halt, DeviceAssertion)) else None
         if self.outcome == "failed":
@@ -97,7 +97,7 @@ class RunningTest:
             | ({"missing": stop.missing} if stop.missing else {}),
         )
         if self.outcome == "failed" and not isinstance(error, Halt):
-            self._finding = self._with_blame(self._finding)
+            self._finding = self._with_likely_cause(self._finding)
 
     def result(self) -> TestResult:
         return TestResult(
@@ -108,11 +108,11 @@ class RunningTest:
             reason=self._reason,
             seconds=time.monotonic() - self._started,
             launches=dict(self.launches),
-            output=self.output[-_MOST_OUTPUT:],
+            output=self.output[-_MAX_OUTPUT:],
             finding=self._finding,
         )
 
-    def _with_blame(self, finding: Finding) -> Finding:
+    def _with_likely_cause(self, finding: Finding) -> Finding:
         if WRONG_RESULT in self.faults:
             help = f"see `{WRONG_RESULT}` for {self.faults[WRONG_RESULT]}: the compiler is wrong"
         elif self.faults:
@@ -128,5 +128,5 @@ class RunningTest:
 def _further_lines(error: BaseException) -> list[str]:
     """A message's first line is in the finding's own."""
     lines = [line.strip() for line in str(error).strip().splitlines()[1:]]
-    lines = [line for line in lines if line and not _PYTESTS_ASIDES.search(line)]
-    return [line if len(line) <= 200 else f"{line[:200]}..." for line in lines[:_MOST_LINES]]
+    lines = [line for line in lines if line and not _PYTEST_NOISE.search(line)]
+    return [line if len(line) <= 200 else f"{line[:200]}..." for line in lines[:_MAX_LINES]]

@@ -17,13 +17,13 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from tritonpipe.worker.capture import torch_modes
 from tritonpipe.worker.capture.torch_operators import PRODUCTS, OperatorMode
 
-_PLACE_QUESTIONS = ("device", "is_cpu")
+_DEVICE_PROPERTIES = ("device", "is_cpu")
 _HALVES = (torch.float16, torch.bfloat16)
-_MOST_POISONED_BYTES = 256 << 20
+_MAX_POISONED_BYTES = 256 << 20
 
 
-def install(kind: str) -> PlacingMode:
-    mode = PlacingMode(kind)
+def install(kind: str) -> PlacementMode:
+    mode = PlacementMode(kind)
     torch_modes.enter(mode, _RunningMode(mode))
     # Some results are made where no mode sees it, so their place is not always known.
     torch.testing.assert_close = functools.partial(torch.testing.assert_close, check_device=False)
@@ -35,10 +35,10 @@ def install(kind: str) -> PlacingMode:
 
 
 def is_on_host(tensor: Any) -> bool:
-    return _is_hosts(_storage(tensor))
+    return _is_host_storage(_storage(tensor))
 
 
-def _is_hosts(storage: Any) -> bool:
+def _is_host_storage(storage: Any) -> bool:
     return getattr(storage, "_is_on_host", False)
 
 
@@ -58,7 +58,7 @@ class _Call(threading.local):
     is_on_host = False
 
 
-class PlacingMode(torch_modes.DeviceMode):
+class PlacementMode(torch_modes.DeviceMode):
     """A tensor is on the device unless its storage is marked as the host's."""
 
     def __init__(self, kind: str) -> None:
@@ -71,12 +71,12 @@ class PlacingMode(torch_modes.DeviceMode):
     def left_on_host(self, storages: dict[str, Any]) -> list[str]:
         """Of a launch's arguments. A test for Triton's interpreter leaves all there on purpose."""
         used = {name: storage for name, storage in storages.items() if storage.nbytes()}
-        names = [name for name, storage in used.items() if _is_hosts(storage)]
+        names = [name for name, storage in used.items() if _is_host_storage(storage)]
         return names if self._has_used_device and len(names) < len(used) else []
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, getattr(func, "__name__", "")
-        if name == "__get__" and getattr(func.__self__, "__name__", "") in _PLACE_QUESTIONS:
+        if name == "__get__" and getattr(func.__self__, "__name__", "") in _DEVICE_PROPERTIES:
             return (
                 func(*args) if is_on_host(args[0]) else super().__torch_function__(func, (), args)
             )
@@ -169,5 +169,5 @@ def _in_fp32(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
 def _poison(tensor: Any) -> None:
     """NaN or -1, so that an element which no kernel wrote does not pass as zero."""
     storage = _storage(tensor)
-    if storage is not None and storage.nbytes() <= _MOST_POISONED_BYTES:
+    if storage is not None and storage.nbytes() <= _MAX_POISONED_BYTES:
         storage.fill_(1 if tensor.dtype == torch.bool else 0xFF)

@@ -28,7 +28,7 @@ class _Differs(Exception):
 
 def compare(request: CompareKernels, _: TaskContext) -> Comparison:
     try:
-        judge = _Judge(request)
+        comparer = _Comparer(request)
     except EmulationError as error:
         return Comparison((CaseResult(skipped=error.message),) * len(request.cases))
     results: list[CaseResult] = []
@@ -36,15 +36,15 @@ def compare(request: CompareKernels, _: TaskContext) -> Comparison:
     for case in reversed(request.cases):
         try:
             with np.errstate(all="ignore"):
-                results.insert(0, judge.result(case))
+                results.insert(0, comparer.result(case))
         except _Differs as difference:
             sizes = case.before.launch.args.items()
             at = ", ".join(f"{name}={value}" for name, value in sizes if type(value) is int)
             return Comparison((), difference=f"{difference}{at and f' ({at})'}")
-    return Comparison(tuple(results), (*judge.gaps, *judge.idle_stores()))
+    return Comparison(tuple(results), (*comparer.gaps, *comparer.unreached_writes()))
 
 
-class _Judge:
+class _Comparer:
     def __init__(self, request: CompareKernels) -> None:
         self._request = request
         self._before, self._after = Runner(request.before), Runner(request.after)
@@ -60,8 +60,8 @@ class _Judge:
     def result(self, case: Case) -> CaseResult:
         try:
             expected = best_reference(self._before, case)
-            if self._request.mends and expected.memory.faults:
-                return CaseResult(skipped="the original leaves its tensors")
+            if self._request.corrects_results and expected.memory.faults:
+                return CaseResult(skipped="the original goes out of bounds")
             if not expected.activity.writers:
                 return CaseResult(skipped="the original writes nothing")
             if not expected.memory.written:
@@ -78,7 +78,7 @@ class _Judge:
             ran_hivm=self._check_hivm(case, expected.recipe, got),
         )
 
-    def idle_stores(self) -> Iterator[str]:
+    def unreached_writes(self) -> Iterator[str]:
         writes = (op for op in self._before.ttir.module.walk() if op.name in _WRITES)
         places = (user_location(op) for op in writes if op not in self._writers)
         for line in sorted({place.line for place in places if place}) if self._writers else ():
@@ -93,7 +93,7 @@ class _Judge:
             )
             with suppress(EmulationError):
                 expected = reference(self._before, case.before, recipe)
-                if _strays(expected.memory) <= _strays(plain.memory):
+                if _faults(expected.memory) <= _faults(plain.memory):
                     yield self._rewrite(case, expected)[1]
 
     def _rewrite(self, case: Case, expected: Reference) -> tuple[Memory, bool]:
@@ -104,8 +104,8 @@ class _Judge:
             raise
         except EmulationError as error:
             raise _Differs(f"the rewrite fails: {error.message}") from None
-        for kind, argument in _strays(got) - _strays(expected.memory):
-            raise _Differs(f"a {kind} of the rewrite leaves `{argument}`")
+        for kind, argument in _faults(got) - _faults(expected.memory):
+            raise _Differs(f"a {kind} of the rewrite is outside `{argument}`")
         found = mismatches(expected.memory, got)
         is_exact = not found
         if self._request.tolerance:
@@ -136,19 +136,19 @@ class _Judge:
         except EmulationError as error:
             raise _Differs(f"the new HIVM fails: {error.message}") from None
         # Ascend reads past a tensor to pad its rows, which is harmless.
-        for kind, argument in _strays(got) - _strays(expected):
+        for kind, argument in _faults(got) - _faults(expected):
             if kind != "load":
                 raise _Differs(f"the new HIVM writes outside `{argument}`")
         found, rerun = mismatches(expected, got), _rerun(self._after, case.after, recipe)
         differences.allow_rounding(found, rerun, approximates=True)
         differences.allow_undefined(found, rerun)
         for mismatch in filter(len, found):
-            if not self._was_the_same(case, recipe, got):
+            if not self._matches_original_hivm(case, recipe, got):
                 raise _Differs(f"in the new HIVM, {mismatch}")
             self.gaps["why its HIVM differs from its ttir, just as the original's does"] = None
         return True
 
-    def _was_the_same(self, case: Case, recipe: Recipe, got: Memory) -> bool:
+    def _matches_original_hivm(self, case: Case, recipe: Recipe, got: Memory) -> bool:
         with suppress(EmulationError):
             if self._request.before.hivm:
                 old = HivmKernel(Module(self._request.before.hivm))
@@ -156,7 +156,7 @@ class _Judge:
         return False
 
 
-def _strays(memory: Memory) -> set[tuple[str, str]]:
+def _faults(memory: Memory) -> set[tuple[str, str]]:
     return {(fault.kind, fault.argument) for fault in memory.faults}
 
 

@@ -15,7 +15,7 @@ from tritonpipe.worker.prove.messages import Flavour
 
 _PERIOD = 65521
 """Storages repeat a table of this length. It is prime, so that no two rows are likely to agree."""
-_MOST_BOUNDS = 6
+_MAX_BOUNDS = 6
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _is_index_type(dtype: DType) -> bool:
 
 def index_recipes(sizes: tuple[int, ...]) -> Iterator[Recipe]:
     """Ways to fill index tensors, those that reach furthest first."""
-    bounds = sizes[:_MOST_BOUNDS]
+    bounds = sizes[:_MAX_BOUNDS]
     yield from (Recipe(index_bound=bound) for bound in bounds)
     yield from (Recipe(index_bound=bound, is_sorted=True) for bound in bounds)
     yield from (Recipe(index_bound=bound) for bound in (2, 1))

@@ -1,4 +1,4 @@
-"""Finds the elements that two runs left different, and clears those that rounding explains."""
+"""Finds the elements that two runs left different, and drops those that rounding explains."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +15,7 @@ from tritonpipe.emulator.memory import Memory
 from tritonpipe.emulator.storage import changed_ranges
 
 Rerun = Callable[[Variant], Memory]
-"""Runs the expected side again, as another honest compiler might."""
+"""Runs the expected side again, as another correct compiler might."""
 
 
 @dataclass
@@ -37,8 +37,8 @@ class Mismatch:
     def values_in(self, memory: Memory) -> Array:
         return memory.read(self.argument, self.offsets)
 
-    def clear(self, are_excused: Array) -> None:
-        kept = ~are_excused
+    def drop(self, are_explained: Array) -> None:
+        kept = ~are_explained
         self.offsets, self.expected, self.got = (
             self.offsets[kept],
             self.expected[kept],
@@ -66,14 +66,14 @@ def _mismatch(argument: str, expected: Memory, got: Memory) -> Mismatch:
     offsets = np.unique(np.concatenate(positions)) - tensor.offset
     found = Mismatch(argument, offsets, *(side.read(argument, offsets) for side in (expected, got)))
     if is_float(dtype):
-        found.clear(np.isnan(found.expected.astype(F64)) & np.isnan(found.got.astype(F64)))
+        found.drop(np.isnan(found.expected.astype(F64)) & np.isnan(found.got.astype(F64)))
     return found
 
 
 def allow_tolerance(found: list[Mismatch], tolerance: float) -> None:
     for mismatch in found:
         room = tolerance * (1 + np.abs(mismatch.expected.astype(F64)))
-        mismatch.clear(_is_near(mismatch.got, mismatch.expected, room))
+        mismatch.drop(_is_near(mismatch.got, mismatch.expected, room))
 
 
 def allow_rounding(found: list[Mismatch], rerun: Rerun, approximates: bool) -> None:
@@ -99,17 +99,17 @@ def allow_rounding(found: list[Mismatch], rerun: Rerun, approximates: bool) -> N
                 near = [
                     _is_near(mismatch.got, values, room) for values in (mismatch.expected, *results)
                 ]
-                mismatch.clear(np.logical_or.reduce(near))
+                mismatch.drop(np.logical_or.reduce(near))
 
 
 def allow_undefined(found: list[Mismatch], rerun: Rerun) -> None:
-    """Clears what depends on a value that Triton leaves open, such as a masked load's."""
+    """Drops what depends on a value that Triton leaves open, such as a masked load's."""
     for sign in (1, -1):
         with suppress(EmulationError):
             if any(found):
                 memory = rerun(Variant(undefined=sign))
                 for mismatch in found:
-                    mismatch.clear(
+                    mismatch.drop(
                         unsigned(mismatch.values_in(memory)) != unsigned(mismatch.expected)
                     )
 

@@ -76,5 +76,5 @@ class CompareKernels(Request[Comparison]):
     """Whether floats may differ by what rounding explains."""
     tolerance: float
     """How much further they may differ, both as a share and as an amount."""
-    mends: bool
-    """Whether the rewrite is meant to differ where the original leaves its tensors."""
+    corrects_results: bool
+    """Whether the rewrite is meant to differ where the original goes out of bounds."""

@@ -20,8 +20,8 @@ SECONDS = 60
 """For one run. Only a kernel that waits for ever should need it, since the work is limited too."""
 _HIVM_SECONDS = 15
 """HIVM may go through a block one element at a time, which that limit does not count."""
-_MOST_ELEMENTS = 1 << 24
-_LEAST_ACCESS = 1 << 11
+_MAX_ELEMENTS = 1 << 24
+_MIN_ACCESS = 1 << 11
 """An access of fewer elements costs the emulator as much as one of this many."""
 
 
@@ -72,8 +72,8 @@ class Activity:
     work: int = 0
 
     def record(self, access: Access) -> None:
-        self.work += max(access.offsets.size, _LEAST_ACCESS)
-        if self.work > _MOST_ELEMENTS:
+        self.work += max(access.offsets.size, _MIN_ACCESS)
+        if self.work > _MAX_ELEMENTS:
             raise TooLong
         self.addresses = zlib.crc32(access.offsets.tobytes(), self.addresses)
         if access.kind != "load" and (values := access.values[access.mask]).size:

@@ -29,9 +29,9 @@ def rewritten(folder, body, in_place=False):
         ("tl.store(out + i, v / v.shape[0])", "`.shape` would not be the same"),
         ("tl.store(out + i, tl.sum(v[:, None] * v[None, :], 0))", "another axis of this tensor"),
         ("tl.store(out + i, v + tl.arange(0, 64))", "another axis of this tensor"),
-        ("tl.store(x + i + 1, v / tl.sum(v))", "may meet in `x`"),
-        ("tl.store(x + tl.load(y + i), v / tl.sum(v))", "may meet in `x`"),
-        ("tl.store(x, tl.sum(v))\ntl.store(out + i, v / tl.max(v))", "may meet in `x`"),
+        ("tl.store(x + i + 1, v / tl.sum(v))", "may overlap in `x`"),
+        ("tl.store(x + tl.load(y + i), v / tl.sum(v))", "may overlap in `x`"),
+        ("tl.store(x, tl.sum(v))\ntl.store(out + i, v / tl.max(v))", "may overlap in `x`"),
         ("s = tl.sum(v)\nx += 1\ntl.store(out + i, v / s)", "`x` is changed on line 10"),
         ("s = tl.sum(v)\nif FLAG:\n    n = 1\ntl.store(out + i, v / s)", "`n` is changed"),
         ("tl.store(out + i, tl.atomic_add(y + i, v) / tl.sum(v))", "depends on when it runs"),
@@ -47,7 +47,7 @@ def rewritten(folder, body, in_place=False):
         ),
         (
             "w = tl.zeros([1], tl.float32)\nif FLAG:\n    w = v\ntl.store(out, tl.sum(w))",
-            "fix cannot take in parts",
+            "which fix cannot split",
         ),
     ],
 )
@@ -59,7 +59,7 @@ def test_refusal_gives_its_reason(tmp_path, body, reason):
 def test_reversed_store_is_refused_only_where_the_tensors_overlap(tmp_path):
     body = "tl.store(out + n - 1 - i, v / tl.sum(v), i < n)"
     assert rewritten(tmp_path, body).count("for sub_start") == 2
-    with pytest.raises(Unfixable, match="may meet in `out` and `x`"):
+    with pytest.raises(Unfixable, match="may overlap in `out` and `x`"):
         rewritten(tmp_path, body, in_place=True)
 
 

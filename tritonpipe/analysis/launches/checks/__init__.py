@@ -1,1 +1,1 @@
-"""Each module judges one access at one launch, and words the finding."""
+"""Each module checks one access at one launch, and writes the finding."""

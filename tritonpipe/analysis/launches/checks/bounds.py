@@ -27,20 +27,20 @@ def out_of_bounds(analysis: LaunchAnalysis, access: Access) -> Finding | None:
         raise Undecided("it is not known which tensor it reaches")
     if root_cause(analysis, access):
         return None
-    doubt = None
+    undecided = None
     for attempt in _attempts(analysis, access):
         try:
             if found := attempt():
                 return found
         except Undecided as error:
-            doubt = doubt or error
-    if doubt:
-        raise doubt
+            undecided = undecided or error
+    if undecided:
+        raise undecided
     return None
 
 
 def root_cause(analysis: LaunchAnalysis, access: Access) -> Finding | None:
-    """The finding of another rule that says why the access goes astray."""
+    """The finding of another rule that says why the access is out of bounds."""
     for check in (offset_overflow, ignored_strides):
         with suppress(Undecided):
             if found := analysis.once(check, access):

@@ -19,20 +19,22 @@ def offset_overflow(analysis: LaunchAnalysis, access: Access) -> Finding | None:
     for wrap in (v for v in variables([access.offset, *access.happens]) if v.kind == "wrap"):
         exact = wrap.operands[1]
         for sign, limit in ((1, wrap.high + 1), (-1, 1 - wrap.low)):
-            for harm in _harms(analysis, access, wrap):
+            for harm in _harm_conditions(analysis, access, wrap):
                 known = [*harm, *access.happens]
                 point = find([exact * sign - limit, *known])
-                if point is None or not _is_to_blame(analysis, access, wrap, point):
+                if point is None or not _is_the_cause(analysis, access, wrap, point):
                     continue
                 # At the far end, every operation that ever wraps does.
                 worst = highest(exact * sign, known) or point
-                if culprits := list(_culprits(wrap.source, wrap, worst)):
-                    first = find([culprits[0].form * sign - limit, *known]) or worst
-                    return _finding(analysis, access, wrap, culprits, first, worst)
+                if overflowing := list(_overflowing(wrap.source, wrap, worst)):
+                    first = find([overflowing[0].form * sign - limit, *known]) or worst
+                    return _finding(analysis, access, wrap, overflowing, first, worst)
     return None
 
 
-def _harms(analysis: LaunchAnalysis, access: Access, wrap: Variable) -> Iterator[list[Form]]:
+def _harm_conditions(
+    analysis: LaunchAnalysis, access: Access, wrap: Variable
+) -> Iterator[list[Form]]:
     """The ways in which a wrap matters. One that is masked back into the tensor has none."""
     tensor, meant = analysis.tensor(access), access.offset.unwrapped
     extent = analysis.extent(access) if tensor else 0
@@ -80,20 +82,22 @@ def _scale(form: Form, wrap: Variable) -> int:
     return abs(dict(form.terms).get(wrap, 0) or sum(inner))
 
 
-def _is_to_blame(analysis: LaunchAnalysis, access: Access, wrap: Variable, point: Point) -> bool:
-    """Whether wider integers would mend this point. A hash with no mask is only out of bounds."""
+def _is_the_cause(analysis: LaunchAnalysis, access: Access, wrap: Variable, point: Point) -> bool:
+    """Whether wider integers would fix this point. A hash with no mask is only out of bounds."""
     if _scale(access.offset, wrap):
         return True
     is_made = all(point.bounds(known, wraps=False)[0] >= 0 for known in access.happens)
     return not is_made or 0 <= point.bounds(access.offset, wraps=False)[0] < analysis.extent(access)
 
 
-def _culprits(number: Number, wrap: Variable, point: Point) -> Iterator[Number]:
+def _overflowing(number: Number, wrap: Variable, point: Point) -> Iterator[Number]:
     """The operations whose operands fit, and whose results do not."""
     if wrap.low <= point.of(number.form) <= wrap.high:
         return
     operands = () if number.kind == "trunci" else number.inputs
-    earlier = [culprit for operand in operands for culprit in _culprits(operand, wrap, point)]
+    earlier = [
+        operation for operand in operands for operation in _overflowing(operand, wrap, point)
+    ]
     if number.kind in (*_NOUNS, "select", "counter"):
         yield from earlier or ([number] if number.kind in _NOUNS else [])
 
@@ -102,27 +106,27 @@ def _finding(
     analysis: LaunchAnalysis,
     access: Access,
     wrap: Variable,
-    culprits: list[Number],
+    overflowing: list[Number],
     first: Point,
     worst: Point,
 ) -> Finding:
-    witness, culprit = analysis.confirm(access, first), culprits[0]
-    nodes = [number.node for number in culprits if number.node]
-    name, noun, bits = access.argument, _NOUNS[culprit.kind], nodes[0].type.bits
-    type, reach = f"{'i' if wrap.low else 'u'}{bits}", worst.of(culprit.form)
+    witness, operation = analysis.confirm(access, first), overflowing[0]
+    nodes = [number.node for number in overflowing if number.node]
+    name, noun, bits = access.argument, _NOUNS[operation.kind], nodes[0].type.bits
+    type, reach = f"{'i' if wrap.low else 'u'}{bits}", worst.of(operation.form)
     meant = first.bounds(access.offset, wraps=False)[0]
     starts_at = _scale(access.offset, wrap) * (wrap.high + 1) or meant
-    is_loaded = bool(unpredictable([culprit.form]))
+    is_loaded = bool(unpredictable([operation.form]))
     size = f"{name} has {analysis.extent(access):,} elements" if analysis.tensor(access) else ""
     message = f"this {noun} reaches {reach:,} in {type}, and wraps"
     if is_loaded:
         message = f"this {noun} of a loaded index is {type}, and {size}"
-    varying = max(culprit.inputs, key=lambda operand: operand.form.high - operand.form.low)
-    words = [_words(operand, nodes[0]) for operand in culprit.inputs]
-    subject = words[culprit.inputs.index(varying)]
+    varying = max(operation.inputs, key=lambda operand: operand.form.high - operand.form.low)
+    descriptions = [_describe(operand, nodes[0]) for operand in operation.inputs]
+    subject = descriptions[operation.inputs.index(varying)]
     details = [f"{witness.who} is at element {witness.offset:,} of {name} instead of {meant:,}"]
-    if culprit.kind == "muli" and reach > 0:
-        for factor in (n.form.constant for n in culprit.inputs if not n.form.terms):
+    if operation.kind == "muli" and reach > 0:
+        for factor in (n.form.constant for n in operation.inputs if not n.form.terms):
             if factor > 0 and varying.form.terms:
                 least = -(-(wrap.high + 1) // factor)
                 details.insert(
@@ -133,9 +137,9 @@ def _finding(
     advice = f"widen {subject} before this {noun}, with `.to(tl.int64)`"
     if varying.kind in ("argument", "counter"):
         advice = f"widen {subject} before this {noun}, with `tl.cast(..., tl.int64)`"
-    if culprit.kind == "trunci":
+    if operation.kind == "trunci":
         advice = "keep this value in tl.int64"
-    elif len(culprit.inputs) == 1:
+    elif len(operation.inputs) == 1:
         advice = "start the value that this loop adds to as tl.int64"
     elif wrap.source.kind in _NOUNS and _is_widened(wrap.source):
         advice += "; a cast of the result comes too late"
@@ -156,7 +160,7 @@ def _finding(
             "reaches": reach,
             "starts_at": starts_at,
             "is_loaded": is_loaded,
-            "operands": words,
+            "operands": descriptions,
             "operations": [{"name": node.kind, **vars(place)} for node, place in places if place],
         },
     )
@@ -173,7 +177,7 @@ def _is_widened(number: Number) -> bool:
     return any(user.name != "arith.cmpi" for cast in casts for user in users(cast.results[0]))
 
 
-def _words(operand: Number, user: Node) -> str:
+def _describe(operand: Number, user: Node) -> str:
     node = operand.node
     if node is None or operand.kind == "constant":
         return f"{operand.form.constant:,}"

@@ -28,10 +28,10 @@ def write_race(analysis: LaunchAnalysis, access: Access) -> Finding | None:
             continue
         if other.op in analysis.module.analysis(after_a_wait):
             continue
-        for mine, theirs in _meetings(analysis, access, other):
+        for mine, theirs in _collisions(analysis, access, other):
             if _order_matters(analysis, (access, mine), (other, theirs)):
                 first, second = analysis.confirm(access, mine), analysis.confirm(other, theirs)
-                parts = racing(access.argument, first, second, analysis.updates(access))
+                parts = race_parts(access.argument, first, second, analysis.updates(access))
                 if other.op != access.op and (place := user_location(other.op)):
                     parts["related"] = [Related(place, f"the other {other.kind} is here")]
                 if other.kind == "atomic":
@@ -42,7 +42,7 @@ def write_race(analysis: LaunchAnalysis, access: Access) -> Finding | None:
     return None
 
 
-def racing(argument: str, first: Witness, second: Witness, updates: bool) -> dict[str, Any]:
+def race_parts(argument: str, first: Witness, second: Witness, updates: bool) -> dict[str, Any]:
     """The parts of a finding."""
     programs = f"programs {numbers(first.program)} and {numbers(second.program)}"
     return {
@@ -69,7 +69,7 @@ def after_a_wait(module: Module) -> set[Operation]:
     return set(operations[0 if module.walk("tt.call") else operations.index(loop) :])
 
 
-def _meetings(
+def _collisions(
     analysis: LaunchAnalysis, access: Access, other: Access
 ) -> Iterator[tuple[Point, Point]]:
     """For each axis of the grid, two programs that differ on it and write one place."""
@@ -80,17 +80,17 @@ def _meetings(
     sizes = enumerate(analysis.launch.grid or ())
     ids = [analysis.values.algebra.program(axis, size) for axis, size in sizes if size > 1]
     known = [[form.unwrapped for form in one.happens] for one in (access, other)]
-    twins: dict[Variable, Variable] = {}
+    copies: dict[Variable, Variable] = {}
     for v in variables([theirs, *known[1], *ids]):
-        operands = tuple(operand.replaced(twins) for operand in v.operands)
-        twins[v] = (
+        operands = tuple(operand.replaced(copies) for operand in v.operands)
+        copies[v] = (
             v if v.kind == "argument" else Variable(v.kind, v.low, v.high, operands, v.source)
         )
 
-    # Bounds on two programs say little, but the bounds on their difference say all.
+    # The search can narrow the difference between the two programs far better than each alone.
     @cache
     def change_of(v: Variable) -> Form:
-        return Variable("change", v.low - v.high, v.high - v.low, (twins[v].form - v.form,)).form
+        return Variable("change", v.low - v.high, v.high - v.low, (copies[v].form - v.form,)).form
 
     def change(form: Form) -> Form:
         return sum((change_of(v) * c for v, c in form.terms), Form())
@@ -100,7 +100,7 @@ def _meetings(
         change_of(v)
     holds = analysis.values.algebra.holds
     facts = equal(change(theirs) + theirs - mine, 0)
-    for v in (v for v in variables([mine, *known[0]]) if v in twins):
+    for v in (v for v in variables([mine, *known[0]]) if v in copies):
         if v.kind == "sum":
             facts += equal(change(v.form - v.operands[0]), 0)
         elif v.operands and v.kind != "floor":
@@ -112,7 +112,7 @@ def _meetings(
             facts += [most - change(v.form), most + change(v.form)]
     for form in known[1]:
         facts += between(change(form), -form.high, form.high) if form in known[0] else []
-    facts += [*known[0], *(form.replaced(twins) for form in known[1])]
+    facts += [*known[0], *(form.replaced(copies) for form in known[1])]
     is_known = not access.depends_on_data and not other.depends_on_data
     for id in ids:
         for sign in (1,) if other is access else (1, -1):
@@ -125,8 +125,15 @@ def _meetings(
             if point is not None and not is_known:
                 raise Undecided(ON_DATA)
             if point is not None:
-                own = Point((v, n) for v, n in point.items() if v not in set(twins.values()))
-                yield own, Point((v, point[twin]) for v, twin in twins.items() if twin in point)
+                own = Point((v, n) for v, n in point.items() if v not in set(copies.values()))
+                yield (
+                    own,
+                    Point(
+                        (v, point[duplicate])
+                        for v, duplicate in copies.items()
+                        if duplicate in point
+                    ),
+                )
 
 
 def _order_matters(

@@ -57,7 +57,8 @@ class PipelineEntryEditor:
             kept = [value for value in self._kernel.matrix[names[0]] if (value,) not in unwanted]
             return [self._list(names[0], kept)]
         if self._kernel.exclude:
-            reason = f"add {_flow(dict(zip(names, unwanted[0], strict=True)))} and its like here"
+            first = _flow(dict(zip(names, unwanted[0], strict=True)))
+            reason = f"add {first} and the other failing configs here"
             raise Unfixable(reason, self._kernel.keys["exclude"])
         cells = [_flow(dict(zip(names, cell, strict=True))) for cell in unwanted]
         return [self._insert_before("matrix", f"exclude: [{', '.join(cells)}]")]

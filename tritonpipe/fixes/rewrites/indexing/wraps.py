@@ -41,7 +41,7 @@ def masked(site: Site) -> Iterator[Proposal]:
             and isinstance(node.right, ast.Name)
         ):
             try:
-                wraps += list(_judged(site, node))
+                wraps += list(_analyzed(site, node))
             except Unfixable as refusal:
                 refusals.append(refusal)
     if wraps:
@@ -57,25 +57,25 @@ def masked(site: Site) -> Iterator[Proposal]:
         raise refusals[0]
 
 
-def _judged(site: Site, node: ast.BinOp) -> Iterator[_Wrap]:
+def _analyzed(site: Site, node: ast.BinOp) -> Iterator[_Wrap]:
     """Nothing for a `%` that is not on a range, or that reaches no load."""
     unread = []
     for block in blocks_of(site.function, site.jobs):
         try:
-            judge = _Judge(site, block, node)
+            analysis = _WrapAnalysis(site, block, node)
         except Unfixable as refusal:
             # It counts only if the `%` turns out to be on no other axis.
             unread.append(refusal)
             continue
-        if judge.is_on_lanes and (wrap := judge.wrap()).masks:
+        if analysis.is_on_lanes and (wrap := analysis.wrap()).masks:
             yield wrap
-        if judge.is_on_lanes or judge.is_on_scalar:
+        if analysis.is_on_lanes or analysis.is_on_scalar:
             return
     if unread:
         raise unread[0]
 
 
-class _Judge:
+class _WrapAnalysis:
     def __init__(self, site: Site, block: str, node: ast.BinOp) -> None:
         self._function, self._source, self._node = site.function, site.function.source, node
         self._body, found = read(site.workspace, site.function, block, site.every_job)

@@ -8,7 +8,7 @@ from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.syntax import literal
 from tritonpipe.fixes.rewrites.rows.calls import Call, Calls
-from tritonpipe.fixes.rewrites.rows.expressions import Findings
+from tritonpipe.fixes.rewrites.rows.expressions import BlockFacts
 from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Reduction, Step
 from tritonpipe.fixes.rewrites.rows.values import LANE, Precision, Value, untyped
 
@@ -16,7 +16,7 @@ _COMBINABLE = language.names("sum max min argmax argmin xor_sum")
 
 
 class Axes(Calls):
-    def __init__(self, function: Function, found: Findings, variables: dict[str, Value]) -> None:
+    def __init__(self, function: Function, found: BlockFacts, variables: dict[str, Value]) -> None:
         super().__init__(function, found, variables)
         self.carried: set[str] = set()
         """The variables that a loop around the statement at hand carries, with fixed types."""
@@ -49,7 +49,7 @@ class Axes(Calls):
             return result
         kind, block = language.ALONG_AN_AXIS[call.name], self.found.block
         if call.name not in _COMBINABLE or operand.is_uneven:
-            reason = f"`{call.name}` is a {kind} whose {block} elements fix cannot take in parts"
+            reason = f"`{call.name}` is a {kind} over {block} elements, which fix cannot split"
             raise self.refuse(call.node, reason)
         if self.is_conditional:
             raise self.refuse(call.node, f"this `{call.name}` runs only if a condition holds")

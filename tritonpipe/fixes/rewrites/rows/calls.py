@@ -90,7 +90,7 @@ class Calls(Expressions):
             return self.along_axis(call)
         if name in language.ELEMENTWISE | language.CHECKS or name.startswith("is_"):
             return self._elementwise(call)
-        raise self.refuse(node, f"`{name}` is not known to keep a block's elements apart")
+        raise self.refuse(node, f"`{name}` is not known to be element-wise")
 
     def _elementwise(self, call: Call) -> Value:
         return self.elementwise(call.node, call.name, list(map(self.value, call.arguments)))
@@ -189,7 +189,9 @@ class Calls(Expressions):
         if result.in_pass and synchronizes:
             raise self.refuse(node, f"what this `{call.name}` reads depends on when it runs")
         if writes and result.in_pass and not result.is_wide:
-            raise self.refuse(node, "this needs the dtype of a block, which only a pass can tell")
+            raise self.refuse(
+                node, "this uses the dtype of a block, which is known only inside a pass"
+            )
         if writes and result.in_pass and (not pointer.is_wide or pointer.is_uneven):
             raise self.refuse(node, "this writes to one address for the whole block")
         self.step.accesses.append(Access(node, pointer, mask, writes or is_volatile, synchronizes))

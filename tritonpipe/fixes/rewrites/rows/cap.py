@@ -11,7 +11,7 @@ from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.source import Edit
 from tritonpipe.fixes.edits.sub_blocks import SubBlocks
-from tritonpipe.fixes.rewrites.rows.expressions import Findings
+from tritonpipe.fixes.rewrites.rows.expressions import BlockFacts
 from tritonpipe.fixes.rewrites.rows.steps import Item, Step, placements, steps_in
 from tritonpipe.fixes.rewrites.rows.values import LANE
 
@@ -19,7 +19,7 @@ from tritonpipe.fixes.rewrites.rows.values import LANE
 @dataclass(frozen=True)
 class Cap:
     function: Function
-    found: Findings
+    found: BlockFacts
     strides: list[ast.expr]
 
     def summary(self, size: int) -> str:
@@ -31,7 +31,7 @@ class Cap:
         return [self.function.prepend(loop.definition(self.function, size)), *lengths]
 
 
-def cap_for(function: Function, found: Findings, items: list[Item]) -> Cap | None:
+def cap_for(function: Function, found: BlockFacts, items: list[Item]) -> Cap | None:
     """`items` is an arrangement that has passed its checks."""
     strides, indices, counters = [], set(), set()
     for item, around in placements(items):
@@ -63,7 +63,7 @@ def cap_for(function: Function, found: Findings, items: list[Item]) -> Cap | Non
     return Cap(function, found, strides) if is_plain else None
 
 
-def _is_idle_past(step: Step, end: Polynomial, found: Findings) -> bool:
+def _is_idle_past(step: Step, end: Polynomial, found: BlockFacts) -> bool:
     """Whether the lanes from `end` on touch no memory and add nothing to a sum."""
     if not all(access.mask and end in access.mask.bounds for access in step.accesses):
         return False

@@ -41,7 +41,7 @@ def require_same_values(
             sources -= _in_other_arms(item.step, sources - old[item.step][name])
             wrong = set(sources ^ old[item.step][name])
             for source in filter(None, sources):
-                if not _is_same_meeting(source, copies[source], item.step, place):
+                if not _keeps_order(source, copies[source], item.step, place):
                     wrong.add(source)
             wrong.update(_unfinished(name, sources, item.step, place, flow))
             if wrong:
@@ -55,7 +55,7 @@ def _in_other_arms(reader: Step, sources: frozenset[Step | None]) -> set[Step]:
     return {step for step in steps if any(one.separates(step, reader) for one in branches)}
 
 
-def _is_same_meeting(source: Step, copies: list[_Place], reader: Step, place: _Place) -> bool:
+def _keeps_order(source: Step, copies: list[_Place], reader: Step, place: _Place) -> bool:
     """Whether an assignment still comes on the same side of its reader, and in the same trip."""
     here = [copy for copy in copies if copy.enclosing_pass is place.enclosing_pass]
     outside = [copy for copy in copies if copy.enclosing_pass is None or source.is_sink]
@@ -108,7 +108,7 @@ def require_same_memory(function: Function, items: list[Item], memory: Memory) -
     tensors = " and ".join(f"`{name}`" for name in names) or "memory"
     kinds = ["store" if access.writes else "load" for access in hazard]
     raise Unfixable(
-        f"this {kinds[1]} and the {kinds[0]} on line {first.node.lineno} may meet in {tensors}, "
+        f"this {kinds[1]} and the {kinds[0]} on line {first.node.lineno} may overlap in {tensors}, "
         "and passes over sub-blocks would change their order",
         place,
     )

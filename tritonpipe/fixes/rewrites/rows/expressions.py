@@ -24,7 +24,7 @@ _TESTS = language.names("Lt LtE Gt GtE Eq NotEq Is IsNot In NotIn Not")
 
 
 @dataclass
-class Findings:
+class BlockFacts:
     """What the reading of a kernel leaves for the writing of its passes."""
 
     block: str
@@ -40,7 +40,7 @@ class Findings:
 
 
 class Expressions(ABC):
-    def __init__(self, function: Function, found: Findings, variables: dict[str, Value]) -> None:
+    def __init__(self, function: Function, found: BlockFacts, variables: dict[str, Value]) -> None:
         self.function, self.found, self.variables = function, found, variables
         self.step = Step(function.node, ())
         self.is_conditional = False
@@ -184,7 +184,7 @@ class Expressions(ABC):
     def broadcast(self, node: Node, operands: Sequence[Value]) -> Shape:
         shape = values.broadcast(*(operand.shape for operand in operands))
         if shape is None:
-            reason = f"another axis of this tensor is tied to the length {self.found.block}"
+            reason = f"another axis of this tensor must be {self.found.block} long too"
             raise self.refuse(node, reason)
         return shape
 

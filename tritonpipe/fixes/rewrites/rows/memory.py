@@ -97,10 +97,10 @@ class Memory:
             if all(_is_same_view(launch, one, other) for launch in launches):
                 names[other] = one
                 strides = sorted(_strides(launches, one))
-                for name, twin in combinations(strides, 2):
-                    if all(launch.args[name] == launch.args[twin] for launch in launches):
-                        names.setdefault(twin, name)
-        same = {name: Polynomial.of(twin) for name, twin in names.items()}
+                for name, equal in combinations(strides, 2):
+                    if all(launch.args[name] == launch.args[equal] for launch in launches):
+                        names.setdefault(equal, name)
+        same = {name: Polynomial.of(equal) for name, equal in names.items()}
         return (second.pointer.number - first.pointer.number).substituted(same)
 
     def _are_aligned(self, first: Access, second: Access) -> bool:

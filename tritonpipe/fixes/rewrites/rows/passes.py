@@ -8,7 +8,7 @@ from tritonpipe.fixes.edits.source import Edit, Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.rewrites.rows.cap import Cap, cap_for
 from tritonpipe.fixes.rewrites.rows.checks import require_same_memory, require_same_values
-from tritonpipe.fixes.rewrites.rows.expressions import Findings
+from tritonpipe.fixes.rewrites.rows.expressions import BlockFacts
 from tritonpipe.fixes.rewrites.rows.flow import Definitions, Flow
 from tritonpipe.fixes.rewrites.rows.inlining import inlined
 from tritonpipe.fixes.rewrites.rows.memory import Memory
@@ -54,10 +54,13 @@ def split(
 
 def _arranged(
     workspace: Workspace, function: Function, block: str, jobs: Sequence[Job]
-) -> tuple[Findings, list[Item]]:
+) -> tuple[BlockFacts, list[Item]]:
     body, found = read(workspace, function, block, jobs)
     if found.size is None or not any(step.is_sink for step in steps_in(body)):
-        raise Unfixable(f"no result needs {block} elements", function.source.place(function.node))
+        raise Unfixable(
+            f"no store or reduction uses a range of {block} elements",
+            function.source.place(function.node),
+        )
     flow = Flow(body, function.parameters)
     sources = {item.step: flow.sources(item) for item in walk(body) if item.step}
     _defer_defaults(sources)

@@ -10,7 +10,7 @@ from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.syntax import assigned
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.fixes.rewrites.rows.axes import Axes
-from tritonpipe.fixes.rewrites.rows.expressions import Findings
+from tritonpipe.fixes.rewrites.rows.expressions import BlockFacts
 from tritonpipe.fixes.rewrites.rows.parameters import parameters_of
 from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Step, steps_in
 from tritonpipe.fixes.rewrites.rows.values import LANE, Value, untyped
@@ -21,8 +21,8 @@ _MAX_DEPTH = 8
 
 def read(
     workspace: Workspace, function: Function, block: str, jobs: Sequence[Job]
-) -> tuple[list[Item], Findings]:
-    found, parameters = Findings(block), dict(parameters_of(function, jobs))
+) -> tuple[list[Item], BlockFacts]:
+    found, parameters = BlockFacts(block), dict(parameters_of(function, jobs))
     return Reader(workspace, function, found, parameters).block(function.body), found
 
 
@@ -31,7 +31,7 @@ class Reader(Axes):
         self,
         workspace: Workspace,
         function: Function,
-        found: Findings,
+        found: BlockFacts,
         variables: dict[str, Value],
         depth: int = 0,
     ) -> None:
@@ -209,9 +209,9 @@ class Reader(Axes):
         name = ast.unparse(node.func)
         helper = callee(self._workspace, self.function.source, node.func)
         if helper is None or self._depth == _MAX_DEPTH:
-            raise self.refuse(node, f"`{name}` is not known to keep a block's elements apart")
+            raise self.refuse(node, f"`{name}` is not known to be element-wise")
         given = {name: self.value(value) for name, value in helper.arguments_of(node).items()}
-        found = Findings("", self.found.size, self.found.symbols)
+        found = BlockFacts("", self.found.size, self.found.symbols)
         reader = Reader(self._workspace, helper, found, given, self._depth + 1)
         steps = steps_in(reader.block(helper.body))
         for step in steps:

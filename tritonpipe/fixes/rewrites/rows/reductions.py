@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass
 
 from tritonpipe.fixes.edits.functions import Function
-from tritonpipe.fixes.rewrites.rows.expressions import Findings
+from tritonpipe.fixes.rewrites.rows.expressions import BlockFacts
 from tritonpipe.fixes.rewrites.rows.steps import Reduction
 from tritonpipe.fixes.rewrites.rows.text import Text
 from tritonpipe.fixes.rewrites.rows.values import UNKNOWN, Precision
@@ -17,7 +17,7 @@ class Accumulator:
     """It has exactly the type that the reduction of the whole block has, for every input type."""
 
     function: Function
-    found: Findings
+    found: BlockFacts
     reduction: Reduction
 
     @property

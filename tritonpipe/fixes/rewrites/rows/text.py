@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from tritonpipe.fixes.edits.source import ATOMS, Node, Source, last_line
 from tritonpipe.fixes.edits.sub_blocks import SubBlocks
 from tritonpipe.fixes.edits.syntax import is_sum_or_product
-from tritonpipe.fixes.rewrites.rows.expressions import Findings
+from tritonpipe.fixes.rewrites.rows.expressions import BlockFacts
 
 
 @dataclass(frozen=True)
 class Text:
     source: Source
-    found: Findings
+    found: BlockFacts
     loop: SubBlocks
     reads: Mapping[str, str] = field(default_factory=dict)
     """The name for each variable that the step reads."""

@@ -1,4 +1,4 @@
-"""Writes an arrangement as the kernel's new body, in the user's own words and comments."""
+"""Writes an arrangement as the kernel's new body, with the user's own names and comments."""
 
 import ast
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.source import Edit, Node, Unfixable, last_line
 from tritonpipe.fixes.edits.sub_blocks import SubBlocks
-from tritonpipe.fixes.rewrites.rows.expressions import Findings
+from tritonpipe.fixes.rewrites.rows.expressions import BlockFacts
 from tritonpipe.fixes.rewrites.rows.flow import Flow
 from tritonpipe.fixes.rewrites.rows.reductions import Accumulator
 from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Step, placements, steps_in, walk
@@ -28,7 +28,7 @@ class _Scope:
 
 
 class Writer:
-    def __init__(self, function: Function, found: Findings, items: list[Item]) -> None:
+    def __init__(self, function: Function, found: BlockFacts, items: list[Item]) -> None:
         self._function, self._source, self._found = function, function.source, found
         self._items, self._flow = items, Flow(items, function.parameters)
         self._loop = SubBlocks.named(found.block, function)

@@ -15,10 +15,10 @@ from tritonpipe.worker.rpc.channel import Channel
 
 _SECONDS_BETWEEN_REPORTS = 0.2
 # An alarm set to zero would never ring.
-_AT_ONCE = 1e-3
+_MIN_ALARM_SECONDS = 1e-3
 
 
-class Watch:
+class Timer:
     def __init__(self, channel: Channel, seconds: float) -> None:
         self.test: RunningTest | None = None
         self.seconds = seconds
@@ -62,7 +62,7 @@ class Watch:
         started = time.monotonic()
         try:
             yield started + self.seconds
-            left = left and max(left - (time.monotonic() - started), _AT_ONCE)
+            left = left and max(left - (time.monotonic() - started), _MIN_ALARM_SECONDS)
         finally:
             signal.setitimer(signal.ITIMER_REAL, left)
 

@@ -40,7 +40,7 @@ class Writer(NamedTuple):
 
 
 @dataclass
-class Suspects:
+class Mismatches:
     """The differing elements that one store wrote to one argument, in order of address."""
 
     origin: Origin
@@ -59,8 +59,8 @@ class Suspects:
     def values_in(self, memory: Memory) -> Array:
         return memory.storages[self.origin.storage.name].read(self.starts, self.dtype)
 
-    def clear(self, are_excused: Array) -> None:
-        kept = ~are_excused
+    def drop(self, are_explained: Array) -> None:
+        kept = ~are_explained
         self.starts, self.programs = self.starts[kept], self.programs[kept]
         self.expected, self.got = self.expected[kept], self.got[kept]
 
@@ -77,7 +77,7 @@ def close(got: Array, expected: Array, allowance: Array = 0) -> Array:
     )
 
 
-def find_suspects(replay: Replay, expected: Memory, got: Memory) -> list[Suspects]:
+def find_mismatches(replay: Replay, expected: Memory, got: Memory) -> list[Mismatches]:
     names = sorted((expected.written | got.written) & expected.storages.keys())
     found = {name: _differing_bytes(name, expected, got) for name in names}
     differing = {name: positions for name, positions in found.items() if positions.size}
@@ -89,11 +89,11 @@ def find_suspects(replay: Replay, expected: Memory, got: Memory) -> list[Suspect
     for name in differing:
         for origin, dtype, writer, starts, programs in log.elements(name):
             values = (memory.storages[name].read(starts, dtype) for memory in (expected, got))
-            groups.append(Suspects(origin, dtype, writer, starts, programs, *values))
+            groups.append(Mismatches(origin, dtype, writer, starts, programs, *values))
     for group in groups:
-        # Nothing excuses a change to an element that the kernel does not write.
+        # Nothing explains a change to an element that the kernel does not write.
         if group.writer is not None:
-            group.clear(close(group.got, group.expected))
+            group.drop(close(group.got, group.expected))
     return groups
 
 
@@ -146,10 +146,10 @@ class _WriteLog:
                 own, firsts = np.unique(starts[at], return_index=True)
                 dtype = self._compared_as(writer.argument, writer.dtype)
                 yield self._memory.origin(writer.argument), dtype, writer, own, programs[at[firsts]]
-        if (strays := starts[last < 0]).size:
-            origin = self._memory.origin_at(self._memory.storages[name].address + int(strays[0]))
+        if (unwritten := starts[last < 0]).size:
+            origin = self._memory.origin_at(self._memory.storages[name].address + int(unwritten[0]))
             dtype = self._compared_as(origin.name, None)
-            own = np.unique(strays - (strays - origin.start) % dtype.itemsize)
+            own = np.unique(unwritten - (unwritten - origin.start) % dtype.itemsize)
             yield origin, dtype, None, own, np.zeros((len(own), 3), I32)
 
     def _compared_as(self, argument: str, stored: DType | None) -> DType:

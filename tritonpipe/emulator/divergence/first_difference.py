@@ -1,7 +1,7 @@
-"""Finds the line at which the values of ttir and of HIVM part, in one program.
+"""Finds the first line at which the values of ttir and of HIVM differ, in one program.
 
 What is lowered from an operation keeps its location. So an operation of ttir agrees if its values
-turn up among those that HIVM writes at the same location.
+are among those that HIVM writes at the same location.
 """
 
 from collections import defaultdict
@@ -20,7 +20,7 @@ from tritonpipe.ir import Node, Operation, ValueFlow, backward_slice, user_locat
 from tritonpipe.ir.ascend import effects, provenance
 from tritonpipe.model.location import Location
 
-_MOST_ELEMENTS = 1 << 25
+_MAX_ELEMENTS = 1 << 25
 """A longer trace is not kept, and the store's own line is reported."""
 
 _PLACED_AT_OPERAND = ("math.floor", "math.ceil")
@@ -47,33 +47,35 @@ class _Trace:
         self.values[key].append(np.array(values, F64).ravel())
         self.times[key].append(self._size)
         self._size += np.size(values) + 16
-        if self._size > _MOST_ELEMENTS:
+        if self._size > _MAX_ELEMENTS:
             raise _TooLong("the trace is too long")
 
 
-def parting_line(
+def first_differing_line(
     replay: Replay, hivm: HivmKernel, store: Operation, program: Program
 ) -> Location | None:
     """None if all that the store uses agrees, or if the program cannot be run alone."""
     with suppress(EmulationError):
-        meant, garbled = (_ttir_trace(replay, program, Variant(undefined=sign)) for sign in (0, 1))
+        expected, with_garbage = (
+            _ttir_trace(replay, program, Variant(undefined=sign)) for sign in (0, 1)
+        )
         made = _hivm_trace(replay, hivm, program)
-        partings: dict[Node, int] = {}
+        first_wrong: dict[Node, int] = {}
 
         def may_be_wrong(node: Node) -> bool:
             if node.kind != node.op.name or not (candidates := _lowered(node, made)):
                 return True
-            if node.value not in meant.values:
+            if node.value not in expected.values:
                 return node.type.is_pointer or len(node.op.regions) > 0
-            trip = _first_wrong_trip(node, meant, garbled, candidates)
+            trip = _first_wrong_trip(node, expected, with_garbage, candidates)
             if trip is not None:
-                partings[node] = meant.times[node.value][trip]
+                first_wrong[node] = expected.times[node.value][trip]
             return trip is not None
 
         flow = replay.ttir.module.analysis(ValueFlow)
         backward_slice([flow[value] for value in store.operands], may_be_wrong)
-        if partings:
-            return user_location(min(partings, key=partings.__getitem__).op)
+        if first_wrong:
+            return user_location(min(first_wrong, key=first_wrong.__getitem__).op)
     return None
 
 
@@ -138,8 +140,10 @@ def _output_slots(step: Step) -> list[int]:
     ]
 
 
-def _first_wrong_trip(node: Node, meant: _Trace, garbled: _Trace, made: list[Array]) -> int | None:
-    trips, others = meant.values[node.value], garbled.values[node.value]
+def _first_wrong_trip(
+    node: Node, expected: _Trace, with_garbage: _Trace, made: list[Array]
+) -> int | None:
+    trips, others = expected.values[node.value], with_garbage.values[node.value]
     values = np.concatenate(trips)
     is_defined = np.ones(len(values), bool)
     if len(others) == len(trips):
