@@ -119,12 +119,11 @@ def _distance(first: Array, second: Array) -> Array:
 
 
 def _is_near(got: Array, expected: Array, room: Array) -> Array:
-    """The last digit of a float may always differ, and so may the way in which it overflowed."""
+    """The last digit of a float may always differ. An infinity or a NaN must stay what it is."""
     if not is_float(got.dtype):
         return got == expected
     info = ml_dtypes.finfo(got.dtype)  # type: ignore[no-untyped-call]
     got, expected = got.astype(F64), expected.astype(F64)
     least = float(info.eps) * np.abs(expected) + 4 * float(info.smallest_subnormal)
-    return np.where(
-        np.isfinite(expected), _distance(got, expected) <= least + room, ~np.isfinite(got)
-    )
+    is_same = (got == expected) | (np.isnan(got) & np.isnan(expected))
+    return is_same | (np.isfinite(expected) & (_distance(got, expected) <= least + room))
