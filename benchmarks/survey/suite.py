@@ -1,58 +1,121 @@
-"""Checks each file of another project's tests as it is, and counts those that give launches."""
+"""Checks each file of another project's tests as it is, and counts those that give launches.
 
-import argparse
+    python benchmarks/survey/suite.py RESULTS.jsonl FILE...
+
+Each test runs with its first set of parameters, and the first launch of each kernel goes through
+the built-in pipeline. A file that RESULTS.jsonl already has is not checked again, so a run resumes.
+"""
+
 import json
 import os
-import random
-import subprocess
-import sys
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+from run import first_launches, print_table
+
+import tritonpipe
+from tritonpipe.config.load import build_pipeline
+from tritonpipe.config.pipeline import Entry
+from tritonpipe.sources.scripts import is_test_file
+
+Result = dict[str, Any]
+COLUMNS = ("files", "with launches", "kernels", "compiled", "not checked", "refused")
+LEFT_OUT = ("not-checked", "script-stopped", "no-launches")
+CHANGES_THE_PROCESS = re.compile(rb"environ|triton\.backends|multiprocessing|set_default|mindspore")
 
 
-def check(path, arguments):
-    """The JSON report, or the error that came in its place."""
-    command = [sys.executable, "-m", "tritonpipe", "check", path.name, "-t", arguments.target]
-    command += ["-j1", "--format", "json", "--timeout", "120"]
-    command += ["--until", arguments.until] if arguments.until else []
-    variables = {
-        "PYTEST_PLUGINS": "first_case",
-        "PYTHONPATH": os.pathsep.join([str(Path(__file__).resolve().parent), *sys.path[1:]]),
-    }
-    done = subprocess.run(
-        command, cwd=path.parent, env=os.environ | variables, capture_output=True, text=True
-    )
-    return (
-        json.loads(done.stdout) if done.stdout else {"jobs": [], "notes": [], "error": done.stderr}
-    )
+def check(
+    session: tritonpipe.Session, paths: list[Path], target: str, seconds: float
+) -> Iterator[tuple[Path, Result]]:
+    """Of several files, those that launch nothing or stop are checked again, alone."""
+    first, *others = paths
+    os.chdir(first.parent)
+    argv = ("--continue-on-collection-errors", *map(str, others)) if others else ()
+    pipeline = build_pipeline([target], [Entry(source=str(first), argv=argv)])
+    pipeline = replace(pipeline, limits=replace(pipeline.limits, seconds=seconds))
+    (loaded,) = session.load(pipeline).values()
+    for path in paths:
+        kernels = [one for one in loaded.kernels if not others or is_launched_by(one, path)]
+        notes = [note for note in loaded.notes if not others or note.file == str(path)]
+        chosen = replace(pipeline, kernels=tuple(first_launches(tuple(kernels))))
+        jobs = session.run(chosen).jobs if kernels else ()
+        findings = [
+            f"{finding.severity}[{finding.rule}] {finding.location}: {finding.message}"
+            for finding in (*notes, *(finding for job in jobs for finding in job.findings))
+            if finding.severity == "error" or finding.rule in LEFT_OUT
+        ]
+        if others and (not jobs or any(note.rule == "script-stopped" for note in notes)):
+            yield from check(session, [path], target, seconds)
+        else:
+            yield path, {"kernels": [outcome(job) for job in jobs], "findings": findings}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--target", default="Ascend910B3")
-    parser.add_argument("--until")
-    parser.add_argument("--sample", type=int, help="Draw this many of the files, with seed 0.")
-    arguments = parser.parse_args()
-    files = sorted(arguments.files)
-    if arguments.sample:
-        random.Random(0).shuffle(files)
-        files = files[: arguments.sample]
-    launching = 0
-    for path in files:
-        report = check(path, arguments)
-        launching += bool(report["jobs"])
-        print(
-            f"{path.parent.name}/{path.name}: {len(report['jobs'])} jobs", report.get("error", "")
-        )
-        findings = [*report["notes"], *(one for job in report["jobs"] for one in job["findings"])]
-        lines = {
-            f"    {one['severity']}[{one['rule']}] {Path(one['file']).name}:{one['line']} "
-            f"{one['message'][:200]}": None
-            for one in findings
-            if one["severity"] == "error" or one["rule"] in ("not-checked", "script-stopped")
-        }
-        print(*lines, sep="\n", end="\n" if lines else "", flush=True)
-    print(f"{launching} of {len(files)} files gave launches")
+def is_launched_by(kernel: tritonpipe.Kernel, path: Path) -> bool:
+    return any(launch.site and launch.site.file == str(path) for launch in kernel.launches)
+
+
+def batches(paths: list[Path], size: int) -> Iterator[list[Path]]:
+    """Importing torch takes longer than most files do, so plain neighbours share a process."""
+    plain: dict[Path, list[Path]] = defaultdict(list)
+    for path in paths:
+        if is_test_file(path) and not CHANGES_THE_PROCESS.search(path.read_bytes()):
+            plain[path.parent].append(path)
+        else:
+            yield [path]
+    for group in plain.values():
+        yield from (group[start : start + size] for start in range(0, len(group), size))
+
+
+def outcome(job: tritonpipe.JobResult) -> str:
+    if any(stage.outcome == "not-checked" for stage in job.stages):
+        return "not checked"
+    return "compiled" if job.status == "ok" else "refused"
+
+
+def print_counts(results: dict[Path, Result]) -> None:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for path, result in results.items():
+        kernels = result["kernels"]
+        counts[path.parent.name].update(kernels, files=1, kernels=len(kernels))
+        counts[path.parent.name]["with launches"] += bool(kernels)
+    rows = [[folder, *(counted[name] for name in COLUMNS)] for folder, counted in counts.items()]
+    print_table(["folder", *COLUMNS], rows)
+
+
+@click.command(help=__doc__)
+@click.argument("journal", type=click.Path(dir_okay=False, resolve_path=True, path_type=Path))
+@click.argument("files", nargs=-1, type=click.Path(exists=True, resolve_path=True, path_type=Path))
+@click.option("--again", is_flag=True, help="Check these files even if they have a result.")
+@click.option("--jobs", type=int)
+@click.option("--target", default="Ascend910B3")
+@click.option("--timeout", default=120.0, help="Seconds for one file, and for one stage.")
+@click.option("--together", default=1, help="How many files may share one run of pytest.")
+def main(
+    journal: Path,
+    files: tuple[Path, ...],
+    again: bool,
+    jobs: int | None,
+    target: str,
+    timeout: float,
+    together: int,
+) -> None:
+    os.environ["PYTEST_PLUGINS"] = "first_case"
+    journal.touch()
+    saved = map(json.loads, journal.read_text("utf-8").splitlines())
+    results = {Path(result["file"]): result for result in saved}
+    with tritonpipe.Session(jobs=jobs) as session, journal.open("a", 1, "utf-8") as lines:
+        for batch in batches([path for path in files if again or path not in results], together):
+            for path, result in check(session, batch, target, timeout):
+                results[path] = result
+                print(json.dumps({"file": str(path)} | result), file=lines)
+                heading = f"{path.parent.name}/{path.name}: {len(result['kernels'])} kernels"
+                click.echo("\n    ".join([heading, *result["findings"]]), err=True)
+    print_counts(results)
 
 
 if __name__ == "__main__":
