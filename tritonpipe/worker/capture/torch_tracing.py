@@ -136,7 +136,8 @@ def _trace_backward_without_streams() -> None:
             return dispatch(mode, func, types, args, _back_on_gpu(kwargs))
 
     def run_backward(outputs: Any, gradients: Any, *args: Any, **kwargs: Any) -> Any:
-        if any(isinstance(output, fake_tensor.FakeTensor) for output in outputs):
+        # An eager flex_attention traces too, with fake tensors that are on the CPU.
+        if any(_is(getattr(output, "fake_device", None), _GPU) for output in outputs):
             with _SeemingOnMeta(), torch.autograd.set_multithreading_enabled(False):
                 return torch.autograd.graph._engine_run_backward(
                     outputs, gradients, *args, **kwargs
