@@ -164,3 +164,15 @@ def masked_off(x, rows, stride, B: tl.constexpr):
 
 
 masked_off[(1,)](big, 3, 2**29, 16)
+
+
+# The loop's end is loaded. Only a sequence with a negative start could be long enough to wrap.
+@triton.jit
+def sequences(x, starts, B: tl.constexpr):
+    first, end = tl.load(starts), tl.load(starts + 1)
+    for block in range(tl.cdiv(end - first, B)):
+        row = block * B + tl.arange(0, B)
+        tl.store(x + first * 1024 + row * 1024, 0.0, mask=row < end - first)
+
+
+sequences[(1,)](torch.empty(256, 1024), torch.zeros(2, dtype=torch.int32), 64)

@@ -41,7 +41,9 @@ def _harm_conditions(
     scale, data = _scale(access.offset, wrap), unpredictable([wrap.form])
     if scale and not data:
         if tensor and access.depends_on_data:
-            yield between(meant, 0, extent - 1)
+            # A loaded offset is taken to be valid, so it cannot cancel a long loop.
+            loaded = [v.form for v in unpredictable([meant]) if v.kind == "loaded"]
+            yield [*between(meant, 0, extent - 1), *loaded]
         elif not _counts_unknown_trips(access, wrap):
             yield []
     elif scale and all(v.kind == "loaded" for v in data) and extent > scale * (wrap.high + 1):
