@@ -108,7 +108,13 @@ class DiscreteAccess(Pass):
             details.append(f"the threads of a warp lie along axis {axis} of this {block} block")
         advice = _HELP[pattern]
         hidden = [index for index, along in enumerate(steps) if along.is_next]
-        if hidden and row == 1:
+        if hidden and row == 1 and unit.is_gluon:
+            details.append(f"axis {hidden[0]} is the contiguous one")
+            advice = (
+                f"choose a layout whose `order` starts with {hidden[0]}, and whose "
+                "`threads_per_warp` lie along that axis"
+            )
+        elif hidden and row == 1:
             details.append(f"axis {hidden[0]} is mostly contiguous, but Triton cannot prove it")
             advice = (
                 f"if a clamp or a `%` only keeps the tail in bounds, guard axis {hidden[0]} "

@@ -33,6 +33,27 @@ def test_launches_are_compiled_and_analysed_and_the_rules_left_out_are_named(ses
     assert {"out-of-bounds", "not-pipelined"} <= set(note.data["skipped_rules"])
 
 
+def test_a_layout_across_the_rows_is_blamed_and_its_help_works(session, tmp_path):
+    kernel = """
+        from triton.experimental import gluon
+        from triton.experimental.gluon import language as gl
+        from triton import MockTensor
+
+        @gluon.jit
+        def clear(x, L: gl.constexpr):
+            rows = gl.arange(0, 64, layout=gl.SliceLayout(1, L))[:, None]
+            gl.store(x + rows * 64 + gl.arange(0, 64, layout=gl.SliceLayout(0, L))[None, :], 0.0)
+
+        clear[(1,)](MockTensor(gl.float32), gl.BlockedLayout([1, 1], [32, 1], [1, 4], [0, 1]))
+        clear[(1,)](MockTensor(gl.float32), gl.BlockedLayout([1, 1], [1, 32], [4, 1], [1, 0]))
+    """
+    pipeline = tritonpipe.pipeline([write(tmp_path / "s.py", kernel)], "cuda:90")
+    plan = session.plan(pipeline, tritonpipe.Selection(until=("discrete-access",)))
+    across, along = ([one.help for one in job.findings] for job in session.run(plan).jobs)
+    assert "`order` starts with 1" in str(across)
+    assert not any(along)
+
+
 def test_a_pipeline_names_layouts_and_a_selected_rule_does_not_pass_in_silence(session, tmp_path):
     report = session.run(tritonpipe.load(write(tmp_path / "p.yaml", PIPELINE)))
     (right,), (misspelt,), (narrow,), (bare,) = (job.findings for job in report.jobs)

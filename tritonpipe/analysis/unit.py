@@ -90,6 +90,11 @@ class Unit:
         return None if grid is None else tuple(grid)
 
     @property
+    def is_gluon(self) -> bool:
+        """Whether the kernel's author chose its layouts."""
+        return bool(self._job_fact("is_gluon"))
+
+    @property
     def signature(self) -> dict[str, Any]:
         """The run-time arguments' types, such as `*fp32:16`, in the kernel's order."""
         return dict(self._job_fact("signature"))

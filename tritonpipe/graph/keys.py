@@ -94,6 +94,7 @@ class JobKeys:
             "omitted_launches": job.kernel.omitted_launches,
             "options": job.options,
             "signature": job.kernel.signature,
+            "is_gluon": job.kernel.is_gluon,
         }
         prefixed = {JOB_FACT + name: value for name, value in about_job.items()}
         return self._planned.options.resolved | prefixed
