@@ -7,7 +7,9 @@ import enum
 import inspect
 import math
 import numbers
+import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -22,6 +24,7 @@ _DTYPE_NAMES = {
 }
 # Following a plain function into one of these would lift the whole library.
 _HOST_LIBRARIES = ("torch", "numpy")
+_LIMITS = ("bits", "eps", "max", "min", "resolution", "smallest_normal", "tiny")
 
 
 def lift(fn: Any, constants: Mapping[str, Any] | None = None) -> Bundle:
@@ -184,7 +187,7 @@ class Lifter:
                 return
             members = self._definitions[self._keys[id(owner)]]["members"]
             owner = getattr(owner, attribute)
-            members[attribute] = self.value(owner)
+            members[attribute] = _from_torch(owner) or self.value(owner)
 
     def _enum(self, value: Any) -> dict[str, Any]:
         mixin = next((base for base in (int, str) if issubclass(value, base)), None)
@@ -199,6 +202,24 @@ class Lifter:
             "fields": [self.value(field) for field in jit_api.aggregate_fields(value).items()],
             "members": self.values({**defaults, **(jit_api.aggregate_members(value) or {})}),
         }
+
+
+def _from_torch(value: Any) -> Any:
+    """A kernel may read `torch.finfo(torch.float16).max`, and a compiler has no torch."""
+    torch = sys.modules.get("torch")
+    if not isinstance(dtype := getattr(torch, "dtype", None), type) or torch is None:
+        return None
+    if isinstance(value, dtype):
+        return {"namespace": {"name": str(value)}}
+    if value is not torch.finfo and value is not torch.iinfo:
+        return None
+    limits = {}
+    for kind in (member for member in vars(torch).values() if isinstance(member, dtype)):
+        with suppress(TypeError, RuntimeError):  # It is of the other family, or has no limits.
+            info = value(kind)
+            names = (name for name in _LIMITS if hasattr(info, name))
+            limits[str(kind)] = {"namespace": {n: _scalar(getattr(info, n)) for n in names}}
+    return {"by_dtype": limits}
 
 
 def _scalar(value: Any) -> Any:

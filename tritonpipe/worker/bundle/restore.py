@@ -79,6 +79,7 @@ class Restored:
             "set": lambda content: set(self.value(content)),
             "dict": lambda content: dict(self.value(content)),
             "namespace": lambda content: SimpleNamespace(**self._values(content)),
+            "by_dtype": lambda content: lambda dtype: self.value(content[dtype.name]),
             "member": lambda content: getattr(self.value(content[0]), content[1]),
             "instance": lambda content: self.value(content[0])(*self.value(content[1])),
         }
