@@ -1,6 +1,7 @@
 """Code for today's triton-ascend and CANN, checked with the compilers that have wheels."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ import tritonpipe
 
 CURRENT = CASES / "current"
 NPU = "Ascend910B3"
+NEWER = re.compile("cann| bl")
+MENDED = "v += tl.load(x + tl.atomic_add(x, 1).to(tl.int32))"
 HEAD = """
 import triton
 import triton.language as tl
@@ -43,6 +46,13 @@ LACKS = {
     "buffer": "b = bl.alloc(tl.float32, [64], al.ascend_address_space.UB)",
     "block": "with al.scope(core_mode='vector'): v += 1",
     "pipes": "al.sync_block_set('cube', 'vector', 1, al.PIPE.PIPE_FIX, al.PIPE.PIPE_V)",
+    "name": "v += tl.reduce_or(v > 0, 0)",
+    "keyword": "v += tl.sum(v, 0, dtype=tl.float32)",
+    "method": "v += tl.max(v, 0, keep_dims=True).item()",
+    "comprehension": "v += [v + i for i in (1, 2)][0]",
+    "chain": "v += (v > 0 and v < 9 and v != 4)",
+    "precision": "tl.dot(v.reshape(8, 8).to(tl.float16), v.reshape(8, 8).to(tl.float16), "
+    "input_precision='hf32')",
 }
 
 
@@ -68,7 +78,8 @@ def test_newer_names_compile_or_are_not_checked(session, tmp_path):
         assert (jobs[name].status, jobs[name].findings) == ("ok", ()), name
     assert "tensor.extract_slice" in jobs["head"].ir("ttir")
     for name, body in LACKS.items():
-        assert found(jobs[name]) == {("not-checked", line_of(path, body))}, name
+        graver = [(one.rule, one.line) for one in jobs[name].findings if one.severity != "note"]
+        assert graver == [("not-checked", line_of(path, body))], name
     assert report.passes()
     assert {note.rule for note in report.notes} == {"stood-in"}
 
@@ -87,6 +98,79 @@ def test_a_name_or_option_that_no_release_has_is_an_error(session, tmp_path):
     assert [(one.rule, one.severity) for one in newer.findings] == [("not-checked", "note")]
 
 
+def test_a_failure_of_the_old_adapter_is_an_error_only_in_code_that_may_be_for_it(
+    session, tmp_path
+):
+    body = "v = tl.load(tl.where(v > 0, x, x + 64) + tl.arange(0, 64))"
+    newer = script(tmp_path / "newer.py", {"k": body})
+    lines = newer.read_text().splitlines(keepends=True)
+    older = write(tmp_path / "older.py", "".join(one for one in lines if not NEWER.search(one)))
+    mended = write(tmp_path / "mended.py", older.read_text().replace(body, MENDED))
+    jobs = check(session, newer, older, mended, until=()).jobs
+    rules = [{finding.rule: finding.severity for finding in job.findings} for job in jobs]
+    assert rules == [
+        {"not-checked": "warning", "unsupported": "note"},
+        {"unsupported": "error"},
+        {"not-checked": "warning"},
+    ]
+
+
+def test_what_the_vendors_tests_do_on_the_host(session, tmp_path):
+    tests = """
+        import numpy, pytest, torch, torch_npu
+        import triton.backends.ascend.runtime
+        from triton._C.libtriton.ascend import ir
+        from triton.compiler import ASTSource
+        from triton.compiler.code_generator import ast_to_ttir
+        from triton.language.extra.kernels import gather_2d_simd
+
+        x = torch.zeros(4096, dtype=torch.int32).npu()
+
+        @triton.jit
+        def fill(x, n, B: tl.constexpr, SUB: tl.constexpr):
+            for step in range((B + SUB - 1) // SUB):
+                at = tl.program_id(0) * B + step * B + tl.arange(0, SUB)
+                tl.store(x + at, 1, at < n)
+
+        def test_wrapped():
+            x[0] = 2**31
+            numpy.testing.assert_allclose(None, "is not evaluated")
+            cores = torch.npu.get_device_limit(0)["vector_core_num"]
+            fill[(cores,)](torch_npu.npu_format_cast(x, 2), int(x[0]), tl.constexpr(3), 3)
+
+        def test_frontend():
+            ir.load_dialects(None)
+            source = ASTSource(fill, {"x": "*i32", "n": "i32"}, {"B": 5, "SUB": 5})
+            assert "tt.store" in ast_to_ttir(fill, source, None, None, {}, {})
+
+        def test_hints():
+            hints = {"split_params": {"x": "B"}, "tiling_params": {"x": "SUB"}}
+            tuned = triton.autotune([], {"x": "n"}, hints=hints | {"low_dim_axes": ["x"]})(fill)
+            tuned[(1,)](x, 4096)
+
+        def test_no_hints():
+            triton.autotune([], ["n"])(fill)[(1,)](x, 4096)
+
+        def test_library_kernel():
+            gather_2d_simd[(1,)](x)
+
+        def test_absent():
+            fill[(1,)](torch_npu.npu_swiglu(x), 1, 1, 1)
+    """
+    path = write(tmp_path / "test_s.py", HEAD, tests)
+    report = check(session, path, until=("frontend",))
+    wrapped, frontend, *tuned = report.jobs
+    assert (wrapped.job.grid, wrapped.job.args) == ((40,), {"n": -(2**31)})
+    assert [(one.rule, one.severity) for one in wrapped.findings] == [("not-checked", "warning")]
+    assert frontend.config["B"] == 5
+    assert {"B", "SUB"} <= tuned[0].config.keys()
+    assert [(note.rule, note.line) for note in report.notes if note.rule != "stood-in"] == [
+        ("not-checked", line_of(path, '["n"])(fill)')),
+        ("not-checked", line_of(path, "gather_2d_simd[")),
+        ("script-stopped", line_of(path, "npu_swiglu")),
+    ]
+
+
 def test_a_stop_is_blamed_under_the_targets_triton(session, tmp_path):
     text = (CURRENT / "wrong_triton_blamed.py").read_text()
     path = write(tmp_path / "s.py", text, "import triton.language.extra.nonsense\n")
@@ -99,7 +183,7 @@ def test_help_and_fix_spell_libdevice_as_the_file_does(session, cli, tmp_path, p
     path = script(tmp_path / "s.py", {"k": "v = libdevice.log1p(v)"})
     if package == "ascend":
         lines = path.read_text().splitlines(keepends=True)
-        path.write_text("".join(one for one in lines if "cann" not in one and " bl" not in one))
+        path.write_text("".join(one for one in lines if not NEWER.search(one)))
     call = f"tl.extra.{package}.libdevice.log1p"
     assert f"call {call} here" in check(session, path).jobs[0].findings[0].help
     fixed = cli("fix", path, "-t", NPU, "--unsafe", "--select", "remapped-libdevice")

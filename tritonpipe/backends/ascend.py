@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tritonpipe.backends.ascend_releases import NEWER_OPTIONS, in_users_spelling
+from tritonpipe.backends.ascend_releases import NEWER_OPTIONS, beyond_3_2_0, in_users_spelling
 from tritonpipe.backends.contract import (
     Backend,
     CompilerStage,
@@ -17,6 +17,8 @@ from tritonpipe.backends.contract import (
 )
 from tritonpipe.backends.triton import FIRST_STAGES, MLIR, TTIR, TritonStage
 from tritonpipe.model.bundle import Value
+from tritonpipe.model.failure import Failure
+from tritonpipe.model.kernel import Job
 from tritonpipe.model.target import MAX_PROGRAMS, Chip, Target, TritonTarget
 from tritonpipe.toolchains.distribution import Distribution
 from tritonpipe.toolchains.fingerprint import file_digest
@@ -187,6 +189,10 @@ class Ascend(Backend):
 
     def respelled(self, text: str, file: str) -> str:
         return in_users_spelling(text, file)
+
+    def newer_release_may_take(self, job: Job, stage: str, failure: Failure) -> str:
+        is_oldest = "triton-ascend 3.2.0" in job.toolchain
+        return beyond_3_2_0(stage, failure, job.kernel.location.file) if is_oldest else ""
 
     def emulated_kinds(self, target: Target) -> Sequence[str]:
         """Ascend950's HIVM computes in registers, which the emulator does not have."""

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from tritonpipe.model.bundle import Value
+from tritonpipe.model.failure import Failure
+from tritonpipe.model.kernel import Job
 from tritonpipe.model.target import Chip, Device, Target
 from tritonpipe.toolchains.distribution import Distribution
 from tritonpipe.toolchains.fingerprint import PACKAGE_FOLDER
@@ -168,6 +170,10 @@ class Backend(ABC):
     def respelled(self, text: str, file: str) -> str:
         """Advice or code for the pinned release, as the release that this file is for spells it."""
         return text
+
+    def newer_release_may_take(self, job: Job, stage: str, failure: Failure) -> str:
+        """Why a stage's refusal says nothing of the release that the kernel is written for."""
+        return ""
 
     def emulated_kinds(self, target: Target) -> Sequence[str]:
         """The kinds of IR that `test` runs. The last gives the results; the first checks them."""

@@ -1,7 +1,11 @@
 """The findings for stages that failed."""
 
-from collections.abc import Iterator, Sequence
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
+from tritonpipe.backends import backend_of
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Finding
@@ -10,12 +14,35 @@ from tritonpipe.model.location import Location
 from tritonpipe.model.result import StageResult
 from tritonpipe.model.rules import COMPILE_ERROR, NOT_CHECKED
 
+_NEWER_HELP = (
+    "install a newer release beside tritonpipe, or name its Python with --toolchain. "
+    "With the release that was used here, the kernel does not compile"
+)
+
+
+def for_users_release(stage: StageResult, job: Job) -> StageResult:
+    """A refusal that a newer release may not share leaves the kernel unchecked."""
+    if stage.failure is None or stage.outcome not in ("error", "unsupported", "crashed"):
+        return stage
+    why = backend_of(job.target).newer_release_may_take(job, stage.kind or "", stage.failure)
+    if not why:
+        return stage
+    failure = dataclasses.replace(stage.failure, message=why, help=_NEWER_HELP)
+    return replace(stage, outcome="not-checked", failure=failure)
+
 
 def failures(stages: Sequence[StageResult], run: JobRun) -> Iterator[Finding]:
     """One for each failure that no pass has explained."""
     for stage in stages:
-        if stage.failure and not _is_explained(stage, run):
+        if stage.failure and (stage.outcome == "not-checked" or not _is_explained(stage, run)):
             yield _compile_error(stage, run.planned.job)
+
+
+def with_explanations_as_notes(findings: Iterable[Finding], run: JobRun) -> Iterator[Finding]:
+    """For an unchecked kernel. They still say what to write for the release that refused it."""
+    rules = {action.name for action in run.planned.route.actions if action.runs_when == "failed"}
+    for finding in findings:
+        yield dataclasses.replace(finding, severity="note") if finding.rule in rules else finding
 
 
 def _is_explained(failed: StageResult, run: JobRun) -> bool:

@@ -11,7 +11,7 @@ from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.budgets import Figures, over_budget, unchecked_budgets
 from tritonpipe.execution.comparison import Counterparts, as_past, change_of
 from tritonpipe.execution.excuses import Autotuning, excused
-from tritonpipe.execution.failures import failures
+from tritonpipe.execution.failures import failures, for_users_release, with_explanations_as_notes
 from tritonpipe.execution.generated import in_terms_of_model
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.recompilation import recompilations
@@ -66,7 +66,8 @@ class Judge:
     def _result(self, run: JobRun, before: Figures) -> JobResult:
         job = run.planned.job
         names = run.planned.route.by_name
-        stages = tuple(map(run.results.__getitem__, names))
+        stages = tuple(for_users_release(run.results[name], job) for name in names)
+        unchecked = any(stage.outcome == "not-checked" for stage in stages)
         if job.kernel.ir:
             stages = tuple(with_parse_error(stage, job.kernel) for stage in stages)
         records = list(filter(None, map(run.records.get, names)))
@@ -89,13 +90,14 @@ class Judge:
             *(self._rules_without_ttir(stages, job) if job.kernel.is_gluon else ()),
             *filter(None, [self._recompilations.get(run.position)]),
         ]
+        if unchecked:
+            findings = list(with_explanations_as_notes(findings, run))
         if job.kernel.launches_run:
             # The emulator has judged these on the real data.
             findings = [finding for finding in findings if not finding.data.get("needs_data")]
         findings = [_respelled(_with_launch(finding, job), job) for finding in findings]
         if job.kernel.generated_from is not None:
             findings = list(in_terms_of_model(findings, job, self._filter.silencer))
-        unchecked = any(stage.outcome == "not-checked" for stage in stages)
         return JobResult(
             job=job,
             stages=stages,

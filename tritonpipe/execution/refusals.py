@@ -23,6 +23,8 @@ def refused_launches(planned: PlannedJob, metrics: Mapping[str, int]) -> Iterato
         site = condition.site or job.kernel.location
         if condition.kind == "keyword" and condition.name in backend_of(job.target).newer_options:
             newer[site].append(condition.name)
+        elif condition.kind == "wrapped":
+            yield _wrapped(condition.name, site, job)
         else:
             by_site[site].append(condition)
     for site, names in newer.items():
@@ -48,6 +50,17 @@ def refused_launches(planned: PlannedJob, metrics: Mapping[str, int]) -> Iterato
         )
 
 
+def _wrapped(name: str, site: Location, job: Job) -> Finding:
+    return Finding(
+        rule="not-checked",
+        severity="warning",
+        location=site,
+        message=f"only a newer release takes a tl.constexpr as an argument, so {job.name} "
+        "was checked with its value",
+        help=f"pass its `.value` as {name}: with this release, the launch raises TypeError",
+    )
+
+
 def _is_refused(condition: Condition, planned: PlannedJob, metrics: Mapping[str, int]) -> bool:
     job, options = planned.job, planned.options
     match condition.kind:
@@ -58,7 +71,7 @@ def _is_refused(condition: Condition, planned: PlannedJob, metrics: Mapping[str,
             )
             misspelt = (note.data.get("keyword") for note in job.kernel.notes)
             return is_unknown and condition.name not in misspelt
-        case "callable":
+        case "callable" | "wrapped":
             return not backend_of(job.target).takes_callable_constexprs
         case "no-allocator":
             return metrics.get("global_scratch_bytes", 0) > 0
@@ -74,9 +87,9 @@ def _words(condition: Condition, job: Job) -> tuple[str, str, str]:
                 "KeyError" if name in job.kernel.options else "an error",
                 f"leave out {name}, or pass it only on a back end that has it",
             )
-        case "callable":
+        case "callable" | "wrapped":
             return (
-                f"{job.target} takes no function or tl.constexpr as the value of '{name}'",
+                f"{job.target} takes no function as the value of '{name}'",
                 "TypeError",
                 f"pass {name} as a plain string or number, and choose by it inside the kernel",
             )

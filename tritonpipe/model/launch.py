@@ -64,9 +64,9 @@ class Launch:
 class Condition:
     """Something about a launch that Triton's JIT refuses for some back ends or some kernels."""
 
-    kind: Literal["keyword", "callable", "no-allocator"]
+    kind: Literal["keyword", "callable", "wrapped", "no-allocator"]
     name: str = ""
-    """The keyword that is no parameter, or the constexpr whose value can be called."""
+    """The keyword that is no parameter, or the constexpr whose value is a function or a wrapper."""
     site: Location | None = None
 
 

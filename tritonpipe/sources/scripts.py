@@ -35,6 +35,7 @@ _DEFINES_TESTS = re.compile(
 _IMPORTS_PYTEST = re.compile(rb"^(\xef\xbb\xbf)?(import|from) pytest\b", re.MULTILINE)
 _HAS_MAIN_BLOCK = re.compile(rb"^if __name__ *==", re.MULTILINE)
 OUTPUTS_ARE_ZEROS = "kernels do not run here, so their outputs are zeros"
+_TESTS_ARE_IDLE = "pytest ran it: its tests are skipped, or they end before any launch"
 _EXTRAS = {
     "torch": "install it beside tritonpipe, as the extra tritonpipe[torch]; a CPU build is enough",
     "pytest": "install it beside tritonpipe",
@@ -65,7 +66,8 @@ def loaded_from(run: Run, entry: Entry, context: Context, tests: bool) -> Loaded
     notes = [_stopped(stop, _who(tests, times), run) for stop, times in Counter(run.stops).items()]
     lost_kernels = any(stand_in.loses_kernels for stand_in in run.stand_ins)
     if not (run.launched or run.stops or lost_kernels):
-        notes.append(_launched_nothing(path, list(run.bundles.values()), context.target))
+        note = _launched_nothing(path, list(run.bundles.values()), context.target)
+        notes.append(dataclasses.replace(note, details=(_TESTS_ARE_IDLE,) if tests else ()))
     notes += run.notes(entry.source)
     return Loaded(tuple(chosen), tuple(notes), run.files, defined=tuple(run.bundles.values()))
 

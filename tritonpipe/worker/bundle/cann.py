@@ -82,6 +82,9 @@ class Lacking:
             return self  # What it decorates is as new as it is.
         raise NeedsNewerRelease(f"{self.__module__}.{self.__name__}")
 
+    def __getitem__(self, grid: Any) -> Lacking:
+        return self
+
     def __triton_builtin__(self) -> None:
         """The frontend lets a kernel read any global that has this."""
 

@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from tritonpipe.model.target import TritonTarget
+from tritonpipe.worker.bundle.cann import newer_feature
 from tritonpipe.worker.bundle.jit_api import decorator_of
+from tritonpipe.worker.bundle.unavailable import NeedsNewerRelease
 from tritonpipe.worker.capture.recorder import Specialization
 from tritonpipe.worker.capture.stops import NotCompiled, WrongTriton
 from tritonpipe.worker.compile.frontend import first_module
@@ -43,6 +45,8 @@ class Asm(Mapping[str, Any]):
                 self._run(self._stages[len(self._outputs)])
         except Exception as error:
             cause = error_words(error).partition("\n")[0]
+            if feature := newer_feature(cause):
+                raise NeedsNewerRelease(feature) from None
             raise NotCompiled(f"asm['{name}'] could not be compiled: {cause}") from None
         return self._outputs[name]
 

@@ -112,6 +112,20 @@ def install(recorder: Recorder, own_target: TritonTarget) -> None:
     for name in ("triton.compiler", "triton.compiler.compiler"):
         vars(importlib.import_module(name)).update(compile=compile, ASTSource=Source)
     hints.install()
+    _record_frontend_calls(compile)
+
+
+def _record_frontend_calls(compile: Callable[..., RecordedKernel]) -> None:
+    """Tests of a language extension call `ast_to_ttir`, and read the text of its result."""
+    frontend: Any = importlib.import_module("triton.compiler.code_generator")
+    stock = frontend.ast_to_ttir
+
+    def ast_to_ttir(fn: Any, src: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(src, Source):
+            return compile(src).asm["ttir"]
+        return stock(fn, src, *args, **kwargs)
+
+    frontend.ast_to_ttir = ast_to_ttir
 
 
 def _named(target: Any) -> TritonTarget:

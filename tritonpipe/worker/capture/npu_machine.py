@@ -16,7 +16,8 @@ import triton
 from tritonpipe.model.target import Target
 from tritonpipe.worker.bundle import cann, jit_api
 from tritonpipe.worker.bundle.unavailable import NeedsNewerRelease
-from tritonpipe.worker.capture.absent import AbsentPackage
+from tritonpipe.worker.capture import newer_tuner
+from tritonpipe.worker.capture.absent import AbsentPackage, AbsentPart
 from tritonpipe.worker.capture.driver import DeviceFigures, call_once
 from tritonpipe.worker.capture.stand_ins import StandIns
 from tritonpipe.worker.reads import is_users
@@ -27,7 +28,7 @@ _UB_BYTES = 192 << 10
 _AS_CUDA = f"{EXTENSION}.contrib.transfer_to_npu"
 """Importing it makes `torch.cuda` answer for the NPU."""
 _TUNER = "triton.backends.ascend.runtime"
-_BINDINGS = ("triton._C.libtriton.ascend", "triton._C.libtriton.buffer_ir")
+_BINDINGS = "triton._C.libtriton"
 
 
 def install(target: Target, stand_ins: StandIns) -> None:
@@ -39,6 +40,8 @@ def install(target: Target, stand_ins: StandIns) -> None:
     }
     members = {
         "acl.get_soc_name": lambda: target.arch,
+        # A format changes only how the device lays a tensor out.
+        f"{EXTENSION}.npu_format_cast": lambda tensor, *_, **__: tensor,
         "tbe.common.platform.get_soc_spec": specs.__getitem__,
     }
     for package in (EXTENSION, "torchair", "acl", "tbe"):
@@ -105,30 +108,30 @@ def add_newer_triton(target: Target, stand_ins: StandIns) -> None:
 
     cann.install(imported)
     is_950 = "Ascend950" in target.arch or "Ascend910_95" in target.arch
-    members = {
+    members: dict[str, Any] = {
         "triton.tools.get_ascend_devices.is_compile_on_910_95": is_950,
         "triton.backends.ascend.testing.do_bench_npu": call_once,
-        f"{_TUNER}.autotuner.autotune": _autotune,
+        f"{_BINDINGS}.ascend.ir": _Dialects(f"{_BINDINGS}.ascend.ir", lacking),
+        f"{_BINDINGS}.buffer_ir.load_dialects": _Dialects.load_dialects,
     }
     packages = ["triton.tools.get_ascend_devices"]
     if jit_api.IS_ASCEND:
+        members[f"{_TUNER}.autotuner.autotune"] = newer_tuner.autotune
+        members[f"{_TUNER}.autotuner.AutoTilingTuner"] = newer_tuner.TilingTuner
         packages += ["triton.backends.ascend.testing", _TUNER]
         # Importing the tuner's package is what turns it on.
         triton.autotune = lambda *args, **kwargs: (
-            _autotune if _TUNER in sys.modules else triton.runtime.autotune
+            newer_tuner.autotune if _TUNER in sys.modules else triton.runtime.autotune
         )(*args, **kwargs)
     for package in packages:
         AbsentPackage(package, lacking, members).install()
-    for name in _BINDINGS:
+    for name in (f"{_BINDINGS}.ascend", f"{_BINDINGS}.buffer_ir"):
         # Their parent is no package, so no finder would be asked for them.
         sys.modules[name] = ModuleType(name)
-        AbsentPackage(name, lacking).exec_module(sys.modules[name])
+        AbsentPackage(name, lacking, members).exec_module(sys.modules[name])
 
 
-def _autotune(configs: Any, key: Any, *args: Any, hints: Any = None, **kwargs: Any) -> Any:
-    """Newer releases make up configs where none are given. 3.2.0 does so when it is asked."""
-    kwargs.pop("auto_prof_dir", None)
-    generates = not configs or (hints or {}).get("auto_gen_config", False)
-    names = list(key.values() if isinstance(key, dict) else key)
-    asked = {"enable_ascend_autotune": generates}
-    return triton.runtime.autotune(configs, names, asked, *args, **kwargs)
+class _Dialects(AbsentPart):
+    @staticmethod
+    def load_dialects(context: Any) -> None:
+        """A script does this before it calls the frontend itself, and that call is recorded."""

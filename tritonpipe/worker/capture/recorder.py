@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import triton.language as tl
 from triton.runtime.jit import JITFunction, KernelInterface
 
 from tritonpipe.model.bundle import Bundle
@@ -215,7 +216,9 @@ def _conditions(
 ) -> Iterator[Condition]:
     yield from (Condition("keyword", name) for name in keywords)
     constants = specialization.constants
-    yield from (Condition("callable", name) for name in constants if callable(values[name]))
+    for name in (name for name in constants if callable(values[name])):
+        is_wrapped = isinstance(values[name], tl.constexpr) and not callable(values[name].value)
+        yield Condition("wrapped" if is_wrapped else "callable", name)
     if launches and not jit_api.has_allocator():
         yield Condition("no-allocator")
 

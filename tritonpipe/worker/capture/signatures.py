@@ -16,6 +16,7 @@ import triton.language as tl
 from triton.runtime.jit import mangle_type
 
 from tritonpipe.worker.bundle import jit_api
+from tritonpipe.worker.capture.absent import Absent
 from tritonpipe.worker.capture.messages import Runtime
 
 _ANNOTATED_TYPE = re.compile(r"\*k?\w+|[iu]\d+|(fp|bf)\d\w*")
@@ -23,6 +24,7 @@ _SIZED_INTEGER = re.compile(r"(?:tl\.)?(u?)int(\d+)")
 _TWO_GIB = 2**31
 # The JIT specializes a tuple's members, whatever the parameter asks for.
 _TUPLE_MEMBER = SimpleNamespace(
+    name="a tuple's member",
     annotation="",
     is_const=False,
     is_constexpr=False,
@@ -35,6 +37,8 @@ def spell(value: Any, parameter: Any, runtime: Runtime) -> Any:
     """`*fp32:16`, `constexpr` and the like, or a list of them for a tuple."""
     if parameter.is_constexpr or _is_constant(value):
         return "constexpr"
+    if isinstance(value, Absent):
+        raise TypeError(f"'{parameter.name}' is the result of a stand-in ({Absent.__name__})")
     if isinstance(value, tuple):
         return [spell(member, _TUPLE_MEMBER, runtime) for member in value]
     annotated = _annotated_type(parameter, runtime)

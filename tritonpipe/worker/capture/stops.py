@@ -105,8 +105,10 @@ def _place(error: BaseException) -> Location | None:
 
 
 def _cause(error: BaseException) -> Cause:
+    has_spawned = any(name in sys.modules for name in _FRESH_PROCESSES)
     if isinstance(error, TimedOut):
-        return "time"
+        # A pool replaces each process that fails for want of a device, and so never ends.
+        return "processes" if has_spawned and "multiprocessing.pool" in sys.modules else "time"
     if isinstance(error, NeedsNewerRelease):
         return "newer"
     if isinstance(error, NotCompiled):
@@ -122,6 +124,6 @@ def _cause(error: BaseException) -> Cause:
         return "launch"
     if isinstance(error, ImportError):
         return "import"
-    if any(name in sys.modules for name in _FRESH_PROCESSES):
+    if has_spawned:
         return "processes"
     return "exit" if isinstance(error, SystemExit) else "other"

@@ -96,6 +96,8 @@ def _add_npu(target: Target, stand_ins: StandIns) -> None:
     vars(npu).update(_device_api(target), __getattr__=rest.__getattr__, amp=torch.amp)
     npu.__spec__ = ModuleSpec("torch.npu", None)
     vars(npu)["get_amp_supported_dtype"] = lambda: [torch.float16, torch.bfloat16]
+    cores = {"cube": target.chip.cores, "vector": DeviceFigures.of(target).vector_cores}
+    vars(npu)["get_device_limit"] = _answering({f"{kind}_core_num": cores[kind] for kind in cores})
     vars(npu)["_is_in_bad_fork"] = lambda: False
     torch.utils.backend_registration._setup_privateuseone_for_python_backend("npu", npu)
     sys.modules["torch.npu"] = npu

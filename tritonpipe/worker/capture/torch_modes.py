@@ -50,6 +50,8 @@ class DeviceMode(TorchFunctionMode):  # type: ignore[misc]
         if "device" in kwargs:
             kwargs["device"] = self._on_cpu(kwargs["device"])
         kwargs.pop("pin_memory", None)
+        if name == "__setitem__" and self._kind == "npu":
+            args = (*args[:2], _in_range(args[2], args[0].dtype))
         if torch.is_autocast_enabled("cuda"):
             return _autocast(func, name, args, kwargs)
         return func(*args, **kwargs)
@@ -62,6 +64,15 @@ class DeviceMode(TorchFunctionMode):  # type: ignore[misc]
             self._kind = kind
             return "cpu"
         return device
+
+
+def _in_range(value: Any, dtype: Any) -> Any:
+    """An NPU converts a number that an integer tensor cannot hold, where the CPU refuses it."""
+    if type(value) not in (int, float) or dtype.is_floating_point or dtype.is_complex:
+        return value
+    if dtype == torch.bool or torch.iinfo(dtype).min <= value <= torch.iinfo(dtype).max:
+        return value
+    return torch.tensor(value, device="cpu").to(dtype)
 
 
 def _autocast(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
