@@ -2,7 +2,7 @@
 
     python benchmarks/survey/suite.py RESULTS.jsonl FILE...
 
-Each test runs with its first set of parameters, and the first launch of each kernel goes through
+Each test runs until a set of its parameters launches. The first launch of each kernel goes through
 the built-in pipeline. A file that RESULTS.jsonl already has is not checked again, so a run resumes.
 """
 
@@ -10,7 +10,7 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -42,17 +42,29 @@ def check(
     for path in paths:
         kernels = [one for one in loaded.kernels if not others or is_launched_by(one, path)]
         notes = [note for note in loaded.notes if not others or note.file == str(path)]
-        chosen = replace(pipeline, kernels=tuple(first_launches(tuple(kernels))))
+        chosen = replace(pipeline, kernels=with_rivals(kernels))
         jobs = session.run(chosen).jobs if kernels else ()
         findings = [
             f"{finding.severity}[{finding.rule}] {finding.location}: {finding.message}"
             for finding in (*notes, *(finding for job in jobs for finding in job.findings))
-            if finding.severity == "error" or finding.rule in LEFT_OUT
+            if finding.severity == "error"
+            or (finding.rule in LEFT_OUT and finding.reaches("warning"))
         ]
         if others and (not jobs or any(note.rule == "script-stopped" for note in notes)):
             yield from check(session, [path], target, seconds)
         else:
-            yield path, {"kernels": [outcome(job) for job in jobs], "findings": findings}
+            yield path, {"kernels": outcomes(jobs), "findings": findings}
+
+
+def with_rivals(kernels: list[tritonpipe.Kernel]) -> tuple[tritonpipe.Kernel, ...]:
+    """Each kernel's first launch, and the configs that an autotuner would compare it with."""
+    firsts = {kernel.location: kernel for kernel in first_launches(tuple(kernels))}
+    return tuple(
+        kernel
+        for kernel in kernels
+        if kernel is (first := firsts[kernel.location])
+        or set(kernel.autotune_groups) & set(first.autotune_groups[:1])
+    )
 
 
 def is_launched_by(kernel: tritonpipe.Kernel, path: Path) -> bool:
@@ -69,6 +81,14 @@ def batches(paths: list[Path], size: int) -> Iterator[list[Path]]:
             yield [path]
     for group in plain.values():
         yield from (group[start : start + size] for start in range(0, len(group), size))
+
+
+def outcomes(jobs: Iterable[tritonpipe.JobResult]) -> list[str]:
+    """For each kernel, that of its best config."""
+    by_kernel = defaultdict(list)
+    for job in jobs:
+        by_kernel[job.job.kernel.location].append(outcome(job))
+    return [min(found, key=COLUMNS.index) for found in by_kernel.values()]
 
 
 def outcome(job: tritonpipe.JobResult) -> str:
