@@ -43,10 +43,6 @@ class Occupancy(Pass):
         if "threads" not in metrics or not chip.core_threads or not chip.core_shared_bytes:
             return ()
         limits = residency_limits(unit.target, metrics)
-        if metrics.get("shared_bytes", 0) > (chip.shared_bytes or 0):
-            limits["shared memory"] = 0
-        if metrics["threads"] > (chip.max_threads or 0):
-            limits["threads"] = 0
         limit = min(limits, key=limits.__getitem__)
         share = limits[limit] * metrics["threads"] / chip.core_threads
         unit.measure("programs_per_core", limits[limit])

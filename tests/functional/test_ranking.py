@@ -55,8 +55,10 @@ def test_a_comparison_names_another_device_and_a_budget_needs_one(cli, session, 
 
 
 def test_the_table_is_sorted_and_the_jobs_are_not(session, tmp_path):
-    report = session.run(tritonpipe.pipeline([script(tmp_path)], device="H100"))
-    assert tuple(job.config["B"] for job in report.jobs) == BLOCKS
+    too_wide = f'[*{LISTED}, triton.Config({{"B": 4096}}, num_warps=64)]'
+    report = session.run(tritonpipe.pipeline([script(tmp_path, too_wide)], device="H100"))
+    assert tuple(job.config["B"] for job in report.jobs) == (*BLOCKS, 4096)
+    assert "estimated_us" not in report.jobs[-1].metrics
     rows = [
         line.split() for line in tritonpipe.render(report, "text").splitlines() if " us " in line
     ]

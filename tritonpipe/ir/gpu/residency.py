@@ -35,9 +35,15 @@ def residency_limits(target: Target, metrics: Mapping[str, int]) -> dict[str, in
         "shared memory": (chip.core_shared_bytes, -(-shared // _SHARED_STEP) * _SHARED_STEP),
         "tensor memory": (chip.tensor_memory_columns, metrics.get("tensor_memory_columns")),
     }
-    return {name: has // need for name, (has, need) in supply_and_need.items() if has and need}
+    limits = {name: has // need for name, (has, need) in supply_and_need.items() if has and need}
+    # One program may take less than a whole core has.
+    if threads > (chip.max_threads or threads):
+        limits["threads"] = 0
+    if chip.shared_bytes and metrics.get("shared_bytes", 0) > chip.shared_bytes:
+        limits["shared memory"] = 0
+    return limits
 
 
 def programs_per_core(target: Target, metrics: Mapping[str, int]) -> int:
-    """From a job's threads, registers and memory."""
+    """From a job's threads, registers and memory. 0 if it cannot be launched."""
     return min(residency_limits(target, metrics).values())
