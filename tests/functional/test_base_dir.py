@@ -68,7 +68,9 @@ def test_a_moved_project_is_cached_and_its_findings_follow_it(first, tmp_path, c
         return run_cli(*arguments, "--out", folder / "out", cwd=folder / "src", cache=cache_dir)
 
     before = run(first).report
-    second = shutil.move(first, tmp_path / "première-2")
+    # CI often reaches its checkout through a link.
+    second = tmp_path / "link"
+    second.symlink_to(shutil.move(first, tmp_path / "première-2"))
     after = run(second).report
 
     statuses = {stage["status"] for job in after["jobs"] for stage in job["stages"]}

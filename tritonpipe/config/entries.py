@@ -8,6 +8,7 @@ from tritonpipe.config.document import Document, KeyPath
 from tritonpipe.config.launches import launches_from, site_from, tensors_from
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.config.schema import KernelSection, Word
+from tritonpipe.model.base_dir import absolute
 from tritonpipe.model.errors import InputError, did_you_mean
 from tritonpipe.model.launch import Timing
 from tritonpipe.model.location import Location
@@ -54,7 +55,7 @@ def entry_from(section: KernelSection, document: Document, path: KeyPath) -> Ent
 
 
 def existing_path(written: str, folder: str, location: Location | None) -> str:
-    path = os.path.abspath(os.path.join(folder, os.path.expanduser(written)))
+    path = absolute(os.path.join(folder, os.path.expanduser(written)))
     if not os.path.exists(path):
         parent, name = os.path.split(path)
         neighbours = os.listdir(parent) if os.path.isdir(parent) else []

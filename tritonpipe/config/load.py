@@ -25,6 +25,7 @@ from tritonpipe.config.pipeline import MAX_JOBS, Budget, Entry, Pipeline, Rules,
 from tritonpipe.config.schema import FORMAT_VERSION, KernelSection, PipelineFile
 from tritonpipe.config.stages import Layer, fold
 from tritonpipe.config.validation import validate
+from tritonpipe.model.base_dir import absolute
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.files import read_text
 from tritonpipe.model.kernel import Kernel
@@ -51,7 +52,7 @@ def load_pipeline(
     device: str | None = None,
 ) -> Pipeline:
     """The pipeline in a file. `targets` are compiled for as well as the file's own."""
-    files = _lineage(os.path.abspath(path), None, (), overlay or {})
+    files = _lineage(absolute(path), None, (), overlay or {})
     place = None
     if not device and (file := _last_with(files, "device")):
         device, place = file.content.device, file.document.place("device")

@@ -7,6 +7,7 @@ store, and get it back on their way out. A process has one such folder, or none.
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 BASE_DIR = "TRITONPIPE_BASE_DIR"
 _folder = ""
@@ -29,6 +30,16 @@ def base_variables() -> dict[str, str]:
 def is_outside(path: str | os.PathLike[str]) -> bool:
     """Never, if there is no folder."""
     return not os.path.abspath(path).startswith(f"{_folder}/")
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    """A path that reaches the folder through a symbolic link is spelled as the folder is."""
+    whole = Path(os.path.abspath(path))
+    if _folder and is_outside(whole):
+        for parent in (whole, *whole.parents):
+            if os.path.realpath(parent) == _folder:
+                return str(_folder / whole.relative_to(parent))
+    return str(whole)
 
 
 def relative(path: str) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tritonpipe.model.base_dir import BASE_DIR
+from tritonpipe.model.base_dir import BASE_DIR, absolute
 from tritonpipe.model.digest import digest
 from tritonpipe.toolchains.fingerprint import variables_with_content
 
@@ -53,4 +53,4 @@ def interpreter_for(toolchains: Sequence[Toolchain], env: Mapping[str, str]) -> 
 
 
 def import_path() -> tuple[str, ...]:
-    return tuple(map(os.path.abspath, sys.path))
+    return tuple(map(absolute, sys.path))
