@@ -73,6 +73,8 @@ class Metric:
     """Whether the terminal's tables leave it out while it is within its limit, unless verbose."""
     is_share: bool = False
     """From 0 to 1, and more is better."""
+    tolerance: float = 0
+    """The share by which it must change to count as having moved."""
     operations: float = 0
     """If it counts a launch's work: how many element operations each unit of it stands for."""
 

@@ -59,7 +59,7 @@ class GpuBackend(Backend):
             is_minor=True,
         ),
         Metric("occupancy", "occupancy", is_share=True),
-        Metric(ESTIMATE, "estimate"),
+        Metric(ESTIMATE, "estimate", tolerance=0.01),
     )
 
     def remembers_chip(self, triton: Toolchain) -> bool:

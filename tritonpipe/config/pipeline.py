@@ -89,7 +89,7 @@ class Rules(Struct, frozen=True, kw_only=True):
 
 
 class Budget(Struct, frozen=True):
-    most: int | None = None
+    most: float | None = None
     percent: float | None = None
     """How much the figure may grow."""
 

@@ -139,7 +139,8 @@ class PipelineFile(_Section):
     stages: dict[str, StageSection | None] = {}
     rules: RulesSection = field(default_factory=RulesSection)
     budgets: Annotated[
-        dict[str, list[int | str]], _doc("The most that a job may use, or its growth, as +10%.")
+        dict[str, list[int | float | str]],
+        _doc("The most that a job may use, or its growth, as +10%."),
     ] = {}
     env: Variables = {}
     timeout: Seconds | None = None

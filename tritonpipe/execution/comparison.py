@@ -109,7 +109,8 @@ def change_of(result: JobResult, before: PastJob, is_reported: Callable[[str], b
         for name, metric in metrics().items()
         if name in before.metrics
         and name in result.metrics
-        and before.metrics[name] != result.metrics[name]
+        and abs(result.metrics[name] - before.metrics[name])
+        > metric.tolerance * before.metrics[name]
     ]
     now = list(map(_as_past_finding, result.findings))
     pairs = _paired(

@@ -18,6 +18,12 @@ def format_figure(metric: str, value: float, limit: float = math.inf) -> str:
     return size(int(value), limit) if metric.endswith("_bytes") else str(value)
 
 
+def exact_figure(metric: str, value: float) -> str:
+    """For two figures that `format_figure` would round to the same."""
+    unit = " us" if metric.endswith("_us") else " B" if metric.endswith("_bytes") else ""
+    return f"{value:,}{unit}"
+
+
 def estimate_of(job: JobResult) -> float:
     """The key by which a sweep is sorted. Jobs with no estimate come last."""
     return job.metrics.get(ESTIMATE, math.inf)

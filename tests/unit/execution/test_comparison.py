@@ -7,8 +7,9 @@ from support.sample_reports import failed_job, finding, job, stage
 from tritonpipe.config.budgets import budget_from
 from tritonpipe.execution.budgets import over_budget
 from tritonpipe.execution.comparison import Counterparts, as_past, change_of
-from tritonpipe.model.changes import PastReport
+from tritonpipe.model.changes import Comparison, PastReport
 from tritonpipe.model.result import Report
+from tritonpipe.report.render import render
 
 
 def gpu(*findings, name="tile", **metrics):
@@ -63,6 +64,15 @@ def test_a_finding_is_not_gone_if_its_rule_did_not_run():
     assert not changed(old, gpu(), is_reported=lambda _: False).gone
 
 
+def test_an_estimate_that_barely_differs_has_not_moved():
+    old = gpu(estimated_us=5.26, shared_bytes=65536)
+    assert not changed(old, gpu(estimated_us=5.3)).has_moved
+    new = gpu(estimated_us=5.34, shared_bytes=65544)
+    report = Report((replace(new, change=changed(old, new)),), comparison=Comparison(against="old"))
+    text = render(report, "text")
+    assert "5.26 us -> 5.34 us (+2%)" in text and "65,536 B -> 65,544 B (+0.01%)" in text
+
+
 def test_the_worst_comes_first():
     old = gpu(registers=48, spill_bytes=0, occupancy=0.5)
     worst_first = [
@@ -89,6 +99,7 @@ def test_the_worst_comes_first():
         (["+500%"], 0, 4, True),
         (["+0%"], 0, 0, False),
         ([50, "+50%"], 48, 60, True),
+        (["59.5"], 48, 60, True),
     ],
 )
 def test_budgets(limits, before, after, fails):

@@ -10,9 +10,10 @@ from tritonpipe.model.changes import Change, Move, PastFinding
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
+from tritonpipe.report.changes import other_settings, past_name, since
 from tritonpipe.report.humanize import count, first_few, one_line
-from tritonpipe.report.labels import Label, format_config
-from tritonpipe.report.metrics import format_figure
+from tritonpipe.report.labels import Label
+from tritonpipe.report.metrics import exact_figure, format_figure
 
 _MOST_JOBS = 30
 
@@ -21,7 +22,7 @@ def lines(report: Report, labels: Sequence[Label], verbose: bool) -> Iterator[st
     assert report.comparison is not None
     moved = report.changes
     if moved:
-        yield click.style(f"What moved {_since(report)}, the worst first:", bold=True)
+        yield click.style(f"What moved {since(report)}, the worst first:", bold=True)
         yield ""
     for position, change in moved if verbose else moved[:_MOST_JOBS]:
         yield from _job(report.jobs[position], labels[position], change)
@@ -32,18 +33,8 @@ def lines(report: Report, labels: Sequence[Label], verbose: bool) -> Iterator[st
     most = len(report.jobs) + len(report.comparison.missing_jobs) if verbose else 3
     if new := [str(labels[position]) for position in report.comparison.new_jobs]:
         yield f"New, so not compared: {first_few(new, most, '; ')}."
-    if missing := [
-        one_line(", ".join(filter(None, (job.name, job.target, format_config(job.config)))))
-        for job in report.comparison.missing_jobs
-    ]:
+    if missing := list(map(past_name, report.comparison.missing_jobs)):
         yield f"Not in this run: {first_few(missing, most, '; ')}."
-
-
-def _since(report: Report) -> str:
-    if report.comparison and report.comparison.against:
-        return f"since {one_line(report.comparison.against)}"
-    firsts = dict.fromkeys(job.change.before.toolchain for job in report.jobs if job.change)
-    return f"from {one_line(' and '.join(firsts)) or 'the first toolchain'}"
 
 
 def _tally(report: Report) -> str:
@@ -51,7 +42,7 @@ def _tally(report: Report) -> str:
     if not compared:
         return "No job was compared."
     if not moved:
-        return f"Nothing moved {_since(report)}, in {count(compared, 'job')}."
+        return f"Nothing moved {since(report)}, in {count(compared, 'job')}."
     worse = sum(change.is_worse for _, change in moved)
     return f"{len(moved):,} of {count(compared, 'job')} moved, {worse:,} for the worse."
 
@@ -64,20 +55,11 @@ def _job(job: JobResult, label: Label, change: Change) -> Iterator[str]:
     rows += [(metrics()[move.metric].heading, _move(move)) for move in change.moves]
     rows += [("new", click.style(_finding(finding), "red")) for finding in change.new]
     rows += [("gone", click.style(_finding(finding), "green")) for finding in change.gone]
-    if before.toolchain != job.job.toolchain and not label.toolchain:
-        rows.append(("toolchain", one_line(f"{before.toolchain} -> {job.job.toolchain}")))
-    if before.device and job.device not in ("", before.device):
-        rows.append(("device", one_line(f"{before.device} -> {job.device}")))
-    if differing := [
-        key
-        for key in before.config | job.config
-        if format_config({key: before.config.get(key)}) != format_config({key: job.config.get(key)})
-    ]:
-        sides = (
-            format_config({key: config[key] for key in differing if key in config}) or "default"
-            for config in (before.config, job.config)
-        )
-        rows.append(("config", " -> ".join(sides)))
+    rows += [
+        (name, " -> ".join(sides))
+        for name, sides in other_settings(job, before).items()
+        if not (name == "toolchain" and label.toolchain)
+    ]
     yield click.style(str(label), bold=True)
     width = max(len(heading) for heading, _ in rows)
     yield from (f"  {heading:<{width}}  {text}" for heading, text in rows)
@@ -86,7 +68,7 @@ def _job(job: JobResult, label: Label, change: Change) -> Iterator[str]:
 def _move(move: Move) -> str:
     before, after = (format_figure(move.metric, value) for value in (move.before, move.after))
     if before == after:
-        before, after = f"{move.before:,}", f"{move.after:,}"
+        before, after = (exact_figure(move.metric, value) for value in (move.before, move.after))
     digits = 0 if abs(move.growth) >= 0.01 else 2
     is_plain = move.more_is_better or math.isinf(move.growth)
     growth = "" if is_plain else f" ({move.growth:+.{digits}%})"

@@ -55,7 +55,8 @@ function moves(job) {
     change.moves.map(figure),
     change.new.map((one) => fact(`new ${one.severity}`, toned(true, finding(one)))),
     change.gone.map((one) => fact(`${one.severity} gone`, toned(false, finding(one)))),
-    change.config && fact("config", change.config.join(" → ")),
-    change.toolchain && !job.namesToolchain && fact("toolchain", change.toolchain.join(" → ")),
+    Object.entries(change.settings)
+      .filter(([name]) => !(name === "toolchain" && job.namesToolchain))
+      .map(([name, sides]) => fact(name, sides.join(" → "))),
   );
 }
