@@ -1,5 +1,7 @@
 """Faults that users reported, each with a twin that is right, and faults that need real data."""
 
+import re
+
 import pytest
 from support import ROOT, run_cli, write
 
@@ -117,6 +119,9 @@ def test_real_data_decides_what_check_cannot(cli, tmp_path):
     }
     folded = cli("check", "wrong.py", "-t", "cuda:90").stdout
     assert "accesses on 5 lines were not judged" in folded and "was not checked for" not in folded
+    annotated = cli("check", "wrong.py", "-t", "cuda:90", "--format", "github").stdout
+    hidden = re.search(r"^(\d+) notes on accesses that were not judged", annotated, re.M)[1]
+    assert f" {int(hidden) + annotated.count('::notice')} notes." in annotated.splitlines()[-1]
     assert (
         "was not checked for write-race" in cli("check", "wrong.py", "-t", "cuda:90", "-v").stdout
     )

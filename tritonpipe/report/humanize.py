@@ -14,6 +14,10 @@ _UNPRINTABLE = re.compile(
 )
 # GitHub obeys `::name::` at the start of a line. It, Azure and TeamCity obey `##name[` anywhere.
 _CI_COMMAND = re.compile(r"^(?:[^\S\n]|\x1b\[[\d;]*m)*:(?=:)|##(?=\w*\[)", re.MULTILINE)
+# MLIR follows an error with the operation in generic form, which can be the whole module.
+_OPERATION_DUMP = re.compile(
+    r'^.*: note: see current operation:.*(?:\n(?:[ }^]|"\w+\.|%\w).*)*', re.MULTILINE
+)
 
 
 def without_ci_commands(text: str) -> str:
@@ -60,8 +64,9 @@ def format_value(value: Value) -> str:
 
 
 def trim_log(log: str, most_lines: int = 12) -> list[str]:
-    """The start and end of a log, where compilers put the error and the verdict."""
-    lines = [line.rstrip() for line in printable(log).splitlines() if line.strip()]
+    """The start and end of a log, where compilers put the error and the verdict, with no IR."""
+    log = _OPERATION_DUMP.sub("", printable(log))
+    lines = [line.rstrip() for line in log.splitlines() if line.strip()]
     lines = [line if len(line) <= 400 else f"{line[:400]}..." for line in dict.fromkeys(lines)]
     if len(lines) <= most_lines:
         return lines

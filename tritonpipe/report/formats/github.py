@@ -8,6 +8,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import display_path
 from tritonpipe.model.result import Report
 from tritonpipe.report.formats.plain import describe_with_jobs
+from tritonpipe.report.humanize import count
 from tritonpipe.report.labels import label_jobs
 from tritonpipe.report.problems import group_problems, is_unjudged, lines_of
 from tritonpipe.report.spans import Sources
@@ -26,6 +27,9 @@ def render(report: Report) -> str:
         for problem in problems
         if not is_unjudged(problem.finding)
     ]
+    # GitHub shows few notices, and right kernels have many of these.
+    if unjudged := len(problems) - len(lines):
+        lines.append(f"{count(unjudged, 'note')} on accesses that were not judged: no annotation.")
     return "\n".join([*lines, *releases(report), click.unstyle(verdict(report, problems)), ""])
 
 

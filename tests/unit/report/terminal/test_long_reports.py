@@ -128,3 +128,17 @@ def test_a_figure_just_over_its_limit_is_not_rounded_down_to_it():
     jobs = [job(metrics={"ub_bytes": limit + over, "ub_limit_bytes": limit}) for over in (0, 32)]
     shown = render(Report(tuple(jobs)), "text")
     assert re.findall(r"ok +(.*)", shown) == ["192 KiB", "192 KiB + 32 B"]
+
+
+def test_a_log_keeps_its_errors_and_loses_the_operations_that_mlir_dumps(file):
+    log = (
+        "k.py:3:4: error: cannot legalize\n"
+        'k.py:3:4: note: see current operation: %7 = "tt.load"(%1)\n'
+        "k.py:2:0: note: see current operation: \n"
+        '"builtin.module"() ({\n  ^bb0(%arg0: i32):\n    "tt.return"() : () -> ()\n}) : () -> ()\n'
+        "LLVM ERROR: gave up\n"
+    )
+    report = Report((failed_job(file, log=log),))
+    said = render(report, "text").partition("the compiler said:")[2].split("\n\n")[0]
+    assert " ".join(said.split()) == "k.py:3:4: error: cannot legalize LLVM ERROR: gave up"
+    assert "tt.return" in render(report, "text", verbose=True)
