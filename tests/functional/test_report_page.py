@@ -23,6 +23,8 @@ from tritonpipe.report.render import render
 
 pytestmark = pytest.mark.browser
 
+BROWSER = os.environ.get("TEST_BROWSER", "chromium")
+
 KERNELS = """\
 import triton
 import triton.language as tl
@@ -135,11 +137,10 @@ def long_sweep(sweep):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    name = os.environ.get("TEST_BROWSER", "chromium")
-    program = shutil.which(name)
-    assert program, f"{name} is not installed"
+    program = shutil.which(BROWSER)
+    assert program, f"{BROWSER} is not installed"
     with sync_playwright() as playwright:
-        if "firefox" in name:
+        if "firefox" in BROWSER:
             # This channel drives an unpatched Firefox, through WebDriver BiDi.
             yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
         else:
@@ -251,7 +252,7 @@ def test_names_settings_and_blanks_are_told_apart(visit):
     for order in ([16, 4, 1], [4, 16, 1]):
         page.get_by_role("button", name="UB").click()
         assert configs(page) == [f"num_warps={warps}" for warps in order]
-    for search in ("num_warps=1", "warps=1"):
+    for search in ("num_warps=1", "warps=1", "num_warps = 1", "num_warps=1, fwd"):
         page.get_by_role("searchbox").fill(search)
         assert configs(page) == ["num_warps=1"]
 
@@ -370,6 +371,7 @@ def test_the_sweep_marks_each_limit_whatever_findings_are_hidden(visit, sweep, t
         assert page.locator(".sweep .config.error .bar.over").count() == 2
         assert words(page.locator(".jobs td:nth-child(2)"))[0] == "over a limit"
     assert "over the limit of 192 KiB" in configs(page)[2]
+    assert words(page.locator(".tile"))[1:3] == ["0 failed", "1 failed (known)"]
     page.locator(".sweep .config").last.click()
     assert "in the baseline UB overflow" in words(page.locator(".finding"))[0]
 
@@ -377,6 +379,13 @@ def test_the_sweep_marks_each_limit_whatever_findings_are_hidden(visit, sweep, t
 def test_a_figure_just_over_its_limit_does_not_read_as_the_limit(visit):
     page = visit(Report((job(metrics={"ub_bytes": 196_640, "ub_limit_bytes": 196_608}),)))
     assert "196,640 B, over the limit of 196,608 B" in configs(page)[0]
+
+
+def test_figures_are_rounded_as_in_the_terminal(visit):
+    times = (52.55, 52.25, 52.75, 0.35, 14.0)
+    jobs = (job(target="cuda:90", metrics={"estimated_us": time}) for time in times)
+    shown = words(visit(Report(tuple(jobs))).locator(".jobs .gauge"))
+    assert shown == [f"{time:.1f} µs" for time in sorted(times)]
 
 
 def test_the_sweep_of_a_matmul_has_l1_and_l0c(visit, session, tmp_path):
@@ -406,13 +415,16 @@ def test_a_long_sweep_labels_every_config(visit, long_sweep):
     )[-120:]
     assert [text for text, _ in labels] == ["256", "512", "1024", "2048", "4096"] * 24
     assert all(left["right"] <= right["left"] + 0.5 for (_, left), (_, right) in pairwise(labels))
+    current = visit(long_sweep, "#job=100", 390).locator(".sweep .lit")
+    assert 0 < current.bounding_box()["x"] < 390
 
 
 def test_the_ranking_and_what_moved(visit, session, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_source(tmp_path, KERNELS.replace("x + i * 4", "x + i"))
     pipeline = load_pipeline(Path(write_source(tmp_path, ON_A_GPU, "pipeline.yaml")))
-    write_source(tmp_path, render(session.run(pipeline), "json"), "main.json")
+    earlier = render(session.run(pipeline), "json")
+    write_source(tmp_path, earlier.replace("H100", "H200"), "main.json")
     write_source(tmp_path, KERNELS)
     report = session.run(replace(pipeline, against=read_report("main.json")))
     page, best = visit(report), min(report.jobs, key=lambda result: result.metrics["estimated_us"])
@@ -429,6 +441,7 @@ def test_the_ranking_and_what_moved(visit, session, tmp_path, monkeypatch):
     moved = card(page, "What moved since main.json")
     assert "2 of 2 jobs moved, 2 for the worse." in moved.inner_text()
     assert "new warning discrete-access at kernels.py:68" in words(moved.locator(".moves"))[0]
+    assert "device H200 → H100" in words(moved.locator(".moves"))[0]
     page.locator(".findings tr", has_text="discrete-access").locator(".badge.new").wait_for()
     moved.get_by_role("link").first.click()
     page.locator(".job").wait_for()
@@ -470,6 +483,7 @@ def test_a_shared_compile_is_timed_once(visit, sweep, long_sweep):
     assert times[0] == times[1] != times[2]
 
 
+@pytest.mark.skipif("firefox" in BROWSER, reason="Playwright cannot set its theme")
 def test_both_themes_apply(visit, sweep):
     page, colours = visit(sweep), set()
     for scheme in ("light", "dark"):

@@ -3,6 +3,7 @@
 const report = JSON.parse(document.getElementById("data").textContent);
 const SEVERITIES = ["error", "warning", "note"];
 const ESTIMATE = "estimated_us";
+const KNOWN = "failed (known)";
 
 // The jobs of one sweep have the same name here.
 const familyName = (job) =>

@@ -59,6 +59,12 @@ function tabs(names, choose) {
   return [html("div", { class: "tabs" }, buttons), press];
 }
 
+// Unlike `scrollIntoView`, it leaves the page where it is.
+function centreAcross(pane, element) {
+  const [outer, inner] = [pane, element].map((one) => one.getBoundingClientRect());
+  pane.scrollLeft += inner.x + inner.width / 2 - (outer.x + outer.width / 2);
+}
+
 const STEPS = {
   ArrowUp: -1,
   ArrowDown: 1,

@@ -20,10 +20,18 @@ function wordTest(word) {
   return (job) => job != null && settingsOf(job).some(matches);
 }
 
+// Settings may be pasted from Python, as in `BLOCK = 128, num_warps=4`.
+const wordsOf = (search) =>
+  search
+    .toLowerCase()
+    .replace(/\s*=\s*/g, "=")
+    .split(/,?\s+|,$|,(?=\w+=)/)
+    .filter(Boolean);
+
 // The filter that the address holds.
 class Filter {
   #chosen = Object.fromEntries([...JOB_CHOICES, "severity"].map((key) => [key, address.get(key)]));
-  #words = (address.get("search")?.toLowerCase().match(/\S+/g) ?? []).map(wordTest);
+  #words = wordsOf(address.get("search") ?? "").map(wordTest);
 
   get isOn() {
     return this.#words.length > 0 || Object.values(this.#chosen).some(Boolean);

@@ -1,11 +1,16 @@
 // Figures and places, as people read them.
 
 const { format: digits } = new Intl.NumberFormat("en");
-// Halves are rounded as Python rounds them, so that the terminal shows the same figures.
-const [whole, tenths] = [0, 1].map(
-  (maximumFractionDigits) =>
-    new Intl.NumberFormat("en", { maximumFractionDigits, roundingMode: "halfEven" }).format,
-);
+// Rounds as Python does, so that the terminal shows the same figures: from the exact value, by
+// which 52.55 is below the half, and a true half to the even digit.
+const [whole, tenths] = [0, 1].map((decimals) => {
+  const { format } = new Intl.NumberFormat("en", {
+    minimumFractionDigits: decimals,
+    maximumFractionDigits: decimals,
+    roundingMode: "halfEven",
+  });
+  return (number) => format(number.toFixed(30));
+});
 const count = (number, noun) => `${digits(number)} ${noun}${number === 1 ? "" : "s"}`;
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const unique = (items) => [...new Set(items)];
@@ -23,7 +28,7 @@ const shortPlace = ({ file, line }) => placeName({ file: file.split("/").pop(), 
 function size(bytes) {
   const [unit, scale] =
     bytes >= 2 ** 20 ? ["MiB", 2 ** 20] : bytes >= 1024 ? ["KiB", 1024] : ["B", 1];
-  return `${tenths(bytes / scale)} ${unit}`;
+  return `${tenths(bytes / scale).replace(".0", "")} ${unit}`;
 }
 
 function duration(seconds) {

@@ -51,6 +51,8 @@ async function jobView(job) {
     stagesCard([job], open),
   );
   const start = () => {
+    const config = element.querySelector(".sweep .lit");
+    if (config) centreAcross(config.closest(".scrolls"), config);
     const [named, gravest] = [address.get("at"), job.findings[0]];
     if (named) selection.show(named);
     else if (gravest && !job.failure) selection.light(placeName(gravest));
@@ -104,6 +106,7 @@ function jobHeading(job, selection) {
       finding.rule,
       finding.line > 0 && muted(` line ${finding.line}`),
     );
+  const rivals = families.get(familyName(job)).filter((other) => other.rank);
   const grid = html(
     "span",
     { class: overLimit(job, "programs") && "error" },
@@ -127,7 +130,7 @@ function jobHeading(job, selection) {
       fact("target", job.target),
       job.config && fact("config", job.config),
       job.grid && fact("grid", grid),
-      job.rank && fact("rank", `${job.rank} of ${families.get(familyName(job)).length}`),
+      job.rank && fact("rank", `${job.rank} of ${rivals.length}`),
       Object.entries(report.metrics).map(figure),
       fact("toolchain", job.release ? `${job.toolchain} (${job.release})` : job.toolchain),
     ),

@@ -39,6 +39,7 @@ function totals(jobs, problems, tests) {
       html("p", {}, total === 1 ? title.replace(/s\b/, "") : title),
     );
   };
+  const isKnown = (job) => job.status === KNOWN;
   const findings = [problems, report.problems].map(findingsOf);
   const [ofJobs, ofTests] = [
     [jobs, report.jobs],
@@ -46,7 +47,8 @@ function totals(jobs, problems, tests) {
   ];
   return [
     tile("jobs", "", ofJobs),
-    tile("failed", "error", ofJobs, (job) => hasFailed(job) && !job.excuse),
+    tile("failed", "error", ofJobs, (job) => job.status === "failed"),
+    report.jobs.some(isKnown) && tile(KNOWN, "warning", ofJobs, isKnown),
     SEVERITIES.map((severity) =>
       tile(`${severity}s`, severity, findings, (finding) => finding.severity === severity),
     ),
