@@ -1,5 +1,8 @@
 """The words of a comparison that the terminal and the page share."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from tritonpipe.model.changes import PastJob
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.report.humanize import one_line
@@ -14,8 +17,13 @@ def since(report: Report) -> str:
     return f"from {one_line(' and '.join(firsts)) or 'the first toolchain'}"
 
 
-def past_name(job: PastJob) -> str:
-    return one_line(", ".join(filter(None, (job.name, job.target, format_config(job.config)))))
+def past_names(jobs: Iterable[PastJob]) -> list[str]:
+    """Jobs that differ only in their types or grids are named once."""
+    names = Counter(
+        one_line(", ".join(filter(None, (job.name, job.target, format_config(job.config)))))
+        for job in jobs
+    )
+    return [f"{name} ({number} jobs)" if number > 1 else name for name, number in names.items()]
 
 
 def other_settings(job: JobResult, before: PastJob) -> dict[str, tuple[str, str]]:

@@ -73,6 +73,12 @@ def test_an_estimate_that_barely_differs_has_not_moved():
     assert "5.26 us -> 5.34 us (+2%)" in text and "65,536 B -> 65,544 B (+0.01%)" in text
 
 
+def test_missing_jobs_that_read_alike_are_named_once():
+    missing = tuple(as_past(gpu(name=name)) for name in "aab")
+    report = Report((gpu(),), comparison=Comparison(against="old", missing_jobs=missing))
+    assert "Not in this run: a, cuda:90 (2 jobs); b, cuda:90." in render(report, "text")
+
+
 def test_the_worst_comes_first():
     old = gpu(registers=48, spill_bytes=0, occupancy=0.5)
     worst_first = [

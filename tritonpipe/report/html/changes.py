@@ -6,7 +6,7 @@ from tritonpipe.model.changes import PastFinding
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
-from tritonpipe.report.changes import other_settings, past_name, since
+from tritonpipe.report.changes import other_settings, past_names, since
 from tritonpipe.report.formats.json import place_fields
 
 
@@ -17,7 +17,7 @@ def comparison_data(report: Report) -> dict[str, Any] | None:
         "since": since(report),
         "moved": [position for position, _ in report.changes],
         "newJobs": comparison.new_jobs,
-        "missingJobs": list(map(past_name, comparison.missing_jobs)),
+        "missingJobs": past_names(comparison.missing_jobs),
     }
 
 

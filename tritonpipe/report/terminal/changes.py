@@ -10,7 +10,7 @@ from tritonpipe.model.changes import Change, Move, PastFinding
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
-from tritonpipe.report.changes import other_settings, past_name, since
+from tritonpipe.report.changes import other_settings, past_names, since
 from tritonpipe.report.humanize import count, first_few, one_line
 from tritonpipe.report.labels import Label
 from tritonpipe.report.metrics import exact_figure, format_figure
@@ -33,7 +33,7 @@ def lines(report: Report, labels: Sequence[Label], verbose: bool) -> Iterator[st
     most = len(report.jobs) + len(report.comparison.missing_jobs) if verbose else 3
     if new := [str(labels[position]) for position in report.comparison.new_jobs]:
         yield f"New, so not compared: {first_few(new, most, '; ')}."
-    if missing := list(map(past_name, report.comparison.missing_jobs)):
+    if missing := past_names(report.comparison.missing_jobs):
         yield f"Not in this run: {first_few(missing, most, '; ')}."
 
 
