@@ -193,11 +193,11 @@ def test_help_and_fix_spell_libdevice_as_the_file_does(session, cli, tmp_path, p
 def test_cann_chooses_the_compiler_and_every_report_names_it(session, cli, tmp_path):
     case = CURRENT / "double_buffer.py"
     jobs = cli("check", case, "-t", NPU, "--cann", "8.5,9.0,9.1", "--format", "json").jobs
-    gravest = {
+    worst = {
         job["release"]: [one["rule"] for one in job["findings"] if one["severity"] != "note"]
         for job in jobs
     }
-    assert gravest == {
+    assert worst == {
         "CANN 8.5": ["ub-overflow"],
         "CANN 9.0": ["ub-overflow"],
         "CANN 9.1": ["multi-buffer-disabled"],

@@ -71,10 +71,10 @@ class Change(Struct, frozen=True, kw_only=True):
     @property
     def is_worse(self) -> bool:
         """Whether anything is, even if more has improved."""
-        return self.gravity > (False, False, False, 0)
+        return self.badness > (False, False, False, 0)
 
     @property
-    def gravity(self) -> tuple[bool, bool, bool, float]:
+    def badness(self) -> tuple[bool, bool, bool, float]:
         """It fails now; it has a new error; it has a new warning; its worst move."""
         return (
             self.status == "failed" != self.before.status,

@@ -105,7 +105,7 @@ class Job(Struct, frozen=True, kw_only=True):
     options: dict[str, Value]
     launches: tuple[Launch, ...] = ()
     release: str = ""
-    """The vendor's release that those compilers stand for, such as `CANN 9.1`."""
+    """The vendor's release that those compilers correspond to, such as `CANN 9.1`."""
 
     @property
     def grid(self) -> tuple[int, ...] | None:

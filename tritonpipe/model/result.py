@@ -110,7 +110,7 @@ class Report(Struct, frozen=True):
         """Of the jobs that moved, each with the job's position. The worst comes first."""
         changes = ((position, job.change) for position, job in enumerate(self.jobs))
         moved = [(position, change) for position, change in changes if change and change.has_moved]
-        return sorted(moved, key=lambda pair: pair[1].gravity, reverse=True)
+        return sorted(moved, key=lambda pair: pair[1].badness, reverse=True)
 
     @property
     def findings(self) -> list[Finding]:
@@ -118,7 +118,7 @@ class Report(Struct, frozen=True):
 
     @property
     def releases(self) -> list[str]:
-        """The vendors' releases that its compilers stand for, such as `CANN 9.1`."""
+        """The vendors' releases that its compilers correspond to, such as `CANN 9.1`."""
         return sorted({result.job.release for result in self.jobs} - {""})
 
     def require_readable_sources(self) -> None:

@@ -10,7 +10,7 @@ from tritonpipe.model.result import JobResult
 
 
 class Consequence(IntEnum):
-    """The gravest comes first."""
+    """The worst comes first."""
 
     DOES_NOT_BUILD = 1
     DOES_NOT_LAUNCH = 2

@@ -1,4 +1,4 @@
-"""Keeps a long report short: the gravest problems in full, and a line or two for the rest."""
+"""Keeps a long report short: the worst problems in full, and a line or two for the rest."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -56,13 +56,15 @@ def sections(problems: Sequence[Problem], fail_on: Severity | None) -> Iterator[
         if is_short:
             yield Section(members)
             continue
-        is_grave = severity == "error" or (
+        is_serious = severity == "error" or (
             severity == "warning" and consequence <= Consequence.WRONG_RESULTS
         )
         fails = fail_on is not None and members[0].finding.reaches(fail_on)
-        room = len(members) if is_grave else _MOST_MILD if fails or severity == "warning" else 0
+        room = len(members) if is_serious else _MOST_MILD if fails or severity == "warning" else 0
         in_full, rest = _first_of_each_rule(members, room)
-        yield Section(in_full, listed=rest) if is_grave or fails else Section(in_full, counted=rest)
+        yield (
+            Section(in_full, listed=rest) if is_serious or fails else Section(in_full, counted=rest)
+        )
 
 
 def _kind(problem: Problem) -> tuple[Severity, Consequence]:

@@ -1,4 +1,4 @@
-"""The opening of a long report: a row for each kernel that needs work, the gravest first."""
+"""The opening of a long report: a row for each kernel that needs work, the worst first."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -34,23 +34,23 @@ def summary(report: Report, problems: Sequence[Problem]) -> list[str]:
     if len(kernels := kernels_of(report)) < 2:
         return []
     found: dict[Owner, dict[int, Occurrence]] = defaultdict(dict)
-    # In the report's order, so the first kernel is the one with the gravest finding.
-    gravest: dict[Owner, Occurrence] = {}
+    # In the report's order, so the first kernel is the one with the worst finding.
+    worst: dict[Owner, Occurrence] = {}
     for number, line in enumerate(lines_of(problems)):
         for occurrence in line.occurrences:
             owner = _owner(report, occurrence)
             found[owner].setdefault(number, occurrence)
             if occurrence.finding.reaches("warning"):
-                gravest.setdefault(owner, occurrence)
-    owners = list(gravest)[:MOST_KERNELS]
+                worst.setdefault(owner, occurrence)
+    owners = list(worst)[:MOST_KERNELS]
     columns = [
         ("kernel", [Cell(one_line(owner.name)) for owner in owners]),
         ("file", [Cell(one_line(display_path(owner.file))) for owner in owners]),
-        ("worst", [_worst(gravest[owner]) for owner in owners]),
+        ("worst", [_worst(worst[owner]) for owner in owners]),
         ("findings", [counts_cell(merged_counts([found[owner]])) for owner in owners]),
     ]
-    rest = list(gravest.values())[MOST_KERNELS:]
-    return [*side_by_side(columns), *_others(rest, len(kernels - gravest.keys())), ""]
+    rest = list(worst.values())[MOST_KERNELS:]
+    return [*side_by_side(columns), *_others(rest, len(kernels - worst.keys())), ""]
 
 
 def _kernel(job: JobResult) -> Owner:
@@ -69,10 +69,10 @@ def _worst(occurrence: Occurrence) -> Cell:
     return Cell(words + one_line(finding.rule), COLORS[finding.severity])
 
 
-def _others(gravest: list[Occurrence], clean: int) -> Iterator[str]:
-    if gravest:
-        kinds = Counter(occurrence.consequence.words for occurrence in gravest)
+def _others(worst: list[Occurrence], clean: int) -> Iterator[str]:
+    if worst:
+        kinds = Counter(occurrence.consequence.words for occurrence in worst)
         parts = ", ".join(f"{words}: {number:,}" for words, number in kinds.items())
-        yield f"and {len(gravest):,} more ({parts})"
+        yield f"and {len(worst):,} more ({parts})"
     if clean:
         yield f"No error or warning in {count(clean, 'other kernel')}."

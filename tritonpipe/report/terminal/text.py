@@ -117,7 +117,9 @@ def _is_planned(report: Report) -> bool:
 
 
 def releases(report: Report) -> list[str]:
-    return [f"The compilers stand for {' and '.join(report.releases)}."] if report.releases else []
+    return (
+        [f"The compilers correspond to {' and '.join(report.releases)}."] if report.releases else []
+    )
 
 
 def verdict(report: Report, problems: Sequence[Problem]) -> str:

@@ -36,7 +36,7 @@ report.problems = report.problems.map((pairs, index) => ({
   }),
 }));
 
-// One for each number. A problem's gravest occurrence is its first.
+// One for each number. A problem's worst occurrence is its first.
 const findingsOf = (problems) =>
   problems.flatMap(({ occurrences }) =>
     [...Map.groupBy(occurrences, ({ finding }) => finding.number).values()].map(

@@ -53,9 +53,9 @@ async function jobView(job) {
   const start = () => {
     const config = element.querySelector(".sweep .lit");
     if (config) centreAcross(config.closest(".scrolls"), config);
-    const [named, gravest] = [address.get("at"), job.findings[0]];
+    const [named, worst] = [address.get("at"), job.findings[0]];
     if (named) selection.show(named);
-    else if (gravest && !job.failure) selection.light(placeName(gravest));
+    else if (worst && !job.failure) selection.light(placeName(worst));
     else selection.light(null);
   };
   return { element, start };

@@ -100,7 +100,7 @@ function findingsCard(problems) {
     { title: "Place", kind: "name", value: ({ finding }) => placeName(finding), cell: place },
     { title: "Jobs", kind: "figure", value: ({ jobs }) => jobs.length || null },
   ];
-  const order = muted("The gravest consequence first.");
+  const order = muted("The worst consequence first.");
   return card("Findings", order, sortableTable("findings", columns, problems));
 }
 
