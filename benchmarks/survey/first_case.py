@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from triton.runtime.jit import JITFunction
+from triton.runtime.jit import KernelInterface
 
 MOST_TRIES = 12
 tries: Counter[str] = Counter()
@@ -11,13 +11,14 @@ tries: Counter[str] = Counter()
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtestloop(session):
-    stock = JITFunction.run
+    stock = KernelInterface.__getitem__
 
-    def run(*args, **kwargs):
+    # This returns before the launch, so no error is blamed on a line of this file.
+    def with_grid(kernel, grid):
         tries[test] = MOST_TRIES
-        return stock(*args, **kwargs)
+        return stock(kernel, grid)
 
-    JITFunction.run = run
+    KernelInterface.__getitem__ = with_grid
     for item in session.items:
         test = item.nodeid.partition("[")[0]
         if tries[test] < MOST_TRIES and not item.get_closest_marker("skip"):

@@ -39,6 +39,7 @@ def check(
     pipeline = build_pipeline([target], [Entry(source=str(first), argv=argv)])
     pipeline = replace(pipeline, limits=replace(pipeline.limits, seconds=seconds))
     (loaded,) = session.load(pipeline).values()
+    has_error = any(note.severity == "error" for note in loaded.notes)
     for path in paths:
         kernels = [one for one in loaded.kernels if not others or is_launched_by(one, path)]
         notes = [note for note in loaded.notes if not others or note.file == str(path)]
@@ -50,7 +51,7 @@ def check(
             if finding.severity == "error"
             or (finding.rule in LEFT_OUT and finding.reaches("warning"))
         ]
-        if others and (not jobs or any(note.rule == "script-stopped" for note in notes)):
+        if others and (has_error or not jobs or any(map(is_stop, notes))):
             yield from check(session, [path], target, seconds)
         else:
             yield path, {"kernels": outcomes(jobs), "findings": findings}
@@ -65,6 +66,10 @@ def with_rivals(kernels: list[tritonpipe.Kernel]) -> tuple[tritonpipe.Kernel, ..
         if kernel is (first := firsts[kernel.location])
         or set(kernel.autotune_groups) & set(first.autotune_groups[:1])
     )
+
+
+def is_stop(note: tritonpipe.Finding) -> bool:
+    return note.rule == "script-stopped"
 
 
 def is_launched_by(kernel: tritonpipe.Kernel, path: Path) -> bool:

@@ -43,6 +43,7 @@ HAS = {
 LACKS = {
     "operation": "v += al.sub_vec_id()",
     "function": "v = fast_expf(v)",
+    "submodule": "v = al.semantic.sub_vec_id()",
     "buffer": "b = bl.alloc(tl.float32, [64], al.ascend_address_space.UB)",
     "block": "with al.scope(core_mode='vector'): v += 1",
     "pipes": "al.sync_block_set('cube', 'vector', 1, al.PIPE.PIPE_FIX, al.PIPE.PIPE_V)",

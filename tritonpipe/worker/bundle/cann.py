@@ -32,6 +32,7 @@ _NEW = """
     FixpipeDualDstMode FixpipePreQuantMode FixpipePreReluMode affine_map affine_expr
     affine_constant_expr affine_dim_expr affine_symbol_expr affine_binary_op_expr AffineMap
     AffineExpr AffineConstantExpr AffineDimExpr AffineSymbolExpr AffineBinaryOpExpr
+    aux_ops builtin_custom_ops core custom_op math_ops mem_ops semantic vec_ops
 """
 _MODULES = {
     _CANN: "",
