@@ -83,7 +83,7 @@ Give the values, as in `--set XBLOCK=512 --set num_warps=8`. For IR, give the ke
 An IR file that the target cannot take, an Inductor kernel that needs torch where there is none,
 an Inductor file with no Triton kernel, and the file that a config's `ir_override` names.
 Also shared memory, on a chip whose limit is unknown, and a job whose time cannot be estimated.
-And an operation or a launch option that only a newer triton-ascend has.
+And what only a newer triton-ascend has, or may compile.
 And the rules that read ttir, on a Gluon kernel, and a function on which `torch.compile` failed.
 
 Also an access that a rule about launches could not judge, as when its address comes from loaded
