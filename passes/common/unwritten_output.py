@@ -30,7 +30,7 @@ class UnwrittenOutput(Pass):
     A write to part of a cache is not reported: one that reaches its mask's bound, that another
     condition stops, or whose index starts from an argument or a loaded value. Nor is a bound on a
     scalar, such as `if row >= rows: return`, which is often only a capacity, a gap between
-    tiles, or a causal loop that ends at the diagonal.
+    tiles, a causal loop that ends at the diagonal, or a triangle whose tiles have a store each.
 
     Each launch is judged alone. If a second one writes the rest, silence the finding with a
     comment.
@@ -61,6 +61,8 @@ class UnwrittenOutput(Pass):
         if access.kind == "load" or not analysis.tensor(access):
             return None
         for index, bound, last in _shortfalls(access):
+            if _has_last_tile(analysis, access, bound):
+                continue
             # The same point, had the tile been wide enough.
             lane, stop = _lanes(index)[0], last.of(index)
             missed = [Point(last | {lane: last.get(lane, 0) + n}) for n in (1, bound - 1 - stop)]
@@ -87,6 +89,17 @@ class UnwrittenOutput(Pass):
                 },
             )
         return None
+
+
+def _has_last_tile(analysis: LaunchAnalysis, access: Access, bound: int) -> bool:
+    """Whether the kernel writes its tiles one by one, so that those it leaves out are meant."""
+    stores = (other for other in analysis.sharing_storage(access) if other.kind != "load")
+    return any(
+        own == bound and 0 < index.low < bound <= index.high + 1 and len(index.terms) == 1
+        for other in stores
+        for index, own in _limits(other)
+        if _lanes(index)
+    )
 
 
 def _advice(index: Form) -> str:

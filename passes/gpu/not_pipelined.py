@@ -125,6 +125,10 @@ def _cause(
         return "it holds another loop", "put num_stages on the inner loop"
     if all(load.parent != loop for load in loads):
         return "its loads are inside an `if`", "load outside the `if`, with a mask"
+    dots = [op for op in nested(loop) if op.name in _DOTS]
+    is_own = attribute(loop, "tt.num_stages") is not None
+    if dots and not is_own and all(dot.parent != loop for dot in dots):
+        return "its `tl.dot` is inside an `if`", "multiply outside the `if`, or set num_stages=1"
     if attribute(loop, "tt.warp_specialize") is not None:
         return "it also asks for warp specialization", "remove warp_specialize=True"
     facts = ttgir.analysis(AxisAnalysis).facts

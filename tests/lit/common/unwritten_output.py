@@ -117,3 +117,15 @@ slots = empty(16, dtype=torch.int32)
 into_a_slot[(4,)](cache, slots, 128, 64, 64)
 part_of_a_cache[(16,)](cache, 20, slots, 128, 64, 32)
 part_of_a_cache[(16,)](cache, 32, slots, 128, 64, 32)
+
+
+@triton.jit
+def lower_triangle(y, N: tl.constexpr):
+    m, n = tl.arange(0, 16)[:, None], tl.arange(0, 16)[None, :]
+    for row in tl.static_range(2):
+        for column in tl.static_range(row + 1):
+            rows, columns = row * 16 + m + tl.program_id(0) * N, column * 16 + n
+            tl.store(y + rows * N + columns, 1.0, columns < N)
+
+
+lower_triangle[(2,)](empty(64, 32), 32)

@@ -6,6 +6,7 @@
 # CHECK-DAG: "Triton pipelines only `for` loops"
 # CHECK-DAG: "each thread loads 2 byte(s) at once, and a copy ahead needs 4"
 # CHECK-DAG: "its loads are inside an `if`"
+# CHECK-DAG: "its `tl.dot` is inside an `if`"
 
 import triton
 import triton.language as tl
@@ -86,3 +87,15 @@ def ok_no_dot(a, n):
     for k in range(n):
         total += tl.load(a + k * 512 + tl.arange(0, 512))
     tl.store(a + tl.arange(0, 512), total)
+
+
+# tritonpipe: kernel {signature: {a: "*fp16:16", out: "*fp32:16", n: i32}, options: {num_stages: 3}}
+@triton.jit
+def dot_in_a_branch(a, out, n):
+    tile = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)
+    acc = tl.zeros((64, 64), tl.float32)
+    for k in range(n):  # expected-warning[not-pipelined]
+        left, right = tl.load(a + k * 8192 + tile), tl.load(a + k * 8192 + 4096 + tile)
+        if k != 5:
+            acc = tl.dot(left, right, acc)
+    finish(out, acc)
