@@ -79,8 +79,8 @@ def test_newer_names_compile_or_are_not_checked(session, tmp_path):
         assert (jobs[name].status, jobs[name].findings) == ("ok", ()), name
     assert "tensor.extract_slice" in jobs["head"].ir("ttir")
     for name, body in LACKS.items():
-        graver = [(one.rule, one.line) for one in jobs[name].findings if one.severity != "note"]
-        assert graver == [("not-checked", line_of(path, body))], name
+        serious = [(one.rule, one.line) for one in jobs[name].findings if one.severity != "note"]
+        assert serious == [("not-checked", line_of(path, body))], name
     assert report.passes()
     assert {note.rule for note in report.notes} == {"stood-in"}
 
@@ -107,12 +107,24 @@ def test_a_failure_of_the_old_adapter_is_an_error_only_in_code_that_may_be_for_i
     lines = newer.read_text().splitlines(keepends=True)
     older = write(tmp_path / "older.py", "".join(one for one in lines if not NEWER.search(one)))
     mended = write(tmp_path / "mended.py", older.read_text().replace(body, MENDED))
-    jobs = check(session, newer, older, mended, until=()).jobs
+    assembly = (
+        'v += tl.inline_asm_elementwise(asm="{}", constraints="=l", args=[], dtype=tl.int64, '
+        "is_pure=False, pack=1).to(v.dtype)"
+    )
+    own, foreign = (
+        write(tmp_path / f"{name}.py", older.read_text().replace(body, assembly.format(text)))
+        for name, text in (("own", "MOV $0, SYS_CNT"), ("foreign", "mov.u64 $0, %clock64;"))
+    )
+    jobs = check(session, newer, older, mended, own, foreign, until=()).jobs
+    jobs += session.run(tritonpipe.pipeline([newer], NPU, toolchains="triton-ascend==3.2.0")).jobs
     rules = [{finding.rule: finding.severity for finding in job.findings} for job in jobs]
     assert rules == [
         {"not-checked": "warning", "unsupported": "note"},
         {"unsupported": "error"},
         {"not-checked": "warning"},
+        {"not-checked": "warning", "unsupported": "note"},
+        {"unsupported": "error"},
+        {"unsupported": "error"},
     ]
 
 

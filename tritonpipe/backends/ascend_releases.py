@@ -77,28 +77,31 @@ _MENDED_IN_ADAPTER = re.compile(
     r"|extractSizes\.back|'memref\.subview' op operation destroyed"
     r"|unresolved materialization from \(\) to 'tensor<1x\w+>'"
 )
+# They also have more forms of Ascend's own assembly. Unlike a GPU's, it is in capitals.
+_OWN_ASSEMBLY = re.compile(rb"""\basm *= *["']+\s*[A-Z]{2,}[ .]""")
 
 
 def beyond_3_2_0(stage: str, failure: Failure, file: str) -> str:
     """Why a refusal by 3.2.0 need not hold for the user's release, or nothing if it does."""
-    is_newer_code = _uses_newer_modules(Path(file))
+    is_newer_code = _has(Path(file), _NEWER_MODULE)
     for words, needs in (_NEEDS | (_NEEDS_IN_NEWER_CODE if is_newer_code else {})).items():
         if said := re.search(words, failure.message):
             return said.expand(needs)
-    if stage == "ttadapter" and (is_newer_code or _MENDED_IN_ADAPTER.search(failure.message)):
+    is_mended = _MENDED_IN_ADAPTER.search(failure.message) or _has(Path(file), _OWN_ASSEMBLY)
+    if stage == "ttadapter" and (is_newer_code or is_mended):
         return f"triton-ascend 3.2.0 fails on it, and a newer release may not: {failure.message}"
     return ""
 
 
 def in_users_spelling(text: str, file: str) -> str:
     """Advice or code for 3.2.0, respelled if this file or this environment has a later release."""
-    if "extra.ascend" in text and (_uses_newer_modules(Path(file)) or _has_newer_release()):
+    if "extra.ascend" in text and (_has(Path(file), _NEWER_MODULE) or _has_newer_release()):
         return text.replace("extra.ascend", "extra.cann")
     return text
 
 
-def _uses_newer_modules(path: Path) -> bool:
-    return path.is_file() and _NEWER_MODULE.search(path.read_bytes()) is not None
+def _has(path: Path, pattern: re.Pattern[bytes]) -> bool:
+    return path.is_file() and pattern.search(path.read_bytes()) is not None
 
 
 def _has_newer_release() -> bool:

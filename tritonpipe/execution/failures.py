@@ -21,8 +21,12 @@ _NEWER_HELP = (
 
 
 def for_users_release(stage: StageResult, job: Job) -> StageResult:
-    """A refusal that a newer release may not share leaves the kernel unchecked."""
-    if stage.failure is None or stage.outcome not in ("error", "unsupported", "crashed"):
+    """A refusal that a newer release may not share leaves the kernel unchecked.
+
+    It stays an error where the user has chosen the release that refuses.
+    """
+    is_refusal = stage.outcome in ("error", "unsupported", "crashed")
+    if stage.failure is None or not is_refusal or not job.is_toolchain_assumed:
         return stage
     why = backend_of(job.target).newer_release_may_take(job, stage.kind or "", stage.failure)
     if not why:

@@ -197,6 +197,9 @@ class Preparation:
         label = self._label(setup)
         pairs = zip(setup.backend.distributions, setup.toolchains, strict=True)
         release = "".join(known.release_with(toolchain.version) for known, toolchain in pairs)
+        wanted = setup.backend.distributions[0]
+        is_named = any(wanted in choice.distributions for choice in self._choices)
+        is_assumed = not is_named and setup.triton.origin != "this interpreter"
         whole = {False: build.route, True: Route(without_ttir(build.route.actions))}
         shared = {gluon: self._selection.applied_to(route) for gluon, route in whole.items()}
         by_env: dict[tuple[tuple[str, str], ...], list[tuple[Job, Route]]] = defaultdict(list)
@@ -215,7 +218,10 @@ class Preparation:
             expanded = jobs.expand(kernel, setup.target, label, build.option_names)
             env = tuple(sorted((self._env | kernel.env).items()))
             chosen = filter(self._selection.has_job, expanded)
-            by_env[env] += [(replace(job, release=release), route) for job in chosen]
+            by_env[env] += [
+                (replace(job, release=release, is_toolchain_assumed=is_assumed), route)
+                for job in chosen
+            ]
         for env, routed in by_env.items():
             yield from self._with_options(build, dict(env), routed)
 

@@ -106,6 +106,8 @@ class Job(Struct, frozen=True, kw_only=True):
     launches: tuple[Launch, ...] = ()
     release: str = ""
     """The vendor's release that those compilers correspond to, such as `CANN 9.1`."""
+    is_toolchain_assumed: bool = False
+    """Whether its Triton is the pinned one, because the user named none and has none."""
 
     @property
     def grid(self) -> tuple[int, ...] | None:
