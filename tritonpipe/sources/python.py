@@ -69,6 +69,7 @@ class Run(Struct, frozen=True, kw_only=True):
     tests: tuple[TestResult, ...] = ()
     writes: Writes = Writes()
     stand_ins: tuple[StandIn, ...] = ()
+    failed_libraries: tuple[str, ...] = ()
 
     def notes(self, source: str) -> tuple[Finding, ...]:
         """What was not as on the user's machine."""
@@ -100,7 +101,7 @@ def _stood_in(stand_in: StandIn, source: str, launched: bool) -> Finding:
         rule=STOOD_IN,
         severity="note",
         location=stand_in.location or Location(source),
-        message=f"{stand_in.name} was stood in for: {stand_in.effect}",
+        message=f"{stand_in.name} has a stand-in: {stand_in.effect}",
         data={"name": stand_in.name},
     )
 
@@ -208,7 +209,10 @@ def _wanted_extension(run: Run) -> str:
 
 def _wanted_libraries(run: Run, absent: tuple[str, ...]) -> tuple[str, ...]:
     """All the native libraries to stand in for, if this run has added to them."""
-    failed = {stop.missing for stop in run.stops if stop.cause == "native"}.difference(absent)
+    failed = {stop.missing for stop in run.stops if stop.cause == "native"}
+    if not (run.stops or run.launched or run.bundles):  # Tests often skip for want of a library.
+        failed = set(run.failed_libraries)
+    failed.difference_update(absent)
     return (*absent, *sorted(failed)) if failed and len(absent) < _MOST_LIBRARIES else ()
 
 
@@ -253,6 +257,7 @@ def _attempt(
         tests=tuple(journal.tests),
         writes=writes,
         stand_ins=ending.stand_ins,
+        failed_libraries=ending.failed_libraries,
     )
     return run, answer.observed
 

@@ -55,7 +55,12 @@ def record_launches(request: RecordLaunches, task: TaskContext) -> Ending:
 def ending_of(sandbox: Sandbox) -> Ending:
     only_defines = not sandbox.launched and not sandbox.stops
     defined = _defined_in(sandbox.path) if only_defines else {}
-    return Ending(tuple(sandbox.stops), defined, stand_ins=sandbox.stand_ins.noted)
+    return Ending(
+        tuple(sandbox.stops),
+        defined,
+        stand_ins=sandbox.stand_ins.noted,
+        failed_libraries=tuple(sorted(sandbox.stand_ins.failed_libraries)),
+    )
 
 
 def run_script(sandbox: Sandbox) -> None:

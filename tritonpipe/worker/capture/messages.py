@@ -83,6 +83,8 @@ class Ending:
     names: tuple[str, ...] = ()
     """All the functions in a kernel file."""
     stand_ins: tuple[StandIn, ...] = ()
+    failed_libraries: tuple[str, ...] = ()
+    """The native libraries that did not load, whether or not the script caught that."""
 
 
 @dataclass(frozen=True)

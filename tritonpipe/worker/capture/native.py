@@ -1,7 +1,7 @@
 """Stands in for native code that needs a device's driver or toolkit.
 
 Code often probes for a library and has another way without it. So a library is replaced only in a
-second run, after its failure to load has stopped the first.
+second run, after its failure to load has stopped the first, or left it with nothing to check.
 """
 
 from __future__ import annotations
@@ -38,6 +38,7 @@ def install(replaced: Collection[str], stand_ins: StandIns) -> None:
             raise error
         if library not in replaced:
             setattr(error, _FAILED_LIBRARY, library)
+            stand_ins.failed_libraries.add(library)
             raise error
         reason = str(error).rpartition(f"{library}: ")[2]
         stand_ins.note(os.path.basename(library), f"it does not load here ({reason})")

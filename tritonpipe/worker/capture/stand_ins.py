@@ -16,6 +16,7 @@ class StandIns:
     def __init__(self, on_missing_result: Callable[[str], None]) -> None:
         self._on_missing_result = on_missing_result
         self._noted: dict[str, StandIn] = {}
+        self.failed_libraries: set[str] = set()
 
     @property
     def noted(self) -> tuple[StandIn, ...]:
