@@ -76,14 +76,20 @@ def _is_signed_form(part: Operation, op: Operation, kind: _Kind) -> bool:
 
 
 def _drops_new_bits(op: Operation, lowering: Lowering) -> bool:
-    """MLIR makes a signed shift unsigned when a cast cuts off all the bits that it shifts in."""
+    """Whether a cast or a mask cuts off all the bits that a shift brings in."""
     if op.name != "arith.shrui" or not (ends := integer_bounds(lowering.adapter, op.operands[1])):
         return False
     kept = element_type(op.results[0]).width - ends[1]
-    return all(
-        user.name == "arith.trunci" and element_type(user.results[0]).width <= kept
-        for user in users(op.results[0])
-    )
+    return all(_keeps_only(kept, user, lowering) for user in users(op.results[0]))
+
+
+def _keeps_only(low_bits: int, op: Operation, lowering: Lowering) -> bool:
+    if op.name == "arith.trunci":
+        return int(element_type(op.results[0]).width) <= low_bits
+    if op.name != "arith.andi":
+        return False
+    mask = integer_bounds(lowering.adapter, op.operands[1])  # MLIR puts a constant last.
+    return mask is not None and mask[0] >= 0 and mask[1].bit_length() <= low_bits
 
 
 def _may_have_top_bit(op: Operation, lowering: Lowering) -> bool:

@@ -38,6 +38,8 @@ def unsigned(x, y, out):
     a, b = tl.load(x + r), tl.load(x + 64 + r)
     # expected-warning@+1[miscompiled] {{this unsigned shift is wrong for values whose top bit is set}}
     c = a >> 4
+    # expected-warning@+1[miscompiled] {{unsigned shift}}
+    c += (b >> 24) & 0x1FF
     # expected-warning@+1[miscompiled] {{unsigned maximum}}
     c += tl.maximum(a, b)
     # expected-warning@+1[miscompiled] {{unsigned product}}
@@ -54,6 +56,7 @@ def ok_unsigned(x, y, out):
     r = tl.arange(0, 64)
     a, b = tl.load(x + r), tl.load(y + r)
     c = ((a & 0xFFFF) >> 4) + (tl.load(x) >> 4) + (b >> 2).to(tl.uint32)
+    c += ((a >> 16) & 1) + ((a >> 24) & 0xFF)
     tl.store(out + r, (c.to(tl.int32) >> 3).to(tl.int64) + (b > 3).to(tl.int64))
 
 
