@@ -338,7 +338,8 @@ class TestDoubts:
         assert [note["data"]["undefined"] for note in notes] == [{"out": 48}]
 
     def test_other_random_numbers_are_no_fault_and_hide_none(self, doubts):
-        assert not on_job(doubts, "dropout", "wrong-result", "not-emulated")
+        for kernel in ("dropout", "draw_one"):
+            assert not on_job(doubts, kernel, "wrong-result", "not-emulated")
         (found,) = on_job(doubts, "scale_random", "wrong-result")
         assert found["line"] == line_of("# scales", DOUBTS)
 

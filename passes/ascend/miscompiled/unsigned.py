@@ -29,10 +29,10 @@ _KINDS = {
         ("hivm.hir.vcast",),
         "widen it as signed, then clear the new bits: `x.to(tl.int64) & 0xFFFFFFFF`",
     ),
-    # The adapter has already made `tl.umulhi` signed.
+    # The adapter has already made `tl.umulhi` signed. Scalars are widened, then multiplied.
     "arith.mulsi_extended": _Kind(
         "product",
-        ("arith.mulsi_extended",),
+        ("arith.mulsi_extended", "arith.extsi"),
         "widen both to i64, clear their upper halves, multiply, and take `>> 32`",
     ),
 }

@@ -77,6 +77,18 @@ def test_dropout():
 
 
 @triton.jit
+def draw_one(out, seed):
+    i = tl.program_id(0)
+    tl.store(out + i, tl.rand(seed, i))
+
+
+def test_one_random_number_for_each_program():
+    out = torch.empty(8, device="cuda")
+    draw_one[(8,)](out, 123)
+    assert len(out.unique()) == 8
+
+
+@triton.jit
 def scale_random(out, seed):
     i = tl.arange(0, 8)
     bits = tl.randint(seed, i).to(tl.uint32, bitcast=True)

@@ -9,7 +9,7 @@ from tritonpipe.emulator.prepare import Op
 from tritonpipe.emulator.registry import Compute, Registry
 from tritonpipe.emulator.ttir import TtirKernel
 from tritonpipe.emulator.ttir.kernel import TTIR
-from tritonpipe.ir import Module, Operation
+from tritonpipe.ir import Module, Operation, users
 from tritonpipe.ir.ascend import provenance
 
 _ops = Registry(TTIR)
@@ -17,13 +17,20 @@ _ops = Registry(TTIR)
 
 def with_ascend_random(ttir: Module, hivm: Module) -> TtirKernel | None:
     """None if the HIVM draws no numbers with signs."""
-    if any(map(_is_in_generator, hivm.walk("arith.mulsi_extended"))):
+    if any(_multiplies_with_sign(op) and _is_in_generator(op) for op in hivm.walk()):
         return ttir.analysis(_prepared)
     return None
 
 
 def _prepared(ttir: Module) -> TtirKernel:
     return TtirKernel(ttir, _ops)
+
+
+def _multiplies_with_sign(op: Operation) -> bool:
+    """Scalars are widened, then multiplied."""
+    if op.name == "arith.extsi":
+        return any(user.name == "arith.muli" for user in users(op.results[0]))
+    return bool(op.name == "arith.mulsi_extended")
 
 
 def _is_in_generator(op: Operation) -> bool:
