@@ -1,6 +1,7 @@
 """What a launcher must know of a binary, such as its name, its warps and its shared memory."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 
 from tritonpipe.backends import syntax_of
@@ -22,5 +23,12 @@ def lineage(job: JobResult, stage: StageResult) -> list[StageResult]:
 
 
 def written_for(job: JobResult, binary: StageResult) -> dict[str, Value]:
-    paths = (Path(stage.files[ROLE]) for stage in lineage(job, binary) if ROLE in stage.files)
-    return {name: value for path in paths for name, value in json.loads(path.read_bytes()).items()}
+    paths = (stage.files[ROLE] for stage in lineage(job, binary) if ROLE in stage.files)
+    return {name: value for path in paths for name, value in _read(path).items()}
+
+
+@lru_cache
+def _read(stored: str) -> dict[str, Value]:
+    """The store names a file by its content, and many jobs share one."""
+    values: dict[str, Value] = json.loads(Path(stored).read_bytes())
+    return values

@@ -64,7 +64,7 @@ def _path_digest(written: str) -> str:
 @cache
 def _part_digest(part: str) -> str:
     path = PACKAGE_FOLDER / part
-    return files_digest(path.rglob("*.py") if path.is_dir() else [path], PACKAGE_FOLDER)
+    return tree_digest(path) if path.is_dir() else file_digest(path)
 
 
 def _state(path: str, status: os.stat_result) -> tuple[str, int, int, int]:
