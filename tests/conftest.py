@@ -1,10 +1,11 @@
+import compileall
 import os
 from contextlib import nullcontext
 
 import hypothesis
 import pytest
 from click.testing import CliRunner
-from support import Finished, run_cli
+from support import ROOT, Finished, run_cli
 from support.project import Project
 
 from tritonpipe.cli import main
@@ -12,6 +13,8 @@ from tritonpipe.execution.session import Session
 
 # The tests expect the pinned compilers' output, and torch may have brought another Triton.
 os.environ["TRITONPIPE_PINNED"] = "1"
+# The tests fill the cores already, and torch's threads spin while they wait.
+os.environ["OMP_NUM_THREADS"] = "1"
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,
@@ -20,6 +23,18 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_sessionstart(session):
+    """Workers write no bytecode, so each would compile the checkout's modules again."""
+    if not hasattr(session.config, "workerinput"):
+        for folder in ("tritonpipe", "passes"):
+            compileall.compile_dir(ROOT / folder, quiet=1)
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a process or a time limit."""
+    return len(os.sched_getaffinity(0)) + 1
 
 
 @pytest.fixture(scope="session")

@@ -81,7 +81,9 @@ def test_a_bad_address_is_bad_input(tmp_path, cli):
 def test_a_cluster_that_dies_ends_the_run(victims, stop, message, cluster, tmp_path):
     address, processes = cluster
     project = Project(tmp_path)
-    project.kernel["matrix"] = {"BLOCK": [2**power for power in range(12)]}
+    # So many that the cluster cannot have compiled them all when the first job ends.
+    blocks = [2**power for power in range(12)]
+    project.kernel["matrix"] = {"BLOCK": blocks, "num_warps": [1, 2, 4, 8]}
     code = f"""
         import os, tritonpipe, tritonpipe.execution.cluster as cluster
         cluster._SECONDS_OF_PATIENCE = 4
@@ -95,4 +97,5 @@ def test_a_cluster_that_dies_ends_the_run(victims, stop, message, cluster, tmp_p
     """
     command = [sys.executable, write(tmp_path / "main.py", code)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
-    assert (message in done.stdout, done.stderr) == (True, "")
+    assert message in done.stdout
+    assert not done.stderr

@@ -100,7 +100,9 @@ class Cluster:
         except TritonpipeError as error:
             return error
         except (Exception, asyncio.CancelledError) as error:
-            if self._client.status != "running" or remote.cancelled():
+            # A connection can break before the client learns that its scheduler has gone.
+            is_cut_off = isinstance(error, OSError) and remote.status != "error"
+            if self._client.status != "running" or remote.cancelled() or is_cut_off:
                 return self._lost_scheduler()
             message = f"the Dask cluster at {self._address} failed: {error!r}"
             hint = "its scheduler and workers need the same tritonpipe; finished stages are cached"
