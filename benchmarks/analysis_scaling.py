@@ -71,6 +71,10 @@ def analyse(job):
         "grid": job.job.grid,
         "args": {},
         "env": {},
+        "options": {},
+        "device": None,
+        "autotune_timing": None,
+        "is_gluon": False,
     }
     facts = {JOB_FACT + name: value for name, value in about_job.items()}
     facts |= {"num_warps": 4, "num_stages": 3}
