@@ -52,7 +52,7 @@ def refused_launches(planned: PlannedJob, metrics: Mapping[str, int]) -> Iterato
 
 def _wrapped(name: str, site: Location, job: Job) -> Finding:
     return Finding(
-        rule="not-checked",
+        rule=NOT_CHECKED,
         severity="warning",
         location=site,
         message=f"only a newer release takes a tl.constexpr as an argument, so {job.name} "

@@ -7,8 +7,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.json_values import finite
 from tritonpipe.model.location import display_path
 from tritonpipe.model.result import JobResult
-from tritonpipe.report.consequences import consequence_of
-from tritonpipe.report.formats.json import indented, place_fields
+from tritonpipe.report.formats.json import finding_fields, indented, place_fields
 
 VERSION = 1
 
@@ -67,12 +66,4 @@ def _remaining(remaining: Remaining) -> dict[str, Any]:
 
 def _finding(finding: Finding) -> dict[str, Any]:
     """With no column: that is read from the file, which may not have the changes."""
-    return {
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "consequence": consequence_of(finding).words,
-        **place_fields(finding.location),
-        "message": finding.message,
-        "help": finding.help,
-        "details": finding.details,
-    }
+    return finding_fields(finding, place_fields(finding.location))

@@ -158,15 +158,22 @@ def _place(sources: Sources, location: Location, caret: str) -> dict[str, Any]:
     return {**place_fields(location), "column": columns[0] if columns else 0}
 
 
-def _finding(finding: Finding, place: _Place) -> dict[str, Any]:
+def finding_fields(finding: Finding, place: dict[str, Any]) -> dict[str, Any]:
+    """Those that `fix` prints too."""
     return {
         "rule": finding.rule,
         "severity": finding.severity,
         "consequence": consequence_of(finding).words,
-        **place(finding.location, finding.caret),
+        **place,
         "message": finding.message,
         "help": finding.help,
         "details": finding.details,
+    }
+
+
+def _finding(finding: Finding, place: _Place) -> dict[str, Any]:
+    return {
+        **finding_fields(finding, place(finding.location, finding.caret)),
         "data": finite(finding.data),
         "cause": _related(finding.cause) if finding.cause else None,
         "related": [_related(related) for related in finding.related],
