@@ -17,7 +17,9 @@ _ops = Registry(TTIR)
 
 def with_ascend_random(ttir: Module, hivm: Module) -> TtirKernel | None:
     """None if the HIVM draws no numbers with signs."""
-    if any(_multiplies_with_sign(op) and _is_in_generator(op) for op in hivm.walk()):
+    # Scalars are widened, then multiplied.
+    widened = filter(_is_multiplied, hivm.walk("arith.extsi"))
+    if any(map(_is_in_generator, (*hivm.walk("arith.mulsi_extended"), *widened))):
         return ttir.analysis(_prepared)
     return None
 
@@ -26,11 +28,8 @@ def _prepared(ttir: Module) -> TtirKernel:
     return TtirKernel(ttir, _ops)
 
 
-def _multiplies_with_sign(op: Operation) -> bool:
-    """Scalars are widened, then multiplied."""
-    if op.name == "arith.extsi":
-        return any(user.name == "arith.muli" for user in users(op.results[0]))
-    return bool(op.name == "arith.mulsi_extended")
+def _is_multiplied(op: Operation) -> bool:
+    return any(user.name == "arith.muli" for user in users(op.results[0]))
 
 
 def _is_in_generator(op: Operation) -> bool:
