@@ -19,7 +19,7 @@ from tritonpipe.config.catalogue import pass_reference
 from tritonpipe.config.load import build_pipeline
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.execution.session import Session
-from tritonpipe.model.kernel import JOB_FACT
+from tritonpipe.graph.keys import JobKeys
 from tritonpipe.worker.analyze.loading import load_pass
 
 TARGETS = ("Ascend910B3", "cuda:80")
@@ -39,9 +39,11 @@ def compiled(session, target, copies):
         constexprs={"COPIES": copies, "B": 32},
         grid=(64,),
     )
-    (job,) = session.run(build_pipeline([target], [entry])).jobs
+    plan = session.plan(build_pipeline([target], [entry]))
+    (planned,), (job,) = plan.jobs, session.run(plan).jobs
     assert job.status == "ok", job.findings
-    return job
+    a_pass = next(action for action in planned.route.actions if not action.produces)
+    return job, JobKeys(planned).facts(a_pass)
 
 
 def artifacts(job):
@@ -59,25 +61,9 @@ def artifacts(job):
     }
 
 
-def analyse(job):
+def analyse(job, facts):
     """One round: the CPU time, the operations that the passes parsed, and their findings."""
-    kernel, inputs = job.job.kernel, artifacts(job)
-    about_job = {
-        "definition": kernel.location,
-        "signature": kernel.signature,
-        "constexprs": job.config,
-        "launches": job.job.launches,
-        "omitted_launches": 0,
-        "grid": job.job.grid,
-        "args": {},
-        "env": {},
-        "options": {},
-        "device": None,
-        "autotune_timing": None,
-        "is_gluon": False,
-    }
-    facts = {JOB_FACT + name: value for name, value in about_job.items()}
-    facts |= {"num_warps": 4, "num_stages": 3}
+    inputs = artifacts(job)
     passes = [
         (load_pass(pass_reference(stage.name, backend_of(job.target)))(), stage.needs)
         for stage in job.stages
@@ -96,10 +82,10 @@ def analyse(job):
     return seconds, operations, len(findings)
 
 
-def calls_in(job):
+def calls_in(job, facts):
     """A measure of the work that no other process on the machine can disturb."""
     profile = cProfile.Profile()
-    profile.runcall(analyse, job)
+    profile.runcall(analyse, job, facts)
     return pstats.Stats(profile).total_calls
 
 
@@ -112,12 +98,12 @@ def main():
         for target in TARGETS:
             jobs = [compiled(session, target, copies) for copies in sizes]
             # The sizes take turns, so that other load on the machine slows them equally.
-            rounds = [[analyse(job) for job in jobs] for _ in range(ROUNDS)]
+            rounds = [[analyse(*job) for job in jobs] for _ in range(ROUNDS)]
             best = [min(times) for times in zip(*rounds, strict=True)]
             for copies, job, (seconds, operations, findings) in zip(sizes, jobs, best, strict=True):
                 print(
                     f"| {target} | {copies} | {operations} | {findings} | {seconds * 1e3:.0f} | "
-                    f"{seconds / operations * 1e6:.0f} | {calls_in(job) / operations:.0f} |",
+                    f"{seconds / operations * 1e6:.0f} | {calls_in(*job) / operations:.0f} |",
                     flush=True,
                 )
             costs = [seconds / operations for seconds, operations, _ in best]
