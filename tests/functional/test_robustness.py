@@ -81,6 +81,29 @@ def test_ctrl_c_prints_the_jobs_that_finished(project, cache_dir):
     assert "1 job, 1 more not finished, 1 warning." in shown
 
 
+def test_ctrl_c_during_a_script_says_that_there_is_no_report(tmp_path, cache_dir):
+    started = tmp_path / "started"
+    script = tmp_path / "slow.py"
+    write(script, f"import pathlib, time; pathlib.Path({str(started)!r}).touch(); time.sleep(600)")
+    command = ["check", script, "-t", "cuda:90", "--allow-writes", "--format", "json"]
+    process = subprocess.Popen(
+        [*TRITONPIPE, *command, "--cache-dir", cache_dir],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    wait_until(started.exists)
+
+    os.killpg(process.pid, signal.SIGINT)
+
+    shown, said = process.communicate()
+    assert (process.returncode, shown) == (130, "")
+    assert said.startswith("No job had finished, so there is no report")
+    assert "Traceback" not in said
+
+
 @pytest.mark.parametrize(
     ("code", "limits", "outcome"),
     [

@@ -19,10 +19,18 @@ def test_each_target_counts_its_own_tests(capsys, monkeypatch):
 
 def test_ctrl_c_tells_of_the_tests_that_ended(capsys):
     with pytest.raises(KeyboardInterrupt), TestProgress() as progress:
-        for outcome in ("passed", "failed"):
-            result = TestResult("test_a", "cuda:90", outcome, Location("a.py"), "1 != 2")
-            progress.show(parse_target("cuda:90"), "a.py", Progress("test_a", 1, result=result))
+        for name, outcome, reason in (("test_a", "failed", "1 != 2"), ("test_b", "passed", "")):
+            result = TestResult(name, "cuda:90", outcome, Location("a.py"), reason)
+            progress.show(parse_target("cuda:90"), "a.py", Progress(name, 1, result=result))
         raise KeyboardInterrupt
     assert capsys.readouterr().err.startswith(
-        "failed test_a on cuda:90: 1 != 2\ncuda:90: 2 tests, 1 passed, 1 failed."
+        "passed test_b on cuda:90\n"
+        "failed test_a on cuda:90: 1 != 2\n"
+        "cuda:90: 2 tests, 1 passed, 1 failed."
     )
+
+
+def test_ctrl_c_says_that_no_test_ended(capsys):
+    with pytest.raises(KeyboardInterrupt), TestProgress():
+        raise KeyboardInterrupt
+    assert capsys.readouterr().err == "No test had finished.\n"

@@ -26,6 +26,8 @@ from tritonpipe.report.humanize import printable, without_ci_commands
 from tritonpipe.report.render import FORMATS, render
 from tritonpipe.report.terminal.progress import Progress
 
+_NO_REPORT = "No job had finished, so there is no report: scripts and tests run before the jobs."
+
 
 @dataclass(frozen=True)
 class Rerun:
@@ -121,16 +123,24 @@ def run_and_report(
     if output.update_baseline and output.baseline is None:
         raise click.UsageError("--update-baseline needs --baseline FILE")
     selection = inputs.selection(rerun.until, rerun.force)
+
+    def planned(session: Session) -> Plan:
+        try:
+            return make_plan(session, _held_to(read_pipeline(), output), selection)
+        except KeyboardInterrupt:
+            # An empty report on standard output could be taken for a clean one.
+            click.echo(_NO_REPORT, err=True)
+            raise
+
     with machine.session() as session:
         if not rerun.watch:
-            plan = make_plan(session, _held_to(read_pipeline(), output), selection)
-            sys.exit(0 if _report(session, plan, rerun, output) else 1)
+            sys.exit(0 if _report(session, planned(session), rerun, output) else 1)
         from tritonpipe.execution.watching import Watcher
 
         watcher = Watcher(paths)
         for _ in watcher.saves():
             try:
-                plan = make_plan(session, _held_to(read_pipeline(), output), selection)
+                plan = planned(session)
                 watcher.add(plan.files)
                 _report(session, plan, rerun, output)
             except TritonpipeError as error:

@@ -36,11 +36,11 @@ def summary(tests: Sequence[TestResult], verbose: bool) -> Iterator[str]:
 
 def so_far(tests: Sequence[TestResult]) -> Iterator[str]:
     """For an interrupted run, which has no findings to give the reasons."""
-    for test in tests:
-        if test.outcome in ("failed", "not-run"):
-            what = one_line(f"{test.name} on {test.target}: {test.reason}")
-            yield f"{_painted(test.outcome)} {what}"
-    yield from totals(tests)
+    # Those that need attention come last, where they stay on the screen.
+    for test in sorted(tests, key=lambda test: test.outcome in ("failed", "not-run")):
+        reason = f": {test.reason}" if test.reason else ""
+        yield f"{_painted(test.outcome)} {one_line(f'{test.name} on {test.target}{reason}')}"
+    yield from totals(tests) if tests else ["No test had finished."]
 
 
 def totals(tests: Sequence[TestResult]) -> Iterator[str]:
