@@ -9,17 +9,19 @@ import click
 from tritonpipe.backends import BACKENDS, backend_of
 from tritonpipe.model.figure import ESTIMATE
 from tritonpipe.model.result import JobResult
-from tritonpipe.report.humanize import cell_width, count, one_line
+from tritonpipe.report.humanize import count, one_line, wrap
 from tritonpipe.report.labels import Label, format_config
 from tritonpipe.report.metrics import estimate_of, format_figure, headings, limit_of
 from tritonpipe.report.problems import Occurrence, Problem, findings_by_job, merged_counts
 from tritonpipe.report.stages import job_status
-from tritonpipe.report.terminal.columns import Cell, Column, counts_cell, side_by_side
+from tritonpipe.report.terminal.columns import GAP, Cell, Column, counts_cell, side_by_side, widest
 
 MOST_ROWS = 100
 _BEST_ROWS = 5
 _LONGEST_GENERATED_NAME = 50
 _MOST_CONFIG_COLUMNS = 8
+_MOST_WIDTH_OF_CONFIG_COLUMNS = 80
+_LEAST_CONFIG_WIDTH = 40
 
 
 class Entry(NamedTuple):
@@ -61,15 +63,14 @@ def table(
 
 def _fitted(rows: list[Row], width: int, verbose: bool = False) -> list[str]:
     """Families of back ends have no figure in common, so a table for each is narrower."""
-    lines = _draw(rows, verbose)
-    if max(cell_width(click.unstyle(line)) for line in lines) <= width:
+    lines = _draw(rows, width, verbose)
+    if widest(lines) <= width:
         return lines
     families: dict[str, list[Row]] = {backend.family: [] for backend in BACKENDS.values()}
     for row in rows:
         families[backend_of(row[0].job.target).family].append(row)
-    return [
-        line for family in families.values() if family for line in ("", *_draw(family, verbose))
-    ][1:]
+    tables = (_draw(family, width, verbose) for family in families.values() if family)
+    return [line for lines in tables for line in ("", *lines)][1:]
 
 
 def _problem_counts(row: Row) -> tuple[int, int]:
@@ -91,15 +92,19 @@ def _kernel_name(result: JobResult, label: Label) -> str:
     return f"{name[: _LONGEST_GENERATED_NAME - 15]}...{name[-12:]}" if is_long else name
 
 
-def _configs(rows: list[Row]) -> Iterator[Column]:
-    """A column for each config key if all rows have the same keys, and otherwise one column."""
+def _configs(rows: list[Row], room: int) -> list[Column]:
+    """A column for each config key if all rows have the same few, and otherwise one column."""
     configs = [row[0].label.varying if len(row) == 1 else {} for row in rows]
     shapes = set(map(tuple, filter(None, configs)))
     if len(shapes) == 1 and len(keys := shapes.pop()) <= _MOST_CONFIG_COLUMNS:
-        for key in keys:
-            yield one_line(key), [Cell(config.get(key, ""), figure=True) for config in configs]
-    else:
-        yield "config", [Cell(format_config(config)) for config in configs]
+        columns = [
+            (one_line(key), [Cell(config.get(key, ""), figure=True) for config in configs])
+            for key in keys
+        ]
+        if widest(side_by_side(columns)) <= max(room, _MOST_WIDTH_OF_CONFIG_COLUMNS):
+            return columns
+    width = max(room, _LEAST_CONFIG_WIDTH)
+    return [("config", [Cell("\n".join(wrap(format_config(one), width))) for one in configs])]
 
 
 def _results(rows: list[Row], verbose: bool) -> Iterator[Column]:
@@ -136,5 +141,7 @@ def _limiter(jobs: list[JobResult], metric: str) -> Cell:
     return Cell(jobs[0].limited_by.get(metric, "") if len(jobs) == 1 else "")
 
 
-def _draw(rows: list[Row], verbose: bool) -> list[str]:
-    return side_by_side([*_names(rows), *_configs(rows), *_results(rows, verbose)])
+def _draw(rows: list[Row], width: int, verbose: bool) -> list[str]:
+    names, results = list(_names(rows)), list(_results(rows, verbose))
+    room = width - widest(side_by_side([*names, *results])) - len(GAP)
+    return side_by_side([*names, *_configs(rows, room), *results])

@@ -167,6 +167,18 @@ def test_a_table_too_wide_for_the_terminal_parts_ascend_from_gpus():
     ]
 
 
+@pytest.mark.parametrize("constexprs", [6, 20])
+def test_a_long_config_is_wrapped_and_loses_no_value(constexprs):
+    names = [f"USES_THE_FEATURE_{number}" for number in range(constexprs)]
+    jobs = [job(constexprs=dict.fromkeys(names, value)) for value in (True, False)]
+    rows = text(*jobs).partition("\n\n")[0].splitlines()
+    assert max(map(len, rows)) <= 100
+    assert [row.endswith(" ok") for row in rows].count(True) == 2
+    assert [word for row in rows for word in row.split() if "=" in word] == [
+        f"{name}={value}" for value in (True, False) for name in names
+    ]
+
+
 def test_launches_with_one_config_are_told_apart_by_their_arguments():
     shown = text(job(signature={"x": "*fp16"}), job(signature={"x": "*fp32"}))
     assert "*fp16" in shown
