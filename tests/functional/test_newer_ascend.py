@@ -82,6 +82,7 @@ def test_newer_names_compile_or_are_not_checked(session, tmp_path):
         serious = [(one.rule, one.line) for one in jobs[name].findings if one.severity != "note"]
         assert serious == [("not-checked", line_of(path, body))], name
     assert report.passes()
+    assert not tritonpipe.Report(tuple(jobs[name] for name in LACKS)).passes(None)
     assert {note.rule for note in report.notes} == {"stood-in"}
 
 

@@ -75,6 +75,11 @@ class JobResult(Struct, frozen=True, kw_only=True):
         return self.job.config
 
     @property
+    def is_unchecked(self) -> bool:
+        """Whether these compilers refused it, and a newer release may not."""
+        return any(stage.outcome == "not-checked" for stage in self.stages)
+
+    @property
     def status(self) -> Literal["ok", "failed"]:
         return "failed" if "failed" in [stage.status for stage in self.stages] else "ok"
 
@@ -121,6 +126,10 @@ class Report(Struct, frozen=True):
         """The vendors' releases that its compilers correspond to, such as `CANN 9.1`."""
         return sorted({result.job.release for result in self.jobs} - {""})
 
+    @property
+    def checked_nothing(self) -> bool:
+        return all(job.is_unchecked for job in self.jobs)
+
     def require_readable_sources(self) -> None:
         """IR that does not parse, or that suits none of the targets, is bad input."""
         for result in self.jobs:
@@ -139,4 +148,4 @@ class Report(Struct, frozen=True):
         if fail_on and any(finding.reaches(fail_on) for finding in self.findings):
             return False
         accepted = (job.status == "ok" or job.known_failure or job.excuse for job in self.jobs)
-        return bool(self.jobs) and all(accepted)
+        return not self.checked_nothing and all(accepted)

@@ -108,6 +108,13 @@ def count_failures(report: Report) -> tuple[int, int]:
     return len(failed) - known, known
 
 
+def nothing_checked(report: Report) -> str:
+    """Says so if the run fails for that reason. Otherwise empty."""
+    if not report.checked_nothing:
+        return ""
+    return "nothing was checked" + (": these compilers can check no job" if report.jobs else "")
+
+
 def findings_by_job(problems: Iterable[Problem]) -> dict[int | None, dict[int, Occurrence]]:
     """For each job its findings, under numbers that are equal where jobs share a finding.
 

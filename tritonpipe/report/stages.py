@@ -26,7 +26,7 @@ def notable_stages(job: JobResult) -> list[StageResult]:
 
 def job_status(job: JobResult) -> str:
     """`ok` and `failed`, with what a baseline or a dry run adds."""
-    if "not-checked" in {stage.outcome for stage in job.stages}:
+    if job.is_unchecked:
         return "not checked"
     statuses = {stage.status for stage in job.stages}
     if job.excuse and "failed" in statuses:

@@ -45,6 +45,7 @@ def _counts(report: Report) -> dict[str, int]:
     return {
         "jobs": len(report.jobs),
         "failed": count_failures(report)[0],
+        "unchecked": sum(job.is_unchecked for job in report.jobs if job.excuse),
         "unfinished": report.unfinished,
         **{f"{severity}s": found[severity] for severity in reversed(SEVERITIES)},
     }

@@ -11,7 +11,7 @@ from tritonpipe.model.testing import failed_test
 from tritonpipe.report.formats.plain import describe
 from tritonpipe.report.humanize import count, one_line, without_ci_commands
 from tritonpipe.report.labels import label_jobs
-from tritonpipe.report.problems import Occurrence, file_and_line, job_occurrences
+from tritonpipe.report.problems import Occurrence, file_and_line, job_occurrences, nothing_checked
 
 
 def render(report: Report, fail_on: Severity | None) -> str:
@@ -61,6 +61,10 @@ def _cases(report: Report, fail_on: Severity | None) -> Iterator[Element]:
     if report.unfinished:
         element = case("run", "interrupted")
         SubElement(element, "error", message=f"{count(report.unfinished, 'job')} did not finish")
+        yield element
+    elif words := nothing_checked(report):
+        element = case("run", "checked")
+        SubElement(element, "error", message=words)
         yield element
 
 

@@ -21,6 +21,7 @@ from tritonpipe.report.humanize import (
     without_ci_commands,
 )
 from tritonpipe.report.metrics import format_figure, headings, limit_of
+from tritonpipe.report.problems import nothing_checked
 from tritonpipe.report.terminal.diagnostics import COLORS
 
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
@@ -160,4 +161,6 @@ def _verdict(fixes: Fixes, written: bool) -> str:
         sentences.append(f"{count(len(fixes.withheld), 'change')} withheld: allow with --unsafe.")
     if fixes.remaining:
         sentences.append(f"{count(len(fixes.remaining), 'finding')} left.")
+    if words := nothing_checked(fixes.after):
+        sentences.append(f"{words.capitalize()}.")
     return " ".join(sentences)

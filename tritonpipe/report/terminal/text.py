@@ -18,6 +18,7 @@ from tritonpipe.report.problems import (
     group_problems,
     is_unjudged,
     lines_of,
+    nothing_checked,
 )
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.terminal import changes, test_summary
@@ -135,8 +136,8 @@ def verdict(report: Report, problems: Sequence[Problem]) -> str:
     found = count_findings(problems)
     for severity in filter(found.get, reversed(SEVERITIES)):
         parts.append(click.style(count(found[severity], severity), COLORS[severity], bold=True))
-    if not report.jobs:
-        parts.append(click.style("nothing was checked", "red", bold=True))
+    if words := nothing_checked(report):
+        parts.append(click.style(words, "red", bold=True))
     elif not problems and not _is_planned(report):
         message = "no new findings" if report.known else "no findings"
         parts.append(click.style(message, "green", bold=True))

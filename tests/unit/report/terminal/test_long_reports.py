@@ -7,7 +7,7 @@ from collections import Counter
 import junitparser
 import pytest
 from msgspec.structs import replace
-from support.sample_reports import failed_job, finding, job, write_source
+from support.sample_reports import failed_job, finding, job, stage, write_source
 
 from tritonpipe.config.catalogue import rule_names
 from tritonpipe.model.finding import Related
@@ -108,7 +108,7 @@ def test_counts_agree_in_every_format(file):
     document = json.loads(render(report, "json"))
     assert [len(one["findings"]) for one in document["jobs"]] == [3, 1, 1, 0]
     totals = {"jobs": 4, "failed": 1, "unfinished": 0, "errors": 1, "warnings": 2, "notes": 1}
-    assert document["counts"] == totals
+    assert document["counts"] == totals | {"unchecked": 0}
     results = json.loads(render(report, "sarif"))["runs"][0]["results"]
     assert Counter(result["level"] for result in results) == {"error": 1, "warning": 2, "note": 1}
     junit = junitparser.JUnitXml.fromstring(render(report, "junit").encode())
@@ -121,6 +121,18 @@ def test_no_format_takes_an_interrupted_run_for_a_whole_one():
     assert json.loads(render(report, "json"))["counts"]["unfinished"] == 2
     assert '"executionSuccessful": false' in render(report, "sarif")
     assert '<error message="2 jobs did not finish"' in render(report, "junit")
+
+
+def test_a_run_in_which_no_job_could_be_checked_fails_and_says_why():
+    refused = job(stages=[stage(status="failed", outcome="not-checked")])
+    unchecked = replace(refused, excuse="these compilers cannot check it")
+    report, why = Report((unchecked,)), "nothing was checked: these compilers can check no job"
+    assert not report.passes(None)
+    for format in ("text", "github", "junit"):
+        assert why in render(report, format)
+    assert json.loads(render(report, "json"))["counts"]["unchecked"] == 1
+    mixed = Report((unchecked, job()))
+    assert mixed.passes() and "nothing was checked" not in render(mixed, "text")
 
 
 def test_a_figure_just_over_its_limit_is_not_rounded_down_to_it():
