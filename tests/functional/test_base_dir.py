@@ -1,6 +1,8 @@
 """With --base-dir, a project is cached wherever it lies, and what it saves tells no place."""
 
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 from support import run_cli, write
@@ -102,3 +104,32 @@ def test_a_capture_holds_no_absolute_path(first, tmp_path, cache_dir):
     assert str(tmp_path) not in saved
     report = run("run", tmp_path / "saved/pipeline.yaml", "--until", "ttir", "--format", "json")
     assert ("out-of-bounds", "src/helpers.py", 6) in places(report.report)
+
+
+def test_a_reproducer_holds_no_absolute_path(tmp_path, cache_dir):
+    imports = "import triton\nimport triton.language as tl\n"
+    helpers = """
+        @triton.jit
+        def sums(a, b, c, d, e, f):
+            return a + d, b + e, c + f
+    """
+    refused = """
+        from library.helpers import sums
+
+        # tritonpipe: kernel {signature: {x: "*fp32"}}
+        @triton.jit
+        def three_sums(x):
+            values = tl.load(x + tl.arange(0, 64))
+            a, b, c = tl.reduce((values, values * 2, values * 3), 0, sums)
+            tl.store(x, a + b + c)
+    """
+    write(tmp_path / "site-packages/library/helpers.py", imports, helpers)
+    kernel = write(tmp_path / "elsewhere/kernel.py", imports, refused)
+    base = tmp_path / "project"
+    base.mkdir()
+    arguments = ("show", kernel, "-t", "Ascend910B3", "-s", "ttadapter", "--base-dir", base)
+    env = {"PYTHONPATH": str(tmp_path / "site-packages")}
+    said = run_cli(*arguments, cwd=base, cache=cache_dir, env=env).stderr
+    reproducer = Path(re.search(r"--run-reproducer (\S+)`", said)[1]).read_text()
+    files = set(re.findall(r'"([^"]*\.py)"', reproducer))
+    assert files == {"outside/kernel.py", "outside/library/helpers.py"}

@@ -18,6 +18,8 @@ STRING = r'"((?:[^"\\\n]|\\.)*)"'
 
 _ALIAS = re.compile(r"^(#loc\d*) = loc(.*)", re.MULTILINE)
 _FRAME = re.compile(rf"{STRING}(?::(\d+):(\d+))?|(#loc\d*)")
+# Up to an installed package, or else up to the file's name.
+_FOLDER_OUTSIDE = re.compile(r'"(?=/[^"\n]*":\d+:\d+)(?:[^"]*/(?:site|dist)-packages|[^"]*)/')
 _BARE_FRAME = re.compile(r'([^\s"][^"]*?):(\d+):(\d+): ')
 _DIAGNOSTIC = re.compile(r"^(.+?: )(error|warning|note|remark): (.*)", re.MULTILINE)
 _EXCERPT = re.compile(r"^.*\n[ \t]*\^~*(?:\n|\Z)", re.MULTILINE)
@@ -96,7 +98,9 @@ def with_relative_paths(text: str, toolchain_folders: Iterable[str]) -> str:
     for folder in toolchain_folders:
         name = f"toolchain/{os.path.basename(folder)}/"
         text = text.replace(quoted(f"{folder}/")[:-1], quoted(name)[:-1])
-    return text.replace(quoted(f"{base_dir()}/")[:-1], '"')
+    text = text.replace(quoted(f"{base_dir()}/")[:-1], '"')
+    # Other IR keeps the paths of files from outside, since findings are placed by them.
+    return _FOLDER_OUTSIDE.sub('"outside/', text) if "mlir_reproducer:" in text else text
 
 
 def unescaped(content: str, base: int = 16) -> str:
