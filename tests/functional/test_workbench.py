@@ -43,6 +43,27 @@ def test_show_prints_the_last_mlir_without_locations(warm_cli):
     assert '"tt.load"' in warm_cli("show", *ADD, "--generic").stdout
 
 
+def test_printed_ir_holds_no_ci_command_and_means_the_same(warm_cli):
+    kernel = r"""
+        import triton
+        import triton.language as tl
+
+        # tritonpipe: kernel {signature: {x: "*i32"}}
+        @triton.jit
+        def loud(x):
+            code: tl.constexpr = "/*\n::error::one ##[error]two */ mov.u32 $0, 7;"
+            tl.store(x, tl.inline_asm_elementwise(code, "=r", [], tl.int32, True, 1))
+    """
+    path = write(Path("loud.py"), kernel)
+    ttir, ptx = (warm_cli("show", path, "-t", "cuda:90", "-s", s).stdout for s in ("ttir", "ptx"))
+    assert r"\0A::error::one #\23[error]two" in ttir
+    assert "\n: :error::one ## [error]two" in ptx
+    printed = write(Path("loud.ttir"), ttir)
+    assert r"#\23[error]two" in warm_cli("opt", printed).stdout
+    warm_cli("opt", printed, "-o", "parsed.ttir")
+    assert "##[error]two" in Path("parsed.ttir").read_text()
+
+
 @pytest.mark.parametrize("stage", ["ttgir", "llir", "ptx"])
 def test_show_highlights_and_changes_nothing_else(warm_cli, stage):
     colored = warm_cli("show", *ADD, "-s", stage, env={"FORCE_COLOR": "1", "NO_COLOR": None}).stdout

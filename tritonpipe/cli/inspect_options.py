@@ -10,6 +10,7 @@ from tritonpipe.cli import show_error, wants_color
 from tritonpipe.cli.options import job_options, machine_options, paths_argument
 from tritonpipe.execution.failures import failure_help
 from tritonpipe.model.errors import TritonpipeError
+from tritonpipe.report.humanize import without_ci_commands
 from tritonpipe.workbench.subjects import Subject
 
 _DIFF_COLORS = {"-": "red", "+": "green", "@": "cyan"}
@@ -34,7 +35,9 @@ def subject_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def echo_diff(lines: Iterable[str]) -> None:
     for line in lines:
-        click.secho(line, fg=_DIFF_COLORS.get(line[0]), color=wants_color(sys.stdout))
+        click.secho(
+            without_ci_commands(line), fg=_DIFF_COLORS.get(line[0]), color=wants_color(sys.stdout)
+        )
 
 
 def explain_failure(subject: Subject) -> bool:

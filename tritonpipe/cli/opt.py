@@ -3,6 +3,8 @@ from pathlib import Path
 
 import click
 
+from tritonpipe.backends import syntax_of
+from tritonpipe.backends.triton import MLIR
 from tritonpipe.cli import BAD_INPUT, show_error
 from tritonpipe.execution.session import Session
 from tritonpipe.model.errors import InputError, TritonpipeError
@@ -12,6 +14,7 @@ from tritonpipe.report.humanize import without_ci_commands
 from tritonpipe.workbench.opt import SPLIT_MARKER, run_opt, write_text
 from tritonpipe.workbench.opt_arguments import OptArguments, parse_arguments
 from tritonpipe.workbench.opt_result import OptResult
+from tritonpipe.workbench.show import safe_for_logs
 from tritonpipe.workbench.toolbox import listing
 
 
@@ -62,7 +65,8 @@ def command(words: tuple[str, ...]) -> None:
     status = _verify(arguments, results) if to_verify else max(map(_explain, results))
     modules = SPLIT_MARKER.join(result.text for result in results)
     if arguments.output == "-":
-        click.echo(modules, nl=False)
+        syntax = syntax_of(arguments.translate_to) if arguments.translate_to else None
+        click.echo(safe_for_logs(modules, syntax or MLIR), nl=False)
     elif not any(result.failure for result in results) or (to_verify and not status):
         write_text(arguments.output, modules)
     sys.exit(status)
@@ -90,7 +94,7 @@ def _verify(arguments: OptArguments, results: list[OptResult]) -> int:
 def _explain(result: OptResult) -> int:
     """Prints all but the module, and returns the exit status."""
     for remark in result.remarks:
-        click.echo(f"// {remark.message}")
+        click.echo(safe_for_logs(f"// {remark.message}", MLIR))
     _say(result.notices + result.log)
     for finding in result.findings:
         _say(f"{finding.location}: {finding.severity}[{finding.rule}]: {finding.message}\n")

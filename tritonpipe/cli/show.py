@@ -5,7 +5,14 @@ import click
 from tritonpipe.cli import wants_color
 from tritonpipe.cli.inspect_options import explain_failure, stage_to_read_option, subject_options
 from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
-from tritonpipe.workbench.show import highlighted, shown, stage_text, stage_to_read, text_syntax
+from tritonpipe.workbench.show import (
+    highlighted,
+    safe_for_logs,
+    shown,
+    stage_text,
+    stage_to_read,
+    text_syntax,
+)
 from tritonpipe.workbench.subjects import compiled
 
 
@@ -37,6 +44,7 @@ def command(
             continue
         if len(subjects) > 1:
             text = f"{syntax.comment} {read.name} of {subject.label}\n{text}"
+        text = safe_for_logs(text, syntax)
         if wants_color(sys.stdout):
             text = highlighted(text, syntax)
         click.echo(text, nl=False, color=True)

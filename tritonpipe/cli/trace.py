@@ -7,6 +7,7 @@ from tritonpipe.backends.triton import MLIR
 from tritonpipe.cli.inspect_options import echo_diff, explain_failure, subject_options
 from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments
 from tritonpipe.workbench.debug_info import without_locations
+from tritonpipe.workbench.show import safe_for_logs
 from tritonpipe.workbench.subjects import compiled
 from tritonpipe.workbench.trace import Step, named_steps, rows, table, traces
 
@@ -54,7 +55,7 @@ def _print_step(step: Step, as_diff: bool) -> None:
     if step.after is None:
         click.echo("// it failed")
     elif not as_diff:
-        click.echo(without_locations(step.after, MLIR), nl=False)
+        click.echo(safe_for_logs(without_locations(step.after, MLIR), MLIR), nl=False)
     elif step.diff:
         echo_diff(step.diff)
     else:

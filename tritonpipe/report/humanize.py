@@ -13,7 +13,7 @@ _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 # GitHub obeys `::name::` at the start of a line. It, Azure and TeamCity obey `##name[` anywhere.
-_CI_COMMAND = re.compile(r"^(?:[^\S\n]|\x1b\[[\d;]*m)*:(?=:)|##(?=\w*\[)", re.MULTILINE)
+_CI_COMMAND = re.compile(r"(?<![^\r\n])(?:[^\S\n]|\x1b\[[\d;]*m)*:(?=:)|##(?=\w*\[)")
 # MLIR follows an error with the operation in generic form, which can be the whole module.
 _OPERATION_DUMP = re.compile(
     r'^.*: note: see current operation:.*(?:\n(?:[ }^]|"\w+\.|%\w).*)*', re.MULTILINE

@@ -9,10 +9,14 @@ from tritonpipe.backends.contract import Syntax
 from tritonpipe.backends.triton import MLIR
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import Location
+from tritonpipe.model.printed_locations import STRING
 from tritonpipe.model.result import StageResult
+from tritonpipe.report.humanize import without_ci_commands
 from tritonpipe.report.line_map import source_lines
 from tritonpipe.workbench.debug_info import bare_line, without_locations
 from tritonpipe.workbench.subjects import Subject
+
+_IN_CI_COMMAND = re.compile(r"(?<=#)#(?=\w*\[)")
 
 
 def stage_to_read(subject: Subject, name: str | None) -> StageResult:
@@ -44,6 +48,17 @@ def shown(subject: Subject, text: str, syntax: Syntax, line: str | None, locatio
         if origin and _is_at(origin, wanted)
     ]
     return "".join(f"{printed}\n" for printed in kept if printed)
+
+
+def safe_for_logs(text: str, syntax: Syntax) -> str:
+    """With nothing that a CI service would obey. The IR means the same, so it can be piped on."""
+    number_sign = r"\043" if syntax.locations == "directives" else r"\23"
+
+    def escaped(string: re.Match[str]) -> str:
+        return _IN_CI_COMMAND.sub(lambda _: number_sign, string[0])
+
+    # Outside a string, such text is valid only in a comment, where a space is harmless.
+    return without_ci_commands(re.sub(STRING, escaped, text) if "##" in text else text)
 
 
 def text_syntax(stage: StageResult) -> Syntax:
