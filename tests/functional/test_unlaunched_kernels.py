@@ -64,6 +64,35 @@ def test_init_writes_one_pipeline_that_runs(session, warm_cli, tmp_path):
     assert (again.status, (tmp_path / "tritonpipe.yaml").read_text()) == (2, text)
 
 
+def test_init_writes_an_autotuners_configs(session, warm_cli, tmp_path):
+    kernel = """
+        CONFIGS = [
+            triton.Config({"B": 64, "N": 2}, num_warps=1, maxnreg=64),
+            triton.Config({"B": 128}, num_warps=2),
+            triton.Config({"B": 256}, num_warps=8),
+        ]
+
+        @triton.autotune(CONFIGS, [])
+        @triton.jit
+        def fill(x, B: tl.constexpr, STEP: tl.constexpr, N: tl.constexpr = 1):
+            tl.static_assert(B < 256)
+            tl.store(x + tl.arange(0, B) * STEP, N)
+    """
+    write(tmp_path / "tuned.py", IMPORTS, kernel)
+    assert warm_cli("init", "tuned.py", "-t", "cuda:90").status == 0
+    path = tmp_path / "tritonpipe.yaml"
+    path.write_text(path.read_text().replace("STEP: 64  # guess", "STEP: 3  #"))
+    plan = session.plan(tritonpipe.load(path), tritonpipe.Selection(until=("frontend",)))
+    report = session.run(plan)
+    keys = ("B", "N", "STEP", "num_warps", "maxnreg")
+    assert [[*map(job.config.get, keys), job.status] for job in report.jobs] == [
+        [64, 2, 3, 1, 64, "ok"],
+        [128, 1, 3, 2, None, "ok"],
+        [256, 1, 3, 8, None, "failed"],
+    ]
+    assert report.passes()
+
+
 def test_kernel_takes_configs(tmp_path, cache_dir):
     program = """
         import sys, tritonpipe

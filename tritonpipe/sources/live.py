@@ -15,8 +15,6 @@ from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.toolchains.environment import with_absolute_paths
 
-_CONFIG_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
-
 
 def kernel_of(
     fn: Any,
@@ -89,14 +87,14 @@ def _tuned_configs(fn: Any, given: set[str]) -> list[dict[str, Any]]:
 
 
 def _as_dict(config: Any) -> dict[str, Any]:
+    from tritonpipe.worker.bundle.jit_api import config_values
+
     if isinstance(config, Mapping):
         return dict(config)
     if not hasattr(config, "kwargs"):
         hint = 'give {"BLOCK": [64, 128]}, or a list of dicts or of triton.Config'
         raise InputError(f"the matrix holds {config!r}, which is not a config", hint=hint)
-    options = {name: getattr(config, name, None) for name in _CONFIG_OPTIONS}
-    given = {name: value for name, value in options.items() if value is not None}
-    return {**config.kwargs, **given}
+    return config_values(config)
 
 
 def _completed(

@@ -3,9 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from tritonpipe.model.bundle import Bundle
+from tritonpipe.model.bundle import Bundle, Value
 from tritonpipe.model.location import display_path
 from tritonpipe.sources.context import Loaded
 from tritonpipe.sources.uses import Use, Uses, uses_in
@@ -39,28 +39,66 @@ def unlaunched(loads: Sequence[Loaded]) -> list[Bundle]:
 
 def skeleton(bundles: Iterable[Bundle], targets: Iterable[object], folder: str = "") -> str:
     """Its paths start at `folder`. Each value that the kernel's text leaves open has a comment."""
-    entries = (line for bundle in bundles for line in _entry(bundle, folder))
+    numbered = enumerate(bundles, 1)
+    entries = (line for number, bundle in numbered for line in _entries(bundle, folder, number))
     head = ["version: 1", f"targets: [{', '.join(map(str, targets))}]", "kernels:"]
     return "\n".join([*head, *entries, ""])
 
 
-def _entry(bundle: Bundle, folder: str) -> Iterator[str]:
+def _entries(bundle: Bundle, folder: str, number: int) -> Iterator[str]:
+    """One for each config of its autotuner. The later ones take the guesses from the first."""
+    first, *others = _configs(bundle)
     uses, annotations = uses_in(bundle), bundle.definitions[bundle.name]["annotations"]
     types, values = {}, {}
     for parameter in bundle.parameters:
         name = parameter.name
-        if not parameter.constexpr:
+        if name in first:
+            values[name] = json.dumps(first[name]), ""
+        elif not parameter.constexpr:
             types[name] = _type(name, uses, annotations.get(name, ""))
         elif not parameter.has_default:
             values[name] = _value(name, uses[name])
     source = os.path.relpath(bundle.file, folder) if folder else display_path(bundle.file)
-    yield f"  - source: {json.dumps(source, ensure_ascii=False)}"
+    yield from [f"  - &kernel-{number}"] if others else []
+    yield f"  {' ' if others else '-'} source: {json.dumps(source, ensure_ascii=False)}"
     yield f"    function: {_quoted(bundle.name)}"
-    for section, lines in (("signature", types), ("constexprs", values)):
-        if lines:
-            yield f"    {section}:"
-        for name, (text, doubt) in lines.items():
-            yield f"      {_quoted(name)}: {text}" + (f"  {GUESS} {doubt}" if doubt else "")
+    yield from _section("signature:", types)
+    yield from _section(f"constexprs: &constexprs-{number}" if others else "constexprs:", values)
+    if options := _options(first, values):
+        yield f"    options: {{{options}}}"
+    if others:
+        yield "    autotune-groups: [autotune]"
+    for config in others:
+        yield f"  - <<: *kernel-{number}"
+        if tuned := _pairs({name: config[name] for name in values if name in config}):
+            yield f"    constexprs: {{<<: *constexprs-{number}, {tuned}}}"
+        yield f"    options: {{{_options(config, values)}}}"
+
+
+def _configs(bundle: Bundle) -> list[dict[str, Value]]:
+    """At least one. A parameter that only some of them set has its default in the others."""
+    configs = bundle.definitions[bundle.name].get("configs") or [{}]
+    defaults = {
+        parameter.name: parameter.default
+        for parameter in bundle.parameters
+        if any(parameter.name in config for config in configs)
+    }
+    return [defaults | config for config in configs]
+
+
+def _section(heading: str, values: dict[str, tuple[str, str]]) -> Iterator[str]:
+    if values:
+        yield f"    {heading}"
+    for name, (text, doubt) in values.items():
+        yield f"      {_quoted(name)}: {text}" + (f"  {GUESS} {doubt}" if doubt else "")
+
+
+def _options(config: dict[str, Value], constexprs: Collection[str]) -> str:
+    return _pairs({name: value for name, value in config.items() if name not in constexprs})
+
+
+def _pairs(values: dict[str, Value]) -> str:
+    return ", ".join(f"{_quoted(name)}: {json.dumps(value)}" for name, value in values.items())
 
 
 def _type(name: str, uses: Uses, annotation: str) -> tuple[str, str]:

@@ -11,6 +11,8 @@
     {"layout": text}             one of Gluon's layouts, as a call of its class
     {"unavailable": why}         what could not be lifted, which fails where it is used
     {tag: content}               the rest; `Restored.value` lists the tags
+
+A kernel that its file only defines also has `configs`: the values of each of its autotuner's.
 """
 
 VERSION = 1

@@ -24,6 +24,7 @@ BUILTIN_MARK = "__triton_builtin__"
 """The frontend asks every global for this as it looks the name up."""
 
 _JIT_CALLABLE = getattr(jit, "JITCallable", jit.JITFunction)
+_CONFIG_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 
 
 def jit_function_in(wrapper: Any) -> Any:
@@ -38,6 +39,13 @@ def autotuner_configs(wrapper: Any) -> list[Any]:
     while isinstance(wrapper, jit.KernelInterface) and not hasattr(wrapper, "configs"):
         wrapper = getattr(wrapper, "fn", None)
     return list(getattr(wrapper, "configs", ()))
+
+
+def config_values(config: Any) -> dict[str, Any]:
+    """The constexprs and options that a `triton.Config` sets."""
+    options = {name: getattr(config, name, None) for name in _CONFIG_OPTIONS}
+    given = {name: value for name, value in options.items() if value is not None}
+    return {**config.kwargs, **given}
 
 
 def decorator_of(value: Any) -> str | None:

@@ -11,11 +11,12 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
+from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITFunction
 
 from tritonpipe.model.bundle import Bundle
 from tritonpipe.worker.bundle import jit_api
-from tritonpipe.worker.bundle.lift import lift
+from tritonpipe.worker.bundle.lift import Lifter, lift
 from tritonpipe.worker.capture.messages import Ending, LiftFunctions, RecordLaunches
 from tritonpipe.worker.capture.sandbox import Sandbox
 from tritonpipe.worker.rpc.context import TaskContext
@@ -93,8 +94,20 @@ def _kernels_in(module: ModuleType) -> dict[str, Any]:
 
 def _defined_in(path: str) -> dict[str, Bundle]:
     """The file's functions that none of the others calls."""
-    functions = [found for found in gc.get_objects() if issubclass(type(found), JITFunction)]
-    bundles = [lift(function) for function in functions if function.fn.__code__.co_filename == path]
+    functions = [one for one in _instances(JITFunction) if one.fn.__code__.co_filename == path]
+    tuners = {id(jit_api.jit_function_in(tuner)): tuner for tuner in _instances(Autotuner)}
+    bundles = [_with_configs(function, tuners.get(id(function))) for function in functions]
     callees = {key for bundle in bundles for key in bundle.definitions if key != bundle.name}
     bundles.sort(key=lambda bundle: bundle.line)
     return {bundle.name: bundle for bundle in bundles if bundle.name not in callees}
+
+
+def _instances(kind: type) -> list[Any]:
+    return [found for found in gc.get_objects() if issubclass(type(found), kind)]
+
+
+def _with_configs(function: Any, tuner: Any) -> Bundle:
+    lifter = Lifter(function)
+    configs = map(jit_api.config_values, jit_api.autotuner_configs(tuner))
+    lifter.bundle.definitions[lifter.bundle.name]["configs"] = list(map(lifter.values, configs))
+    return lifter.bundle
