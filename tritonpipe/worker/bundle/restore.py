@@ -173,7 +173,7 @@ def _layout(text: str) -> Any:
 
 
 def _code(definition: dict[str, Any]) -> CodeType:
-    """The function's body alone: running its `def` would need names that are long gone."""
+    """The function's body alone: running its `def` would need names that the bundle lacks."""
     node = ast.increment_lineno(parse_function(definition["source"]), definition["line"] - 2)
     module = compile(ast.Module([node], []), definition["file"], "exec")
     codes = (constant for constant in module.co_consts if isinstance(constant, CodeType))

@@ -26,7 +26,7 @@ class _Asserts:
         """Whether a test is waiting for one of the errors that Triton's compiler raises."""
 
     @contextmanager
-    def heeding(self) -> Iterator[None]:
+    def enforcing(self) -> Iterator[None]:
         """A test that expects a refusal would otherwise go on to launch its bad input."""
         before, self.ignored = self.ignored, ()
         try:
@@ -67,7 +67,7 @@ class IgnoreAsserts(ast.NodeTransformer):
     def visit_With(self, node: ast.With) -> ast.AST:
         calls: list[Any] = [item.context_expr for item in node.items]
         for call in (call for call in calls if _EXPECTS_FAILURE.fullmatch(_callee(call))):
-            node.items.append(_item("heeding", node))
+            node.items.append(_item("enforcing", node))
             if call.args and isinstance(call.args[0], (ast.Name, ast.Attribute, ast.Tuple)):
                 node.items.insert(0, _item("expecting", node, ast.unparse(call.args[0])))
         return self.generic_visit(node)

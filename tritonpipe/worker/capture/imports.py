@@ -20,8 +20,8 @@ from tritonpipe.worker.reads import Reads, is_users
 
 
 class Importer:
-    def __init__(self, overlay: dict[str, str], reads: Reads, heed_asserts: bool = False) -> None:
-        self._heed_asserts = heed_asserts
+    def __init__(self, overlay: dict[str, str], reads: Reads, keep_asserts: bool = False) -> None:
+        self._keep_asserts = keep_asserts
         self._overlay = {os.path.realpath(path): text for path, text in overlay.items()}
         self.last_sought = ""
         """The module that was last searched for. A failed `from a import b` does not name it."""
@@ -45,7 +45,7 @@ class Importer:
             # Triton reads a function's text through this cache, and trusts an entry with no mtime.
             linecache.cache[path] = (len(text), None, list(io.StringIO(text + "\n", None)), path)
         tree = ast.parse(Path(path).read_bytes() if text is None else text, path)
-        tree = tree if self._heed_asserts else IgnoreAsserts().visit(tree)
+        tree = tree if self._keep_asserts else IgnoreAsserts().visit(tree)
         return compile(tree, path, "exec", dont_inherit=True)
 
     def after_import(self, name: str, callback: Callable[[], None]) -> None:

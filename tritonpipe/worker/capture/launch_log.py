@@ -12,14 +12,14 @@ MAX_DISTINCT = 64
 
 
 class LaunchLog:
-    """Counts equal launches. Keeps the first distinct ones, and those that hold a record."""
+    """Counts equal launches. Keeps the first distinct ones, and those with an extreme size."""
 
     def __init__(self) -> None:
         self.total = 0
         self._launches: dict[Hashable, Launch] = {}
         self._counts: dict[Hashable, int] = {}
         self._first: set[Hashable] = set()
-        self._records: dict[Hashable, tuple[float, Hashable]] = {}
+        self._extremes: dict[Hashable, tuple[float, Hashable]] = {}
 
     @property
     def launches(self) -> tuple[Launch, ...]:
@@ -42,20 +42,20 @@ class LaunchLog:
         if is_early:
             self._first.add(key)
         self._launches[key], self._counts[key] = launch, launch.count
-        beaten = self._enter_records(key, launch)
-        holders = {holder for _, holder in self._records.values()}
+        beaten = self._update_extremes(key, launch)
+        holders = {holder for _, holder in self._extremes.values()}
         for loser in {key, *beaten} - holders - self._first:
             del self._launches[loser], self._counts[loser]
         return is_early
 
-    def _enter_records(self, key: Hashable, launch: Launch) -> set[Hashable]:
-        """Returns the launches that lost a record to this one."""
+    def _update_extremes(self, key: Hashable, launch: Launch) -> set[Hashable]:
+        """Returns the launches that this one replaces as the largest or smallest in some way."""
         beaten = set()
         for measure, value in _measures(launch):
             for sign in (1, -1):
-                best, holder = self._records.get((measure, sign), (float("-inf"), key))
+                best, holder = self._extremes.get((measure, sign), (float("-inf"), key))
                 if sign * value > best:
-                    self._records[measure, sign] = (sign * value, key)
+                    self._extremes[measure, sign] = (sign * value, key)
                     beaten.add(holder)
         return beaten
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import operator
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,22 +12,21 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import triton.language as tl
-from triton.runtime.jit import JITFunction, KernelInterface
+from triton.runtime.jit import JITFunction
 
 from tritonpipe.model.bundle import Bundle
-from tritonpipe.model.installed import installed_package
 from tritonpipe.model.launch import Condition, Launch
 from tritonpipe.model.location import Location
 from tritonpipe.worker.bundle import jit_api
 from tritonpipe.worker.bundle.lift import Lifter
 from tritonpipe.worker.capture.arguments import scalars_in, tensors_in
 from tritonpipe.worker.capture.asserts import ASSERTS
+from tritonpipe.worker.capture.call_site import call_site
 from tritonpipe.worker.capture.launch_log import LaunchLog
 from tritonpipe.worker.capture.messages import JournalEntry, Runtime, Variant
 from tritonpipe.worker.capture.signatures import constants_in, needs_value, spell
 from tritonpipe.worker.capture.stops import LaunchError
 from tritonpipe.worker.capture.tunings import Tunings
-from tritonpipe.worker.reads import is_framework
 
 # These choose where a kernel runs, not how it is compiled.
 _NOT_OPTIONS = ("stream", "device", "device_type")
@@ -144,7 +142,7 @@ class Recorder:
         """
         arguments = {name: value for name, value in values.items() if name in variant.signature}
         sizes = None if grid is None else _grid_sizes(grid)
-        launch = Launch(_call_site(), sizes, scalars_in(arguments), tensors_in(arguments))
+        launch = Launch(call_site(), sizes, scalars_in(arguments), tensors_in(arguments))
         # Launches with no programs are a job of their own, so that reports show that grid.
         key = json.dumps([vars(variant), launch.programs == 0], sort_keys=True)
         with self._lock:
@@ -229,34 +227,3 @@ def _is_power_of_two(count: int) -> bool:
 
 def _as_json(value: Any) -> Any:
     return json.loads(json.dumps(value, default=str))
-
-
-def _call_site() -> Location | None:
-    """The innermost frame that belongs neither to Triton nor to a library's kernel wrapper."""
-    frame: Any = sys._getframe()
-    site = None
-    while frame:
-        file = frame.f_code.co_filename
-        if _is_kernel_method(frame):
-            site = None
-        elif site is None and not (is_framework(file) or _is_generated(file) or _is_graph(frame)):
-            site = Location(os.path.abspath(file), frame.f_lineno)
-        frame = frame.f_back
-    return site
-
-
-def _is_generated(file: str) -> bool:
-    """Libraries write launchers into their caches, under hidden folders of the home."""
-    return file.startswith(os.path.expanduser("~/.")) and installed_package(file) is None
-
-
-def _is_graph(frame: Any) -> bool:
-    """`torch.compile` puts a whole graph at its function's first line. The call says more."""
-    code = frame.f_code
-    is_at_top = frame.f_lineno == code.co_firstlineno
-    return is_at_top and any(name.startswith("__compiled_fn") for name in code.co_names)
-
-
-def _is_kernel_method(frame: Any) -> bool:
-    has_self = "self" in frame.f_code.co_varnames + frame.f_code.co_freevars
-    return has_self and isinstance(frame.f_locals.get("self"), KernelInterface)

@@ -14,7 +14,14 @@ from pathlib import Path
 from typing import Any
 
 from tritonpipe.worker.bundle.jit_api import IS_ASCEND
-from tritonpipe.worker.capture import compiles, driver, native, npu_machine
+from tritonpipe.worker.capture import (
+    benchmarks,
+    compiles,
+    driver,
+    native,
+    newer_ascend,
+    npu_machine,
+)
 from tritonpipe.worker.capture.absent import AbsentPackage
 from tritonpipe.worker.capture.imports import Importer
 from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry, PythonRequest, Stop
@@ -53,7 +60,8 @@ class Sandbox:
         os.chdir(surroundings.folder)
         _move_caches()
         os.environ.update(_VARIABLES)
-        driver.install(surroundings.target, self.kernels_run)
+        driver.install(surroundings.target)
+        benchmarks.install(self.kernels_run)
         variables = _ChangedVariables(surroundings.variable_prefixes)
         self._recorder = Recorder(self._write_to_journal, variables)
         os.register_at_fork(after_in_child=self._recorder.forget_launches)
@@ -72,7 +80,7 @@ class Sandbox:
         self.stand_ins = StandIns(self._on_missing_result)
         native.install(surroundings.absent_libraries, self.stand_ins)
         if surroundings.extension or surroundings.runtime.extension or IS_ASCEND:
-            npu_machine.add_newer_triton(surroundings.target, self.stand_ins)
+            newer_ascend.install(surroundings.target, self.stand_ins)
         if surroundings.extension:
             npu_machine.install(surroundings.target, self.stand_ins)
             self.importer.after_import(surroundings.extension, npu_machine.prepare_extension)
@@ -140,7 +148,7 @@ class Sandbox:
 
         importlib.import_module("torch").testing.assert_close = lambda *_, **__: None
         mode = torch_modes.DeviceMode(self._surroundings.runtime.device)
-        torch_modes.enter(mode, torch_tensors.SparingMode(mode))
+        torch_modes.enter(mode, torch_tensors.SkipLargeOperations(mode))
 
     def _on_missing_result(self, name: str) -> None:
         """No kernel's result is right here either, so the script goes on."""
@@ -161,7 +169,7 @@ class _ChangedVariables:
 
 
 def _skip_numpy_comparisons() -> None:
-    """They would fill the memory that large tensors are spared."""
+    """Comparing large tensors would allocate the memory that `torch_tensors` saves."""
     vars(sys.modules["numpy.testing"])["assert_allclose"] = lambda *_, **__: None
 
 

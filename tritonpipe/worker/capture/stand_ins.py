@@ -50,7 +50,7 @@ def _has_tensor(value: Any) -> bool:
 
 
 def _caller() -> Location | None:
-    """The innermost line of the user's, or failing that, of a library."""
+    """The innermost line that the user wrote, or else one in a library."""
     stack = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None)]
     places = [place for place in stack if is_users(place[0])]
     places += [place for place in stack if not is_framework(place[0])]

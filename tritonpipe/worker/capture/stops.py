@@ -95,7 +95,7 @@ def _message(error: BaseException) -> str:
 
 
 def _place(error: BaseException) -> Location | None:
-    """The innermost line that the user wrote, or failing that, one in a library of theirs."""
+    """The innermost line that the user wrote, or else one in a library that they use."""
     if isinstance(error, SyntaxError) and error.filename:
         return Location(error.filename, error.lineno or 0, max(error.offset or 0, 0))
     frames = traceback.extract_tb(error.__traceback__)

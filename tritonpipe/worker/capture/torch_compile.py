@@ -82,4 +82,4 @@ def _hide_stand_ins(stand_ins: StandIns) -> None:
 
 def _first_line(error: Any) -> str:
     cause = getattr(error, "inner_exception", error)
-    return f"{type(cause).__name__}: {str(cause).strip().partition(chr(10))[0]}"
+    return f"{type(cause).__name__}: " + str(cause).strip().partition("\n")[0]

@@ -118,7 +118,7 @@ class _Stream(Absent):
         return 1.0
 
 
-class _Selected(nullcontext):  # type: ignore[type-arg]
+class _EmptyContext(nullcontext):  # type: ignore[type-arg]
     def __init__(self, *_: Any, **__: Any) -> None:
         super().__init__()
 
@@ -175,7 +175,7 @@ def _device_api(target: Target) -> dict[str, Any]:
     }
     return {
         **{name: _answering(answer) for name, answer in answers.items()},
-        **dict.fromkeys(("device", "device_of", "stream", "graph", "_DeviceGuard"), _Selected),
+        **dict.fromkeys(("device", "device_of", "stream", "graph", "_DeviceGuard"), _EmptyContext),
         **dict.fromkeys(("Stream", "Event", "CUDAGraph", "NPUGraph"), _Stream),
         **dict.fromkeys(("nvtx", "profiler"), Absent()),
         **{f"{kind}Tensor": getattr(torch, f"{kind}Tensor") for kind in _TENSOR_TYPES},

@@ -76,7 +76,7 @@ def _in_range(value: Any, dtype: Any) -> Any:
 
 
 def _autocast(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
-    """CUDA's own passes over a tensor that is on the CPU."""
+    """CUDA's autocast ignores tensors on the CPU, so the CPU's is made to act like it."""
 
     def widened(tensor: Any) -> Any:
         return tensor.float() if tensor.dtype in (torch.float16, torch.bfloat16) else tensor

@@ -19,7 +19,7 @@ _MAP_NORESERVE = 0x4000
 _META = torch._C.DispatchKey.Meta
 
 
-class SparingMode(OperatorMode):
+class SkipLargeOperations(OperatorMode):
     def run_on_cpu(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         name = func.overloadpacket.__name__
         if not func.is_view and _is_large(func, name, args, kwargs):
