@@ -13,9 +13,8 @@ from support.loading import FILL, load_source
 
 import tritonpipe
 from tritonpipe.backends import BACKENDS, backend_named, parse_target
-from tritonpipe.config.catalogue import rule_docs
 from tritonpipe.ir.ascend import MAX_PROGRAMS
-from tritonpipe.report.manual import rule_page
+from tritonpipe.report.manual import rule_docs, rule_page
 
 ASKS_THE_DEVICE = """
     figures = triton.runtime.driver.active.utils.get_device_properties(0)

@@ -8,11 +8,10 @@ from tritonpipe.config.catalogue import (
     installed_docstring,
     installed_passes,
     pass_docstring,
-    rule_docs,
     rule_names,
 )
 from tritonpipe.model.errors import unknown
-from tritonpipe.report.manual import rule_page, rules_manual, summary
+from tritonpipe.report.manual import rule_docs, rule_page, rules_manual, summary
 
 
 @click.command()

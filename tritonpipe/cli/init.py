@@ -8,7 +8,7 @@ from tritonpipe.backends import either, example_targets
 from tritonpipe.cli.options import Inputs, Machine, cache_dir_option, names, paths_argument
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import Location
-from tritonpipe.model.rules import SCRIPT_STOPPED
+from tritonpipe.model.rules import NOT_CHECKED, SCRIPT_STOPPED
 from tritonpipe.report.humanize import count, printable
 from tritonpipe.sources.skeleton import GUESS, skeleton, unlaunched
 
@@ -46,7 +46,7 @@ def command(
         f"{note.location}: {note.message}"
         for loaded in by_target.values()
         for note in loaded.notes
-        if note.rule in (SCRIPT_STOPPED, "not-checked")
+        if note.rule in (SCRIPT_STOPPED, NOT_CHECKED)
     ):
         click.echo(printable(f"warning: {note}"), err=True)
     bundles = unlaunched(list(by_target.values()))

@@ -38,25 +38,7 @@ def builtin_passes() -> list[tuple[str, Path]]:
 
 
 def rule_names() -> set[str]:
-    return {name for name, _ in builtin_passes()} | OWN_RULES.keys()
-
-
-def rule_docs() -> dict[str, dict[str, str]]:
-    """Each rule's manual pages by the chips that they are about. No pass is imported."""
-    docs = {name: {"": page.strip()} for name, page in OWN_RULES.items()}
-    for name, path in builtin_passes():
-        docs.setdefault(name, {})[_chips_of(path)] = pass_docstring(path)
-    return dict(sorted(docs.items()))
-
-
-def _chips_of(path: Path) -> str:
-    """The titles of the families that have this pass."""
-    titles = {
-        backend.family_title: None
-        for backend in BACKENDS.values()
-        if any(map(path.is_relative_to, backend.pass_folders))
-    }
-    return ", ".join(titles)
+    return {name for name, _ in builtin_passes()} | set(OWN_RULES)
 
 
 def installed_docstring(reference: str) -> str:

@@ -9,12 +9,13 @@ from tritonpipe.backends import backend_of
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.result import JobResult, StageResult
+from tritonpipe.model.rules import MISSPELT_KEYWORD, REFUSED_LAUNCH, REMAPPED_LIBDEVICE
 
 _SKIPPED = "the autotuner skips this config"
 # Only one in the kernel's own body. The frontend wraps a callee's in a CompilationError.
 STATIC_ASSERT = "CompileTimeAssertionFailure"
 # These raise before the compiler can refuse the config, and no autotuner catches them.
-_RAISED_FIRST = ("misspelt-keyword", "refused-launch", "remapped-libdevice")
+_RAISED_FIRST = (MISSPELT_KEYWORD, REFUSED_LAUNCH, REMAPPED_LIBDEVICE)
 
 
 def excused(result: JobResult, excuse: str, but_for: Iterable[str] = ()) -> JobResult:

@@ -7,7 +7,7 @@ from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.silencing import Silencer
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
-from tritonpipe.model.rules import COMPILE_ERROR, NOT_CHECKED
+from tritonpipe.model.rules import COMPILE_ERROR
 from tritonpipe.model.testing import failed_test
 
 
@@ -26,7 +26,7 @@ class RuleFilter:
                 finding.file,
                 finding.line,
                 finding.rule,
-                failed_test(finding) or _about(finding),
+                failed_test(finding) or finding.unchecked_rule,
             )
             if key not in chosen or finding.cost > chosen[key].cost:
                 chosen[key] = finding
@@ -42,12 +42,7 @@ class RuleFilter:
     def _is_wanted(self, finding: Finding) -> bool:
         rules = self._rules
         # What a rule could not judge is shown or hidden with that rule.
-        names = {finding.rule, _about(finding), *finding.data.get("skipped_rules", ())}
+        names = {finding.rule, finding.unchecked_rule, *finding.data.get("skipped_rules", ())}
         selected = not rules.select or not names.isdisjoint((*rules.select, COMPILE_ERROR))
         selected = selected or bool(failed_test(finding))
         return selected and names.isdisjoint(rules.ignore) and not self.silencer.covers(finding)
-
-
-def _about(finding: Finding) -> str:
-    """The rule that a `not-checked` note stands in for, if any."""
-    return finding.data.get("rule", "") if finding.rule == NOT_CHECKED else ""

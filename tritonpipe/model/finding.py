@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from tritonpipe.model.location import Location
+from tritonpipe.model.rules import NOT_CHECKED
 
 Severity = Literal["note", "warning", "error"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -48,6 +49,11 @@ class Finding:
     @property
     def line(self) -> int:
         return self.location.line
+
+    @property
+    def unchecked_rule(self) -> str:
+        """The rule that could not judge this line, if this is a `not-checked` note about one."""
+        return self.data.get("rule", "") if self.rule == NOT_CHECKED else ""
 
     def reaches(self, severity: Severity) -> bool:
         return SEVERITIES.index(self.severity) >= SEVERITIES.index(severity)

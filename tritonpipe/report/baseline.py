@@ -15,7 +15,7 @@ from tritonpipe.model.files import read_text, write_atomically
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
-from tritonpipe.model.rules import BUDGET_EXCEEDED
+from tritonpipe.model.rules import BUDGET_EXCEEDED, REMAPPED_LIBDEVICE
 from tritonpipe.model.testing import failed_test
 from tritonpipe.report.labels import format_config
 from tritonpipe.report.problems import failures, occurrences, wording
@@ -118,7 +118,7 @@ class _EntryMaker:
 
     def entry(self, finding: Finding, job: JobResult | None) -> Entry:
         # A remapped call fails in every config, and older baselines hold it as a warning.
-        is_error = finding.severity == "error" and finding.rule != "remapped-libdevice"
+        is_error = finding.severity == "error" and finding.rule != REMAPPED_LIBDEVICE
         return Entry(
             file=self._portable(finding.file),
             rule=finding.rule,

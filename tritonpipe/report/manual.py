@@ -1,7 +1,13 @@
-"""The rules' manual, made of their docstrings."""
+"""The rules' manual, made of the passes' docstrings and of `own_rules.py`."""
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
+
+from tritonpipe.backends import BACKENDS
+from tritonpipe.config.catalogue import builtin_passes, pass_docstring
+from tritonpipe.model.rules import OWN_RULES
+from tritonpipe.report.own_rules import PAGES
 
 Pages = Mapping[str, str]
 """A rule's pages, by the chips that each is about."""
@@ -16,6 +22,24 @@ This page says what each finding means, and what to write instead. `tritonpipe e
 one entry, and the [glossary](glossary.md) explains the terms. To select or ignore rules, change
 their severity or silence a line, see [the pipeline file](pipeline-file.md#rules).
 """
+
+
+def rule_docs() -> dict[str, dict[str, str]]:
+    """Each rule's manual pages by the chips that they are about. No pass is imported."""
+    docs = {name: {"": PAGES[name].strip()} for name in OWN_RULES}
+    for name, path in builtin_passes():
+        docs.setdefault(name, {})[_chips_of(path)] = pass_docstring(path)
+    return dict(sorted(docs.items()))
+
+
+def _chips_of(path: Path) -> str:
+    """The titles of the families that have this pass."""
+    titles = {
+        backend.family_title: None
+        for backend in BACKENDS.values()
+        if any(map(path.is_relative_to, backend.pass_folders))
+    }
+    return ", ".join(titles)
 
 
 def summary(pages: Pages) -> str:

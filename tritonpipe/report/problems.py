@@ -13,7 +13,7 @@ from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import SEVERITIES, Finding, Related, Severity
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
-from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR, NOT_CHECKED
+from tritonpipe.model.rules import BUDGET_EXCEEDED, COMPILE_ERROR
 from tritonpipe.model.testing import failed_test
 from tritonpipe.report.consequences import Consequence, consequence_of, share_of_work
 
@@ -193,7 +193,7 @@ def occurrences(report: Report) -> Iterator[Occurrence]:
 
 def is_unjudged(finding: Finding) -> bool:
     """Whether it only says that a rule could not judge an access. Right kernels have many."""
-    return finding.rule == NOT_CHECKED and finding.severity == "note" and "rule" in finding.data
+    return finding.severity == "note" and bool(finding.unchecked_rule)
 
 
 def other_places(finding: Finding) -> list[Related]:
@@ -225,8 +225,7 @@ def wording(finding: Finding) -> str:
 
 
 def _line_key(finding: Finding) -> Hashable:
-    about = finding.data.get("rule") if finding.rule == NOT_CHECKED else None
-    subject = failed_test(finding) or about or wording(finding)
+    subject = failed_test(finding) or finding.unchecked_rule or wording(finding)
     return finding.rule, finding.file, finding.line, subject
 
 
@@ -254,10 +253,14 @@ def _grouped(
         groups[key(occurrence.finding)][family(occurrence)].append(item)
     for group in groups.values():
         firsts = [leader(part[0]).finding for part in group.values()]
-        if len(firsts) > 1 and len({_without_figures(f.message + f.help) for f in firsts}) > 1:
+        if len(firsts) > 1 and len(set(map(_advice, firsts))) > 1:
             yield from group.values()
         else:
             yield [item for part in group.values() for item in part]
+
+
+def _advice(finding: Finding) -> str:
+    return _without_figures(finding.message + finding.help)
 
 
 def _joined(lines: list[Problem]) -> Problem:

@@ -14,6 +14,7 @@ from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
+from tritonpipe.model.rules import ASSUMED_CONFIG, NOT_CHECKED
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.excerpts import as_text
 from tritonpipe.sources.inductor_configs import (
@@ -253,7 +254,7 @@ def _assumption(found: Generated, assumed: Config, place: Location) -> Finding:
     hints = size_hints(found)
     basis = f" from size_hints {_spelled(hints)}" if hints else ""
     return Finding(
-        rule="assumed-config",
+        rule=ASSUMED_CONFIG,
         severity="note",
         location=place,
         message=f"assumed {_spelled(assumed)}{basis}",
@@ -268,7 +269,7 @@ def _spelled(values: dict[str, Any]) -> str:
 
 def _needs_torch(found: Generated, path: Path) -> Finding:
     return Finding(
-        rule="not-checked",
+        rule=NOT_CHECKED,
         severity="error",
         location=Location(str(path), found.function.lineno),
         message=f"{found.name} calls Inductor's triton_helpers, which come with torch",
@@ -278,7 +279,7 @@ def _needs_torch(found: Generated, path: Path) -> Finding:
 
 def _no_kernels(path: Path) -> Finding:
     return Finding(
-        rule="not-checked",
+        rule=NOT_CHECKED,
         severity="note",
         location=Location(str(path)),
         message="Inductor generated no Triton kernel in this file",

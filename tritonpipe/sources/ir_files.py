@@ -17,6 +17,7 @@ from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import StageResult
+from tritonpipe.model.rules import ASSUMED_CONFIG, NOT_CHECKED
 from tritonpipe.model.target import Target
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.ir_outline import (
@@ -129,7 +130,7 @@ def _recorded_options(path: Path, ttgir: Path) -> dict[str, Any]:
 def _unsuitable(found: Outline, path: Path, target: Target) -> Finding:
     example = BACKENDS[found.backends[0]].example
     return Finding(
-        rule="not-checked",
+        rule=NOT_CHECKED,
         severity="warning",
         location=Location(str(path)),
         message=f"this {found.stage} is for {found.chip or ' or '.join(found.backends)}, "
@@ -142,7 +143,7 @@ def _other_chip(found: Outline, path: Path, target: Target) -> tuple[Finding, ..
     if found.chip in ("", str(target)):
         return ()
     note = Finding(
-        rule="assumed-config",
+        rule=ASSUMED_CONFIG,
         severity="note",
         location=Location(str(path)),
         message=f"this {found.stage} was made for {found.chip}, and goes to {target} as it is",

@@ -7,6 +7,7 @@ from tritonpipe.backends.triton import COMMON_LAUNCH_OPTIONS
 from tritonpipe.model.bundle import Bundle
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
+from tritonpipe.model.rules import MISSPELT_KEYWORD
 
 _LEAST_SIMILARITY = 0.8
 
@@ -22,7 +23,7 @@ def misspellings(keywords: Sequence[str], bundle: Bundle, site: Location) -> Ite
     for keyword in keywords:
         if keyword not in known and (meant := _near_miss(keyword, known)):
             yield Finding(
-                rule="misspelt-keyword",
+                rule=MISSPELT_KEYWORD,
                 severity="error",
                 location=site,
                 message=f"'{keyword}' is neither an option nor a parameter of {bundle.name}",

@@ -15,6 +15,7 @@ from tritonpipe.model.digest import digest
 from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
+from tritonpipe.model.rules import NO_LAUNCHES
 from tritonpipe.sources import annotations, captured, inductor, ir_files, scripts, testing
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.excerpts import excerpts
@@ -64,7 +65,7 @@ def _load_each(entries: list[Entry], context: Context) -> list[Loaded]:
 
 def _is_answered(note: Finding, loaded: Loaded) -> bool:
     """A file that only defines kernels is in order, if another launches or calls them."""
-    if note.rule != "no-launches":
+    if note.rule != NO_LAUNCHES:
         return False
     in_use = excerpts(kernel.bundle for kernel in loaded.kernels if kernel.bundle)
     return os.path.realpath(note.file) in map(os.path.realpath, in_use)

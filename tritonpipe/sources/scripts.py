@@ -16,7 +16,7 @@ from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location, display_path
-from tritonpipe.model.rules import SCRIPT_STOPPED
+from tritonpipe.model.rules import NO_LAUNCHES, NOT_CHECKED, SCRIPT_STOPPED
 from tritonpipe.model.target import Target
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.excerpts import as_text, excerpts, relocated
@@ -108,7 +108,7 @@ def _stopped(stop: Stop, who: str, run: Run) -> Finding:
     outcome = "what it launched is checked" if run.launched else "it had launched nothing"
     is_error = stop.cause == "launch" or not (run.launched or stop.cause == "newer")
     return Finding(
-        rule="not-checked" if stop.cause == "newer" else SCRIPT_STOPPED,
+        rule=NOT_CHECKED if stop.cause == "newer" else SCRIPT_STOPPED,
         severity="error" if is_error else "warning",
         location=stop.location,
         message=f"{who} stopped here: {stop.message}",
@@ -119,7 +119,7 @@ def _stopped(stop: Stop, who: str, run: Run) -> Finding:
 
 def _launched_nothing(path: Path, bundles: list[Bundle], target: Target) -> Finding:
     note = Finding(
-        rule="no-launches",
+        rule=NO_LAUNCHES,
         severity="warning",
         location=Location(str(path)),
         message="this file launches no kernel",

@@ -12,7 +12,7 @@ from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location, display_path
-from tritonpipe.model.rules import SCRIPT_STOPPED
+from tritonpipe.model.rules import NO_LAUNCHES, NOT_CHECKED, SCRIPT_STOPPED
 from tritonpipe.model.testing import TestResult, failed_test
 from tritonpipe.sources import scripts
 from tritonpipe.sources.context import Context, Loaded, Testing
@@ -44,14 +44,14 @@ def load(entry: Entry, context: Context, testing: Testing) -> Loaded:
     run = run_python(request, context, answerers)
     _require_understood(run, entry, with_pytest)
     loaded = scripts.loaded_from(run, entry, context, with_pytest)
-    stops = [note for note in loaded.notes if note.rule in (SCRIPT_STOPPED, "not-checked")]
+    stops = [note for note in loaded.notes if note.rule in (SCRIPT_STOPPED, NOT_CHECKED)]
     # A script is its own only test, so a stop takes that test's place.
     finished = run.tests if with_pytest or not stops else ()
     tests = (*finished, *(_not_run(stop, entry, context) for stop in stops))
     notes = [note for note in loaded.notes if note not in stops]
     # In a suite, a file may well test only host code, or have all its tests deselected.
     if with_pytest or any(test.finding for test in tests):
-        notes = [note for note in notes if note.rule != "no-launches"]
+        notes = [note for note in notes if note.rule != NO_LAUNCHES]
     notes += (test.finding for test in tests if test.finding)
     return replace(loaded, notes=tuple(notes), tests=tests)
 
@@ -59,12 +59,12 @@ def load(entry: Entry, context: Context, testing: Testing) -> Loaded:
 def with_note_if_idle(loaded: Loaded) -> Loaded:
     """Of all that a target ran. Another target's kernels would make its run look like a success."""
     outcomes = Counter(test.outcome for test in loaded.tests)
-    is_explained = any(note.rule == "no-launches" or failed_test(note) for note in loaded.notes)
+    is_explained = any(note.rule == NO_LAUNCHES or failed_test(note) for note in loaded.notes)
     if loaded.kernels or not outcomes or is_explained:
         return loaded
     first = min(loaded.tests, key=lambda test: test.outcome != "skipped")
     note = Finding(
-        rule="no-launches",
+        rule=NO_LAUNCHES,
         severity="error",
         location=first.location,
         message=f"no test launched a kernel for {first.target}: "

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from tritonpipe.fixes.analysis.sites import Site, autotune_configs
 from tritonpipe.fixes.edits.functions import Function, keyword_added
 from tritonpipe.fixes.edits.source import Unfixable
+from tritonpipe.fixes.edits.syntax import names_in
 from tritonpipe.fixes.proof.proposal import Proposal
 
 RULES = ("autotune-side-effect",)
@@ -48,10 +49,9 @@ def _may_be_none(function: Function, name: str) -> bool:
     def is_in_such_branch(node: ast.AST) -> bool:
         if isinstance(node, ast.If | ast.IfExp):
             is_asked = any(isinstance(part, ast.Is | ast.IsNot) for part in ast.walk(node.test))
-            names = {part.id for part in ast.walk(node.test) if isinstance(part, ast.Name)}
+            names = {used.id for used in names_in(node.test)}
             if is_asked or names <= set(function.constexprs):
                 return True
         return node is not function.node and is_in_such_branch(function.source.parents[node])
 
-    nodes = ast.walk(function.node)
-    return all(is_in_such_branch(node) for node in nodes if getattr(node, "id", "") == name)
+    return all(is_in_such_branch(use) for use in names_in(function.node) if use.id == name)

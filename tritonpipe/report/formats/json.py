@@ -106,12 +106,12 @@ def _change(position: int, result: JobResult, change: Change) -> dict[str, Any]:
         "metrics": {
             move.metric: {"before": move.before, "after": move.after} for move in change.moves
         },
-        "new_findings": list(map(_brief, change.new)),
-        "gone_findings": list(map(_brief, change.gone)),
+        "new_findings": list(map(brief_fields, change.new)),
+        "gone_findings": list(map(brief_fields, change.gone)),
     }
 
 
-def _brief(finding: Finding | PastFinding) -> dict[str, Any]:
+def brief_fields(finding: Finding | PastFinding) -> dict[str, Any]:
     place = place_fields(Location(finding.file, finding.line))
     return {"rule": finding.rule, "severity": finding.severity, **place, "message": finding.message}
 

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from tritonpipe.config.catalogue import rule_docs
 from tritonpipe.model.json_values import finite
 from tritonpipe.model.location import Location, display_path
 from tritonpipe.model.result import Report
 from tritonpipe.report.formats.json import indented
 from tritonpipe.report.formats.plain import describe_with_jobs
 from tritonpipe.report.labels import Label, label_jobs
-from tritonpipe.report.manual import Pages, rule_page, summary
+from tritonpipe.report.manual import Pages, rule_docs, rule_page, summary
 from tritonpipe.report.problems import Problem, group_problems, lines_of, other_places
 from tritonpipe.report.spans import Sources
 

@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from tritonpipe.model.changes import PastFinding
-from tritonpipe.model.finding import Finding
-from tritonpipe.model.location import Location
 from tritonpipe.model.result import JobResult, Report
 from tritonpipe.report.changes import other_settings, past_names, since
-from tritonpipe.report.formats.json import place_fields
+from tritonpipe.report.formats.json import brief_fields
 
 
 def comparison_data(report: Report) -> dict[str, Any] | None:
@@ -39,11 +36,6 @@ def change_data(job: JobResult) -> dict[str, Any] | None:
             }
             for move in change.moves
         ],
-        "new": list(map(_finding, change.new)),
-        "gone": list(map(_finding, change.gone)),
+        "new": list(map(brief_fields, change.new)),
+        "gone": list(map(brief_fields, change.gone)),
     }
-
-
-def _finding(finding: Finding | PastFinding) -> dict[str, Any]:
-    place = place_fields(Location(finding.file, finding.line))
-    return {"rule": finding.rule, "severity": finding.severity, **place}

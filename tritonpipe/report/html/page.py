@@ -7,10 +7,9 @@ import jinja2
 import msgspec
 from markdown_it import MarkdownIt
 
-from tritonpipe.config.catalogue import rule_docs
 from tritonpipe.model.result import Report
 from tritonpipe.report.html.data import page_data
-from tritonpipe.report.manual import rule_page
+from tritonpipe.report.manual import rule_docs, rule_page
 from tritonpipe.report.problems import group_problems
 from tritonpipe.report.terminal.text import verdict
 

@@ -31,6 +31,12 @@ _MOST_CONFIG_VALUES = 6
 _frame = partial(click.style, fg="blue", bold=True)
 
 
+def title_of(finding: Finding) -> str:
+    """Such as `warning[unaligned-access]`, in its colour."""
+    title = f"{finding.severity}[{one_line(finding.rule)}]"
+    return click.style(title, COLORS[finding.severity], bold=True)
+
+
 @dataclass
 class Mark:
     """An underline, with a message beside it."""
@@ -60,8 +66,7 @@ class Diagnostic:
 
     def lines(self) -> Iterator[str]:
         finding = self.finding
-        title = click.style(f"{finding.severity}[{one_line(finding.rule)}]", self.color, bold=True)
-        yield title + click.style(f": {one_line(finding.message)}", bold=True)
+        yield title_of(finding) + click.style(f": {one_line(finding.message)}", bold=True)
         if origin := self._origin():
             yield f"{self.margin}{_frame('-->')} {origin}"
         for file, marks in self.marks.items():

@@ -21,8 +21,8 @@ from tritonpipe.report.humanize import (
     without_ci_commands,
 )
 from tritonpipe.report.metrics import format_figure, headings, limit_of
-from tritonpipe.report.problems import nothing_checked
-from tritonpipe.report.terminal.diagnostics import COLORS
+from tritonpipe.report.problems import file_and_line, nothing_checked
+from tritonpipe.report.terminal.diagnostics import COLORS, title_of
 
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_VALUES = 6
@@ -45,8 +45,7 @@ def render(fixes: Fixes, written: bool) -> Iterator[str]:
         label = click.style("not ported", "yellow", bold=True)
         yield f"{label}: {_place(left.location)}: {one_line(left.message)}"
     for note in fixes.after.notes:
-        label = click.style(f"{note.severity}[{note.rule}]", COLORS[note.severity], bold=True)
-        yield f"{label}: {_place(note.location)}: {one_line(note.message)}"
+        yield f"{title_of(note)}: {_place(note.location)}: {one_line(note.message)}"
         yield from (f"   = {one_line(detail)}" for detail in note.details)
     yield _verdict(fixes, written)
 
@@ -63,7 +62,7 @@ def _diff(lines: list[str]) -> Iterator[str]:
 
 
 def _place(location: Location) -> str:
-    return one_line(str(Location(location.file, location.line)))
+    return one_line(file_and_line(location))
 
 
 def _change(change: Change, label: str) -> Iterator[str]:

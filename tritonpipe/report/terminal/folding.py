@@ -5,13 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-import click
-
 from tritonpipe.model.finding import Finding, Severity
 from tritonpipe.report.consequences import Consequence
 from tritonpipe.report.humanize import count, first_few, one_line
 from tritonpipe.report.problems import Problem, file_and_line, lines_of
-from tritonpipe.report.terminal.diagnostics import COLORS
+from tritonpipe.report.terminal.diagnostics import title_of
 
 _MOST_UNFOLDED = 10
 """Up to this many errors and warnings are all shown in full."""
@@ -35,7 +33,7 @@ class Section:
         for line in lines_of(self.listed):
             place = one_line(file_and_line(line.finding.location))
             yield ": ".join(
-                filter(None, (_title(line.finding), place, one_line(line.finding.message)))
+                filter(None, (title_of(line.finding), place, one_line(line.finding.message)))
             )
         by_rule = defaultdict(list)
         for line in lines_of(self.counted):
@@ -87,11 +85,6 @@ def _rule_lines(findings: list[Finding], follows_others: bool) -> Iterator[str]:
     places = [one_line(file_and_line(finding.location)) for finding in findings if finding.file]
     number = f"{len(findings):,} more" if follows_others else count(len(findings), first.severity)
     where = f", at {first_few(list(dict.fromkeys(places)), _MOST_PLACES)}" if places else ""
-    yield f"{_title(first)}: {number}{where}"
+    yield f"{title_of(first)}: {number}{where}"
     if not follows_others:
         yield f"   = {'the first: ' if len(findings) > 1 else ''}{one_line(first.message)}"
-
-
-def _title(finding: Finding) -> str:
-    title = f"{finding.severity}[{one_line(finding.rule)}]"
-    return click.style(title, COLORS[finding.severity], bold=True)

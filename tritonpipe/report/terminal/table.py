@@ -74,9 +74,8 @@ def _fitted(rows: list[Row], width: int, verbose: bool = False) -> list[str]:
 
 
 def _problem_counts(row: Row) -> tuple[int, int]:
-    return sum(entry.job.status == "failed" for entry in row), sum(
-        len(entry.findings) for entry in row
-    )
+    failed = sum(entry.job.status == "failed" for entry in row)
+    return failed, sum(len(entry.findings) for entry in row)
 
 
 def _names(rows: list[Row]) -> Iterator[Column]:

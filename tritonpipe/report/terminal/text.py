@@ -7,7 +7,6 @@ import click
 from tritonpipe.model.figure import ESTIMATE
 from tritonpipe.model.finding import SEVERITIES, Severity
 from tritonpipe.model.result import Report
-from tritonpipe.model.rules import NOT_CHECKED
 from tritonpipe.report import stages
 from tritonpipe.report.humanize import count, without_ci_commands
 from tritonpipe.report.labels import label_jobs
@@ -22,7 +21,7 @@ from tritonpipe.report.problems import (
 )
 from tritonpipe.report.spans import Sources
 from tritonpipe.report.terminal import changes, test_summary
-from tritonpipe.report.terminal.diagnostics import COLORS, Diagnostic
+from tritonpipe.report.terminal.diagnostics import COLORS, Diagnostic, title_of
 from tritonpipe.report.terminal.folding import Section, sections
 from tritonpipe.report.terminal.summary import MOST_KERNELS, kernels_of, summary
 from tritonpipe.report.terminal.table import table
@@ -76,10 +75,9 @@ def _lines(
 def _unjudged(problems: Sequence[Problem]) -> Iterator[str]:
     notes = [problem.finding for problem in problems if is_unjudged(problem.finding)]
     if lines := {(note.file, note.line) for note in notes}:
-        label = click.style(f"note[{NOT_CHECKED}]", COLORS["note"], bold=True)
         number = "" if len(notes) == len(lines) else f" ({count(len(notes), 'note')})"
         what = f"accesses on {count(len(lines), 'line')} were not judged{number}"
-        yield f"{label}: {what}; -v lists them"
+        yield f"{title_of(notes[0])}: {what}; -v lists them"
         yield ""
 
 

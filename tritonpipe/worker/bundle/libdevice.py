@@ -10,6 +10,7 @@ import triton.language as tl
 
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
+from tritonpipe.model.rules import REMAPPED_LIBDEVICE
 from tritonpipe.worker.bundle import cann, jit_api
 from tritonpipe.worker.bundle.unavailable import Unavailable, unavailable_module
 
@@ -77,7 +78,7 @@ class Remapper:
 
 def _note(name: str, spelling: str, place: Location) -> Finding:
     return Finding(
-        rule="remapped-libdevice",
+        rule=REMAPPED_LIBDEVICE,
         severity="error",
         location=place,
         message=f"libdevice.{name} does not work under triton-ascend, "

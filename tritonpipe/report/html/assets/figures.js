@@ -1,7 +1,7 @@
 // A job's status and figures, wherever they are shown.
 
 // A sentence for each limit of the chip that the job is over.
-function limitsPassed(job) {
+function exceededLimits(job) {
   const figures = Object.entries(job.limits)
     .filter(([metric]) => overLimit(job, metric))
     .map(([metric, limit]) => {
@@ -18,18 +18,18 @@ function limitsPassed(job) {
 }
 
 // Why the job cannot be used, or else nothing. A baseline or --select may have hidden the finding.
-function trouble(job) {
+function problemOf(job) {
   const isRefused = hasFailed(job) || job.excuse;
   const finding = job.findings.find(
     // An autotuner that skips the config turns its errors into notes.
     ({ severity, consequence }) =>
       severity === "error" || (isRefused && consequence.startsWith("does not")),
   );
-  return finding?.message ?? (limitsPassed(job).join("; ") || job.failure?.message || job.excuse);
+  return finding?.message ?? (exceededLimits(job).join("; ") || job.failure?.message || job.excuse);
 }
 
 function statusBadge(job) {
-  const isOver = job.status === "ok" && limitsPassed(job).length > 0;
+  const isOver = job.status === "ok" && exceededLimits(job).length > 0;
   if (isOver) return badge("error", "over a limit");
   return job.status === "not checked" ? badge("warning", job.status) : badge(job.status);
 }

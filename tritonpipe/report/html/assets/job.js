@@ -61,7 +61,7 @@ async function jobView(job) {
   return { element, start };
 }
 
-// The source, beside a stage's IR or the memory map. Returns the card and a function that shows one.
+// The source, beside a stage's IR or the memory map. Returns the card, and a way to show one.
 async function codeCard(job, selection) {
   const stages = job.stages.filter((stage) => stage.listing || stage.leftOut);
   const mapped = job.stages.findLast((stage) => stage.memory);
@@ -123,7 +123,7 @@ function jobHeading(job, selection) {
       html("span", {}, tally(job, count)),
       jobNavigation(job),
     ),
-    job.excuse && html("p", { class: "muted" }, `This does not fail the run: ${job.excuse}.`),
+    job.excuse && html("p", { class: "muted" }, `This job is excused: ${job.excuse}.`),
     html(
       "dl",
       {},

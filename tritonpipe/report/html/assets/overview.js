@@ -117,7 +117,7 @@ function jobsCard(jobs, wanted) {
   // Where no finding says why a job cannot be used, its row does.
   const config = (job) => [
     job.variant || job.config,
-    !job.findings.some((finding) => finding.severity === "error") && aside(prose(trouble(job))),
+    !job.findings.some((finding) => finding.severity === "error") && aside(prose(problemOf(job))),
   ];
   const isRanked = jobs.some((job) => job.rank);
   const columns = [

@@ -44,14 +44,14 @@ function sweepView(family, current) {
       {
         ...jobLink(job),
         id: `config-${job.index}`,
-        class: `config ${trouble(job) ? "error" : "ok"} ${job === current ? "lit" : ""}`,
+        class: `config ${problemOf(job) ? "error" : "ok"} ${job === current ? "lit" : ""}`,
         style: `grid-area: 1 / ${index + 2} / span ${rows}`,
-        "aria-label": `${job.variant} ${trouble(job)}`,
+        "aria-label": `${job.variant} ${problemOf(job)}`,
         onpointerenter: () => tell(job),
         onfocus: () => tell(job),
       },
       panels.map((panel) => panel.bar(job)),
-      html("span", { class: "outcome" }, hasFailed(job) ? "×" : trouble(job) ? "!" : "✓"),
+      html("span", { class: "outcome" }, hasFailed(job) ? "×" : problemOf(job) ? "!" : "✓"),
     ),
   );
   oneTabStop(columns, ACROSS);
@@ -82,8 +82,8 @@ const isCharted = (job, metric) =>
   report.metrics[metric].isMajor || metric === "programs" || overLimit(job, metric);
 
 function sweepSummary(jobs) {
-  const usable = jobs.filter((job) => !trouble(job)).length;
-  const best = jobs.find((job) => job.rank && !trouble(job));
+  const usable = jobs.filter((job) => !problemOf(job)).length;
+  const best = jobs.find((job) => job.rank && !problemOf(job));
   const key = [
     badge("ok", "✓ within the limits"),
     badge("error", "! an error, or over a limit"),
@@ -115,7 +115,8 @@ function configSummary(job, panels) {
       const limited = limiter(job, metric);
       return `${report.metrics[metric].title} ${figure}${limited ? ` (${limited})` : ""}`;
     });
-  const why = trouble(job) && html("p", {}, html("span", { class: "error" }, prose(trouble(job))));
+  const problem = problemOf(job);
+  const why = problem && html("p", {}, html("span", { class: "error" }, prose(problem)));
   return [html("code", {}, job.variant), "\u2003", muted(figures.join(" · ")), why];
 }
 
