@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from functools import cache, partial
@@ -75,6 +76,9 @@ class Cluster:
             self._waiting[answer] = remote
         remote.add_done_callback(partial(self._collect, answer))
         return answer
+
+    def submit_passes(self, tasks: Sequence[Task[None]]) -> "Future[list[Answer[None]]]":
+        return self._local.submit_passes(tasks)
 
     def close(self) -> None:
         self._closed.set()

@@ -1,5 +1,6 @@
 """The interface between the scheduler and whatever runs its tasks."""
 
+from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Protocol
 
@@ -13,6 +14,9 @@ class Executor(Protocol):
         """How many tasks it runs at once."""
 
     def submit(self, task: Task[None]) -> "Future[Answer[None]]": ...
+
+    def submit_passes(self, tasks: Sequence[Task[None]]) -> "Future[list[Answer[None]]]":
+        """Python passes that only report. Handing over each alone would cost more than most do."""
 
     def close(self) -> None:
         """Abandons the tasks that are running, and leaves no process behind."""

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -52,6 +52,9 @@ class LocalPool:
         first.add_done_callback(lambda _: self._passes.submit(finish))
         return whole
 
+    def submit_passes(self, tasks: Sequence[Task[None]]) -> "Future[list[Answer[None]]]":
+        return self._passes.submit(self._run_in_turn, tasks)
+
     def call(self, task: Task[Reply]) -> Answer[Reply]:
         """Runs a task now, on the caller's thread."""
         return self._followed_up(task, self._run(task))
@@ -73,10 +76,22 @@ class LocalPool:
         )
 
     def _run(self, task: Task[Reply]) -> Answer[Reply]:
-        interpreter = _interpreter_of(task)
+        with self._warm(_interpreter_of(task)) as worker:
+            return worker.run(task)
+
+    def _run_in_turn(self, tasks: Sequence[Task[None]]) -> list[Answer[None]]:
+        """If one of them ends its worker, the rest go to another."""
+        answers: list[Answer[None]] = []
+        while rest := tasks[len(answers) :]:
+            with self._warm(_interpreter_of(rest[0])) as worker:
+                answers += worker.run_in_turn(rest)
+        return answers
+
+    @contextmanager
+    def _warm(self, interpreter: Interpreter) -> Iterator["Worker"]:
         worker = self._take(interpreter)
         try:
-            return worker.run(task)
+            yield worker
         except BaseException:
             worker.stop()
             raise

@@ -18,6 +18,7 @@ from tritonpipe.model.digest import digest
 from tritonpipe.model.location import display_path
 from tritonpipe.store.records import Records, facts_read, hashed
 from tritonpipe.store.store import Store
+from tritonpipe.toolchains.task import Task
 from tritonpipe.worker.rpc.messages import Answer
 
 # Enough to keep workers busy, and few enough that the first jobs finish early.
@@ -35,6 +36,9 @@ class _RunningTask:
     ingredients: Ingredients
     reason: str
     waiting: list[tuple[JobRun, Action]] = field(default_factory=list)
+
+    def task(self) -> Task[None]:
+        return self.run.keys.task(self.action, self.run.inputs(self.action))
 
 
 class Scheduler:
@@ -57,7 +61,8 @@ class Scheduler:
         self._frontends: FrontendIngredients = {}
         self._running: dict[object, _RunningTask] = {}
         self._running_compiles = 0
-        self._finished: SimpleQueue[tuple[_RunningTask, Future[Answer[None]]]] = SimpleQueue()
+        self._held_passes: list[_RunningTask] = []
+        self._finished: SimpleQueue[tuple[list[_RunningTask], Future[Any]]] = SimpleQueue()
         self._made_now: set[str] = set()
         self._unshared: set[object] = set()
 
@@ -87,6 +92,8 @@ class Scheduler:
                 self._look_up_or_start(run, action)
             if self._tails.complete(run):
                 break
+        if self._held_passes and self._executor:
+            self._submit_passes(self._executor)
         if run.finished:
             self._tails.offer(run)
             if self._executor:
@@ -124,17 +131,34 @@ class Scheduler:
         return object() if key in self._unshared else key
 
     def _start(self, running: _RunningTask, executor: Executor) -> None:
-        run, action = running.run, running.action
-        task = run.keys.task(action, run.inputs(action))
         self._running[running.key] = running
-        self._running_compiles += bool(action.toolchains)
-        executor.submit(task).add_done_callback(lambda done: self._finished.put((running, done)))
+        self._running_compiles += bool(running.action.toolchains)
+        if running.action.only_reports:
+            self._held_passes.append(running)
+        else:
+            self._await([running], executor.submit(running.task()))
+
+    def _submit_passes(self, executor: Executor) -> None:
+        passes, self._held_passes = self._held_passes, []
+        self._await(passes, executor.submit_passes([running.task() for running in passes]))
+
+    def _await(self, tasks: list[_RunningTask], future: Future[Any]) -> None:
+        future.add_done_callback(lambda done: self._finished.put((tasks, done)))
 
     def _finish_next(self) -> Iterator[JobRun]:
-        finished, future = self._finished.get()
+        tasks, future = self._finished.get()
+        answers = future.result() if tasks[0].action.only_reports else [future.result()]
+        affected: list[JobRun] = []
+        for finished, answer in zip(tasks, answers, strict=True):
+            self._record(finished, answer)
+            affected += (finished.run, *(waiter for waiter, _ in finished.waiting))
+        for run in dict.fromkeys(affected):
+            yield from self._advance(run)
+
+    def _record(self, finished: _RunningTask, answer: Answer[None]) -> None:
+        run, action = finished.run, finished.action
         del self._running[finished.key]
-        self._running_compiles -= bool(finished.action.toolchains)
-        run, action, answer = finished.run, finished.action, future.result()
+        self._running_compiles -= bool(action.toolchains)
         facts = run.keys.facts(action)
         record = self._records.add(action.identity, finished.ingredients, facts, answer)
         self._made_now.add(record.key)
@@ -144,8 +168,6 @@ class Scheduler:
         run.settle(action, "ran", finished.reason, record)
         for waiter, its_action in finished.waiting:
             waiter.running.remove(its_action.name)
-        for affected in dict.fromkeys([run, *(waiter for waiter, _ in finished.waiting)]):
-            yield from self._advance(affected)
 
     def _reason(self, run: JobRun, action: Action, ingredients: Ingredients) -> str:
         if action.forced:

@@ -16,7 +16,7 @@ from tritonpipe.model.digest import digest
 from tritonpipe.model.target import Target
 from tritonpipe.toolchains.task import Limits
 from tritonpipe.toolchains.toolchain import Toolchain
-from tritonpipe.worker.analyze.messages import PassDeclaration
+from tritonpipe.worker.analyze.messages import PassDeclaration, RunPass
 from tritonpipe.worker.rpc.messages import Input, Request
 
 RunsWhen = Literal["succeeded", "published", "failed"]
@@ -76,6 +76,11 @@ class Action:
     limits: Limits = field(default_factory=Limits)
     files: tuple[str, ...] = ()
     """The user's files behind it, for `--watch`."""
+
+    @property
+    def only_reports(self) -> bool:
+        """Whether it is a Python pass that rewrites nothing."""
+        return isinstance(self.request, RunPass) and self.produces is None
 
     @cached_property
     def ingredients(self) -> Ingredients:

@@ -53,8 +53,9 @@ class Store:
         return blob
 
     def get(self, blob: Blob) -> File | None:
-        mark_used(self.path(blob))
-        content = _read(self.path(blob))
+        path = self.path(blob)
+        mark_used(path)
+        content = _read(path)
         if content is None or digest_bytes(content) != blob.digest:
             return None
         return File(blob.suffix, content)
@@ -74,8 +75,11 @@ class Store:
 
     def _write(self, path: str, content: bytes | memoryview, mode: int | None = None) -> None:
         try:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            write_atomically(path, content, mode)
+            try:
+                write_atomically(path, content, mode)
+            except (FileNotFoundError, NotADirectoryError):
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                write_atomically(path, content, mode)
         except OSError as error:
             raise TritonpipeError(
                 f"cannot write to the cache folder {self.folder.parent}: {error.strerror}",

@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -38,6 +39,7 @@ from tritonpipe.worker.rpc.messages import (
 _START = PACKAGE_FOLDER / "worker/rpc/start.py"
 _SECONDS_BETWEEN_CHECKS = 0.5
 _LOG_TAIL_BYTES = 20_000
+_READ_BYTES = 1 << 16
 # A compiler raises these on itself. Any other signal came from outside.
 _CRASH_SIGNALS = {signal.SIGABRT, signal.SIGSEGV, signal.SIGILL, signal.SIGFPE, signal.SIGTRAP}
 
@@ -55,7 +57,7 @@ class Worker:
         self.scratch = Path(tempfile.mkdtemp(prefix="tritonpipe-"))
         self._log = (self.scratch / "log").open("a+b", buffering=0)
         self._channel, theirs = socket.socketpair()
-        self._replies = self._channel.makefile("rb")
+        self._unread = bytearray()
         arguments = [str(theirs.fileno()), str(self.scratch), *interpreter.import_path]
         with theirs:
             self._process = subprocess.Popen(
@@ -75,40 +77,35 @@ class Worker:
         self.close()
 
     def run(self, task: Task[Reply], answerers: Answerers | None = None) -> Answer[Reply]:
+        (answer,) = self.run_in_turn([task], answerers)
+        return answer
+
+    def run_in_turn(
+        self, tasks: Sequence[Task[Reply]], answerers: Answerers | None = None
+    ) -> list[Answer[Reply]]:
+        """Only the last task may leave files. If one ends the worker, the rest get no answer."""
         folder = self.scratch / "task"
+        answers: list[Answer[Reply]] = []
         started = time.monotonic()
         try:
             folder.mkdir(exist_ok=True)
-            self._log.truncate(0)
-            self._send(_envelope(task, folder))
-            while "asks" in (received := self._receive(task.limits)):
-                self._send(_answer_to(received, answerers or {}))
-            shape = cast(Any, Answer)[reply_type(task.request)]
-            answer: Answer[Reply] = msgspec.convert(received, shape)
-            return replace(answer, files=_published(folder) | _journal(folder))
+            self._send([_envelope(task, folder) for task in tasks])
+            for task in tasks:
+                answers.append(self._answer_of(task, answerers or {}))
+                started = time.monotonic()
+            answers[-1] = replace(answers[-1], files=_published(folder) | _journal(folder))
         except _WorkerLost as lost:
             self.halt()
-            advice, files = _crash_report(folder)
-            help = "; ".join(filter(None, (advice, lost.help)))
-            failure = Failure(lost.message, log=self.printed(), help=help)
-            seconds = time.monotonic() - started
-            return Answer(
-                outcome=lost.outcome,
-                failure=failure,
-                files=files | _journal(folder),
-                repeatable=False,
-                seconds=seconds,
-            )
+            answers.append(self._after_loss(lost, folder, time.monotonic() - started))
         except OSError as error:
             raise ToolchainError(
                 f"cannot use the temporary folder {self.scratch.parent}: {error.strerror}",
                 hint="free some space there, or set TMPDIR",
             ) from None
         finally:
-            # Most passes write nothing, and making a folder costs as much as running one.
             with suppress(OSError):
-                if os.listdir(folder):
-                    shutil.rmtree(folder)
+                _empty(folder)
+        return answers
 
     def printed(self) -> str:
         """The end of what the last task wrote to standard output and standard error."""
@@ -121,7 +118,8 @@ class Worker:
         assert self._process.stdin is not None
         with suppress(OSError, ValueError):  # It may have been stopped already.
             os.write(self._process.stdin.fileno(), b"\0")
-            self._replies.read()
+            while self._read():
+                pass
 
     def stop(self) -> None:
         """As `halt`, but it does not wait, and the folder goes. Any thread may call this."""
@@ -132,8 +130,25 @@ class Worker:
     def close(self) -> None:
         self.stop()
         self._process.wait()
-        for resource in (self._replies, self._channel, self._log):
-            resource.close()
+        self._channel.close()
+        self._log.close()
+
+    def _answer_of(self, task: Task[Reply], answerers: Answerers) -> Answer[Reply]:
+        while "asks" in (received := self._receive(task.limits)):
+            self._send(_answer_to(received, answerers))
+        shape = cast(Any, Answer)[reply_type(type(task.request))]
+        return cast(Answer[Reply], msgspec.convert(received, shape))
+
+    def _after_loss(self, lost: _WorkerLost, folder: Path, seconds: float) -> Answer[Any]:
+        advice, files = _crash_report(folder)
+        help = "; ".join(filter(None, (advice, lost.help)))
+        return Answer(
+            outcome=lost.outcome,
+            failure=Failure(lost.message, log=self.printed(), help=help),
+            files=files | _journal(folder),
+            repeatable=False,
+            seconds=seconds,
+        )
 
     def _send(self, message: object) -> None:
         # If the worker is gone, the reply says how it ended.
@@ -142,6 +157,18 @@ class Worker:
 
     def _receive(self, limits: Limits) -> dict[str, Any]:
         deadline = time.monotonic() + limits.seconds
+        while (end := self._unread.find(b"\n")) < 0:
+            self._wait_for_reply(deadline, limits)
+            if not (more := self._read()):
+                raise _how_it_ended(self._process.wait())
+            self._unread += more
+        reply: dict[str, Any] = json.loads(self._unread[:end])
+        del self._unread[: end + 1]
+        if "exited" in reply:
+            raise _how_it_ended(reply["exited"])
+        return reply
+
+    def _wait_for_reply(self, deadline: float, limits: Limits) -> None:
         channel = select.poll()
         channel.register(self._channel, select.POLLIN)
         while not channel.poll(
@@ -153,13 +180,12 @@ class Worker:
             if self._resident_mib() > limits.memory_mib:
                 message = f"used more than {limits.memory_mib} MiB of memory"
                 raise _WorkerLost("out-of-memory", message, "raise `memory` or --memory")
-        line = b""
+
+    def _read(self) -> bytes:
+        """Empty once the worker has gone."""
         with suppress(ConnectionError):
-            line = self._replies.readline()
-        reply: dict[str, Any] = json.loads(line) if line else {"exited": self._process.wait()}
-        if "exited" in reply:
-            raise _how_it_ended(reply["exited"])
-        return reply
+            return self._channel.recv(_READ_BYTES)
+        return b""
 
     def _resident_mib(self) -> int:
         import psutil
@@ -210,8 +236,16 @@ def _on_disk(file: File | str, stem: str) -> str:
 
 
 def _published(folder: Path) -> dict[str, File]:
-    paths = sorted((folder / PUBLISHED).glob("*"))
-    return {path.stem: File(path.suffix, path.read_bytes()) for path in paths}
+    paths = (folder / name for name in sorted(os.listdir(folder)) if name.startswith(PUBLISHED))
+    return {
+        path.stem.removeprefix(PUBLISHED): File(path.suffix, path.read_bytes()) for path in paths
+    }
+
+
+def _empty(folder: Path) -> None:
+    """Making it again would cost as much as a pass."""
+    for entry in os.scandir(folder):
+        (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry)
 
 
 def _journal(folder: Path) -> dict[str, File]:

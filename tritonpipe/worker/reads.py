@@ -68,8 +68,7 @@ class Reads:
         self._listed_variables = self._searched_import_path = False
         self.untracked = False
         self._copying_lines: set[tuple[str, int]] = set()
-        scratch = tempfile.gettempdir()
-        self._transient = (f"{scratch}/", f"{os.path.realpath(scratch)}/", "/proc/", "/sys/")
+        self._transient = _transient_folders(tempfile.gettempdir())
         self.ignored: set[str] = set()
         """What only the import system or pytest asked about."""
         self.listings: Counter[str] = Counter()
@@ -188,6 +187,11 @@ _AUDITED: dict[str, Callable[..., None]] = {
     "ctypes.dlopen": Reads.on_library,
     **dict.fromkeys(("subprocess.Popen", "os.system", "os.posix_spawn"), Reads.on_program),
 }
+
+
+@cache
+def _transient_folders(scratch: str) -> tuple[str, ...]:
+    return f"{scratch}/", f"{os.path.realpath(scratch)}/", "/proc/", "/sys/"
 
 
 @cache

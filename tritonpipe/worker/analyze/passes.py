@@ -5,6 +5,8 @@ import re
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
 
 import msgspec
 
@@ -30,7 +32,8 @@ def describe_pass(request: DescribePass, task: TaskContext) -> PassDeclaration:
 
 def run_pass(request: RunPass, task: TaskContext) -> None:
     contents = [
-        {role: given.path(role).read_bytes() for role in given.files} for given in task.inputs
+        {role: _content(str(path), task) for role, path in given.files.items()}
+        for given in task.inputs
     ]
     with _errors_of(request.reference):
         instance = _instance(loaded_once(request.reference, request.version), request.options)
@@ -52,6 +55,16 @@ def run_pass(request: RunPass, task: TaskContext) -> None:
         task.figures = unit.figures
         if instance.rewrites:
             task.publish("ir", f".{inputs[0].kind}", str(unit.module))
+
+
+def _content(path: str, task: TaskContext) -> bytes:
+    return Path(path).read_bytes() if path.startswith(f"{task.folder}/") else _stored(path)
+
+
+@lru_cache(maxsize=16)
+def _stored(path: str) -> bytes:
+    """The store names a file by its content, and a job's passes read the same few."""
+    return Path(path).read_bytes()
 
 
 def _as_tuple(names: str | Iterable[str]) -> tuple[str, ...]:

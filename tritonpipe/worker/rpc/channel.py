@@ -25,7 +25,7 @@ class Channel:
 
     def envelopes(self) -> Iterator[Envelope]:
         while self._incoming.peek(1):
-            yield pickle.load(self._incoming)
+            yield from pickle.load(self._incoming)
 
     def send(self, message: object) -> None:
         self._connection.sendall(as_json_line(message))

@@ -97,8 +97,7 @@ class TaskContext:
 
     def publish(self, role: str, suffix: str, content: str | bytes) -> None:
         """Adds a file to the answer. `ir` feeds the next stage, and `text` is for people."""
-        path = self.published[role] = self.folder / PUBLISHED / f"{role}{suffix}"
-        path.parent.mkdir(exist_ok=True)
+        path = self.published[role] = self.folder / f"{PUBLISHED}{role}{suffix}"
         if isinstance(content, str):
             content = with_relative_paths(content, self.toolchain_folders.values()).encode()
         path.write_bytes(content)

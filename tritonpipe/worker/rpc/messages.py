@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, get_args
 
@@ -14,8 +15,8 @@ from tritonpipe.model.finding import Finding
 
 Reply = TypeVar("Reply")
 
-PUBLISHED = "published"
-"""The folder, within a task's own, that holds its files as `ROLE.SUFFIX`."""
+PUBLISHED = "published-"
+"""In a task's folder, each file of its answer is named with this, its role and its suffix."""
 CRASH_REPORT = "crash-report.json"
 JOURNAL = "journal"
 """A file that the answer has under this role however the task ends."""
@@ -44,9 +45,10 @@ class Question(Generic[Reply]):
 SHARED_CODE = ("model", "worker/rpc", "worker/diagnostics.py")
 
 
-def reply_type(request: Request[Any]) -> Any:
-    """`X`, for a request whose class derives from `Request[X]`."""
-    bases = (base for cls in type(request).__mro__ for base in vars(cls).get("__orig_bases__", ()))
+@cache
+def reply_type(request: type[Request[Any]]) -> Any:
+    """`X`, for a class that derives from `Request[X]`."""
+    bases = (base for cls in request.__mro__ for base in vars(cls).get("__orig_bases__", ()))
     return next(argument for base in bases for argument in get_args(base))
 
 

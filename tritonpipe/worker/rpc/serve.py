@@ -8,7 +8,9 @@ import pkgutil
 import socket
 import time
 import traceback
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +34,15 @@ _SHORTAGES = (
     *("bad_alloc", "out of memory", "allocation fail", "could not open", "cannot open"),
     *("could not be opened", "error writing", "failed to write", "io failure"),
 )
+_handler_named = cache(pkgutil.resolve_name)
 
 
 def serve(connection: socket.socket) -> None:
+    """Each task starts with an empty log."""
     channel = Channel(connection)
     for envelope in channel.envelopes():
+        with suppress(OSError):  # A pass may have closed it.
+            os.ftruncate(2, 0)
         channel.send(_answer(envelope, channel))
 
 
@@ -53,7 +59,7 @@ def _answer(envelope: Envelope, channel: Channel) -> Answer[Any]:
     os.chdir(task.folder)
     started = time.perf_counter()
     try:
-        handler = pkgutil.resolve_name(envelope.request.handler)
+        handler = _handler_named(envelope.request.handler)
         started = time.perf_counter()
         answer = Answer(handler(envelope.request, task), outcome=task.outcome)
     except Exception as error:
