@@ -1,6 +1,7 @@
 """The back ends. Other packages ask these functions, and name no vendor."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from tritonpipe.backends.ascend import Ascend
 from tritonpipe.backends.contract import Backend, IrKind, Metric, Syntax
@@ -102,6 +103,7 @@ def budgeted_metrics() -> list[str]:
     return sorted(name for name, metric in metrics().items() if not metric.is_share)
 
 
+@cache
 def syntax_of(kind: str | None) -> Syntax | None:
     """None for a binary, and for a stage that makes only findings."""
     return ir_kinds()[kind].syntax if kind else None

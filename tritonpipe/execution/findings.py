@@ -66,8 +66,11 @@ class Judge:
     def _result(self, run: JobRun, before: Figures) -> JobResult:
         job = run.planned.job
         names = run.planned.route.by_name
-        stages = tuple(for_users_release(run.results[name], job) for name in names)
-        unchecked = any(stage.outcome == "not-checked" for stage in stages)
+        stages = tuple(map(run.results.__getitem__, names))
+        unchecked = False
+        if has_failed := any([stage.failure for stage in stages]):
+            stages = tuple(for_users_release(stage, job) for stage in stages)
+            unchecked = any(stage.outcome == "not-checked" for stage in stages)
         if job.kernel.ir:
             stages = tuple(with_parse_error(stage, job.kernel) for stage in stages)
         records = list(filter(None, map(run.records.get, names)))
@@ -83,7 +86,7 @@ class Judge:
         measured = metrics | {name: figure.value for name, figure in figures.items()}
         findings = [
             *(_placed(finding, job) for finding in found),
-            *failures(stages, run),
+            *(failures(stages, run) if has_failed else ()),
             *refused_launches(run.planned, metrics),
             *over_budget(self._budgets, job, measured, before),
             *_unused_override(job),

@@ -13,6 +13,7 @@ from tritonpipe.store.store import Store, decoded
 
 _Jobs = dict[str, Raw]
 _Kernel = tuple[str, str]
+_ENCODER = msgspec.msgpack.Encoder(order="deterministic")
 
 
 class History:
@@ -25,26 +26,33 @@ class History:
 
     def of(self, planned: PlannedJob) -> dict[str, str]:
         """The key of each stage's result."""
-        kernel = _kernel_of(planned)
-        if kernel not in self._stored:
-            self._stored[kernel] = self._load(kernel)
-        stored = self._stored[kernel].get(planned.history_key)
+        stored = self._stored_for(planned)
         return (stored and decoded(stored, dict[str, str])) or {}
 
     def note(self, planned: PlannedJob, records: Mapping[str, Record]) -> None:
-        before = self.of(planned)
-        latest = before | {name: record.key for name, record in records.items()}
-        if latest != before:
-            encoded = Raw(msgspec.msgpack.encode(latest))
-            self._changed[_kernel_of(planned)][planned.history_key] = encoded
+        keys = {name: record.key for name, record in records.items()}
+        stored = self._stored_for(planned)
+        # Most often nothing has changed, and encoding is quicker than decoding.
+        if _encoded(keys) != stored and (latest := _encoded(self.of(planned) | keys)) != stored:
+            self._changed[_kernel_of(planned)][planned.history_key] = latest
 
     def save(self) -> None:
         for kernel, jobs in self._changed.items():
             # Another run may have added some meanwhile.
             self._store.save("history", digest(kernel), self._load(kernel) | jobs)
 
+    def _stored_for(self, planned: PlannedJob) -> Raw | None:
+        kernel = _kernel_of(planned)
+        if kernel not in self._stored:
+            self._stored[kernel] = self._load(kernel)
+        return self._stored[kernel].get(planned.history_key)
+
     def _load(self, kernel: _Kernel) -> _Jobs:
         return self._store.load("history", digest(kernel), _Jobs) or {}
+
+
+def _encoded(keys: dict[str, str]) -> Raw:
+    return Raw(_ENCODER.encode(keys))
 
 
 def _kernel_of(planned: PlannedJob) -> _Kernel:

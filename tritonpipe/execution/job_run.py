@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from tritonpipe.graph.action import Action
-from tritonpipe.graph.ingredients import Ingredients
-from tritonpipe.graph.keys import JobKeys
+from tritonpipe.graph.keys import JobKeys, Recipe
 from tritonpipe.graph.plan import PlannedJob
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.result import NOTHING_FAILED, StageResult, StageStatus
@@ -21,10 +20,13 @@ class JobRun:
         self.keys = keys
         self.results: dict[str, StageResult] = {}
         self.records: dict[str, Record] = {}
+        self.published: dict[str, str] = {}
+        """All that later stages can see of each one that is settled."""
         self.running: set[str] = set()
         self.ran: list[str] = []
         self.took_tail = False
         self._store = store
+        self._all_succeeded = True
 
     @property
     def finished(self) -> bool:
@@ -43,29 +45,33 @@ class JobRun:
     ) -> None:
         self.running.discard(action.name)
         failure = record.failure if record else None
+        self._all_succeeded &= record is not None and failure is None
         if failure and status == "cached":
             reason = reason or "cached: it was refused before"
         if status == "ran":
             self.ran.append(action.name)
         if record:
             self.records[action.name] = record
+        files = record.files if record else {}
+        kind = action.produces.name if action.produces else None
+        self.published[action.name] = f"{kind} {record.published if record else status}"
         self.results[action.name] = StageResult(
             name=action.name,
             needs=action.needs,
-            kind=action.produces.name if action.produces else None,
+            kind=kind,
             status="failed" if failure else status,
             reason=reason,
             outcome=record.outcome if record else "",
             seconds=record.seconds if record else 0,
             key=record.key if record else "",
-            files={role: self._store.path(blob) for role, blob in record.files.items()}
-            if record
-            else {},
+            files={role: self._store.path(blob) for role, blob in files.items()},
             failure=failure,
         )
 
     def settles_without_running(self, action: Action) -> bool:
         """Settles an action that is skipped, or that in a dry run follows a stale one."""
+        if self._all_succeeded and action.runs_when != "failed" and not action.skip:
+            return False
         needs = [self.results[name] for name in action.needs]
         stale = next((need.name for need in needs if need.status == "stale"), None)
         if reason := action.skip or (not stale and _why_not(action, needs)):
@@ -76,8 +82,8 @@ class JobRun:
             self.settle(action, "stale", f"{stale} may change")
         return action.name in self.results
 
-    def ingredients(self, action: Action) -> Ingredients:
-        return self.keys.ingredients(action, list(map(self.published, action.needs)))
+    def recipe(self, action: Action) -> Recipe:
+        return self.keys.recipe(action, [self.published[need] for need in action.needs])
 
     def inputs(self, action: Action) -> tuple[Input, ...]:
         if action.given:
@@ -85,11 +91,6 @@ class JobRun:
         # Copying every artifact for every pass would cost more than most passes do.
         hand_over = self._store.path if isinstance(action.request, RunPass) else self._file
         return tuple(self._input(name, hand_over) for name in action.needs)
-
-    def published(self, name: str) -> str:
-        """All that later stages can see of this one. Empty until it is settled."""
-        result, record = self.results.get(name), self.records.get(name)
-        return f"{result.kind} {record.published if record else result.status}" if result else ""
 
     def _input(self, name: str, hand_over: Callable[[Blob], File | str]) -> Input:
         kind = self.planned.route.by_name[name].produces

@@ -12,7 +12,7 @@ from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.shared_tails import SharedTails
 from tritonpipe.graph.action import Action
 from tritonpipe.graph.ingredients import Ingredients, changes_in_words, what_changed
-from tritonpipe.graph.keys import FrontendIngredients, JobKeys
+from tritonpipe.graph.keys import JobKeys, Recipe, SharedRecipes
 from tritonpipe.graph.plan import PlannedJob
 from tritonpipe.model.digest import digest
 from tritonpipe.model.location import display_path
@@ -33,7 +33,7 @@ class _RunningTask:
     key: object
     run: JobRun
     action: Action
-    ingredients: Ingredients
+    recipe: Recipe
     reason: str
     waiting: list[tuple[JobRun, Action]] = field(default_factory=list)
 
@@ -58,7 +58,7 @@ class Scheduler:
         self._records = Records(store)
         self._history = History(store)
         self._tails = SharedTails()
-        self._frontends: FrontendIngredients = {}
+        self._recipes: SharedRecipes = {}
         self._running: dict[object, _RunningTask] = {}
         self._running_compiles = 0
         self._held_passes: list[_RunningTask] = []
@@ -70,7 +70,7 @@ class Scheduler:
         """Yields each job as its last stage settles."""
         try:
             for position, planned in enumerate(self._jobs):
-                keys = JobKeys(planned, self._frontends)
+                keys = JobKeys(planned, self._recipes)
                 yield from self._advance(JobRun(position, planned, self._store, keys))
                 while self._is_full():
                     yield from self._finish_next()
@@ -101,9 +101,8 @@ class Scheduler:
             yield run
 
     def _look_up_or_start(self, run: JobRun, action: Action) -> None:
-        ingredients = run.ingredients(action)
-        base, facts = digest(ingredients), run.keys.facts(action)
-        record = self._records.find(action.identity, base, facts)
+        recipe, facts = run.recipe(action), run.keys.facts(action)
+        record = self._records.find(action.identity, recipe.digest, facts)
         made_now = record is not None and record.key in self._made_now
         if record and record.key in self._ran_early:
             self._made_now.add(record.key)
@@ -111,15 +110,15 @@ class Scheduler:
         elif record and (made_now or not action.forced):
             run.settle(action, "cached", "shared with another job" if made_now else "", record)
         elif self._executor is None:
-            run.settle(action, "stale", self._reason(run, action, ingredients))
+            run.settle(action, "stale", self._reason(run, action, recipe.ingredients))
         else:
             run.running.add(action.name)
-            key = self._likely_key(action, base, facts)
+            key = self._likely_key(action, recipe.digest, facts)
             if key in self._running:
                 self._running[key].waiting.append((run, action))
             else:
-                reason = self._reason(run, action, ingredients)
-                self._start(_RunningTask(key, run, action, ingredients, reason), self._executor)
+                reason = self._reason(run, action, recipe.ingredients)
+                self._start(_RunningTask(key, run, action, recipe, reason), self._executor)
 
     def _likely_key(self, action: Action, base: str, facts: Mapping[str, Any]) -> object:
         """Tasks that agree on every fact that this action has read before will likely agree.
@@ -160,7 +159,7 @@ class Scheduler:
         del self._running[finished.key]
         self._running_compiles -= bool(action.toolchains)
         facts = run.keys.facts(action)
-        record = self._records.add(action.identity, finished.ingredients, facts, answer)
+        record = self._records.add(action.identity, finished.recipe.ingredients, facts, answer)
         self._made_now.add(record.key)
         if not answer.repeatable:
             # Do not share a time-out: each waiting job would retry it in turn.

@@ -22,8 +22,8 @@ class _Tail(NamedTuple):
 
 class SharedTails:
     def __init__(self) -> None:
-        self._tails: dict[Hashable, dict[Names, dict[str, _Tail]]] = {}
-        """By what the first stages made, the facts that the rest read, and a hash of those."""
+        self._tails: dict[Hashable, dict[Names, dict[bytes, _Tail]]] = {}
+        """By what the first stages made, the facts that the rest read, and their values."""
 
     def offer(self, run: JobRun) -> None:
         """Takes a finished job."""
@@ -33,14 +33,14 @@ class SharedTails:
             self._tails.clear()
         route = run.planned.route
         for length in route.meeting_points:
-            names = [action.name for action in route.actions[length:]]
+            names = route.names[length:]
             if not set(names).isdisjoint(run.ran):
                 continue  # For another job that stage is `cached`, or has to be tried again.
             records = {name: run.records[name] for name in names if name in run.records}
             read = tuple(sorted({fact for record in records.values() for fact in record.reads}))
             tail = _Tail({name: run.results[name] for name in names}, records)
             by_facts = self._tails.setdefault(_head(run, length), defaultdict(dict))
-            by_facts[read][run.keys.digest_of_facts(read)] = tail
+            by_facts[read][run.keys.packed_facts(read)] = tail
 
     def complete(self, run: JobRun) -> bool:
         """Settles the job's remaining stages, if an earlier job has the same."""
@@ -48,7 +48,7 @@ class SharedTails:
         if run.running or length not in run.planned.route.meeting_points:
             return False
         for read, tails in self._tails.get(_head(run, length), {}).items():
-            if tail := tails.get(run.keys.digest_of_facts(read)):
+            if tail := tails.get(run.keys.packed_facts(read)):
                 run.results |= tail.results
                 run.records |= tail.records
                 run.took_tail = True
@@ -59,4 +59,4 @@ class SharedTails:
 def _head(run: JobRun, length: int) -> Hashable:
     """What the first stages hand on. It matches nothing unless they are the settled ones."""
     route = run.planned.route
-    return route, *(run.published(action.name) for action in route.actions[:length])
+    return route, *map(run.published.get, route.names[:length])

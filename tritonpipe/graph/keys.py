@@ -4,10 +4,12 @@ A key has two parts. Its ingredients are known beforehand. Which of the job's fa
 reads is known only once it has run, so those are recorded with the result.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
+
+import msgspec
 
 from tritonpipe.graph.action import Action
 from tritonpipe.graph.ingredients import INPUT, Ingredients, ingredients_of, named
@@ -15,21 +17,31 @@ from tritonpipe.graph.plan import PlannedJob
 from tritonpipe.model.digest import digest
 from tritonpipe.model.kernel import JOB_FACT
 from tritonpipe.model.launch import largest
-from tritonpipe.store.records import facts_read
 from tritonpipe.toolchains.environment import OPTION_VARIABLES
 from tritonpipe.toolchains.fingerprint import variables_with_content
 from tritonpipe.toolchains.task import Task
 from tritonpipe.worker.compile.messages import Frontend
 from tritonpipe.worker.rpc.messages import Input, Request
 
-FrontendIngredients = dict[tuple[Action, int, str], Ingredients]
-"""For the jobs of one plan to share, since hashing a kernel's source is slow."""
+_MOST_RECIPES = 4096
+_ENCODER = msgspec.msgpack.Encoder()
+
+
+class Recipe(NamedTuple):
+    """The part of a key that is known beforehand."""
+
+    ingredients: Ingredients
+    digest: str
+
+
+SharedRecipes = dict[Hashable, Recipe]
+"""For the jobs of one plan, since a sweep's jobs have few different inputs."""
 
 
 class JobKeys:
-    def __init__(self, planned: PlannedJob, frontends: FrontendIngredients | None = None) -> None:
+    def __init__(self, planned: PlannedJob, recipes: SharedRecipes | None = None) -> None:
         self._planned = planned
-        self._frontends = {} if frontends is None else frontends
+        self._recipes = {} if recipes is None else recipes
 
     def facts(self, action: Action) -> Mapping[str, Any]:
         """A compiler can read only the options, and a pass the rest of the job too."""
@@ -49,25 +61,34 @@ class JobKeys:
             follow_up=action.follow_up,
         )
 
-    def ingredients(self, action: Action, inputs: Sequence[str]) -> Ingredients:
+    def recipe(self, action: Action, inputs: Sequence[str]) -> Recipe:
         """`inputs` are hashes of what the stages that it needs published."""
+        job = self._planned.job
+        is_frontend = isinstance(action.request, Frontend)
+        variant = (id(job.kernel), repr(job.constexprs)) if is_frontend else ()
+        alike = (action, id(self._planned.env), *variant, *inputs)
+        if alike not in self._recipes:
+            if len(self._recipes) > _MOST_RECIPES:
+                self._recipes.clear()
+            ingredients = self._ingredients(action, inputs)
+            self._recipes[alike] = Recipe(ingredients, digest(ingredients))
+        return self._recipes[alike]
+
+    def packed_facts(self, names: Sequence[str]) -> bytes:
+        """All that the job adds to the keys of stages that read only these facts."""
+        planned, facts = self._planned, self._facts_for_passes
+        values = [[facts[name]] if name in facts else [] for name in names]
+        return _ENCODER.encode((planned.env, planned.stage_options, values))
+
+    def _ingredients(self, action: Action, inputs: Sequence[str]) -> Ingredients:
         ingredients = action.ingredients | {
             named(INPUT, str(position)): published for position, published in enumerate(inputs)
         }
         if action.toolchains:
             ingredients |= self._variables
         if isinstance(action.request, Frontend):
-            job = self._planned.job
-            variant = (action, id(job.kernel), digest(job.constexprs))
-            if variant not in self._frontends:
-                self._frontends[variant] = ingredients_of(self._request(action))
-            ingredients |= self._frontends[variant]
+            ingredients |= ingredients_of(self._request(action))
         return ingredients
-
-    def digest_of_facts(self, names: Sequence[str]) -> str:
-        """Covers all that the job adds to the keys of stages that read only these facts."""
-        planned = self._planned
-        return digest(planned.env, planned.stage_options, facts_read(self._facts_for_passes, names))
 
     def _request(self, action: Action) -> Request[None]:
         if not isinstance(action.request, Frontend):

@@ -31,6 +31,10 @@ class Route:
         return {action.name: action for action in self.actions}
 
     @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.by_name)
+
+    @cached_property
     def meeting_points(self) -> frozenset[int]:
         """The numbers of actions after which jobs may meet: the rest see only IR and facts."""
         numbered = list(enumerate(self.actions, 1))

@@ -80,12 +80,15 @@ class Timing:
     """Whether it, or the config, has a hook of the user's, which may restore others."""
 
 
+_UNKNOWN = Launch()
+
+
 def largest(launches: Iterable[Launch]) -> Launch:
     """The first of those with the most programs."""
     return max(
         launches,
         key=lambda launch: -1 if launch.programs is None else launch.programs,
-        default=Launch(),
+        default=_UNKNOWN,
     )
 
 

@@ -36,9 +36,10 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute() / f"v{FORMAT_VERSION}"
+        self._root = str(self.folder)
 
     def path(self, blob: Blob) -> str:
-        return f"{self.folder}/blobs/{blob.digest[0]}/{blob.digest}{blob.suffix}"
+        return f"{self._root}/blobs/{blob.digest[0]}/{blob.digest}{blob.suffix}"
 
     def put(self, file: File) -> Blob:
         blob = Blob(digest_bytes(file.content), file.suffix)
@@ -53,9 +54,7 @@ class Store:
         return blob
 
     def get(self, blob: Blob) -> File | None:
-        path = self.path(blob)
-        mark_used(path)
-        content = _read(path)
+        content = _read(self.path(blob), is_use=True)
         if content is None or digest_bytes(content) != blob.digest:
             return None
         return File(blob.suffix, content)
@@ -65,13 +64,11 @@ class Store:
         self._write(self._entry(section, key), digest_bytes(content).encode() + content)
 
     def load(self, section: Section, key: str, shape: type[T]) -> T | None:
-        path = self._entry(section, key)
-        mark_used(path)
-        return read_entry(path, shape)
+        return read_entry(self._entry(section, key), shape, is_use=True)
 
     def _entry(self, section: Section, key: str) -> str:
         # A run with no base directory could not read what another has stored with one.
-        return f"{self.folder}/{section}/{key[0]}/{key}{'-portable' if base_dir() else ''}"
+        return f"{self._root}/{section}/{key[0]}/{key}{'-portable' if base_dir() else ''}"
 
     def _write(self, path: str, content: bytes | memoryview, mode: int | None = None) -> None:
         try:
@@ -87,14 +84,14 @@ class Store:
             ) from None
 
 
-def mark_used(path: str) -> None:
+def mark_used(file: str | int) -> None:
     """Pruning goes by the time of last use, and spares what a run that is going has used."""
     with suppress(OSError):
-        os.utime(path)
+        os.utime(file)
 
 
-def read_entry(path: str, shape: type[T]) -> T | None:
-    stored = _read(path) or b""
+def read_entry(path: str, shape: type[T], is_use: bool = False) -> T | None:
+    stored = _read(path, is_use) or b""
     checksum, content = stored[:_CHECKSUM_LENGTH], stored[_CHECKSUM_LENGTH:]
     if checksum != digest_bytes(content).encode():
         return None
@@ -109,9 +106,14 @@ def decoded(content: bytes | msgspec.Raw, shape: type[T]) -> T | None:
         return None
 
 
-def _read(path: str) -> bytes | None:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
-    except OSError:
-        return None
+def _read(path: str, is_use: bool) -> bytes | None:
+    """A rerun does little else, and a file object would double its cost."""
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            if is_use:
+                mark_used(descriptor)
+            return os.pread(descriptor, os.lseek(descriptor, 0, os.SEEK_END), 0)
+        finally:
+            os.close(descriptor)
+    return None

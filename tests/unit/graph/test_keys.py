@@ -100,7 +100,7 @@ def key_of(request, follow_up, fingerprints, given, env, inputs, facts):
     action = Action(
         name="stage", request=request, follow_up=follow_up, toolchains=toolchains, given=given
     )
-    ingredients = JobKeys(planned_job([action], env=env)).ingredients(action, inputs)
+    ingredients = JobKeys(planned_job([action], env=env)).recipe(action, inputs).ingredients
     return digest(digest(ingredients), facts_read(facts, "ab"))
 
 
