@@ -3,7 +3,6 @@
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from tritonpipe.backends.ascend_releases import NEWER_OPTIONS, beyond_3_2_0, in_users_spelling
@@ -117,7 +116,6 @@ def _programs(target: Target) -> Programs:
     return Programs(compiler, opt, computes_in_registers=bool(_suffix(target)))
 
 
-@dataclass(frozen=True)
 class _HivmStage(CompilerStage):
     def work(
         self, target: Target, toolchains: Sequence[Toolchain], settings: dict[str, Value]
@@ -128,7 +126,6 @@ class _HivmStage(CompilerStage):
         return CheckFlags(target, _programs(target), settings, takes_after=True)
 
 
-@dataclass(frozen=True)
 class _BinaryStage(CompilerStage):
     def work(
         self, target: Target, toolchains: Sequence[Toolchain], settings: dict[str, Value]

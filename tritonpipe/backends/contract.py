@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from msgspec import Struct
+
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.failure import Failure
 from tritonpipe.model.kernel import Job
@@ -26,8 +28,7 @@ NEVER = "(?!)"
 """A regular expression that matches nothing."""
 
 
-@dataclass(frozen=True)
-class Syntax:
+class Syntax(Struct, frozen=True):
     """How to read a kind of text without parsing it. Most fields are regular expressions."""
 
     locations: Literal["mlir", "llvm", "directives"] | None = None
@@ -44,8 +45,7 @@ class Syntax:
     """A compiler's complaint about it, with the groups `message` and `line`."""
 
 
-@dataclass(frozen=True)
-class IrKind:
+class IrKind(Struct, frozen=True):
     """Something that a stage can make."""
 
     name: str
@@ -61,8 +61,7 @@ class IrKind:
         return self.syntax is not None and self.syntax.locations == "mlir"
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(Struct, frozen=True):
     """A figure that the compiler gives for a job."""
 
     name: str
@@ -79,8 +78,7 @@ class Metric:
     """If it counts a launch's work: how many element operations each unit of it stands for."""
 
 
-@dataclass(frozen=True)
-class OptionalProgram:
+class OptionalProgram(Struct, frozen=True):
     """One that no wheel has. It is looked for on PATH."""
 
     name: str
@@ -88,8 +86,7 @@ class OptionalProgram:
     if_missing: str
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Struct, frozen=True):
     """How a compiler's stage runs for one target."""
 
     request: Request[None]

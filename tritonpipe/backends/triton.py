@@ -41,7 +41,6 @@ COMMON_LAUNCH_OPTIONS = (
 COMMON_RECORDED_OPTIONS = ("num_warps", "num_stages", "num_ctas", "enable_fp_fusion")
 
 
-@dataclass(frozen=True)
 class FrontendStage(CompilerStage):
     def work(
         self, target: Target, toolchains: Sequence[Toolchain], settings: dict[str, Value]

@@ -1,12 +1,11 @@
 """The flags that commands share. Each group reaches a command as one argument."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import click
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tritonpipe.backends import (
@@ -41,9 +40,9 @@ _CHOICES: dict[str, Callable[[], Iterable[str]]] = {
 }
 
 
-def group(name: str, shape: type, *options: Decorator) -> Decorator:
+def group(name: str, shape: type[Struct], *options: Decorator) -> Decorator:
     """Adds `options` to a command, and hands their values to it as one `shape` called `name`."""
-    fields = [field.name for field in dataclasses.fields(shape)]
+    fields = shape.__struct_fields__
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
@@ -106,8 +105,7 @@ def _many(*flags: str, metavar: str, help: str, callback: Any = names) -> Decora
     )
 
 
-@dataclass(frozen=True)
-class Machine:
+class Machine(Struct, frozen=True):
     """Where the work runs, and where it is kept."""
 
     cache_dir: str | None = None
@@ -144,8 +142,7 @@ machine_options = group(
 )
 
 
-@dataclass(frozen=True)
-class Inputs:
+class Inputs(Struct, frozen=True):
     """What to compile, and which of its jobs."""
 
     target: tuple[str, ...] = ()
@@ -154,13 +151,13 @@ class Inputs:
     cann: tuple[str, ...] = ()
     torch_device: str | None = None
     kernel: tuple[str, ...] = ()
-    where: dict[str, Value] = dataclasses.field(default_factory=dict)
-    set: dict[str, Value] = dataclasses.field(default_factory=dict)
-    ir: dict[str, str] = dataclasses.field(default_factory=dict)
+    where: dict[str, Value] = {}
+    set: dict[str, Value] = {}
+    ir: dict[str, str] = {}
     load_pass_plugin: tuple[str, ...] = ()
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
-    severity: dict[str, Any] = dataclasses.field(default_factory=dict)
+    severity: dict[str, Any] = {}
     timeout: float | None = None
     memory: int | None = None
     max_jobs: int | None = None

@@ -3,11 +3,11 @@
 import shutil
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
 import click
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tritonpipe.cli import show_error, wants_color
@@ -29,16 +29,14 @@ from tritonpipe.report.terminal.progress import Progress
 _NO_REPORT = "No job had finished, so there is no report: scripts and tests run before the jobs."
 
 
-@dataclass(frozen=True)
-class Rerun:
+class Rerun(Struct, frozen=True):
     until: tuple[str, ...] = ()
     force: tuple[str, ...] = ()
     dry_run: bool = False
     watch: bool = False
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(Struct, frozen=True):
     format: str
     out: Path | None
     fail_on: FailOn | None
@@ -163,21 +161,22 @@ def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:
     threshold = output.fail_on or plan.pipeline.fail_on
     fail_on = None if threshold == "never" else threshold
     if rerun.dry_run:
-        _print(session.dry_run(plan), output, fail_on)
+        _print(_rendered(session.dry_run(plan), output, fail_on))
         return True
     progress = Progress(len(plan.jobs))
     try:
         with progress:
             report = session.run(plan, on_job=progress.advance)
     except KeyboardInterrupt:
-        _print(_interrupted(plan, progress.finished, output), output, fail_on)
+        _print(_rendered(_interrupted(plan, progress.finished, output), output, fail_on))
         raise
     report = _against_baseline(report, output)
+    as_json = ""
     if output.out:
         from tritonpipe.report.artifact_tree import export
 
-        report = export(report, output.out)
-    _print(report, output, fail_on)
+        report, as_json = export(report, output.out)
+    _print(as_json if as_json and output.format == "json" else _rendered(report, output, fail_on))
     if output.verify_findings:
         from tritonpipe.report.expectations import verify
 
@@ -210,10 +209,10 @@ def _against_baseline(report: Report, output: Output) -> Report:
     return baseline.without_known(report, output.baseline)
 
 
-def _print(report: Report, output: Output, fail_on: Severity | None) -> None:
+def _rendered(report: Report, output: Output, fail_on: Severity | None) -> str:
     color = wants_color(sys.stdout)
     width = shutil.get_terminal_size((100, 24)).columns
-    text = render(
+    return render(
         report,
         output.format,
         color=color,
@@ -222,6 +221,9 @@ def _print(report: Report, output: Output, fail_on: Severity | None) -> None:
         fail_on=fail_on,
         fold=not output.all_findings,
     )
+
+
+def _print(text: str) -> None:
     try:
         # Under PYTHONUNBUFFERED, `sys.stdout` takes a write that was cut short for a whole one.
         with open(sys.stdout.fileno(), "wb", closefd=False) as stream:

@@ -1,15 +1,14 @@
 """One target with one choice of toolchains, and what is known of it."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from tritonpipe.graph.action import TargetSetup
 from tritonpipe.graph.plan import Route
 from tritonpipe.sources.context import Loaded
 
 
-@dataclass(frozen=True)
-class Build:
+class Build(Struct, frozen=True):
     setup: TargetSetup
     route: Route
     option_names: frozenset[str]
-    loaded: Loaded = field(default_factory=Loaded)
+    loaded: Loaded = Loaded()

@@ -71,6 +71,6 @@ def _is_skipped(result: JobResult, rules: set[str]) -> bool:
         gave_up = stage.outcome in ("killed", "timed-out", "out-of-memory")
         return stage.kind in backend.autotuner_skips_kinds and not gave_up
 
-    if failed := [stage for stage in result.stages if stage.status == "failed"]:
-        return all(map(is_caught, failed))
+    if result.failed_stages:
+        return all(map(is_caught, result.failed_stages))
     return not rules.isdisjoint(backend.autotuner_skips_rules)

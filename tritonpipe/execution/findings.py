@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
@@ -53,7 +54,8 @@ class Judge:
         autotuning = Autotuning()
         for position, run, other in self.counterparts.ordered((run.position, run) for run in runs):
             past = self.counterparts.in_report.get(position)
-            result = self._result(run, _figures(other) if other else past.metrics if past else {})
+            before = _gathered(other).metrics if other else past.metrics if past else {}
+            result = self._result(run, before)
             rules = (found.rule for record in run.records.values() for found in record.findings)
             if autotuning.holds(position, result, rules):
                 continue
@@ -65,29 +67,16 @@ class Judge:
 
     def _result(self, run: JobRun, before: Figures) -> JobResult:
         job = run.planned.job
-        names = run.planned.route.by_name
-        stages = tuple(map(run.results.__getitem__, names))
-        unchecked = False
-        if has_failed := any([stage.failure for stage in stages]):
-            stages = tuple(for_users_release(stage, job) for stage in stages)
-            unchecked = any(stage.outcome == "not-checked" for stage in stages)
-        if job.kernel.ir:
-            stages = tuple(with_parse_error(stage, job.kernel) for stage in stages)
-        records = list(filter(None, map(run.records.get, names)))
-        metrics: dict[str, int] = {}
-        figures: dict[str, Figure] = {}
-        found = list(job.kernel.notes)
-        for record in records:
-            metrics |= record.metrics
-            figures |= record.figures
-            found += record.findings
-        if job.kernel.launches_run is not None:
-            metrics["launches_run"] = job.kernel.launches_run
-        measured = metrics | {name: figure.value for name, figure in figures.items()}
+        stages = tuple(map(run.results.__getitem__, run.planned.route.names))
+        if failed := [stage for stage in stages if stage.failure]:
+            stages = tuple(_as_reported(stage, job) for stage in stages)
+            failed = [stage for stage in stages if stage.failure]
+        unchecked = any(stage.outcome == "not-checked" for stage in failed)
+        measured, limited_by, found = _gathered(run)
         findings = [
             *(_placed(finding, job) for finding in found),
-            *(failures(stages, run) if has_failed else ()),
-            *refused_launches(run.planned, metrics),
+            *failures(failed, run),
+            *refused_launches(run.planned, measured),
             *over_budget(self._budgets, job, measured, before),
             *_unused_override(job),
             *(self._rules_without_ttir(stages, job) if job.kernel.is_gluon else ()),
@@ -106,7 +95,7 @@ class Judge:
             stages=stages,
             findings=self._filter.reported(findings),
             metrics=measured,
-            limited_by={name: got.limited_by for name, got in figures.items() if got.limited_by},
+            limited_by=limited_by,
             device=run.planned.device.name if run.planned.device else "",
             excuse="these compilers cannot check it" if unchecked else "",
         )
@@ -126,11 +115,33 @@ class Judge:
             )
 
 
-def _figures(run: JobRun) -> Figures:
-    figures: dict[str, float] = {}
-    for record in run.records.values():
-        figures |= record.metrics | {name: got.value for name, got in record.figures.items()}
-    return figures
+class _Gathered(NamedTuple):
+    metrics: dict[str, float]
+    limited_by: dict[str, str]
+    findings: list[Finding]
+
+
+def _gathered(run: JobRun) -> _Gathered:
+    """From all of a job's stages, in the route's order."""
+    kernel = run.planned.job.kernel
+    metrics: dict[str, float] = {}
+    figures: dict[str, Figure] = {}
+    findings = list(kernel.notes)
+    for record in map(run.records.get, run.planned.route.names):
+        if record and (record.metrics or record.figures or record.findings):
+            metrics |= record.metrics
+            figures |= record.figures
+            findings += record.findings
+    if kernel.launches_run is not None:
+        metrics["launches_run"] = kernel.launches_run
+    metrics |= {name: figure.value for name, figure in figures.items()}
+    limited_by = {name: figure.limited_by for name, figure in figures.items() if figure.limited_by}
+    return _Gathered(metrics, limited_by, findings)
+
+
+def _as_reported(stage: StageResult, job: Job) -> StageResult:
+    stage = for_users_release(stage, job)
+    return with_parse_error(stage, job.kernel) if job.kernel.ir else stage
 
 
 def _placed(finding: Finding, job: Job) -> Finding:

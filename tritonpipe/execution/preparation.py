@@ -1,6 +1,5 @@
 """Gathers what the planner has to know: toolchains, kernels, passes and options."""
 
-import dataclasses
 import itertools
 import os
 import re
@@ -96,7 +95,7 @@ class Preparation:
 
     def job_of(self, kernel: Kernel, target: Target, toolchains: Toolchains) -> PlannedJob:
         """For a kernel with no matrix, which need not be among the pipeline's."""
-        build = dataclasses.replace(self._build(target, toolchains), loaded=Loaded((kernel,)))
+        build = replace(self._build(target, toolchains), loaded=Loaded((kernel,)))
         (planned,) = self._jobs(build)
         return planned
 

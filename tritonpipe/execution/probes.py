@@ -153,7 +153,7 @@ class Probes:
     def _remembered(self, task: Task[Reply]) -> Reply:
         """For a task that depends on nothing but its request and its toolchains."""
         key = _key(task)
-        reply: Reply | None = self._store.load("memos", key, reply_type(type(task.request)))
+        reply: Reply | None = self._store.load("memos", key, reply_type(task.request))
         if reply is None:
             reply = self._ask(task)
             self._store.save("memos", key, reply)

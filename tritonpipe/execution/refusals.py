@@ -12,7 +12,7 @@ from tritonpipe.model.location import Location
 from tritonpipe.model.rules import NOT_CHECKED, REFUSED_LAUNCH
 
 
-def refused_launches(planned: PlannedJob, metrics: Mapping[str, int]) -> Iterator[Finding]:
+def refused_launches(planned: PlannedJob, metrics: Mapping[str, float]) -> Iterator[Finding]:
     """One for each line that launches the job, with every reason."""
     job = planned.job
     by_site: dict[Location, list[Condition]] = defaultdict(list)
@@ -61,7 +61,7 @@ def _wrapped(name: str, site: Location, job: Job) -> Finding:
     )
 
 
-def _is_refused(condition: Condition, planned: PlannedJob, metrics: Mapping[str, int]) -> bool:
+def _is_refused(condition: Condition, planned: PlannedJob, metrics: Mapping[str, float]) -> bool:
     job, options = planned.job, planned.options
     match condition.kind:
         case "keyword":

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any
+
+from msgspec import Struct
 
 from tritonpipe.execution.executor import Executor
 from tritonpipe.execution.history import History
@@ -26,8 +27,7 @@ _COMPILES_PER_SLOT = 3
 _TASKS_PER_SLOT = 50
 
 
-@dataclass
-class _RunningTask:
+class _RunningTask(Struct):
     """A task, and the other jobs that its result may serve."""
 
     key: object
@@ -35,7 +35,7 @@ class _RunningTask:
     action: Action
     recipe: Recipe
     reason: str
-    waiting: list[tuple[JobRun, Action]] = field(default_factory=list)
+    waiting: list[tuple[JobRun, Action]] = []
 
     def task(self) -> Task[None]:
         return self.run.keys.task(self.action, self.run.inputs(self.action))

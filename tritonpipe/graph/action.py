@@ -32,16 +32,15 @@ class PassDescription(Struct, frozen=True, kw_only=True):
     files: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class TargetSetup:
+class TargetSetup(Struct, frozen=True):
     """A target with its toolchains and passes: all that `bind` has to know beside the stages."""
 
     target: Target
     toolchains: tuple[Toolchain, ...]
     """In the order of the back end's `distributions`."""
-    passes: Mapping[str, PassDescription] = field(default_factory=dict)
+    passes: Mapping[str, PassDescription] = {}
     """By the name of the stage that uses each."""
-    limits: Limits = field(default_factory=Limits)
+    limits: Limits = Limits()
     catalogue: Catalogue | None = None
     """The MLIR passes, if a stage names any."""
 

@@ -1,5 +1,6 @@
 """What came of running stages and jobs."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -44,7 +45,7 @@ class StageResult(Struct, frozen=True, kw_only=True, gc=False):
         return self.files.get("text") or self.files.get("ir")
 
 
-class JobResult(Struct, frozen=True, kw_only=True):
+class JobResult(Struct, frozen=True, kw_only=True, dict=True):
     job: Job
     stages: tuple[StageResult, ...]
     findings: tuple[Finding, ...]
@@ -74,14 +75,18 @@ class JobResult(Struct, frozen=True, kw_only=True):
     def config(self) -> dict[str, Value]:
         return self.job.config
 
+    @cached_property
+    def failed_stages(self) -> list[StageResult]:
+        return [stage for stage in self.stages if stage.status == "failed"]
+
     @property
     def is_unchecked(self) -> bool:
         """Whether these compilers refused it, and a newer release may not."""
-        return any(stage.outcome == "not-checked" for stage in self.stages)
+        return any(stage.outcome == "not-checked" for stage in self.failed_stages)
 
     @property
     def status(self) -> Literal["ok", "failed"]:
-        return "failed" if "failed" in [stage.status for stage in self.stages] else "ok"
+        return "failed" if self.failed_stages else "ok"
 
     def stage(self, name: str) -> StageResult:
         for stage in self.stages:
@@ -133,7 +138,7 @@ class Report(Struct, frozen=True):
     def require_readable_sources(self) -> None:
         """IR that does not parse, or that suits none of the targets, is bad input."""
         for result in self.jobs:
-            for stage in result.stages:
+            for stage in result.failed_stages:
                 reads_users_file = result.job.kernel.bundle is None or not stage.needs
                 if reads_users_file and stage.outcome == "unreadable" and (why := stage.failure):
                     raise InputError(why.message, why.location, why.help)

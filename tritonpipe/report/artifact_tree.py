@@ -4,11 +4,12 @@ import dataclasses
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -36,28 +37,37 @@ class Manifest(Struct):
 
     version: int = 1
     digests: dict[str, str] = {}
+    ctimes: dict[str, int] = {}
+    """When each had that digest, so that it need not be read again. No edit keeps a ctime."""
 
 
-def export(results: Report | Iterable[JobResult], folder: Path) -> Report:
-    """Writes each job's IR and `report.json`. The report that it returns points at the copies."""
-    report = results if isinstance(results, Report) else Report(tuple(results))
+class Exported(NamedTuple):
+    report: Report
+    """It points at the copies."""
+    json: str
+
+
+def export(report: Report, folder: Path) -> Exported:
+    """Writes each job's IR and `report.json`."""
     try:
         with _Tree(folder) as tree:
             jobs = map(tree.copy_job, report.jobs, label_jobs(report.jobs))
             report = replace(
                 report, jobs=tuple(jobs), notes=tuple(map(tree.copy_writes, report.notes))
             )
-            tree.write(Path("report.json"), json.render(report).encode())
+            document = json.render(report)
+            tree.write(Path("report.json"), document.encode())
     except OSError as error:
         place = Location(error.filename or str(folder))
         raise InputError(f"cannot write the output folder: {error.strerror}", place) from None
-    return report
+    return Exported(report, document)
 
 
 class _Tree:
     def __init__(self, folder: Path) -> None:
         self._root = Path(os.path.abspath(folder))
         self._earlier: dict[str, str] = {}
+        self._ctimes: dict[str, int] = {}
         self._written: dict[str, str] = {}
         self._claimed: set[str] = set()
         self._copies: dict[Path, int] = {}
@@ -68,11 +78,12 @@ class _Tree:
         self._root.mkdir(parents=True, exist_ok=True)
         with suppress(FileNotFoundError, msgspec.DecodeError):
             stored = (self._root / MANIFEST).read_bytes()
-            self._earlier = msgspec.json.decode(stored, type=Manifest).digests
+            manifest = msgspec.json.decode(stored, type=Manifest)
+            self._earlier, self._ctimes = manifest.digests, manifest.ctimes
         return self
 
     def __exit__(self, *_: object) -> None:
-        manifest = Manifest(digests=self._earlier | self._written)
+        manifest = Manifest(digests=self._earlier | self._written, ctimes=self._ctimes)
         write_atomically(self._root / MANIFEST, msgspec.json.encode(manifest))
 
     def copy_job(self, job: JobResult, label: Label) -> JobResult:
@@ -115,6 +126,7 @@ class _Tree:
         if there != its_digest:
             os.makedirs(os.path.dirname(target), exist_ok=True)
             write_atomically(target, content())
+            self._ctimes[chosen] = os.lstat(target).st_ctime_ns
         self._written[chosen] = its_digest
         return target
 
@@ -145,17 +157,21 @@ class _Tree:
             path = f"{folder}/{name}"
             if path not in self._written and self._digest_if_ours(path):
                 os.unlink(f"{self._root}/{path}")
-                del self._earlier[path]
+                del self._earlier[path], self._ctimes[path]
 
     def _digest_if_ours(self, path: str) -> str | None:
         """Of a file as an export left it. Empty if nothing is there, and otherwise None."""
         file = f"{self._root}/{path}"
         try:
-            is_plain = stat.S_ISREG(os.lstat(file).st_mode)
+            status = os.lstat(file)
         except FileNotFoundError:
             return ""
-        earlier = self._earlier.get(path)
-        return earlier if earlier and is_plain and digest_bytes(mapped(file)) == earlier else None
+        if not (earlier := self._earlier.get(path)) or not stat.S_ISREG(status.st_mode):
+            return None
+        if status.st_ctime_ns != self._ctimes.get(path) and digest_bytes(mapped(file)) != earlier:
+            return None
+        self._ctimes[path] = status.st_ctime_ns
+        return earlier
 
 
 def _from_cache(path: str) -> memoryview:

@@ -143,9 +143,7 @@ def failures(job: JobResult) -> Iterator[tuple[Finding, Failure]]:
     That is a `compile-error`, or the error of a pass that read the failed stage. Where the user
     has switched those off, one is created here, so that every failure is reported.
     """
-    for stage in job.stages:
-        if stage.status != "failed":
-            continue
+    for stage in job.failed_stages:
         failure = stage.failure or Failure(f"stage '{stage.name}' failed")
         readers = {reader.name for reader in job.stages if stage.name in reader.needs}
         compile_errors = [finding for finding in job.findings if finding.rule == COMPILE_ERROR]

@@ -1,14 +1,14 @@
 """A package on PyPI that a toolchain is an installation of. Back ends name those that they need."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.location import Location
 
 
-@dataclass(frozen=True)
-class Distribution:
+class Distribution(Struct, frozen=True):
     name: str
     pinned: str
     """The version that is installed where the user names none."""

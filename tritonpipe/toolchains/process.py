@@ -136,7 +136,7 @@ class Worker:
     def _answer_of(self, task: Task[Reply], answerers: Answerers) -> Answer[Reply]:
         while "asks" in (received := self._receive(task.limits)):
             self._send(_answer_to(received, answerers))
-        shape = cast(Any, Answer)[reply_type(type(task.request))]
+        shape = cast(Any, Answer)[reply_type(task.request)]
         return cast(Answer[Reply], msgspec.convert(received, shape))
 
     def _after_loss(self, lost: _WorkerLost, folder: Path, seconds: float) -> Answer[Any]:

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 from pathlib import Path
 
@@ -6,7 +7,12 @@ import pytest
 from support.sample_reports import job, stage
 
 from tritonpipe.model.errors import InputError
-from tritonpipe.report.artifact_tree import export
+from tritonpipe.model.result import Report
+from tritonpipe.report import artifact_tree
+
+
+def export(jobs, folder):
+    return artifact_tree.export(Report(tuple(jobs)), folder).report
 
 
 @pytest.fixture
@@ -83,3 +89,15 @@ def test_a_folder_that_cannot_be_made_is_an_input_error(out):
     out.write_text("a file")
     with pytest.raises(InputError, match="cannot write the output folder"):
         export([], out / "inside")
+
+
+def test_an_edit_that_keeps_a_copys_size_and_time_is_still_the_users(made, out):
+    jobs = [job(stages=[made("ttir", "before")])]
+    copy = Path(export(jobs, out).jobs[0].stages[0].artifact)
+    written = copy.stat()
+    while copy.stat().st_ctime_ns == written.st_ctime_ns:
+        copy.write_text("edited")
+    os.utime(copy, ns=(written.st_atime_ns, written.st_mtime_ns))
+    for _ in range(2):
+        assert Path(export(jobs, out).jobs[0].stages[0].artifact).read_text() == "before"
+        assert copy.read_text() == "edited"

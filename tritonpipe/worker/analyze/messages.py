@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.target import Target
+from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Request, shown_as
 
 _CODE = ("worker/analyze", "worker/reads.py", "analysis", "emulator", "ir")
 
 
-@dataclass(frozen=True)
+@message
 class PassDeclaration:
     """A pass's class attributes, for the planner, which may not import it."""
 
@@ -22,7 +23,7 @@ class PassDeclaration:
     rewrites: bool
 
 
-@dataclass
+@message
 class DescribePass(Request[PassDeclaration]):
     """Loads a pass afresh, and checks its options."""
 
@@ -34,7 +35,7 @@ class DescribePass(Request[PassDeclaration]):
     options: dict[str, Value]
 
 
-@dataclass
+@message
 class RunPass(Request[None]):
     handler = "tritonpipe.worker.analyze.passes:run_pass"
     code = _CODE
@@ -46,7 +47,7 @@ class RunPass(Request[None]):
     target: Target = field(metadata=shown_as("the target"))
 
 
-@dataclass
+@message
 class PrintAlignment(Request[None]):
     """Gives a note for each value, in the words of Triton's `-test-print-alignment`.
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tritonpipe.model.bundle import Value
 from tritonpipe.worker.compile.messages import CompilerRequest, FlagReport, PassTrace, Traceable
+from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Program, Reply, Request, shown_as
 
 
-@dataclass(frozen=True)
+@message
 class Programs:
     """The build of the bishengir programs that serves one chip."""
 
@@ -19,14 +20,14 @@ class Programs:
     """Whether they are those for Ascend950, which differ in their flags and their IR."""
 
 
-@dataclass
+@message
 class BishengirRequest(CompilerRequest[Reply]):
     code = ("worker/bishengir", *CompilerRequest.code)
 
     programs: Programs
 
 
-@dataclass
+@message
 class CompileHivm(BishengirRequest[None], Traceable):
     """Runs every pass that comes before hivmc. The HIVM is published on an overflow too."""
 
@@ -39,7 +40,7 @@ class CompileHivm(BishengirRequest[None], Traceable):
         return TraceHivm(self.target, self.programs, generic)
 
 
-@dataclass(frozen=True)
+@message
 class MemoryListing:
     """What the compiler said about memory. `CompileHivm` publishes it for `PlanMemory`."""
 
@@ -48,7 +49,7 @@ class MemoryListing:
     """Each is a memory, the bits that it needs and the bits that it has."""
 
 
-@dataclass
+@message
 class PlanMemory(Request[None]):
     """Replaces the `MemoryListing` by the memory plan. It needs the MLIR bindings."""
 
@@ -56,7 +57,7 @@ class PlanMemory(Request[None]):
     code = ("worker/analyze", "worker/bishengir", "worker/compile", "ir")
 
 
-@dataclass
+@message
 class CompileBinary(BishengirRequest[None]):
     """Repeats the command of `CompileHivm` with hivmc in reach.
 
@@ -72,14 +73,14 @@ class CompileBinary(BishengirRequest[None]):
     hivmc_digest: str = field(metadata=shown_as("hivmc"))
 
 
-@dataclass
+@message
 class TraceHivm(BishengirRequest[PassTrace]):
     handler = "tritonpipe.worker.bishengir.trace:trace_hivm"
 
     generic: bool
 
 
-@dataclass
+@message
 class Probe(BishengirRequest[bool]):
     """Takes a small kernel through all that tritonpipe asks of triton-ascend."""
 
@@ -88,7 +89,7 @@ class Probe(BishengirRequest[bool]):
     adapter_opt: Program
 
 
-@dataclass
+@message
 class CheckFlags(BishengirRequest[FlagReport]):
     handler = "tritonpipe.worker.bishengir.stages:check_flags"
 

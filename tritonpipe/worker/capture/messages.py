@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from tritonpipe.model.bundle import ArgumentType, Bundle, Value
@@ -11,6 +11,7 @@ from tritonpipe.model.launch import Condition, Launch, Timing
 from tritonpipe.model.location import Location
 from tritonpipe.model.target import Target
 from tritonpipe.model.testing import TestResult
+from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Request
 
 SECONDS_OF_GRACE = 20
@@ -33,7 +34,7 @@ Cause = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@message
 class Runtime:
     """How torch and Triton's JIT behave on a machine with one back end's devices."""
 
@@ -51,7 +52,7 @@ class Runtime:
     """If not, only an integer type with a width counts as a parameter's annotation."""
 
 
-@dataclass(frozen=True)
+@message
 class Stop:
     """Where and why the Python ended before its end. Each test of a test file may have one."""
 
@@ -64,7 +65,7 @@ class Stop:
     """The last lines that it wrote to standard error before it called `exit`."""
 
 
-@dataclass(frozen=True)
+@message
 class StandIn:
     """Something that the user's Python asked for, and got only in name."""
 
@@ -75,7 +76,7 @@ class StandIn:
     """Whether a device would have run kernels here. `effect` then says what went wrong."""
 
 
-@dataclass(frozen=True)
+@message
 class Ending:
     stops: tuple[Stop, ...] = ()
     bundles: dict[str, Bundle] = field(default_factory=dict)
@@ -87,7 +88,7 @@ class Ending:
     """The native libraries that did not load, whether or not the script caught that."""
 
 
-@dataclass(frozen=True)
+@message
 class Surroundings:
     """What the user's Python finds around it."""
 
@@ -108,7 +109,7 @@ class Surroundings:
     allow_writes: bool = False
 
 
-@dataclass
+@message
 class PythonRequest(Request[Ending]):
     """Each needs a worker of its own, which it leaves unfit for any other."""
 
@@ -119,7 +120,7 @@ class PythonRequest(Request[Ending]):
     surroundings: Surroundings
 
 
-@dataclass
+@message
 class LiftFunctions(PythonRequest):
     """Imports a file."""
 
@@ -129,7 +130,7 @@ class LiftFunctions(PythonRequest):
     """Those to lift, each with the functions that it is passed."""
 
 
-@dataclass
+@message
 class RecordLaunches(PythonRequest):
     """Runs a script or a test file. What it launches goes to the journal, as `JournalEntry`."""
 
@@ -139,7 +140,7 @@ class RecordLaunches(PythonRequest):
     with_pytest: bool
 
 
-@dataclass(frozen=True)
+@message
 class Variant:
     """One way to compile a kernel, with the launches that asked for it."""
 
@@ -158,7 +159,7 @@ class Variant:
     generated_from: tuple[Location, ...] | None = None
 
 
-@dataclass(frozen=True)
+@message
 class Emulated:
     """What came of running a variant's launches."""
 
@@ -168,7 +169,7 @@ class Emulated:
     """Whether it raised an error, and only in tests that went on to pass."""
 
 
-@dataclass(frozen=True)
+@message
 class JournalEntry:
     """One thing as it now stands. It replaces the process's last of its kind with the same id."""
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Request, shown_as
 
 
-@dataclass
+@message
 class RunCommand(Request[None]):
     """Its output is the file `{output}` if the command names it, and otherwise what it prints."""
 

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar
 
 from tritonpipe.model.bundle import ArgumentType, Bundle, Value
 from tritonpipe.model.target import Target
 from tritonpipe.worker.compile.passes.edits import Edit
+from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Program, Reply, Request, shown_as
 
 LIBRARY = "triton"
 """The name of libtriton among the tools that run passes. The others are programs."""
 
 
-@dataclass
+@message
 class CompilerRequest(Request[Reply]):
     code: ClassVar[tuple[str, ...]] = ("worker/compile", "worker/bundle")
 
     target: Target = field(metadata=shown_as("the target"))
 
 
-@dataclass(frozen=True)
+@message
 class TracedPass:
     name: str
     options: dict[str, str]
@@ -32,7 +33,7 @@ class TracedPass:
     """None if it failed."""
 
 
-@dataclass(frozen=True)
+@message
 class PassTrace:
     """Most passes change nothing, so they refer to `modules` by position."""
 
@@ -51,7 +52,7 @@ class Traceable(ABC):
         """The request that runs it pass by pass. `generic` is the form of the modules."""
 
 
-@dataclass
+@message
 class Frontend(CompilerRequest[None]):
     """Makes Triton's first IR. Each job fills in the last three fields."""
 
@@ -66,7 +67,7 @@ class Frontend(CompilerRequest[None]):
     constexprs: dict[str, Value] = field(default_factory=dict)
 
 
-@dataclass
+@message
 class CompileStage(CompilerRequest[None]):
     """Runs one of the functions that a Triton back end registers in `add_stages`."""
 
@@ -77,26 +78,26 @@ class CompileStage(CompilerRequest[None]):
     """The program that reads the stage's MLIR, if libtriton cannot."""
 
 
-@dataclass
+@message
 class AssemblePtx(CompileStage):
     """Also reads the figures that ptxas prints."""
 
     handler = "tritonpipe.worker.compile.figures:assemble_ptx"
 
 
-@dataclass
+@message
 class Disassemble(CompileStage):
     handler = "tritonpipe.worker.compile.sass:disassemble"
 
 
-@dataclass
+@message
 class EmitAmdgcn(CompileStage):
     """Also reads the figures in the assembly."""
 
     handler = "tritonpipe.worker.compile.figures:emit_amdgcn"
 
 
-@dataclass
+@message
 class CompilePasses(CompileStage, Traceable):
     """A stage that is a list of MLIR passes. If it fails, the pass to blame is named."""
 
@@ -111,7 +112,7 @@ class CompilePasses(CompileStage, Traceable):
         return TraceStage(self.target, self, generic)
 
 
-@dataclass(frozen=True)
+@message
 class PassGroup:
     """Passes that one tool runs in one go. With no `program`, the tool is libtriton."""
 
@@ -119,7 +120,7 @@ class PassGroup:
     passes: tuple[str, ...]
 
 
-@dataclass
+@message
 class RunPassList(CompilerRequest[None], Traceable):
     """Runs passes by name, for `tritonpipe opt` and for stages with `passes`."""
 
@@ -137,14 +138,14 @@ class RunPassList(CompilerRequest[None], Traceable):
         return TraceStage(self.target, self, generic)
 
 
-@dataclass(frozen=True)
+@message
 class ProgramOutput:
     status: int
     stdout: str
     stderr: str
 
 
-@dataclass
+@message
 class RunProgram(CompilerRequest[ProgramOutput]):
     """For `tritonpipe opt`, where one `-opt` program has every pass."""
 
@@ -154,7 +155,7 @@ class RunProgram(CompilerRequest[ProgramOutput]):
     flags: tuple[str, ...]
 
 
-@dataclass
+@message
 class TraceStage(CompilerRequest[PassTrace]):
     """A failure is the last pass of the trace."""
 
@@ -164,7 +165,7 @@ class TraceStage(CompilerRequest[PassTrace]):
     generic: bool
 
 
-@dataclass
+@message
 class Translate(CompilerRequest[None]):
     """Takes a module through the back end's own stages, with the options that its layouts fix."""
 
@@ -173,7 +174,7 @@ class Translate(CompilerRequest[None]):
     stages: tuple[str, ...]
 
 
-@dataclass
+@message
 class ImportIr(CompilerRequest[None]):
     """Has the real compiler read and verify IR that it did not make."""
 
@@ -184,7 +185,7 @@ class ImportIr(CompilerRequest[None]):
     """The user's file. With none, the input is the output of a rewriting stage."""
 
 
-@dataclass(frozen=True)
+@message
 class CacheEntry:
     """Where Triton's JIT looks for a job, and what it expects to read there."""
 
@@ -199,7 +200,7 @@ class CacheEntry:
     """Those in the key."""
 
 
-@dataclass
+@message
 class DescribeEntry(CompilerRequest[CacheEntry]):
     handler = "tritonpipe.worker.compile.cache_api:describe_entry"
 
@@ -212,7 +213,7 @@ class DescribeEntry(CompilerRequest[CacheEntry]):
     """What the stages added to the metadata."""
 
 
-@dataclass(frozen=True)
+@message
 class ResolvedOptions:
     """A set of options with all that follows from it, or why the back end refuses it."""
 
@@ -220,14 +221,14 @@ class ResolvedOptions:
     error: str = ""
 
 
-@dataclass
+@message
 class ResolveOptions(CompilerRequest[list[ResolvedOptions]]):
     handler = "tritonpipe.worker.compile.options:resolve"
 
     option_sets: tuple[dict[str, Value], ...]
 
 
-@dataclass(frozen=True)
+@message
 class PassInfo:
     options: dict[str, str] = field(default_factory=dict)
     """What each takes: `bool`, `int`, `str`, or choices such as `shared|global`."""
@@ -236,7 +237,7 @@ class PassInfo:
     summary: str = ""
 
 
-@dataclass
+@message
 class ListPasses(CompilerRequest[dict[str, PassInfo]]):
     """The passes of a program, or of libtriton. A program that is missing has none."""
 
@@ -245,14 +246,14 @@ class ListPasses(CompilerRequest[dict[str, PassInfo]]):
     program: Program | None
 
 
-@dataclass
+@message
 class ListStagePasses(CompilerRequest[dict[str, list[str]]]):
     """The passes that the back end runs in each stage, under its default options."""
 
     handler = "tritonpipe.worker.compile.passes.lists:list_stage_passes"
 
 
-@dataclass(frozen=True)
+@message
 class FlagReport:
     """What a compiler that is a program says of the flags in a stage's `with`."""
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from tritonpipe.model.bundle import ArgumentType, Bundle
 from tritonpipe.model.testing import Emulation, TestResult
 from tritonpipe.worker.capture.messages import RecordLaunches, Variant
+from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Question
 
 
-@dataclass
+@message
 class RunTests(RecordLaunches):
     """Records launches as `RecordLaunches` does, and runs each of them."""
 
@@ -23,7 +24,7 @@ class RunTests(RecordLaunches):
     """The part of a pytest id that follows the file's name, or nothing for all its tests."""
 
 
-@dataclass(frozen=True)
+@message
 class Refused:
     """Why Triton would raise an error at the launch."""
 
@@ -32,7 +33,7 @@ class Refused:
     message: str
 
 
-@dataclass(frozen=True)
+@message
 class Compiled:
     refused: Refused | None = None
     ir: dict[str, str] = field(default_factory=dict)
@@ -40,13 +41,13 @@ class Compiled:
     signature: dict[str, ArgumentType] = field(default_factory=dict)
 
 
-@dataclass
+@message
 class Compile(Question[Compiled]):
     bundle: Bundle
     variant: Variant
 
 
-@dataclass
+@message
 class Progress(Question[None]):
     """Says what is running."""
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from tritonpipe.model.bundle import ArgumentType
 from tritonpipe.model.launch import Launch
+from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Request
 
 Flavour = Literal["random", "extremes", "masked-out", "non-finite"]
 """What is mixed into the random data: nothing, finite edge values, runs of -inf, or inf and NaN."""
 
 
-@dataclass(frozen=True)
+@message
 class Side:
     """A kernel as the compilers left it."""
 
@@ -22,7 +22,7 @@ class Side:
     hivm: str = ""
 
 
-@dataclass(frozen=True)
+@message
 class Part:
     """Some programs of a launch, each by its position in the grid. Axis 0 changes fastest."""
 
@@ -30,7 +30,7 @@ class Part:
     programs: tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@message
 class Case:
     """Programs of the original and of the rewrite that should do the same work."""
 
@@ -42,7 +42,7 @@ class Case:
     """Those to run besides `random`."""
 
 
-@dataclass(frozen=True)
+@message
 class CaseResult:
     skipped: str = ""
     """Why the case shows nothing."""
@@ -52,7 +52,7 @@ class CaseResult:
     ran_hivm: bool = False
 
 
-@dataclass(frozen=True)
+@message
 class Comparison:
     results: tuple[CaseResult, ...]
     """One for each case, unless there is a difference."""
@@ -61,7 +61,7 @@ class Comparison:
     difference: str = ""
 
 
-@dataclass
+@message
 class CompareKernels(Request[Comparison]):
     handler = "tritonpipe.worker.prove.compare:compare"
     code = ("worker/prove", "emulator", "ir")

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, get_args
 
@@ -12,6 +11,7 @@ from tritonpipe.model.bundle import Value
 from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.model.figure import Figure
 from tritonpipe.model.finding import Finding
+from tritonpipe.worker.rpc.message import message
 
 Reply = TypeVar("Reply")
 
@@ -22,12 +22,9 @@ JOURNAL = "journal"
 """A file that the answer has under this role however the task ends."""
 
 
-@dataclass
+@message
 class Request(Generic[Reply]):
-    """Something for a worker to do. Every field is part of the result's key.
-
-    Nothing changes one, but they are not frozen: that would double their share of every start.
-    """
+    """Something for a worker to do. Every field is part of the result's key."""
 
     handler: ClassVar[str]
     """`module:function`. The function takes the request and a `TaskContext`."""
@@ -37,7 +34,7 @@ class Request(Generic[Reply]):
     """Whether it names files of this machine, and so cannot go to a cluster."""
 
 
-@dataclass
+@message
 class Question(Generic[Reply]):
     """Something that a handler asks of the main process. It starts the task's time limit anew."""
 
@@ -45,10 +42,9 @@ class Question(Generic[Reply]):
 SHARED_CODE = ("model", "worker/rpc", "worker/diagnostics.py")
 
 
-@cache
-def reply_type(request: type[Request[Any]]) -> Any:
-    """`X`, for a class that derives from `Request[X]`."""
-    bases = (base for cls in request.__mro__ for base in vars(cls).get("__orig_bases__", ()))
+def reply_type(request: Request[Any]) -> Any:
+    """`X`, for a request whose class derives from `Request[X]`."""
+    bases = (base for cls in type(request).__mro__ for base in vars(cls).get("__orig_bases__", ()))
     return next(argument for base in bases for argument in get_args(base))
 
 
@@ -60,7 +56,7 @@ def shown_as(words: str) -> dict[str, str]:
     return {"shown_as": words}
 
 
-@dataclass(frozen=True)
+@message
 class Program:
     """A program in a toolchain, wherever that is installed on the machine that runs it."""
 
@@ -69,13 +65,13 @@ class Program:
     """Relative to the toolchain's folder."""
 
 
-@dataclass(frozen=True)
+@message
 class File:
     suffix: str
     content: bytes
 
 
-@dataclass(frozen=True)
+@message
 class Input:
     """What an earlier stage published."""
 
@@ -94,7 +90,7 @@ class Input:
         return Path(file)
 
 
-@dataclass(frozen=True)
+@message
 class Envelope:
     """A request on its way to a worker, with all else that its handler may use."""
 
@@ -107,7 +103,7 @@ class Envelope:
     seconds: float
 
 
-@dataclass(frozen=True)
+@message
 class Observed:
     """What a run of the user's Python looked at. Its result holds while these stay the same."""
 
@@ -121,7 +117,7 @@ class Observed:
     """Whether it had an input that cannot be checked again, such as another program's output."""
 
 
-@dataclass(frozen=True)
+@message
 class Answer(Generic[Reply]):
     reply: Reply | None = None
     """What the handler returned."""
@@ -138,7 +134,7 @@ class Answer(Generic[Reply]):
     seconds: float = 0
 
 
-@dataclass(frozen=True)
+@message
 class CrashReport:
     """What a handler leaves behind in case its process ends."""
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tritonpipe.worker.compile.passes.spelling import Call, parse_call
+from tritonpipe.worker.rpc.message import message
 
 MARKER = "python-pass-"
 """With a number, it holds the place of a Python pass in a list."""
 
 
-@dataclass(frozen=True)
+@message
 class Edit:
     """A change at one pass of the list."""
 
