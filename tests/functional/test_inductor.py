@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from support import CASES, found, write
 
 import tritonpipe
-from tritonpipe.sources import inductor
-from tritonpipe.sources.inductor_file import plain, read_kernels
+from tritonpipe.sources.inductor_file import is_inductors, plain, read_kernels
 
 FOLDER = CASES / "inductor"
 OUTPUT_CODE = FOLDER / "output_code.py"
@@ -157,7 +156,7 @@ def test_without_torch_only_kernels_that_call_its_helpers_are_left_out(session, 
 
 def test_a_kernel_of_inductors_cache_is_read_alone(tmp_path):
     path = write(tmp_path / "cabc123.py", TEXT.split("'''")[1])
-    assert inductor.claims(path)
+    assert is_inductors(path)
     assert [(kernel.name, kernel.heuristic) for kernel in read_kernels(path)] == [
         ("triton_poi_scale_0", "pointwise")
     ]
@@ -168,7 +167,7 @@ def test_no_way_of_saving_the_file_gets_it_executed(tmp_path, newline):
     path = tmp_path / "output_code.py"
     for text in (TEXT, FIRST_KERNEL[FIRST_KERNEL.index("triton_poi") :].replace("@triton_h", "@h")):
         path.write_text(text, "utf-8-sig", newline=newline)
-        assert inductor.claims(path)
+        assert is_inductors(path)
 
 
 def test_a_file_saved_on_windows_gives_the_same_findings(session, report, tmp_path):

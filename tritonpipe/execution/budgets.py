@@ -1,7 +1,7 @@
 """Holds a job's figures to the pipeline's budgets."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
+from decimal import Decimal
 from typing import Any
 
 from tritonpipe.config.pipeline import Budget
@@ -28,8 +28,8 @@ def over_budget(
             clauses.append(f"{name} is {used}, over its budget of {budget.most}")
         elif budget.percent is not None and name in before:
             # In floats, 100 plus 15% is less than 115.
-            allowed = Fraction(str(before[name])) * (1 + Fraction(str(budget.percent)) / 100)
-            if Fraction(str(used)) > allowed:
+            allowed = Decimal(str(before[name])) * (1 + Decimal(str(budget.percent)) / 100)
+            if Decimal(str(used)) > allowed:
                 over[name] = {"used": used, "budget": float(allowed), "before": before[name]}
                 clauses.append(
                     f"{name} went from {before[name]} to {used}, "

@@ -1,15 +1,16 @@
 """The findings for stages that failed."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from tritonpipe.backends import backend_of
+from tritonpipe.backends import backend_of, ir_kinds
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.model.failure import Failure
 from tritonpipe.model.finding import Finding
-from tritonpipe.model.kernel import Job
+from tritonpipe.model.kernel import Job, Kernel
 from tritonpipe.model.location import Location
 from tritonpipe.model.result import StageResult
 from tritonpipe.model.rules import COMPILE_ERROR, NOT_CHECKED
@@ -20,7 +21,12 @@ _NEWER_HELP = (
 )
 
 
-def for_users_release(stage: StageResult, job: Job) -> StageResult:
+def as_reported(stage: StageResult, job: Job) -> StageResult:
+    """With its failure in the user's terms."""
+    return _with_parse_error(_for_users_release(stage, job), job.kernel)
+
+
+def _for_users_release(stage: StageResult, job: Job) -> StageResult:
     """A refusal that a newer release may not share leaves the kernel unchecked.
 
     It stays an error where the user has chosen the release that refuses.
@@ -33,6 +39,22 @@ def for_users_release(stage: StageResult, job: Job) -> StageResult:
         return stage
     failure = dataclasses.replace(stage.failure, message=why, help=_NEWER_HELP)
     return replace(stage, outcome="not-checked", failure=failure)
+
+
+def _with_parse_error(stage: StageResult, kernel: Kernel) -> StageResult:
+    """Moves a syntax error to its line in the user's LLVM IR or assembly.
+
+    Those are first parsed by the stage after them, which knows no file's name.
+    """
+    path = next((kernel.ir[need] for need in stage.needs if need in kernel.ir), None)
+    if path is None or stage.failure is None:
+        return stage
+    words = f"{stage.failure.message}\n{stage.failure.log}"
+    for kind in ir_kinds().values():
+        if kind.syntax and (match := re.search(kind.syntax.parse_error, words)):
+            failure = Failure(match["message"], Location(path, int(match["line"])))
+            return replace(stage, outcome="unreadable", failure=failure)
+    return stage
 
 
 def failures(stages: Sequence[StageResult], run: JobRun) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.budgets import Figures, over_budget, unchecked_budgets
 from tritonpipe.execution.comparison import Counterparts, as_past, change_of
 from tritonpipe.execution.excuses import Autotuning, excused
-from tritonpipe.execution.failures import failures, for_users_release, with_explanations_as_notes
+from tritonpipe.execution.failures import as_reported, failures, with_explanations_as_notes
 from tritonpipe.execution.generated import in_terms_of_model
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.recompilation import recompilations
@@ -24,7 +24,6 @@ from tritonpipe.model.kernel import Job
 from tritonpipe.model.launch import largest
 from tritonpipe.model.result import NO_TTIR, JobResult, StageResult
 from tritonpipe.model.rules import NOT_CHECKED
-from tritonpipe.sources.ir_files import with_parse_error
 
 
 class Judge:
@@ -69,7 +68,7 @@ class Judge:
         job = run.planned.job
         stages = tuple(map(run.results.__getitem__, run.planned.route.names))
         if failed := [stage for stage in stages if stage.failure]:
-            stages = tuple(_as_reported(stage, job) for stage in stages)
+            stages = tuple(as_reported(stage, job) for stage in stages)
             failed = [stage for stage in stages if stage.failure]
         unchecked = any(stage.outcome == "not-checked" for stage in failed)
         measured, limited_by, found = _gathered(run)
@@ -137,11 +136,6 @@ def _gathered(run: JobRun) -> _Gathered:
     metrics |= {name: figure.value for name, figure in figures.items()}
     limited_by = {name: figure.limited_by for name, figure in figures.items() if figure.limited_by}
     return _Gathered(metrics, limited_by, findings)
-
-
-def _as_reported(stage: StageResult, job: Job) -> StageResult:
-    stage = for_users_release(stage, job)
-    return with_parse_error(stage, job.kernel) if job.kernel.ir else stage
 
 
 def _placed(finding: Finding, job: Job) -> Finding:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tritonpipe.backends import backend_of
 from tritonpipe.execution.excuses import STATIC_ASSERT
 from tritonpipe.execution.executor import Executor
-from tritonpipe.execution.failures import for_users_release
+from tritonpipe.execution.failures import as_reported
 from tritonpipe.execution.job_run import JobRun
 from tritonpipe.execution.preparation import Preparation, Toolchains
 from tritonpipe.execution.scheduler import Scheduler
@@ -73,7 +73,7 @@ def _until_launch(planned: PlannedJob) -> PlannedJob:
 
 
 def _refusal(run: JobRun) -> Refused | None:
-    for stage in (for_users_release(one, run.planned.job) for one in run.results.values()):
+    for stage in (as_reported(one, run.planned.job) for one in run.results.values()):
         if stage.failure and stage.kind:
             if stage.outcome == "not-checked":
                 return Refused("not-checked", stage.failure.message)

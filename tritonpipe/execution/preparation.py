@@ -34,7 +34,6 @@ from tritonpipe.model.target import Target
 from tritonpipe.sources import writes
 from tritonpipe.sources.context import Context, Loaded, Testing, Workers
 from tritonpipe.sources.load import load
-from tritonpipe.sources.testing import with_note_if_idle
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.environment import compiler_variables
 from tritonpipe.toolchains.find import Choice, find, pinned
@@ -130,7 +129,11 @@ class Preparation:
             torch_device=self._pipeline.torch_device,
             testing=self._testing(target, toolchains),
         )
-        loaded = with_note_if_idle(load(entries, context)) if entries else Loaded()
+        loaded = load(entries, context) if entries else Loaded()
+        if loaded.tests:
+            from tritonpipe.sources.testing import with_note_if_idle
+
+            loaded = with_note_if_idle(loaded)
         kernels = [*loaded.kernels, *(entry for entry in suited if isinstance(entry, Kernel))]
         return replace(
             loaded, kernels=tuple(kernel for kernel in kernels if jobs.suits(kernel, target))

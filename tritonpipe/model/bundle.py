@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from tritonpipe.model.message import message
+
 ArgumentType = Any
 """`*fp32:16` and the like, or a list of them for a tuple argument."""
 
@@ -12,7 +14,7 @@ Value = Any
 """A constexpr or option as JSON. A list is a tuple, and `"tl.float32"` is that dtype."""
 
 
-@dataclass(frozen=True)
+@message
 class Parameter:
     name: str
     constexpr: bool = False
@@ -20,7 +22,7 @@ class Parameter:
     default: Value = None
 
 
-@dataclass(frozen=True)
+@message
 class JitIdentity:
     """What Triton's own cache knows a function by. Only `export` needs it."""
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from tritonpipe.model.message import message
 
 ESTIMATE = "estimated_us"
 """The metric by which a sweep is ranked."""
 
 
-@dataclass(frozen=True)
+@message
 class Figure:
     value: int | float
     limited_by: str = ""

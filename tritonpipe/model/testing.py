@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
+from tritonpipe.model.message import message
 
 TestOutcome = Literal["passed", "failed", "skipped", "not-run"]
 """`not-run` is for a test that needs something which this machine or the emulator lacks."""
@@ -14,7 +15,7 @@ TestOutcome = Literal["passed", "failed", "skipped", "not-run"]
 MAX_ELEMENTS = 2**28
 
 
-@dataclass(frozen=True)
+@message
 class Emulation:
     """How kernels are run."""
 
@@ -24,7 +25,7 @@ class Emulation:
     """The time limit of one test, if it is less than the pipeline's limit for a stage."""
 
 
-@dataclass(frozen=True)
+@message
 class TestResult:
     __test__ = False  # pytest would collect it.
 

@@ -7,7 +7,6 @@ import stat
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,7 +55,7 @@ def export(report: Report, folder: Path) -> Exported:
                 report, jobs=tuple(jobs), notes=tuple(map(tree.copy_writes, report.notes))
             )
             document = json.render(report)
-            tree.write(Path("report.json"), document.encode())
+            tree.write("report.json", document.encode())
     except OSError as error:
         place = Location(error.filename or str(folder))
         raise InputError(f"cannot write the output folder: {error.strerror}", place) from None
@@ -65,30 +64,30 @@ def export(report: Report, folder: Path) -> Exported:
 
 class _Tree:
     def __init__(self, folder: Path) -> None:
-        self._root = Path(os.path.abspath(folder))
+        self._root = os.path.abspath(folder)
         self._earlier: dict[str, str] = {}
         self._ctimes: dict[str, int] = {}
         self._written: dict[str, str] = {}
         self._claimed: set[str] = set()
-        self._copies: dict[Path, int] = {}
+        self._copies: dict[str, int] = {}
         # Many jobs of a sweep share their artifacts.
         self._digest_of = cache(lambda stored: digest_bytes(_from_cache(stored)))
 
     def __enter__(self) -> "_Tree":
-        self._root.mkdir(parents=True, exist_ok=True)
+        os.makedirs(self._root, exist_ok=True)
         with suppress(FileNotFoundError, msgspec.DecodeError):
-            stored = (self._root / MANIFEST).read_bytes()
+            stored = Path(self._root, MANIFEST).read_bytes()
             manifest = msgspec.json.decode(stored, type=Manifest)
             self._earlier, self._ctimes = manifest.digests, manifest.ctimes
         return self
 
     def __exit__(self, *_: object) -> None:
         manifest = Manifest(digests=self._earlier | self._written, ctimes=self._ctimes)
-        write_atomically(self._root / MANIFEST, msgspec.json.encode(manifest))
+        write_atomically(Path(self._root, MANIFEST), msgspec.json.encode(manifest))
 
     def copy_job(self, job: JobResult, label: Label) -> JobResult:
         parts = (label.kernel, label.target, label.toolchain, format_config(label.varying, ","))
-        folder = self._claim(Path(*map(_file_name, filter(None, parts))))
+        folder = self._claim("/".join(map(_file_name, filter(None, parts))))
         stages = tuple(
             self._copy_stage(stage, folder, label.kernel) if stage.files else stage
             for stage in job.stages
@@ -96,7 +95,7 @@ class _Tree:
         if (binary := metadata.binary_of(job)) and (written := metadata.written_for(job, binary)):
             about = {"target": job.target.triton, "signature": job.job.kernel.signature}
             text = json.indented(about | finite(job.job.options) | written)
-            self.write(folder / f"{_file_name(label.kernel)}.json", text.encode())
+            self.write(f"{folder}/{_file_name(label.kernel)}.json", text.encode())
         self._remove_leftovers(folder)
         return replace(job, stages=stages)
 
@@ -108,20 +107,19 @@ class _Tree:
         for file in (file for file in files if file["copy"]):
             path = Path(os.path.abspath(file["path"]))
             start = Path.cwd() if path.is_relative_to(Path.cwd()) else Path("/")
-            kept = "diverted" / path.relative_to(start)
+            kept = f"diverted/{path.relative_to(start)}"
             file["copy"] = self.write(kept, _from_cache(file["copy"]))
         return dataclasses.replace(note, data={"files": files})
 
-    def write(self, path: Path, content: bytes | memoryview) -> str:
+    def write(self, path: str, content: bytes | memoryview) -> str:
         """Writes to `path`, or beside it if a file that is not ours is there."""
-        return self._write(str(path), digest_bytes(content), lambda: content)
+        return self._write(path, digest_bytes(content), lambda: content)
 
     def _write(self, path: str, its_digest: str, content: Callable[[], bytes | memoryview]) -> str:
-        stem, suffix = os.path.splitext(path)
-        for number in count(1):
-            chosen = path if number == 1 else f"{stem}-{number}{suffix}"
-            if chosen not in self._written and (there := self._digest_if_ours(chosen)) is not None:
-                break
+        chosen, number = path, 1
+        while chosen in self._written or (there := self._digest_if_ours(chosen)) is None:
+            number += 1
+            chosen = f"-{number}".join(os.path.splitext(path))
         target = f"{self._root}/{chosen}"
         if there != its_digest:
             os.makedirs(os.path.dirname(target), exist_ok=True)
@@ -130,7 +128,7 @@ class _Tree:
         self._written[chosen] = its_digest
         return target
 
-    def _copy_stage(self, stage: StageResult, folder: Path, kernel: str) -> StageResult:
+    def _copy_stage(self, stage: StageResult, folder: str, kernel: str) -> StageResult:
         files = {}
         for role, stored in stage.files.items():
             # If there is a readable form, do not copy the generic form. Metadata is merged.
@@ -142,16 +140,16 @@ class _Tree:
             files[role] = self._write(path, self._digest_of(stored), partial(_from_cache, stored))
         return replace(stage, files=files)
 
-    def _claim(self, folder: Path) -> Path:
+    def _claim(self, folder: str) -> str:
         """A folder of the job's own, even on a file system that ignores case."""
         chosen = folder
-        while str(chosen).casefold() in self._claimed:
+        while chosen.casefold() in self._claimed:
             self._copies[folder] = self._copies.get(folder, 1) + 1
-            chosen = folder.with_name(f"{folder.name}-{self._copies[folder]}")
-        self._claimed.add(str(chosen).casefold())
+            chosen = f"{folder}-{self._copies[folder]}"
+        self._claimed.add(chosen.casefold())
         return chosen
 
-    def _remove_leftovers(self, folder: Path) -> None:
+    def _remove_leftovers(self, folder: str) -> None:
         """Removes an earlier export's files, such as the PTX of a job that now fails sooner."""
         for name in names_in(f"{self._root}/{folder}"):
             path = f"{folder}/{name}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
@@ -30,8 +29,7 @@ class Workers(Protocol):
         """A new worker, for one task."""
 
 
-@dataclass(frozen=True)
-class Testing:
+class Testing(Struct, frozen=True):
     """What it takes to run a script's kernels while the script runs."""
 
     __test__ = False  # pytest would collect it.
@@ -42,8 +40,7 @@ class Testing:
     """Also given the file that is running."""
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(Struct, frozen=True):
     """Sources are read once for each of these, since Python code may ask what it runs on."""
 
     target: Target
@@ -54,7 +51,7 @@ class Context:
     limits: Limits
     store: Store
     workers: Workers
-    overlay: dict[str, str] = field(default_factory=dict)
+    overlay: dict[str, str] = {}
     """Text that stands in for Python files, by their absolute paths."""
     afresh: bool = False
     """Whether to run the user's Python even if nothing that it read has changed."""

@@ -1,7 +1,6 @@
 """TorchInductor's `output_code.py`, and the single kernels in its cache, as kernels."""
 
 import ast
-import re
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,21 +27,12 @@ from tritonpipe.sources.inductor_file import Generated, read_kernels
 from tritonpipe.sources.lift import lift_source
 
 # A line that only Inductor writes. It may follow any line ending, or a BOM, whose last byte is BF.
-_MARK = re.compile(
-    rb"(?<![^\r\n\xbf])"
-    rb"(async_compile = AsyncCompile\(\)|\w+ = async_compile\.triton\("
-    rb"|@(npu_)?triton_heuristics\.\w+\()"
-)
 _OPTIONS_IN_META = (
     *("enable_fp_fusion", "launch_cooperative_grid", "launch_pdl"),
     *("matrix_instr_nonkdim", "waves_per_eu", "kpack"),
 )
 _HINTS = {("tt.divisibility", 16): ":16", ("tt.pointer_range", 32): ":2gb"}
 _TUNED_OPTIONS = ("num_warps", "num_stages")
-
-
-def claims(path: Path) -> bool:
-    return path.suffix == ".py" and _MARK.search(path.read_bytes()) is not None
 
 
 def load(entry: Entry, context: Context) -> Loaded:

@@ -1,15 +1,22 @@
 """Finds the kernels in a file that TorchInductor wrote, without running it."""
 
 import ast
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from tritonpipe.model.errors import InputError
 from tritonpipe.model.files import read_text
 from tritonpipe.model.location import Location
 
+_MARK = re.compile(
+    rb"(?<![^\r\n\xbf])"
+    rb"(async_compile = AsyncCompile\(\)|\w+ = async_compile\.triton\("
+    rb"|@(npu_)?triton_heuristics\.\w+\()"
+)
 # Imports that replace the file's own. Inductor takes the first two from torch, which only passes
 # Triton's on. The third is in another place in older releases of torch.
 _IMPORTS = {
@@ -20,8 +27,7 @@ _IMPORTS = {
 _NPU_IMPORTS = {"libdevice": "from triton.language.extra.cann import libdevice"}
 
 
-@dataclass(frozen=True)
-class Generated:
+class Generated(Struct, frozen=True):
     """One kernel. Every line number is the file's."""
 
     name: str
@@ -51,6 +57,10 @@ class Generated:
         return any(
             meaning.startswith(("from torch", "import torch")) for meaning in self.meanings.values()
         )
+
+
+def is_inductors(path: Path) -> bool:
+    return path.suffix == ".py" and _MARK.search(path.read_bytes()) is not None
 
 
 def read_kernels(path: Path) -> list[Generated]:

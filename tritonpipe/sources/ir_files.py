@@ -5,18 +5,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from tritonpipe.backends import BACKENDS, ir_kinds
 from tritonpipe.backends.triton import COMMON_RECORDED_OPTIONS
 from tritonpipe.config.pipeline import Entry
 from tritonpipe.model.errors import InputError, unknown
-from tritonpipe.model.failure import Failure
 from tritonpipe.model.files import read_text
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.kernel import Kernel
 from tritonpipe.model.location import Location
-from tritonpipe.model.result import StageResult
 from tritonpipe.model.rules import ASSUMED_CONFIG, NOT_CHECKED
 from tritonpipe.model.target import Target
 from tritonpipe.sources.context import Context, Loaded
@@ -88,22 +84,6 @@ def load(entry: Entry, context: Context) -> Loaded:
         recorded=True,
     )
     return Loaded((kernel,), files=files)
-
-
-def with_parse_error(stage: StageResult, kernel: Kernel) -> StageResult:
-    """Moves a syntax error to its line in the user's LLVM IR or assembly.
-
-    Those are first parsed by the stage after them, which knows no file's name.
-    """
-    path = next((kernel.ir[need] for need in stage.needs if need in kernel.ir), None)
-    if path is None or stage.failure is None:
-        return stage
-    words = f"{stage.failure.message}\n{stage.failure.log}"
-    for kind in ir_kinds().values():
-        if kind.syntax and (match := re.search(kind.syntax.parse_error, words)):
-            failure = Failure(match["message"], Location(path, int(match["line"])))
-            return replace(stage, outcome="unreadable", failure=failure)
-    return stage
 
 
 def _options_in_metadata() -> list[str]:

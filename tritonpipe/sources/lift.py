@@ -1,6 +1,5 @@
 """Kernel files: modules that are imported for their functions, whose entries say how to compile."""
 
-import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -37,7 +36,7 @@ def lift_source(
     path: Path, text: str, functions: Iterable[str], context: Context
 ) -> dict[str, Bundle]:
     """Lifts functions out of `text`, as if it were the file at `path`."""
-    context = dataclasses.replace(context, overlay=context.overlay | {str(path): text})
+    context = replace(context, overlay=context.overlay | {str(path): text})
     wanted: dict[str, list[str]] = {name: [] for name in functions}
     run = _lift(path, wanted, context)
     return {name: _bundle(Entry(source=str(path), function=name), run) for name in wanted}

@@ -1,6 +1,8 @@
-"""Turns entries into kernels, by handing each to the source that can read it."""
+"""Turns entries into kernels, by handing each to the source that can read it.
 
-import dataclasses
+Sources are imported when they are needed, since a rerun is mostly imports.
+"""
+
 import os
 import re
 from collections import defaultdict
@@ -16,9 +18,10 @@ from tritonpipe.model.errors import InputError, unknown
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.rules import NO_LAUNCHES
-from tritonpipe.sources import annotations, captured, inductor, ir_files, scripts, testing
+from tritonpipe.sources import annotations
 from tritonpipe.sources.context import Context, Loaded
 from tritonpipe.sources.excerpts import excerpts
+from tritonpipe.sources.inductor_file import is_inductors
 from tritonpipe.sources.lift import load_kernel_file
 
 # The last is the copy of the model that Inductor leaves beside its output.
@@ -114,15 +117,19 @@ def _declares_kernel(entry: Entry) -> bool:
     path = Path(entry.source)
     commented = entry.declared is not None and entry.declared.file == entry.source
     stated = entry.function is not None and (bool(entry.signature) or commented)
-    return stated and not entry.argv and _is_python(path) and not inductor.claims(path)
+    return stated and not entry.argv and _is_python(path) and not is_inductors(path)
 
 
 def _load_file(entry: Entry, context: Context) -> Loaded:
+    from tritonpipe.sources import captured, inductor, ir_files, scripts, testing
+
     path = Path(entry.source)
-    for source in (captured, ir_files, inductor):
-        if source.claims(path):
-            loaded: Loaded = source.load(entry, context)
-            return loaded
+    if captured.claims(path):
+        return captured.load(entry, context)
+    if ir_files.claims(path):
+        return ir_files.load(entry, context)
+    if is_inductors(path):
+        return inductor.load(entry, context)
     if not _is_python(path):
         hint = "give a Python file, an IR file, a captured kernel, or a folder of them"
         raise InputError(
@@ -139,6 +146,8 @@ def _load_file(entry: Entry, context: Context) -> Loaded:
 
 
 def _load_folder(entry: Entry, context: Context) -> Loaded:
+    from tritonpipe.sources import ir_files, testing
+
     folder = Path(entry.source)
     paths = [*ir_files.in_folder(folder), *_python_files(folder)]
     if context.testing:
@@ -163,13 +172,15 @@ def _load_folder(entry: Entry, context: Context) -> Loaded:
 
 def _python_files(folder: Path) -> Iterator[Path]:
     """Only files that have to do with kernels: the others are not ours to execute."""
+    from tritonpipe.sources.testing import is_test_file
+
     for parent, folders, names in os.walk(folder):
         inside = (name for name in folders if not Path(parent, name, "pyvenv.cfg").exists())
         folders[:] = sorted(name for name in inside if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if name not in _NOT_SOURCES):
             if path.suffix != ".py" or not path.is_file():
                 continue
-            if _HAS_KERNELS.search(path.read_bytes()) or testing.is_test_file(path):
+            if _HAS_KERNELS.search(path.read_bytes()) or is_test_file(path):
                 yield path
 
 
@@ -178,7 +189,7 @@ def _is_python(path: Path) -> bool:
 
 
 def _with_env(context: Context, entry: Entry) -> Context:
-    return dataclasses.replace(context, env=context.env | entry.env)
+    return replace(context, env=context.env | entry.env)
 
 
 def _joined(parts: Sequence[Loaded]) -> Loaded:

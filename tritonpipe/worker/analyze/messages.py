@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import field
 
 from tritonpipe.model.bundle import Value
+from tritonpipe.model.message import message
 from tritonpipe.model.target import Target
-from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Request, shown_as
 
 _CODE = ("worker/analyze", "worker/reads.py", "analysis", "emulator", "ir")

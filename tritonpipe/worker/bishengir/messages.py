@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import field
 
 from tritonpipe.model.bundle import Value
+from tritonpipe.model.message import message
 from tritonpipe.worker.compile.messages import CompilerRequest, FlagReport, PassTrace, Traceable
-from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Program, Reply, Request, shown_as
 
 

@@ -9,9 +9,9 @@ from tritonpipe.model.bundle import ArgumentType, Bundle, Value
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.launch import Condition, Launch, Timing
 from tritonpipe.model.location import Location
+from tritonpipe.model.message import message
 from tritonpipe.model.target import Target
 from tritonpipe.model.testing import TestResult
-from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Request
 
 SECONDS_OF_GRACE = 20

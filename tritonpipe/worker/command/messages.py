@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import field
 
-from tritonpipe.worker.rpc.message import message
+from tritonpipe.model.message import message
 from tritonpipe.worker.rpc.messages import Request, shown_as
 
 

@@ -7,9 +7,9 @@ from dataclasses import field
 from typing import ClassVar
 
 from tritonpipe.model.bundle import ArgumentType, Bundle, Value
+from tritonpipe.model.message import message
 from tritonpipe.model.target import Target
 from tritonpipe.worker.compile.passes.edits import Edit
-from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Program, Reply, Request, shown_as
 
 LIBRARY = "triton"

@@ -6,9 +6,9 @@ from dataclasses import field
 from typing import Literal
 
 from tritonpipe.model.bundle import ArgumentType, Bundle
+from tritonpipe.model.message import message
 from tritonpipe.model.testing import Emulation, TestResult
 from tritonpipe.worker.capture.messages import RecordLaunches, Variant
-from tritonpipe.worker.rpc.message import message
 from tritonpipe.worker.rpc.messages import Question
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tritonpipe.model.bundle import ArgumentType
 from tritonpipe.model.launch import Launch
-from tritonpipe.worker.rpc.message import message
+from tritonpipe.model.message import message
 from tritonpipe.worker.rpc.messages import Request
 
 Flavour = Literal["random", "extremes", "masked-out", "non-finite"]

@@ -11,7 +11,7 @@ from tritonpipe.model.bundle import Value
 from tritonpipe.model.failure import Failure, Outcome
 from tritonpipe.model.figure import Figure
 from tritonpipe.model.finding import Finding
-from tritonpipe.worker.rpc.message import message
+from tritonpipe.model.message import message
 
 Reply = TypeVar("Reply")
 

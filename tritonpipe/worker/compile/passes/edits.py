@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import field
 
+from tritonpipe.model.message import message
 from tritonpipe.worker.compile.passes.spelling import Call, parse_call
-from tritonpipe.worker.rpc.message import message
 
 MARKER = "python-pass-"
 """With a number, it holds the place of a Python pass in a list."""

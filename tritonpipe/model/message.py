@@ -20,4 +20,5 @@ else:
         cls.__eq__ = lambda self, other: type(self) is type(other) and vars(self) == vars(other)
         cls.__hash__ = lambda self: hash(tuple(vars(self).values()))
         cls.__repr__ = lambda self: f"{type(self).__name__}({vars(self)})"
+        cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` works out a signature for it.
         return dataclasses.dataclass(cls, eq=False, repr=False)
