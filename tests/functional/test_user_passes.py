@@ -205,6 +205,18 @@ def test_the_compiler_continues_from_a_rewrite(
     assert ("arith.addf" in job.ir(kind), "arith.addf" in job.ir("mine")) == (True, False)
 
 
+def test_a_pass_that_ends_its_worker_spares_those_before_and_after_it(session, tmp_path):
+    write(tmp_path / "first.py", LOADS.replace(YIELD, f"print('from first'); {YIELD}"))
+    write(tmp_path / "last.py", LOADS.replace('"loads"', '"last"'))
+    code = "import os\n" + LOADS.replace(YIELD, "print('from mine'); os.abort()")
+    names = ("first", "mine", "last")
+    stages = ", ".join(f"{name}: {{uses: ./{name}.py, needs: ttir}}" for name in names)
+    job = run(session, tmp_path, code, stages)
+    assert [job.stage(name).status for name in names] == ["ran", "failed", "ran"]
+    assert job.stage("mine").failure.log == "from mine\n"
+    assert {"loads", "last"} <= {finding.rule for finding in job.findings}
+
+
 def test_the_compiler_refuses_a_wrong_rewrite(session, tmp_path):
     code = rewrite(
         "ttir", 'load, = unit.module.walk("tt.load"); load.operands[0] = load.operands[1]'
