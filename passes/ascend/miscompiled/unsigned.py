@@ -88,8 +88,8 @@ def _keeps_only(low_bits: int, op: Operation, lowering: Lowering) -> bool:
         return int(element_type(op.results[0]).width) <= low_bits
     if op.name != "arith.andi":
         return False
-    mask = integer_bounds(lowering.adapter, op.operands[1])  # MLIR puts a constant last.
-    return mask is not None and mask[0] >= 0 and mask[1].bit_length() <= low_bits
+    masks = filter(None, (integer_bounds(lowering.adapter, side) for side in op.operands))
+    return any(low >= 0 and high.bit_length() <= low_bits for low, high in masks)
 
 
 def _may_have_top_bit(op: Operation, lowering: Lowering) -> bool:

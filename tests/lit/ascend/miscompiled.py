@@ -58,7 +58,7 @@ def ok_unsigned(x, y, out):
     r = tl.arange(0, 64)
     a, b = tl.load(x + r), tl.load(y + r)
     c = ((a & 0xFFFF) >> 4) + (tl.load(x) >> 4) + (b >> 2).to(tl.uint32)
-    c += ((a >> 16) & 1) + ((a >> 24) & 0xFF)
+    c += ((a >> 16) & 1) + ((a >> 24) & 0xFF) + ((r & 7).to(tl.uint32) & (a >> 28))
     tl.store(out + r, (c.to(tl.int32) >> 3).to(tl.int64) + (b > 3).to(tl.int64))
 
 
