@@ -16,7 +16,7 @@ def script(session, tmp_path_factory):
 
 def test_autotuner_loses_the_config_that_cannot_compile(script):
     path, fixes = script
-    assert fixes.changes[0].summary == "drop 1 of 3 configs, which can never run: BLOCK=131072"
+    assert fixes.changes[0].summary == "drop 1 of 3 configs, which fail in every job: BLOCK=131072"
     assert '{"BLOCK": 4096}),\n    ],' in path.read_text()
 
 

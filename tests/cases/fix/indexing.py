@@ -52,6 +52,6 @@ if __name__ == "__main__":
     matmul[(2, 2)](a, b, torch.zeros(100, 90, device="cuda"), 100, 90, 70, 64, 64, 32)
     x = torch.randn(5000, device="cuda")
     wide_mask[(5,)](x, torch.zeros(5, device="cuda"), 5000, 1024)
-    labels = torch.tensor([0, 1023, 1024, 2999, -100, 2**32 + 5], device="cuda")
+    labels = torch.tensor([0, 1023, 1024, 2999, -100, 2**32 + 5], dtype=torch.int64, device="cuda")
     one_hot[(6,)](labels, torch.zeros(6, 3000, device="cuda"), 3000, 1024)
     repeat[(5,)](x, torch.zeros(5000, device="cuda"), 300, 5000, 1024)

@@ -3,7 +3,7 @@
 import ast
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tritonpipe.fixes.analysis.scopes import follow, is_global, is_private
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.functions import Function, callee
+from tritonpipe.fixes.edits.imports import qualified
 from tritonpipe.fixes.edits.source import Source, Unfixable, last_line
 from tritonpipe.fixes.edits.workspace import Workspace
 from tritonpipe.model.installed import is_installed
@@ -45,19 +46,23 @@ def launch_calls(site: Site) -> list[LaunchCall]:
     function, calls = site.function, []
     places = [launch.site for job in site.every_job for launch in job.launches if launch.site]
     paths = [function.source.path, *(place.file for place in places)]
-    others = _sources_with(site.workspace, function.source, function.node.name)
-    for source in dict.fromkeys([*map(site.workspace.source, paths), *others]):
-        for use in _uses(site.workspace, source, function):
-            match source.parents[use], source.parents.get(source.parents[use]):
-                case ast.Subscript(_, grid) as launcher, ast.Call() as call if (
-                    call.func is launcher
-                ):
-                    calls.append(LaunchCall(source, call, grid))
-                case _:
-                    reason = (
-                        f"`{function.node.name}` is also used other than as `kernel[grid](...)`"
-                    )
-                    raise Unfixable(reason, source.place(use))
+    texts = _other_texts(site.workspace, function.source)
+    names = _aliases(
+        function.node.name, [*texts.values(), *(site.workspace.source(path).text for path in paths)]
+    )
+    related = [
+        *map(site.workspace.source, paths),
+        *_importers(site.workspace, function.source, texts, function.node.name),
+    ]
+    # A file may also get the kernel through a third module, and under another name.
+    launching = re.compile(rf"\b({'|'.join(map(re.escape, names))})\s*\[")
+    others = _parsed(site.workspace, (path for path in texts if launching.search(texts[path])))
+    for source in dict.fromkeys([*related, *others]):
+        for use in _uses(site.workspace, source, function, names, source in related):
+            if not (call := _launch(source, use)):
+                reason = f"`{function.node.name}` is also used other than as `kernel[grid](...)`"
+                raise Unfixable(reason, source.place(use))
+            calls.append(call)
     for place in places:
         if not any(call.is_at(place) for call in calls):
             raise Unfixable("this launch is not written as `kernel[grid](...)`", place)
@@ -77,13 +82,25 @@ def is_exported(workspace: Workspace, source: Source, names: list[ast.Name]) -> 
         return True
     stem = Path(source.path).stem
     importing = re.compile(rf"import.*\b{re.escape(stem)}\b|\b{re.escape(stem)}\s+import\b")
-    return any(importing.search(other.text) for other in _sources_with(workspace, source, stem))
+    others = _importers(workspace, source, _other_texts(workspace, source), stem)
+    return any(importing.search(other.text) for other in others)
 
 
-def _uses(workspace: Workspace, source: Source, function: Function) -> Iterator[ast.expr]:
-    name = function.node.name
-    imported = [node for node in ast.walk(source.tree) if isinstance(node, ast.alias)]
-    names = {name, *(alias.asname for alias in imported if alias.name == name)}
+def _aliases(name: str, texts: list[str]) -> set[str]:
+    """This name, and those that imports give to it or to one of them."""
+    names, todo = {name}, [name]
+    while todo:
+        renaming = re.compile(rf"\b{re.escape(todo.pop())}\s+as\s+(\w+)")
+        todo += {alias for text in texts for alias in renaming.findall(text)} - names
+        names.update(todo)
+    return names
+
+
+def _uses(
+    workspace: Workspace, source: Source, function: Function, names: set[str], is_related: bool
+) -> Iterator[ast.expr]:
+    """`is_related` tells whether the file imports from the kernel's own module or package."""
+    imported = (node for node in ast.walk(source.tree) if isinstance(node, ast.alias))
     has_star = any(alias.name == "*" for alias in imported)
     for node in ast.walk(source.tree):
         match node:
@@ -95,8 +112,18 @@ def _uses(workspace: Workspace, source: Source, function: Function) -> Iterator[
                     if isinstance(own, ast.FunctionDef)
                     else callee(workspace, source, node)
                 )
-                if _is_same(found, function) if found else has_star:
+                if _is_same(found, function) if found else has_star and is_related:
                     yield node
+                elif not found and _launch(source, node) and (has_star or qualified(source, node)):
+                    reason = f"fix cannot tell whether this launches `{function.node.name}`"
+                    raise Unfixable(reason, source.place(node))
+
+
+def _launch(source: Source, kernel: ast.expr) -> LaunchCall | None:
+    match source.parents.get(source.parents[kernel]):
+        case ast.Call(ast.Subscript(launched, grid)) as call if launched is kernel:
+            return LaunchCall(source, call, grid)
+    return None
 
 
 def _is_same(first: Function, second: Function) -> bool:
@@ -104,23 +131,39 @@ def _is_same(first: Function, second: Function) -> bool:
     return is_one_file and first.node.lineno == second.node.lineno
 
 
-def _sources_with(workspace: Workspace, source: Source, word: str) -> Iterator[Source]:
-    """The other files of its project that have this word and name its module or its package."""
-    own = Path(source.path)
-    module_names = {own.stem, *(folder.name for folder in _packages(own))}
+def _other_texts(workspace: Workspace, source: Source) -> dict[Path, str]:
+    """The other files of its project, and those beside the scripts, that import anything."""
+    own, texts = Path(source.path), {}
     nearby = {path for script in workspace.scripts for path in Path(script).parent.glob("*.py")}
     seen = {own.resolve()}
     for path in sorted({*_project_files(own), *nearby}):
-        with suppress(OSError, Unfixable):
-            text = path.read_text("utf-8", "replace")
-            is_related = own.parent in path.parents or any(
-                module in text for module in module_names
-            )
-            if word in text and is_related and "import" in text and path.resolve() not in seen:
+        with suppress(OSError):
+            if path.resolve() not in seen and "import" in (
+                text := path.read_text("utf-8", "replace")
+            ):
                 seen.add(path.resolve())
-                other = workspace.source(str(path))
-                if _imports_from(other, module_names):
-                    yield other
+                texts[path] = text
+    return texts
+
+
+def _importers(
+    workspace: Workspace, source: Source, texts: dict[Path, str], word: str
+) -> Iterator[Source]:
+    """Those of `texts` that have this word, and import from the source's module or package."""
+    own = Path(source.path)
+    modules = {own.stem, *(folder.name for folder in _packages(own))}
+    paths = (
+        path
+        for path, text in texts.items()
+        if word in text and (own.parent in path.parents or any(name in text for name in modules))
+    )
+    return (other for other in _parsed(workspace, paths) if _imports_from(other, modules))
+
+
+def _parsed(workspace: Workspace, paths: Iterable[Path]) -> Iterator[Source]:
+    for path in paths:
+        with suppress(OSError, Unfixable):
+            yield workspace.source(str(path))
 
 
 def _imports_from(source: Source, module_names: set[str]) -> bool:

@@ -1,55 +1,121 @@
 """Whether the program's text fixes the type of a value, or another caller could change it."""
 
 import ast
+from collections.abc import Iterable, Iterator
 
 from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.callers import launch_calls
 from tritonpipe.fixes.analysis.scopes import follow
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.functions import Function
-from tritonpipe.fixes.edits.imports import builtin, qualified
+from tritonpipe.fixes.edits.imports import builtin, called_name, qualified
 from tritonpipe.fixes.edits.source import Source, Unfixable
 from tritonpipe.fixes.edits.syntax import assigned
 
 _CONVERSIONS = language.names("half bfloat16 float double int long short char byte bool")
 _SAME_TYPE = {"contiguous", "clone", "cuda", "npu", "reshape", "flatten", "t", "transpose"}
 _FACTORIES = {"empty", "zeros", "ones", "rand", "randn", "randint", "randperm"}
+_ELEMENTS = "*"
+"""The prefix of a pointer's name where what counts is the type of what is loaded through it."""
 
 
-def open_parameters(site: Site, function: Function, node: ast.expr) -> list[str]:
-    """The parameters that decide an expression's type, and that some caller may give another."""
-    deciding = _deciding(function, node, set())
-    names = [name for name in function.parameters if name in deciding]
-    if function != site.function:
+def open_parameters(site: Site, function: Function, *nodes: ast.expr) -> list[str]:
+    """The parameters that decide the types of these, and that some caller may give another."""
+    return _open(site, function, _deciding(function, nodes))
+
+
+def open_to_floats(site: Site, function: Function, *nodes: ast.expr) -> list[str]:
+    """The parameters through which some caller may make floats of these integers."""
+    return _open(site, function, _deciding(function, nodes) - _integers(function))
+
+
+def is_index(function: Function, node: ast.expr) -> bool:
+    """Whether it is a pointer or an integer, whatever a caller passes."""
+    return _deciding(function, [node]) <= _integers(function)
+
+
+def _open(site: Site, function: Function, deciding: set[str]) -> list[str]:
+    is_kernel = function == site.function
+    offsets = site.integers if is_kernel else set()
+    names = [
+        name
+        for name in function.parameters
+        if name in deciding or (_ELEMENTS + name in deciding and name not in offsets)
+    ]
+    if not is_kernel:
         return names
-    # A pipeline's entry states its types, and an integer argument has 32 or 64 bits.
-    kinds = {
-        name: {str(job.kernel.signature.get(name)) for job in site.every_job} for name in names
-    }
-    pointers = [name for name in names if any(kind.startswith("*") for kind in kinds[name])]
-    return [name for name in pointers if site.is_launched and not _is_stated(site, name)]
+    # A pipeline's entry states its types.
+    return [name for name in names if site.is_launched and not _is_stated(site, name)]
 
 
-def _deciding(function: Function, node: ast.AST, seen: set[str]) -> set[str]:
+def _integers(function: Function) -> set[str]:
+    """What an address or a loop is computed from, and the arguments at which a mask ends."""
+    indices, masks = [], []
+    for call in (node for node in ast.walk(function.node) if isinstance(node, ast.Call)):
+        name = builtin(function.source, call.func) or ast.unparse(call.func)
+        if name in language.ACCESSES:
+            indices += _argument(call, 0, "pointer")
+            masks += _argument(call, 1 + (name != "load"), "mask")
+        elif name in ("range", "static_range", "make_block_ptr"):
+            indices += [*call.args, *(keyword.value for keyword in call.keywords)]
+    sizes = {name for name in _deciding(function, masks) if not name.startswith(_ELEMENTS)}
+    return _deciding(function, indices) | sizes
+
+
+def _argument(call: ast.Call, position: int, name: str) -> list[ast.expr]:
+    named = [keyword.value for keyword in call.keywords if keyword.arg == name]
+    return named or call.args[position : position + 1]
+
+
+def _deciding(function: Function, nodes: Iterable[ast.expr]) -> set[str]:
+    """The parameters that the types of these depend on. The length of a range is an integer."""
+    parameters = set(function.parameters) - set(map(ast.unparse, function.lengths))
+    found, seen, todo = set(), set(), [(node, "") for node in nodes]
+    while todo:
+        node, prefix = entry = todo.pop()
+        if entry not in seen:
+            seen.add(entry)
+            if isinstance(node, ast.Name) and node.id in parameters:
+                found.add(prefix + node.id)
+            todo += _typed_by(function, node, prefix)
+    return found
+
+
+def _typed_by(function: Function, node: ast.expr, prefix: str) -> Iterator[tuple[ast.expr, str]]:
+    """What an expression takes its type from."""
+    name = called_name(function.source, node)
     match node:
-        case ast.Call(ast.Attribute(_, "to"), [dtype]):
-            return _deciding(function, dtype, seen)
-        case ast.Call(callee, [_, dtype]) if builtin(function.source, callee) == "cast":
-            return _deciding(function, dtype, seen)
-        case ast.Name(name) if name not in seen:
-            seen.add(name)
-            statements = (part for part in ast.walk(function.node) if isinstance(part, ast.stmt))
-            values = (
-                getattr(statement, "value", None)
-                for statement in statements
-                if any(target.id == name for target in assigned(statement))
-            )
-            return {name}.union(*(_deciding(function, value, seen) for value in values if value))
-    return set().union(*(_deciding(function, child, seen) for child in ast.iter_child_nodes(node)))
+        case ast.Call(callee) if name in ("to", "cast"):
+            position = 1 if builtin(function.source, callee) else 0
+            yield from ((dtype, "") for dtype in _argument(node, position, "dtype"))
+        case ast.Call() if name == "load":
+            # Inside an address, a load gives only an offset.
+            pointers = [] if prefix else _argument(node, 0, "pointer")
+            yield from ((pointer, _ELEMENTS) for pointer in pointers)
+        case ast.Name(variable):
+            yield from ((value, prefix) for value in _values(function, variable))
+        case _:
+            for child in ast.iter_child_nodes(node):
+                if isinstance(
+                    part := child.value if isinstance(child, ast.keyword) else child, ast.expr
+                ):
+                    yield part, prefix
+
+
+def _values(function: Function, variable: str) -> Iterator[ast.expr]:
+    """What is assigned to a variable, and the tests that choose among its assignments."""
+    is_chosen = function.binding_count(variable) > 1
+    for statement in ast.walk(function.node):
+        if isinstance(statement, ast.stmt) and variable in (one.id for one in assigned(statement)):
+            match statement:
+                case ast.If(choice) | ast.For(iter=choice) if is_chosen:
+                    yield choice
+                case _ if value := getattr(statement, "value", None):
+                    yield value
 
 
 def _is_stated(site: Site, parameter: str) -> bool:
-    """Whether every launch ran, and passes a tensor whose dtype is written where it is made."""
+    """Whether every launch ran, and passes a literal, or a tensor with its dtype written out."""
     try:
         calls = launch_calls(site)
     except Unfixable:
@@ -63,6 +129,8 @@ def _is_stated(site: Site, parameter: str) -> bool:
 
 
 def _has_written_dtype(source: Source, node: ast.expr | None) -> bool:
+    if isinstance(node, ast.Constant) or (node and builtin(source, node)):
+        return True
     found = follow(source, node)[0] if node else None
     if not isinstance(found, ast.Call) or not isinstance(method := found.func, ast.Attribute):
         return False

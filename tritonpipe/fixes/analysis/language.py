@@ -12,12 +12,15 @@ ALONG_AN_AXIS = {
     **dict.fromkeys(names("cumsum cumprod associative_scan"), "scan"),
     **dict.fromkeys(names("sort flip"), "permutation"),
 }
+TESTS = names("Lt LtE Gt GtE Eq NotEq Compare Is IsNot In NotIn")
 CHECKS = names("static_assert static_print device_assert assume")
 INERT = CHECKS | names("dtype type element_ty scalar")
 """These have no effect on a result, or give a type."""
 
 HINTS = names("multiple_of max_contiguous max_constancy")
 """These return their first argument."""
+SAME_ELEMENTS = HINTS | names("Subscript T trans broadcast_to expand_dims constexpr reshape UAdd")
+"""These return the elements of their first argument."""
 PYTHON_BUILTINS = names("abs float int max min")
 
 _OPERATORS = """Div FloorDiv Mod Pow LShift RShift BitOr BitXor Eq NotEq Is IsNot Compare Or

@@ -43,13 +43,9 @@ class Range:
 
 _LOADED: frozenset[Origin] = frozenset({"<memory>"})
 _MAX_PROGRAMS = 2**31 - 1
-_PASS_THROUGH = language.HINTS | language.names(
-    "Subscript T trans broadcast_to expand_dims constexpr reshape UAdd"
-)
 _MODULAR = {"Add", "Sub", "Mult", "USub"}
 _MAY_WRAP = {"LShift", "abs", "cdiv"}
 _INDICES = {"program_id", "num_programs", "arange"}
-_TESTS = {"Lt", "LtE", "Gt", "GtE", "Eq", "NotEq", "Compare", "Is", "IsNot"}
 
 
 class RangeAnalysis(Walker[Range]):
@@ -102,6 +98,12 @@ class RangeAnalysis(Walker[Range]):
         value = global_value(self.function.source, node)
         return Range(Interval.exactly(value)) if isinstance(value, int) else Range()
 
+    def stored(self, value: Range) -> Range:
+        if value.bits:
+            return value
+        is_wide = value.bounds.constant is not None and not value.bounds.fits(32)
+        return replace(value, bits=64 if is_wide else 32, sums=frozenset())
+
     def either(self, first: Range, second: Range) -> Range:
         bounds = first.bounds.union(second.bounds)
         either = Range(bounds, first.origins | second.origins, first.pointer or second.pointer)
@@ -135,7 +137,7 @@ class RangeAnalysis(Walker[Range]):
     def _result(self, operation: Operation[Range]) -> Range:
         name, operands = operation.name, operation.operands
         pointers = [operand for operand in operands if operand.pointer]
-        if name in _TESTS:
+        if name in language.TESTS:
             return Range(_BOOLEAN, bits=1, is_unsigned=True)
         if name in ("make_block_ptr", "advance"):
             return (pointers or [Range()])[0]
@@ -147,7 +149,7 @@ class RangeAnalysis(Walker[Range]):
             )
         if pointers and name in ("Add", "Sub"):
             self._offsets.update(*(operand.sums for operand in operands))
-        if name in _PASS_THROUGH or (pointers and name in ("Add", "Sub")):
+        if name in language.SAME_ELEMENTS or (pointers and name in ("Add", "Sub")):
             return (pointers or operands)[0]
         if name in ("to", "cast"):
             return self._cast(self._wrapped(operands[0]), operation.argument(1, "dtype"))
@@ -161,15 +163,7 @@ class RangeAnalysis(Walker[Range]):
             operand if name in _MODULAR and operand.bits == result.bits else self._wrapped(operand)
             for operand in operands
         ]
-        node = operation.node
-        place = (
-            self.function.node,
-            node.lineno,
-            node.col_offset,
-            node.end_lineno,
-            node.end_col_offset,
-        )
-        sums = frozenset([place] if name in _MODULAR | _MAY_WRAP else [])
+        sums = frozenset([self.identity(operation.node)] if name in _MODULAR | _MAY_WRAP else [])
         return replace(result, bounds=self._bounds(name, operands), sums=sums)
 
     def _cast(self, value: Range, dtype: ast.expr | None) -> Range:

@@ -39,6 +39,13 @@ class Site:
         return self.results[0].job.kernel
 
     @property
+    def integers(self) -> set[str]:
+        """The parameters that every launch gives an integer."""
+        given = [job.args | job.constexprs for job in self.every_job]
+        names = self.function.parameters
+        return {name for name in names if all(isinstance(own.get(name), int) for own in given)}
+
+    @property
     def is_launched(self) -> bool:
         """Whether a launch in Python sets it up. A saved capture is a pipeline entry instead."""
         declared = self.kernel.declared
@@ -97,6 +104,12 @@ def _is_autotuned(site: Site) -> bool:
 
 def autotune_configs(function: Function) -> ast.expr | None:
     return next(_decorator_arguments(function, ("autotune", "libtuner"), "configs"), None)
+
+
+def prunes_configs(function: Function) -> bool:
+    """Whether the user's own code chooses among the autotuner's configs."""
+    calls = (call for call in function.node.decorator_list if isinstance(call, ast.Call))
+    return any(given.arg == "prune_configs_by" for call in calls for given in call.keywords)
 
 
 def heuristics(function: Function) -> set[object]:

@@ -16,7 +16,8 @@ def trips_are_disjoint(trace: Trace, access: Access, block: str, jobs: Sequence[
     length = Polynomial.of(int(block) if block.isdigit() else block)
     # A mask may count from the first element of all, or from that of the block.
     within = (bound - Polynomial.of(TILE) * length for bound in access.bounds)
-    rows = [length, Polynomial.of(SUB_BLOCK), *access.bounds, *within]
+    pitch = access.address.factor_of(INDEX)
+    rows = [pitch * row for row in (length, Polynomial.of(SUB_BLOCK), *access.bounds, *within)]
     return all(
         any(move.is_multiple_of(row) for row in rows)
         or all(_is_on_other_axis(access, move, job) for job in jobs)

@@ -75,6 +75,10 @@ class Walker(ABC, Generic[V]):
         """Whether an iteration that changed a variable like this found out nothing new."""
         return before == after
 
+    def stored(self, value: V) -> V:
+        """A hook for an assignment with no annotation, which turns a number into a tensor."""
+        return value
+
     def decides(self, node: ast.expr, test: V) -> None:
         """A hook that is called with the condition of each branch and `while` loop."""
 
@@ -84,6 +88,11 @@ class Walker(ABC, Generic[V]):
     def known(self, node: ast.expr) -> V | None:
         """A hook that gives an expression's value directly, so that it is not evaluated."""
         return None
+
+    def identity(self, node: ast.expr) -> object:
+        """The same in each iteration, though an augmented assignment gets a new node in each."""
+        span = node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
+        return self.function.node, span
 
     def refuse(self, node: Node, reason: str) -> Unfixable:
         return Unfixable(reason, self.function.source.place(node))
@@ -199,7 +208,9 @@ class Walker(ABC, Generic[V]):
     def _assign(self, target: ast.expr, value: Any) -> None:
         match target:
             case ast.Name(name):
-                self._variables[name] = value
+                is_annotated = isinstance(self.function.source.parents[target], ast.AnnAssign)
+                is_kept = is_annotated or isinstance(value, tuple)
+                self._variables[name] = value if is_kept else self.stored(value)
             case ast.Tuple(targets) | ast.List(targets):
                 members = value if isinstance(value, tuple) else [value] * len(targets)
                 for element, member in zip(targets, members, strict=False):

@@ -92,12 +92,20 @@ class _Exit:
                 return source.wrap(test, "not (", ")")
             case ast.Compare() | ast.BoolOp():
                 return source.wrap(test, "not (", ")")
-            # Triton's `not` takes no integer tensor, and a constexpr of None does not equal 0.
-            case ast.Name(name) if name in self._function.constexprs:
+            # Triton's `not` takes no integer tensor, and None does not equal 0.
+            case ast.Name(name) if self._is_constexpr(name):
                 return source.wrap(test, "not ", "")
+            case ast.Name(name) if name in self._function.parameters:
+                return source.wrap(test, f"(0 if {name} is None else ", ") == 0")
             case ast.Name() | ast.Call():
                 return source.wrap(test, "", " == 0")
         return source.wrap(test, "(", ") == 0")
+
+    def _is_constexpr(self, name: str) -> bool:
+        own = (node for node in assigned(self._function.node) if node.id == name)
+        return name in self._function.constexprs or any(
+            isinstance(self._source.parents[node], ast.AnnAssign) for node in own
+        )
 
     def _is_on_integers(self, test: ast.expr) -> bool:
         """Whether it is computed from nothing but program ids and integer arguments."""

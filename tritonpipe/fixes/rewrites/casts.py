@@ -46,12 +46,19 @@ def _without_chains(site: Site, findings: list[Finding]) -> Proposal | None:
         first = follow(source, middle)[0]
         origin, types = _operand(source, first), [_target(source, cast) for cast in (first, node)]
         alike = [finding for finding in findings if _may_be(types, finding.data["types"][1:])]
-        if origin and alike and all(finding.data["exact"] for finding in alike):
+        if (
+            origin
+            and isinstance(first, ast.Call)
+            and alike
+            and all(finding.data["exact"] for finding in alike)
+        ):
             own = list(_skipping_cast(function, middle))
             edits |= dict.fromkeys(own)
-            unknown |= dict.fromkeys(open_parameters(site, function, origin) if own else ())
+            unknown |= dict.fromkeys(open_parameters(site, function, origin, first) if own else ())
     names = " and ".join(f"`{name}`" for name in unknown)
-    unsafe = names and f"the first cast may round if {names} has another dtype than was seen"
+    unsafe = (
+        names and f"the first cast may round if {names} has another dtype or value than was seen"
+    )
     summary = "cast once, straight to the last type"
     return Proposal(summary, _outermost(list(edits)), site.jobs, unsafe) if edits else None
 

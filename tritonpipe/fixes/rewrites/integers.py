@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tritonpipe.fixes.analysis.dtypes import open_to_floats
 from tritonpipe.fixes.analysis.ranges import Origin, RangeAnalysis
 from tritonpipe.fixes.analysis.sites import Site, nodes_at
 from tritonpipe.fixes.edits.bundles import functions_of
@@ -99,13 +100,16 @@ class _Division:
             assumptions.append(
                 f"`{dividend}` must not be negative or wrap around, as in these jobs"
             )
+        function = function_around(self.source, self.node.lineno)
+        for name in open_to_floats(site, function, self.left):
+            assumptions.append(f"`{name}` must hold integers, as in these jobs")
         if isinstance(self.node.op, ast.Mod):
             operator, operand = "&", str(min(divisors) - 1) if is_literal else f"({divisor} - 1)"
         elif is_literal:
             operator, operand = ">>", str(min(divisors).bit_length() - 1)
         else:
             # Only this spelling works in Triton, in its interpreter and in triton-ascend.
-            constexpr = function_around(self.source, self.node.lineno).spell("language.constexpr")
+            constexpr = function.spell("language.constexpr")
             operator, operand = ">>", f"{constexpr}({divisor} - 1).value.bit_length()"
         old = "%" if operator == "&" else "//"
         return _Rewrite(

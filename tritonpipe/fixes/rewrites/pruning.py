@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from itertools import combinations
 
-from tritonpipe.fixes.analysis.sites import Site
+from tritonpipe.fixes.analysis.sites import Site, prunes_configs
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.rewrites.configs import editor_for
@@ -33,10 +33,12 @@ def propose(site: Site) -> Iterator[Proposal]:
     always_failing = {config for config, fails in failures.items() if all(fails)}
     ever_failing = {config for config, fails in failures.items() if any(fails)}
     if always_failing and len(always_failing) < len(failures):
-        yield _pruning(site, editor, always_failing, "can never run", "")
+        is_pruned = site.is_launched and prunes_configs(site.function)
+        unsafe = "`prune_configs_by` may leave no other config at some sizes" if is_pruned else ""
+        yield _pruning(site, editor, always_failing, "fail in every job", unsafe)
     elif ever_failing and len(ever_failing) < len(failures):
         unsafe = "other launches or targets can use these configs, and may be slower without them"
-        yield _pruning(site, editor, ever_failing, "cannot run in every job", unsafe)
+        yield _pruning(site, editor, ever_failing, "fail in some jobs", unsafe)
 
 
 def _pruning(

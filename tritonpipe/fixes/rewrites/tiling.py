@@ -2,10 +2,11 @@
 
 import ast
 
+from tritonpipe.fixes.analysis.dtypes import is_index
 from tritonpipe.fixes.analysis.traces import Trace
 from tritonpipe.fixes.edits.functions import Function, keyword_added
 from tritonpipe.fixes.edits.loops import indented, renamed
-from tritonpipe.fixes.edits.source import Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.source import Edit, Unfixable, last_line
 from tritonpipe.fixes.edits.sub_blocks import SubBlocks
 from tritonpipe.fixes.edits.syntax import assigned, is_sum_or_product, returns_in
 
@@ -27,7 +28,7 @@ def tile(function: Function, trace: Trace, block: str, size: int) -> list[Edit]:
         *renamed(function, inside, step, dict.fromkeys(outer, "sub")),
     ]
     for node, owner in trace.starts.items():
-        edits += _shifted(owner.source, node, start)
+        edits += _shifted(owner, node, start)
     for node, owner in trace.sizes.items():
         # A helper's other callers give it no sub-block.
         fallback = "" if owner.node is function.node else f" or {owner.source.spelling(node)}"
@@ -55,9 +56,14 @@ def _split(function: Function, trace: Trace) -> tuple[list[ast.stmt], list[ast.s
     return body[:at], inside
 
 
-def _shifted(source: Source, node: ast.expr, start: str) -> list[Edit]:
-    parent = source.parents[node]
-    added = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add)
+def _shifted(function: Function, node: ast.expr, start: str) -> list[Edit]:
+    source, parent = function.source, function.source.parents[node]
+    match parent:
+        case ast.BinOp(left, ast.Add()):
+            # A float to its left would be rounded twice.
+            added = left is node or is_index(function, left)
+        case _:
+            added = False
     if added or isinstance(parent, ast.Assign | ast.Tuple | ast.List):
         if isinstance(node, ast.Call | ast.Name | ast.Constant) or is_sum_or_product(node):
             return [source.insert(source.start(node), f"{start} + ")]

@@ -9,7 +9,7 @@ from tritonpipe.fixes.analysis.scopes import follow
 from tritonpipe.fixes.analysis.sites import Site, nodes_on
 from tritonpipe.fixes.analysis.walker import Operation, Walker
 from tritonpipe.fixes.edits.functions import Function
-from tritonpipe.fixes.edits.imports import builtin
+from tritonpipe.fixes.edits.imports import builtin, called_name
 from tritonpipe.fixes.edits.source import Edit, Unfixable
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.model.location import Location
@@ -37,7 +37,7 @@ def propose(site: Site) -> Iterator[Proposal]:
             edits |= dict.fromkeys(_widened(function, node, analyses))
     if not edits:
         raise Unfixable("a variable that a loop adds to wraps around: start it as tl.int64")
-    use = _Uses(site, set(wrapping)).other_use
+    use = _Uses(site, set(wrapping)).other_use()
     unsafe = (
         use and f"line {use.line} computes with the widened value, and may rely on its wrap-around"
     )
@@ -131,36 +131,57 @@ def _is_tensor(function: Function, node: ast.AST) -> bool:
     return any(_is_tensor(function, child) for child in ast.iter_child_nodes(node))
 
 
-class _Uses(Walker[int]):
+_Steps = frozenset[object]
+_WIDE: _Steps = frozenset({"<wide>"})
+"""A value in 64 bits that is the same as it was in 32."""
+_KEPT = language.SAME_ELEMENTS | {"where", "make_block_ptr", "advance"}
+
+
+class _Uses(Walker[_Steps]):
     """Looks for a hash of a widened value, which would no longer wrap as its author meant.
 
-    A value is 1 once it is wide, and 2 once that has been multiplied again.
+    A value is the set of the sums and products in it that are now wide. Those that lead to an
+    address were never meant to wrap. Any other may have been.
     """
 
     def __init__(self, site: Site, widened: set[ast.BinOp | ast.Call]) -> None:
         super().__init__(site.workspace, site.function)
         self._widened = widened
-        self.other_use: Location | None = None
-        self.run(site.function, dict.fromkeys(site.function.parameters, 0))
+        self._offsets = set(_WIDE)
+        self._uses: list[tuple[Location, _Steps]] = []
+        self.run(site.function, dict.fromkeys(site.function.parameters, frozenset()))
 
-    def leaf(self, node: ast.expr) -> int:
-        return 0
+    def other_use(self) -> Location | None:
+        return next((place for place, steps in self._uses if not steps <= self._offsets), None)
 
-    def either(self, first: int, second: int) -> int:
-        return max(first, second)
+    def leaf(self, node: ast.expr) -> _Steps:
+        return frozenset()
 
-    def counter(self, loop: ast.For, start: int, stop: int, step: int) -> int:
-        return max(start, stop, step)
+    def either(self, first: _Steps, second: _Steps) -> _Steps:
+        return first | second
 
-    def apply(self, operation: Operation[int]) -> int:
-        name, level = operation.name, max(operation.operands, default=0)
-        if operation.node in self._widened:
-            return 1
-        if name in ("Add", "Sub", "Subscript"):
-            return level
-        if name in ("Mult", "LShift"):
-            return level and 2
-        others = operation.operands[name in language.ACCESSES :]
-        if 2 in others and self.other_use is None:
-            self.other_use = self.function.source.place(operation.node)
-        return 0 if name in language.ACCESSES or name[:2] in ("Lt", "Gt") else level
+    def counter(self, loop: ast.For, start: _Steps, stop: _Steps, step: _Steps) -> _Steps:
+        return start | stop | step
+
+    def apply(self, operation: Operation[_Steps]) -> _Steps:
+        node, name, operands = operation.node, operation.name, operation.operands
+        steps = frozenset[object]().union(*operands)
+        if node in self._widened or (steps and name in ("Add", "Sub", "Mult", "LShift")):
+            return steps | (_WIDE if self._counts_elements(operation) else {self.identity(node)})
+        is_cast = name in ("to", "cast")
+        if name in _KEPT or (is_cast and ast.unparse(node).endswith(".int64)")):
+            return steps
+        if name in language.ACCESSES:
+            self._offsets |= operands[0]
+        self._uses.append((self.function.source.place(node), steps))
+        is_other_type = is_cast or name in language.ACCESSES or name in language.TESTS
+        return _WIDE if steps and not is_other_type else frozenset()
+
+    def _counts_elements(self, operation: Operation[_Steps]) -> bool:
+        """Whether it is a step of `pid * BLOCK + tl.arange(0, BLOCK)`, which is no hash."""
+        lengths = set(map(ast.unparse, self.function.lengths))
+        return any(
+            (isinstance(side, ast.Name) and side.id in lengths)
+            or (operation.name == "Add" and called_name(self.function.source, side) == "arange")
+            for side in operation.nodes
+        )

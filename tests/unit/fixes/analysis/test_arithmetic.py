@@ -120,6 +120,7 @@ def test_integers_wrap_unless_they_are_offsets(tmp_path, value, may_be_negative)
         "for a in tl.range(5, -5, step=-1): a % 8",
         "for a in tl.range(-5, arg2=0): a % 8",
         "for _ in range(n): a % 8; a, b, c, d, e, f = b, c, d, e, f, -1",
+        "for _ in range(n): a % 8; a = a * 31 + 7",
         "while n: a % 8; a, b, c, d, e, f = b, c, d, e, f, -1",
     ],
 )

@@ -135,6 +135,8 @@ def test_block_that_shows_in_the_results_can_be_split_but_not_resized(tmp_path, 
         ("for k in range(0, 9 * n, n):", "out + k + i", True),
         ("for k in range(9):\n    out += n", "out + i", True),
         ("for k in range(n):", "out + k + i", False),
+        ("for k in range(n):", "out + k * BLOCK + 2 * i", False),
+        ("for k in range(n):", "out + 2 * (k * n + i)", True),
         ("for k in range(n):", "out + tl.load(x + k) + i", False),
         ("while n > 0:\n    out += 3", "out + i", False),
     ],
@@ -149,6 +151,12 @@ def test_tiling_again_changes_only_the_size(tmp_path):
     site = site_of(tmp_path, RESIZABLE["already tiled"][0])
     after = edited(site, tile(site.function, independent(site, "BLOCK"), "BLOCK", 32))
     assert after == site.function.source.text.replace("64", "32")
+
+
+def test_float_before_the_range_is_still_added_last(tmp_path):
+    site = site_of(tmp_path, "tl.store(out + tl.arange(0, BLOCK), n + tl.arange(0, BLOCK))")
+    after = edited(site, tile(site.function, independent(site, "BLOCK"), "BLOCK", 32))
+    assert "(out + sub_start + tl.arange(0, SUB_BLOCK), n + (sub_start + " in after
 
 
 ROTARY = (

@@ -56,6 +56,10 @@ def test_load_with_no_mask_gets_one(tmp_path):
         ("tl.store(out + i, tl.flip(tl.load(x + i % n), 0), i < n)", "`flip` is a permutation"),
         ("j = i - 3\ntl.store(out + i, tl.load(x + j % n), j < n)", "not a range from a tile's"),
         ("j = i % n\nn += 1\ntl.store(out + i, tl.load(x + j), i < n)", "more than once"),
+        (
+            "m = None if BLOCK else i > 0\ntl.store(out + i, tl.load(x + i % n, m), i < n)",
+            "mask may be None",
+        ),
     ],
 )
 def test_wrap_that_matters_is_refused(tmp_path, body, reason):
@@ -81,4 +85,4 @@ USE = "\ntl.store(out + i, tl.where(j < m, 1, 0))"
     ],
 )
 def test_comparison_is_narrowed_only_where_that_is_exact(tmp_path, body, is_rewritten):
-    assert bool(narrowed(site_of(tmp_path, body))) == is_rewritten
+    assert any(narrowed(site_of(tmp_path, body))) == is_rewritten

@@ -41,9 +41,10 @@ def test_users_name_for_the_program_becomes_the_counter(tmp_path):
         ("tl.load(x) > 0", "not (tl.load(x) > 0)"),
         ("row > 3 and row < 9", "not (row > 3 and row < 9)"),
         ("not BLOCK", "BLOCK"),
-        # An argument may be NaN, and a constexpr may be None.
+        # An argument may be NaN, or None.
         ("x <= n", "not (x <= n)"),
         ("BLOCK", "not BLOCK"),
+        ("n", "(0 if n is None else n) == 0"),
         ("row & 1", "(row & 1) == 0"),
     ],
 )
@@ -91,6 +92,25 @@ def test_launch_in_a_file_that_did_not_run_is_edited(tmp_path):
     changed = site.workspace.edited(edits).changed
     assert len(changed) == 2
     assert changed[str(other)].text.endswith("k[VECTOR_CORES,](1, 2, 3, 64, grid_x=4, grid_y=5)\n")
+
+
+def test_launch_under_a_name_from_a_third_module_is_edited(tmp_path):
+    (tmp_path / "api.py").write_text("from script import kernel as scale\n")
+    model = tmp_path / "model.py"
+    model.write_text("from api import scale\n\nscale[(4,)](1, 2, 3, 64)\n")
+    site, edits = proposed(tmp_path, ROW)
+    assert site.workspace.edited(edits).changed[str(model)].text.endswith("grid_size=4)\n")
+
+
+def test_launch_whose_import_cannot_be_followed_is_refused(tmp_path):
+    (tmp_path / "model.py").write_text("from api import kernel\n\nkernel[(4,)](1, 2, 3, 64)\n")
+    with pytest.raises(Unfixable, match="cannot tell whether this launches `kernel`"):
+        proposed(tmp_path, ROW)
+
+
+def test_grid_of_at_least_one_program_stays_so(tmp_path):
+    host = 'kernel[lambda meta: (max(1, triton.cdiv(n, meta["BLOCK"])),)](x, out, n)\n'
+    assert "extent=max(1, n))" in edited(*proposed(tmp_path, ROW, host))
 
 
 def test_loop_that_only_counts_does_not_wait(tmp_path):

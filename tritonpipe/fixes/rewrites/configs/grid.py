@@ -73,7 +73,7 @@ def division(source: Source, grid: ast.expr, axis: int, block: str) -> Division:
         axes = [] if reader.callees else found.elts
         size = reader.value(reader.outside(found.elts[axis]))
         if parts := division_parts(reader.result(size)):
-            total, inner, padding, rounds_up = parts
+            total, inner, padding, rounds_up, _ = parts
             own = [divisor for divisor in inner if not reads_meta(source, divisor, block)]
             divisors = list(dict.fromkeys(map(reader.outside, own)))
             # An edit inside a function would also affect its other callers.
@@ -91,6 +91,7 @@ class Parts(NamedTuple):
     divisors: list[ast.expr]
     padding: ast.expr | None = None
     rounds_up: bool = True
+    is_at_least_one: bool = False
 
 
 def division_parts(node: ast.expr) -> Parts | None:
@@ -98,7 +99,8 @@ def division_parts(node: ast.expr) -> Parts | None:
         case ast.Call(ast.Name("int"), [inner]):
             return division_parts(inner)
         case ast.Call(ast.Name("max"), [ast.Constant(1), inner] | [inner, ast.Constant(1)]):
-            return division_parts(inner)
+            parts = division_parts(inner)
+            return parts and parts._replace(is_at_least_one=True)
         case ast.Call(function, [total, size]) if _is_named(
             function, "cdiv", "ceil_div", "ceildiv"
         ):

@@ -11,6 +11,5 @@ RULES = ("discrete-access", "scalarized-loop", "wide-index-division")
 
 
 def propose(site: Site) -> Iterator[Proposal]:
-    if edits := narrowed(site):
-        yield Proposal("keep i64 in a scalar, and compare i32 offsets with it", edits, site.jobs)
+    yield from narrowed(site)
     yield from masked(site)

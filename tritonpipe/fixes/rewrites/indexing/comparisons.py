@@ -8,11 +8,13 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tritonpipe.fixes.analysis.dtypes import open_to_floats
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.source import Edit, last_line
 from tritonpipe.fixes.edits.syntax import reads_of
+from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.rewrites.indexing.scalars import Scalars
 
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
@@ -27,13 +29,20 @@ class _Index(NamedTuple):
     is_widened: bool = False
 
 
-def narrowed(site: Site) -> list[Edit]:
+def narrowed(site: Site) -> Iterator[Proposal]:
     function = site.function
     is_slow = any("i64" in finding.message for finding in site.findings(["scalarized-loop"]))
     rewriter = _Rewriter(function, _widths(site))
     tests = (node for node in ast.walk(function.node) if isinstance(node, ast.Compare))
-    edits = [edit for test in tests if is_slow for edit in rewriter.edits(test)]
-    return [*rewriter.unused(), *edits]
+    found = {test: edits for test in tests if is_slow and (edits := list(rewriter.edits(test)))}
+    if found:
+        names = open_to_floats(site, function, *found)
+        yield Proposal(
+            "keep i64 in a scalar, and compare i32 offsets with it",
+            [*rewriter.unused(), *(edit for edits in found.values() for edit in edits)],
+            site.jobs,
+            "; ".join(f"`{name}` must hold integers, as in these jobs" for name in names),
+        )
 
 
 def _widths(site: Site) -> dict[str, int]:

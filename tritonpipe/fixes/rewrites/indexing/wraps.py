@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tritonpipe.fixes.analysis.polynomial import Polynomial
+from tritonpipe.fixes.analysis.scopes import alternatives
 from tritonpipe.fixes.analysis.sites import Site
-from tritonpipe.fixes.edits.functions import keyword_added
+from tritonpipe.fixes.edits.functions import Function, keyword_added
 from tritonpipe.fixes.edits.imports import builtin
-from tritonpipe.fixes.edits.source import Edit, Node, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.source import Edit, Node, Unfixable, last_line
 from tritonpipe.fixes.edits.syntax import names_in
 from tritonpipe.fixes.proof.proposal import Proposal
 from tritonpipe.fixes.rewrites.rows.blocks import blocks_of
@@ -49,7 +50,7 @@ def masked(site: Site) -> Iterator[Proposal]:
         for call, mask in (entry for wrap in wraps for entry in wrap.masks.items()):
             masks.setdefault(call, []).append(mask)
         edits = [edit for wrap in wraps for edit in wrap.edits]
-        edits += (edit for entry in masks.items() for edit in _with_mask(function.source, *entry))
+        edits += (edit for entry in masks.items() for edit in _with_mask(function, *entry))
         names = " and ".join(f"`% {ast.unparse(wrap.node.right)}`" for wrap in wraps)
         yield Proposal(f"mask the loads in place of {names}", edits, site.jobs)
     slow = site.findings(["discrete-access"])
@@ -169,7 +170,22 @@ def _nodes(step: Step) -> set[ast.AST]:
     return set() if step.kind in (Kind.BRANCH, Kind.LOOP) else set(ast.walk(step.statement))
 
 
-def _with_mask(source: Source, load: ast.Call, tests: list[str]) -> list[Edit]:
+def _may_be_none(function: Function, node: ast.expr | None) -> bool:
+    match node:
+        case ast.IfExp(_, first, second):
+            return _may_be_none(function, first) or _may_be_none(function, second)
+        case ast.Name(name):
+            source = function.source
+            values = alternatives(source, node)
+            earlier = (one for one in values if one and source.end(one) <= source.start(node))
+            return name in function.parameters or any(
+                _may_be_none(function, one) for one in earlier
+            )
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def _with_mask(function: Function, load: ast.Call, tests: list[str]) -> list[Edit]:
+    source = function.source
     is_plain = builtin(source, load.func) == "load" and len(load.args) > 0
     if not is_plain or any(keyword.arg == "boundary_check" for keyword in load.keywords):
         raise Unfixable("this load takes no mask", source.place(load))
@@ -179,6 +195,8 @@ def _with_mask(source: Source, load: ast.Call, tests: list[str]) -> list[Edit]:
     if mask is None:
         text = tests[0] if len(tests) == 1 else joined
         return [keyword_added(source, load, "mask", f"{text}, other=0.0")]
+    if _may_be_none(function, mask):
+        raise Unfixable("this load's mask may be None", source.place(load))
     is_and = isinstance(mask, ast.BinOp) and isinstance(mask.op, ast.BitAnd)
     if is_and or isinstance(mask, ast.Name | ast.Subscript):
         return [source.insert(source.start(mask), f"{joined} & ")]

@@ -22,16 +22,10 @@ def propose(site: Site) -> Iterator[Proposal]:
     grids, cores = Grids(site, launch_calls(site)), _cores(site)
     yield Proposal(
         f"loop over the grid's programs on {cores.number} cores",
-        [looped(site.function, grids.axes, _integers(site)), *grids.edits(cores)],
+        [looped(site.function, grids.axes, site.integers), *grids.edits(cores)],
         jobs=[],
         grid_arguments=tuple(axis.parameter for axis in grids.axes),
     )
-
-
-def _integers(site: Site) -> set[str]:
-    given = [job.args | job.constexprs for job in site.every_job]
-    names = site.function.parameters
-    return {name for name in names if all(isinstance(own.get(name), int) for own in given)}
 
 
 def _cores(site: Site) -> Cores:

@@ -18,7 +18,7 @@ from tritonpipe.fixes.analysis.scopes import (
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.functions import keyword_added
 from tritonpipe.fixes.edits.source import ATOMS, Edit, Source, Unfixable, last_line
-from tritonpipe.fixes.rewrites.configs.grid import division_parts
+from tritonpipe.fixes.rewrites.configs.grid import Parts, division_parts
 from tritonpipe.fixes.rewrites.programs.kernel import Axis
 
 
@@ -114,9 +114,11 @@ class Grids:
         if (text := self._without_meta(launch, member, meta)) is not None:
             return _Size(text)
         match division_parts(member):
-            case (total, [ast.Subscript(ast.Name(name), ast.Constant(str(block))), *_], _, True):
+            case Parts(
+                total, [ast.Subscript(ast.Name(name), ast.Constant(str(block))), *_], _, True
+            ) as parts:
                 if name == meta and (text := self._without_meta(launch, total, meta)):
-                    return _Size(text, block)
+                    return _Size(f"max(1, {text})" if parts.is_at_least_one else text, block)
         reason = "this axis depends on a tuned value, and is not a size divided by it"
         raise Unfixable(reason, launch.source.place(member))
 
@@ -169,7 +171,7 @@ def _is_plain(members: list[ast.expr]) -> bool:
 
 def _only_result(function: ast.Lambda | ast.FunctionDef) -> ast.expr | None:
     is_one_line = isinstance(function, ast.Lambda) or len(function.body) == 1
-    return returned(function) if is_one_line and function.args.args else None
+    return returned(function) if is_one_line and len(function.args.args) == 1 else None
 
 
 def _constant(source: Source, cores: Cores) -> tuple[str, list[Edit]]:

@@ -20,7 +20,6 @@ _KEEP_TYPE = language.names("""Add Sub Mult Div USub UAdd abs ceil clamp cos div
     zeros_like""")
 _KEEP_INTEGERS = language.names("cdiv max maximum min minimum")
 _KEEP_ZERO = language.names("Add Sub Mult USub abs")
-_TESTS = language.names("Lt LtE Gt GtE Eq NotEq Is IsNot In NotIn Not")
 
 
 @dataclass
@@ -162,7 +161,7 @@ class Expressions(ABC):
             result = replace(result, zero_from=zero_from)
         if name in _KEEP_INTEGERS and all(operand.is_index for operand in operands):
             return replace(result, is_index=True)
-        if name in _TESTS or result.is_static:
+        if name in language.TESTS or name == "Not" or result.is_static:
             return result
         typed = operands[1:] if name == "where" else operands
         if name not in _KEEP_TYPE and name != "where":
