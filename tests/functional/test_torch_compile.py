@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import CASES, write
+from support import CASES, run_cli, write
 
 import tritonpipe
 from tritonpipe.sources import captured
@@ -84,6 +84,28 @@ def test_a_function_that_cannot_be_compiled_is_named(report):
     (note,) = report.notes
     assert (note.rule, note.severity, note.line) == ("not-checked", "warning", line_of("refused(x"))
     assert note.details == ("ZeroDivisionError: division by zero",)
+
+
+def test_a_model_is_cached_in_another_checkout_until_a_setting_changes(tmp_path, cache_dir):
+    def written(job, **env):
+        """The copy's name is a hash of the time at which the script ran."""
+        arguments = ("check", "model.py", "-t", "cuda:90", "--base-dir", ".", "--until", "ttir")
+        folder, env = tmp_path / job / "project", env | {"JOB": job}
+        done = run_cli(*arguments, "--format", "json", cwd=folder, cache=cache_dir, env=env)
+        assert done.report["jobs"]
+        (note,) = done.report["notes"]
+        return note["data"]["files"][0]["copy"]
+
+    model = """
+        import pathlib, time, torch
+        pathlib.Path("time.txt").write_text(str(time.time_ns()))
+        torch.compile(lambda x: x.sin())(torch.ones(8, device="cuda"))
+    """
+    write(tmp_path / "1/project/model.py", model)
+    first = written("1")
+    (tmp_path / "1").rename(tmp_path / "2")
+    assert written("2") == first
+    assert written("2", TORCHINDUCTOR_UNIQUE_KERNEL_NAMES="0") != first
 
 
 def test_for_an_npu_it_runs_eagerly_and_says_so(session, tmp_path):

@@ -129,6 +129,8 @@ def run_python(request: PythonRequest, context: Context, answerers: Answerers | 
         (type(request).__name__, request, code_digest(request)),
         (context.toolchain, variables_with_content(context.env)),
         (import_path(), installed_distributions()),
+        # networkx goes through the whole environment for these, which the sandbox lets pass.
+        {name: os.environ[name] for name in os.environ if name.startswith("NETWORKX_")},
     )
     if not (context.afresh or answerers) and (run := _recalled(key, context)):
         return run

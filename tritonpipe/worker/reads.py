@@ -15,6 +15,7 @@ from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
+from tritonpipe.model.base_dir import base_dir
 from tritonpipe.model.installed import in_standard_library, installed_package, is_installed
 from tritonpipe.worker.rpc.messages import Observed
 
@@ -61,7 +62,9 @@ def is_framework(path: str) -> bool:
 class Reads:
     """What was read while `watching`."""
 
-    def __init__(self) -> None:
+    def __init__(self, keyed_packages: Sequence[str] = ()) -> None:
+        """`keyed_packages` search the environment only for variables that the run's key holds."""
+        self._keyed_packages = keyed_packages
         self._files: set[str] = set()
         self._folders: set[str] = set()
         self._variables: set[str] = set()
@@ -103,8 +106,10 @@ class Reads:
     def observed(self) -> Observed:
         # A name that is not text cannot be stored, and a pipe cannot be read again.
         lost = {file for file in self._files if not _is_text(file) or _is_pipe(file)}
+        # Resolving a path asks about each folder above it. These are there wherever the project is.
+        above = set(map(str, Path(base_dir()).parents)) - self._folders
         return Observed(
-            tuple(sorted(self._files - lost)),
+            tuple(sorted(self._files - lost - above)),
             tuple(sorted(self._folders - lost)),
             tuple(sorted(self._variables)),
             self._listed_variables,
@@ -161,7 +166,7 @@ class Reads:
     def on_all_variables(self, _: Any) -> None:
         """The user's code may be looking for any name. torch and the like only hand a copy on."""
         file, line = _line_asking_environment()
-        if is_framework(file):
+        if is_framework(file) or installed_package(file) in self._keyed_packages:
             self._copying_lines.add((file, line))
         else:
             self._listed_variables = True

@@ -67,7 +67,8 @@ class Sandbox:
         os.register_at_fork(after_in_child=self._recorder.forget_launches)
         compiles.install(self._recorder, surroundings.target.triton)
         self._standard_error = Path(tempfile.mkdtemp(), "stderr")
-        self.reads = Reads()
+        # Inductor imports networkx. `run_python` keys a run on the NETWORKX_ variables.
+        self.reads = Reads(keyed_packages=("networkx",))
         self.reads.beside_and_above(self.path, "__init__.py")
         self.importer = Importer(surroundings.overlay, self.reads, self.kernels_run)
         if surroundings.real_torch:
