@@ -133,3 +133,28 @@ def test_a_reproducer_holds_no_absolute_path(tmp_path, cache_dir):
     reproducer = Path(re.search(r"--run-reproducer (\S+)`", said)[1]).read_text()
     files = set(re.findall(r'"([^"]*\.py)"', reproducer))
     assert files == {"outside/kernel.py", "outside/library/helpers.py"}
+
+
+def test_nor_does_that_of_a_pass_that_kills_its_worker(tmp_path, cache_dir):
+    base = tmp_path / "project"
+    aborts = f"""
+        tt.func public @step(%block: !tt.ptr<tensor<64xf32>>) {{
+          %one = arith.constant 1 : i32 loc("{base}/kernel.py":1:1)
+          %next = tt.advance %block, [%one] : <tensor<64xf32>> loc("{tmp_path}/other.py":2:1)
+          %values = tt.load %next : !tt.ptr<tensor<64xf32>>
+          tt.store %block, %values : !tt.ptr<tensor<64xf32>>
+          tt.return
+        }}
+    """
+    pipeline = """
+        targets: Ascend910B3
+        kernels: step.ttir
+        stages: {rewrite: {passes: [triton-rewrite-tensor-pointer], needs: ttir}}
+    """
+    write(base / "step.ttir", aborts)
+    arguments = ("show", write(base / "pipeline.yaml", pipeline), "-s", "rewrite")
+    said = run_cli(*arguments, "--base-dir", base, cwd=base, cache=cache_dir).stderr
+    assert "SIGABRT" in said
+    reproducer = Path(re.search(r"--run-reproducer (\S+)`", said)[1]).read_text()
+    assert set(re.findall(r'"([^"]*\.py)"', reproducer)) == {"kernel.py", "outside/other.py"}
+    assert '"/' not in reproducer

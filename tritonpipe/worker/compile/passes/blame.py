@@ -6,6 +6,7 @@ import json
 
 import triton
 
+from tritonpipe.model.printed_locations import with_relative_paths
 from tritonpipe.model.target import Target
 from tritonpipe.worker.compile.passes.steps import Step
 from tritonpipe.worker.rpc.context import Refusal, TaskContext
@@ -36,7 +37,8 @@ def blame(target: Target, task: TaskContext, step: Step, refusal: Refusal) -> Re
 
 def crash_report(target: Target, step: Step) -> CrashReport:
     """For a pass that hangs, or aborts in triton-ascend. Triton itself recovers from an abort."""
-    return CrashReport(_advice(step), _reproducer(target, step))
+    reproducer = with_relative_paths(_reproducer(target, step), triton.__path__)
+    return CrashReport(_advice(step), reproducer)
 
 
 def _advice(step: Step) -> str:
