@@ -77,6 +77,25 @@ def test_a_library_whose_absence_skips_every_launch_gets_a_stand_in(tmp_path):
     assert [note.data["name"] for note in loaded.notes] == ["libneeded.so"]
 
 
+def test_a_launch_that_may_rest_on_a_made_up_number_says_so(session, tmp_path):
+    launches = """\
+        import acl
+        acl.init()
+        fill[(1,)](pointer, 8, 8)
+        fill[(acl.cores(),)](pointer, 8, 16)
+        block = 32 // int(acl.rt.limits()["vector"])
+        fill[(1,)](pointer, 8, block)
+    """
+    report = session.run(tritonpipe.pipeline([write(tmp_path / "s.py", FILL, launches)], NPU))
+    warned = [
+        [(*one.data["names"], one.line) for one in job.findings if one.severity == "warning"]
+        for job in report.jobs
+    ]
+    assert warned == [[], [("acl.cores", 13)], [("acl.cores", "acl.rt.limits", 15)]]
+    noted = [(note.data["name"], note.line) for note in report.notes]
+    assert noted == [("acl.cores", 13), ("acl.rt.limits", 14)]
+
+
 def test_no_test_passes_on_a_stand_in(cli, tmp_path):
     tests = """
         import pytest, torch, torch_npu
@@ -106,6 +125,9 @@ def test_no_test_passes_on_a_stand_in(cli, tmp_path):
         def test_extension():
             assert torch_npu.fast_gelu(x)
 
+        def test_number():
+            fill[(torch.npu.unknown_cores(),)](x, 8, 8)
+
         def test_graph():
             torch.npu.NPUGraph().replay()
 
@@ -115,7 +137,7 @@ def test_no_test_passes_on_a_stand_in(cli, tmp_path):
     """
     done = cli("test", write(tmp_path / "test_s.py", FILL, tests), "-t", NPU, "--format", "json")
     outcomes = {test["name"].partition("::")[2]: test["outcome"] for test in done.report["tests"]}
-    not_run = ("test_library", "test_extension", "test_graph", "test_newer")
+    not_run = ("test_library", "test_extension", "test_number", "test_graph", "test_newer")
     assert outcomes == {"test_runs": "passed", **dict.fromkeys(not_run, "not-run")}
     assert done.status == 1
 

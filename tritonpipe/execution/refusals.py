@@ -1,4 +1,4 @@
-"""Launches that Triton's JIT refuses, though the kernel compiles."""
+"""Launches that Triton's JIT refuses though the kernel compiles, or that are in doubt."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -17,16 +17,20 @@ def refused_launches(planned: PlannedJob, metrics: Mapping[str, float]) -> Itera
     job = planned.job
     by_site: dict[Location, list[Condition]] = defaultdict(list)
     newer: dict[Location, list[str]] = defaultdict(list)
+    made_up: dict[Location, list[str]] = defaultdict(list)
     for condition in job.kernel.conditions:
-        if not _is_refused(condition, planned, metrics):
+        if not _applies(condition, planned, metrics):
             continue
         site = condition.site or job.kernel.location
-        if condition.kind == "keyword" and condition.name in backend_of(job.target).newer_options:
+        if condition.kind == "made-up-number":
+            made_up[site].append(condition.name)
+        elif condition.kind == "keyword" and condition.name in backend_of(job.target).newer_options:
             newer[site].append(condition.name)
         elif condition.kind == "wrapped":
             yield _wrapped(condition.name, site, job)
         else:
             by_site[site].append(condition)
+    yield from (_made_up(names, site) for site, names in made_up.items())
     for site, names in newer.items():
         yield Finding(
             rule=NOT_CHECKED,
@@ -61,7 +65,19 @@ def _wrapped(name: str, site: Location, job: Job) -> Finding:
     )
 
 
-def _is_refused(condition: Condition, planned: PlannedJob, metrics: Mapping[str, float]) -> bool:
+def _made_up(names: list[str], site: Location) -> Finding:
+    return Finding(
+        rule=NOT_CHECKED,
+        severity="warning",
+        location=site,
+        message=f"this launch may differ on a device, since 1 was used for {', '.join(names)}",
+        details=("if its grid or sizes follow from that, so do its findings and its status",),
+        help="write the device's value in its place, or record the launches on a device",
+        data={"names": names},
+    )
+
+
+def _applies(condition: Condition, planned: PlannedJob, metrics: Mapping[str, float]) -> bool:
     job, options = planned.job, planned.options
     match condition.kind:
         case "keyword":
@@ -75,6 +91,8 @@ def _is_refused(condition: Condition, planned: PlannedJob, metrics: Mapping[str,
             return not backend_of(job.target).takes_callable_constexprs
         case "no-allocator":
             return metrics.get("global_scratch_bytes", 0) > 0
+        case _:
+            return True
 
 
 def _words(condition: Condition, job: Job) -> tuple[str, str, str]:
@@ -93,7 +111,7 @@ def _words(condition: Condition, job: Job) -> tuple[str, str, str]:
                 "TypeError",
                 f"pass {name} as a plain string or number, and choose by it inside the kernel",
             )
-        case "no-allocator":
+        case _:
             device = backend_of(job.target).runtime.device
             return (
                 "this kernel needs scratch memory, and no allocator is set",

@@ -62,11 +62,11 @@ class Launch:
 
 @dataclass(frozen=True)
 class Condition:
-    """Something about a launch that Triton's JIT refuses for some back ends or some kernels."""
+    """Something about a launch that Triton's JIT may refuse, or that leaves it in doubt."""
 
-    kind: Literal["keyword", "callable", "wrapped", "no-allocator"]
+    kind: Literal["keyword", "callable", "wrapped", "no-allocator", "made-up-number"]
     name: str = ""
-    """The keyword that is no parameter, or the constexpr whose value is a function or a wrapper."""
+    """The keyword, the argument or the stand-in that it is about."""
     site: Location | None = None
 
 

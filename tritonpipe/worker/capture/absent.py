@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 
 class Absent:
@@ -48,6 +48,9 @@ OnCall = Callable[[str, Sequence[Any]], None]
 class AbsentPart(Absent):
     """One that knows its name, and tells of each call."""
 
+    on_number: ClassVar[Callable[[str], None]] = lambda _: None
+    """Is given the name of any that is used as a number, which is then made up."""
+
     def __init__(self, name: str, on_call: OnCall) -> None:
         self.__name, self.__on_call = name, on_call
 
@@ -58,6 +61,10 @@ class AbsentPart(Absent):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         self.__on_call(self.__name, [*args, *kwargs.values()])
         return super().__call__(*args)
+
+    def __index__(self) -> int:
+        AbsentPart.on_number(self.__name)
+        return super().__index__()
 
 
 class AbsentPackage(Loader):

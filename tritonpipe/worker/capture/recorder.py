@@ -63,6 +63,8 @@ class Recorder:
         self._lifters: dict[int, tuple[Any, Lifter]] = {}
         self._generated_from: dict[int, tuple[Location, ...]] = {}
         self.on_launch: Callable[[Recorded], None] = lambda _: None
+        self.more_conditions: Callable[[dict[str, Any]], Iterable[Condition]] = lambda _: ()
+        """Those that only the sandbox knows of, given a launch's run-time arguments."""
         self.forget_launches()
 
     def forget_launches(self) -> None:
@@ -143,6 +145,7 @@ class Recorder:
         arguments = {name: value for name, value in values.items() if name in variant.signature}
         sizes = None if grid is None else _grid_sizes(grid)
         launch = Launch(call_site(), sizes, scalars_in(arguments), tensors_in(arguments))
+        conditions = [*conditions, *self.more_conditions(arguments)]
         # Launches with no programs are a job of their own, so that reports show that grid.
         key = json.dumps([vars(variant), launch.programs == 0], sort_keys=True)
         with self._lock:

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tritonpipe.model.launch import Condition
 from tritonpipe.worker.bundle.jit_api import IS_ASCEND
 from tritonpipe.worker.capture import (
     benchmarks,
@@ -22,7 +23,7 @@ from tritonpipe.worker.capture import (
     newer_ascend,
     npu_machine,
 )
-from tritonpipe.worker.capture.absent import AbsentPackage
+from tritonpipe.worker.capture.absent import AbsentPackage, AbsentPart
 from tritonpipe.worker.capture.imports import Importer
 from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry, PythonRequest, Stop
 from tritonpipe.worker.capture.recorder import Recorder, intercepted
@@ -79,6 +80,8 @@ class Sandbox:
         if not self.kernels_run:
             self.importer.after_import("numpy.testing", _skip_numpy_comparisons)
         self.stand_ins = StandIns(self._on_missing_result)
+        AbsentPart.on_number = self.stand_ins.making_up_number
+        self._recorder.more_conditions = self._conditions
         native.install(surroundings.absent_libraries, self.stand_ins)
         if surroundings.extension or surroundings.runtime.extension or IS_ASCEND:
             newer_ascend.install(surroundings.target, self.stand_ins)
@@ -113,6 +116,10 @@ class Sandbox:
         target, runtime = self._surroundings.target, self._surroundings.runtime
         specialization = self._recorder.launch(kernel, args, kwargs, runtime)
         return compiles.RecordedKernel(specialization, target.triton, self._recorder)
+
+    def _conditions(self, arguments: dict[str, Any]) -> Iterator[Condition]:
+        """A plain 1 cannot be followed, so any later launch may depend on a made-up number."""
+        yield from (Condition("made-up-number", name) for name in [*self.stand_ins.made_up_numbers])
 
     def _write_to_journal(self, entry: JournalEntry) -> None:
         self.launched = True

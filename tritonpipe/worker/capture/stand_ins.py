@@ -17,6 +17,8 @@ class StandIns:
         self._on_missing_result = on_missing_result
         self._noted: dict[str, StandIn] = {}
         self.failed_libraries: set[str] = set()
+        self.made_up_numbers: dict[str, None] = {}
+        """The stand-ins that have been used as numbers, in order."""
 
     @property
     def noted(self) -> tuple[StandIn, ...]:
@@ -34,6 +36,11 @@ class StandIns:
         """For a call whose result, or whose writes, the script will not get."""
         self._on_missing_result(name)
         self.note(name, "it computes nothing here")
+
+    def making_up_number(self, name: str) -> None:
+        self._on_missing_result(name)
+        self.note(name, "its value is not known here, and counts as 1")
+        self.made_up_numbers[name] = None
 
     def computing_on_tensors(self, name: str, arguments: Sequence[Any]) -> None:
         """For a package that has both operators and harmless settings."""
