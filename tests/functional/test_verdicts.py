@@ -53,6 +53,77 @@ def only(report, rule):
     return finding
 
 
+def test_a_tensor_on_the_cpu_is_refused_only_where_that_is_certain(check, tmp_path):
+    script = """
+        import os, pytest, torch_npu
+        from torch_npu.contrib import transfer_to_npu
+
+        @triton.jit
+        def copy(source, out):
+            tl.store(out, tl.load(source))
+
+        class Twice(torch.autograd.Function):
+            forward = staticmethod(lambda context, value: value * 2)
+
+            @staticmethod
+            def backward(context, gradient):
+                copy[(1,)](torch.ones(8), x)  # refused
+                return gradient
+
+        copy[(1,)](torch.ones(8), x)  # refused
+        host = torch.arange(8).to(torch.float32)
+        copy[(1,)]((host + 1)[4:], torch.empty_like(x, device=x.device))  # refused
+        copy[(1,)](host, torch.ones(8).npu() + 1)  # refused
+        Twice.apply(x.clone().requires_grad_()).sum().backward()
+
+        copy[(1,)](host, torch.ones(8))
+        copy[(1,)](host, torch.from_numpy(host.numpy().copy()))
+        copy[(1,)](torch.ones(0), x)
+        copy[(1,)](torch.ones(8, pin_memory=True), x)
+        copy[(1,)](torch.ones(8).pin_memory(), x)
+        copy[(1,)](torch.ones(8).cuda(), x)
+        copy[(1,)](torch.ones(8).to(x), x)
+        copy[(1,)](torch.ones(8).to(tensor=x), x)
+        copy[(1,)](torch.cuda.FloatTensor(8), x)
+        copy[(1,)](torch.cuda.FloatTensor([1, 2]), x)
+        copy[(1,)](torch.vmap(torch.sin)(x), x)
+        copy[(1,)](torch.ones(8).type_as(x), x)
+        copy[(1,)](torch.ones(8).type(torch.cuda.FloatTensor), x)
+        copy[(1,)](torch.as_tensor(torch.ones(8), device=0), x)
+        copy[(1,)](torch.tensor(2.0) * x, x)
+        copy[(1,)](torch.ones(8, device="cuda" if torch.cuda.is_available() else "cpu"), x)
+        with torch.device("cuda"):
+            copy[(1,)](torch.ones(8), x)
+        with pytest.raises(ValueError):
+            copy[(1,)](host, x)
+            raise ValueError
+        for is_there in (lambda t: t.is_cuda, lambda t: t.is_npu, lambda t: t.device == x.device):
+            made = torch.ones(8)
+            copy[(1,)](made if is_there(made) else made.cuda(), x)
+        for must_ask in (False, True):
+            module = torch.nn.Linear(1, 1)
+            module.register_buffer("made", torch.ones(8))
+            if not (must_ask and module.weight.is_cuda):
+                module.to("cuda")
+            copy[(1,)](module.made, x)
+        torch.set_default_device("cuda")
+        copy[(1,)](torch.ones(8), x)
+        torch.set_default_device(None)
+        copy[(1,)](torch.ones(8), x)  # refused
+        os.environ["TRITON_INTERPRET"] = "1"
+        copy[(1,)](torch.ones(8), x)
+        del os.environ["TRITON_INTERPRET"]
+        torch.set_default_tensor_type(torch.cuda.FloatTensor)
+        copy[(1,)](torch.ones(8), x)
+    """
+    report = check(script)
+    lines = enumerate((tmp_path / "s.py").read_text().splitlines(), 1)
+    refused = [one for one in report.findings if one.rule == "refused-launch"]
+    assert {one.line for one in refused} == {at for at, line in lines if "# refused" in line}
+    assert {one.message for one in refused} == {"'source' is a tensor on the CPU"}
+    assert not report.notes
+
+
 def test_what_a_gpu_cannot_launch(check):
     report = check("cannot_launch.py", ["cuda:100", "hip:gfx942"])
     rules = ["grid-limit", "tensor-memory-overflow", "thread-limit", "thread-limit"]

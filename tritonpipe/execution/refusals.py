@@ -111,6 +111,15 @@ def _words(condition: Condition, job: Job) -> tuple[str, str, str]:
                 "TypeError",
                 f"pass {name} as a plain string or number, and choose by it inside the kernel",
             )
+        case "host-tensor":
+            runtime = backend_of(job.target).runtime
+            return (
+                f"'{name}' is a tensor on the CPU",
+                # triton-ascend 3.2.0 does not look, and leaves the fault to the device.
+                "an error" if runtime.extension else "ValueError",
+                f'make {name} with `device="{runtime.device}"`, '
+                f'or pass the result of its `.to("{runtime.device}")`',
+            )
         case _:
             device = backend_of(job.target).runtime.device
             return (

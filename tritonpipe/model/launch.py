@@ -64,7 +64,7 @@ class Launch:
 class Condition:
     """Something about a launch that Triton's JIT may refuse, or that leaves it in doubt."""
 
-    kind: Literal["keyword", "callable", "wrapped", "no-allocator", "made-up-number"]
+    kind: Literal["keyword", "callable", "wrapped", "no-allocator", "host-tensor", "made-up-number"]
     name: str = ""
     """The keyword, the argument or the stand-in that it is about."""
     site: Location | None = None

@@ -25,6 +25,11 @@ class _Asserts:
         self.expects_refusal = False
         """Whether a test is waiting for one of the errors that Triton's compiler raises."""
 
+    @property
+    def expects_error(self) -> bool:
+        """Whether a test is waiting for an exception of any kind."""
+        return not self.ignored
+
     @contextmanager
     def enforcing(self) -> Iterator[None]:
         """A test that expects a refusal would otherwise go on to launch its bad input."""

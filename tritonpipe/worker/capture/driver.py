@@ -34,6 +34,11 @@ def install(target: Target) -> None:
     _keep_interpreter_off()
 
 
+def wants_interpreter() -> bool:
+    """Whether the script has set its variable, which it does not inherit."""
+    return "TRITON_INTERPRET" in os.environ
+
+
 class _Driver:
     def __init__(self, target: Target) -> None:
         self._target = target

@@ -145,7 +145,7 @@ class Recorder:
         arguments = {name: value for name, value in values.items() if name in variant.signature}
         sizes = None if grid is None else _grid_sizes(grid)
         launch = Launch(call_site(), sizes, scalars_in(arguments), tensors_in(arguments))
-        conditions = [*conditions, *self.more_conditions(arguments)]
+        conditions = [*conditions, *(self.more_conditions(arguments) if sizes else ())]
         # Launches with no programs are a job of their own, so that reports show that grid.
         key = json.dumps([vars(variant), launch.programs == 0], sort_keys=True)
         with self._lock:

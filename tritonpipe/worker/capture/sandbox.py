@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tritonpipe.model.launch import Condition
 from tritonpipe.worker.bundle.jit_api import IS_ASCEND
@@ -24,6 +24,7 @@ from tritonpipe.worker.capture import (
     npu_machine,
 )
 from tritonpipe.worker.capture.absent import AbsentPackage, AbsentPart
+from tritonpipe.worker.capture.asserts import ASSERTS
 from tritonpipe.worker.capture.imports import Importer
 from tritonpipe.worker.capture.messages import SECONDS_OF_GRACE, JournalEntry, PythonRequest, Stop
 from tritonpipe.worker.capture.recorder import Recorder, intercepted
@@ -33,6 +34,9 @@ from tritonpipe.worker.reads import Reads
 from tritonpipe.worker.rpc.context import TaskContext
 from tritonpipe.worker.writes.guard import flush_open_files, guard_files
 from tritonpipe.worker.writes.native_reads import watching_native_code
+
+if TYPE_CHECKING:
+    from tritonpipe.worker.capture.torch_host_tensors import HostWatchingMode
 
 # Autotuners keep their timings under these. Ours are false.
 _CACHE_VARIABLES = ("XDG_CACHE_HOME", "FLAGGEMS_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR")
@@ -52,6 +56,7 @@ class Sandbox:
         self.stops: list[Stop] = []
         self.launched = False
         self._task = task
+        self._host_tensors: HostWatchingMode | None = None
         self._surroundings = surroundings = request.surroundings
         self._scratch = tempfile.gettempdir()
         if not surroundings.allow_writes:
@@ -118,8 +123,11 @@ class Sandbox:
         return compiles.RecordedKernel(specialization, target.triton, self._recorder)
 
     def _conditions(self, arguments: dict[str, Any]) -> Iterator[Condition]:
-        """A plain 1 cannot be followed, so any later launch may depend on a made-up number."""
+        # A plain 1 cannot be followed, so any later launch may depend on a made-up number.
         yield from (Condition("made-up-number", name) for name in [*self.stand_ins.made_up_numbers])
+        if self._host_tensors and not (driver.wants_interpreter() or ASSERTS.expects_error):
+            names = self._host_tensors.left_on_host(arguments)
+            yield from (Condition("host-tensor", name) for name in names)
 
     def _write_to_journal(self, entry: JournalEntry) -> None:
         self.launched = True
@@ -149,13 +157,19 @@ class Sandbox:
             why_eager = "the script needs triton-ascend"
         elif self.kernels_run:
             why_eager = "`test` does not run the kernels that Inductor generates"
-        torch_compile.install(self._recorder, self.stand_ins, why_eager)
+        torch_compile.install(self._recorder, self.stand_ins, why_eager, self._on_tracing)
+
+    def _on_tracing(self) -> None:
+        """A move in a compiled function is traced away, since its input counts as the device's."""
+        if self._host_tensors:
+            self._host_tensors.give_up()
 
     def _enter_torch_modes(self) -> None:
-        from tritonpipe.worker.capture import torch_modes, torch_tensors
+        from tritonpipe.worker.capture import torch_host_tensors, torch_modes, torch_tensors
 
         importlib.import_module("torch").testing.assert_close = lambda *_, **__: None
-        mode = torch_modes.DeviceMode(self._surroundings.runtime.device)
+        mode = torch_host_tensors.HostWatchingMode(self._surroundings.runtime.device)
+        self._host_tensors = mode
         torch_modes.enter(mode, torch_tensors.SkipLargeOperations(mode))
 
     def _on_missing_result(self, name: str) -> None:

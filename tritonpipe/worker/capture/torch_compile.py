@@ -16,12 +16,15 @@ from tritonpipe.worker.capture.stand_ins import StandIns
 from tritonpipe.worker.reads import is_framework, is_users
 
 
-def install(recorder: Recorder, stand_ins: StandIns, why_eager: str) -> None:
+def install(
+    recorder: Recorder, stand_ins: StandIns, why_eager: str, on_tracing: Callable[[], None]
+) -> None:
     """Call it once `torch._dynamo` is imported. Only Inductor makes kernels, so others stay off."""
     stock = torch._dynamo.optimize
 
     @cache
     def prepare() -> None:
+        on_tracing()
         _hide_stand_ins(stand_ins)
         torch_tracing.install()
         torch_gpu_choices.install()
