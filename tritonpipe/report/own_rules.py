@@ -91,6 +91,7 @@ an Inductor file with no Triton kernel, and the file that a config's `ir_overrid
 Also shared memory, on a chip whose limit is unknown, and a job whose time cannot be estimated.
 And what only a newer triton-ascend has, or may compile.
 And the rules that read ttir, on a Gluon kernel, and a function on which `torch.compile` failed.
+And a launch that follows a stand-in's made-up number, since its sizes may differ on a device.
 
 Also an access that a rule about launches could not judge, as when its address comes from loaded
 values. The terminal only counts these notes, and `--verbose` shows them.
@@ -306,7 +307,8 @@ In a script or a test, at the launch's line:
 
 - a keyword that is neither a parameter nor an option of this back end, such as `maxnreg` on Ascend;
 - under triton-ascend 3.2, a constexpr that is given a function, or a value in `tl.constexpr`;
-- a kernel that needs scratch memory, as `tl.make_tensor_descriptor` does, with no allocator set.
+- a kernel that needs scratch memory, as `tl.make_tensor_descriptor` does, with no allocator set;
+- a tensor that is surely on the CPU, beside one on the device.
 
 The kernel is still compiled and analysed, without the keyword. A capture does not keep these
 causes, since its host code may differ from one target to the next.
@@ -356,7 +358,7 @@ Check the script or test that launches it, or complete the pipeline that the fin
 A native library that does not load, cuBLAS, hipBLAS, Proton, an operator of `torch_npu`, and the
 modules of a triton-ascend newer than the one that compiles. Also a Triton in your environment that
 failed a first probe, for which the pinned one stood in. And a `torch.compile` that ran eagerly, or
-without `max-autotune`.
+without `max-autotune`, and a stand-in that counted as the number 1.
 
 ## Why it matters
 
