@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tritonpipe.ir import Operation, attribute, element_type, shape, users
+from tritonpipe.ir import Operation, attribute, element_type, producer, shape, users
 from tritonpipe.ir.ascend import integer_bounds, provenance
 
 from .defect import Defect, Lowering, lowered
@@ -40,7 +40,7 @@ _KINDS = {
 
 def lost_unsigned(lowering: Lowering) -> Iterator[Defect]:
     for op in lowering.adapter.walk(*_KINDS):
-        kind, parts = _KINDS[op.name], lowered(op, lowering.hivm)
+        kind, parts = _KINDS[op.name], _with_extensions(lowered(op, lowering.hivm))
         signed = next((part.name for part in parts if _is_signed_form(part, op, kind)), None)
         if not signed or not _may_have_top_bit(op, lowering) or _drops_new_bits(op, lowering):
             continue
@@ -55,6 +55,12 @@ def lost_unsigned(lowering: Lowering) -> Iterator[Defect]:
                 help=kind.help,
                 severity="warning",
             )
+
+
+def _with_extensions(parts: list[Operation]) -> list[Operation]:
+    """Products of one scalar share its extension, which has the location of the first."""
+    factors = (factor for part in parts if part.name == "arith.muli" for factor in part.operands)
+    return parts + [op for op in map(producer, factors) if op and op.name == "arith.extsi"]
 
 
 def _other_random_numbers(op: Operation) -> Defect:

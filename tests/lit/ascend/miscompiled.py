@@ -46,6 +46,8 @@ def unsigned(x, y, out):
     c += tl.umulhi(a, b)
     # expected-warning@+1[miscompiled] {{unsigned product}}
     c += tl.umulhi(tl.load(x), tl.load(x + 1))
+    # expected-warning@+1[miscompiled] {{unsigned product}}
+    c += tl.umulhi(tl.load(x), 0xCCCCCCCD)
     # expected-note@+1[miscompiled] {{not those that a GPU gives}}
     c += tl.randint(7, r).to(tl.uint32)
     # expected-warning@+1[miscompiled] {{unsigned cast}}
