@@ -45,6 +45,11 @@ def _columns(tensor: Tensor, pitch: int) -> tuple[int, int]:
     return start, start + reach + tensor.itemsize
 
 
+def is_named_stride(parameter: str) -> bool:
+    """A value alone does not tell: a hop between frames may equal a stride in one launch."""
+    return "stride" in parameter.lower()
+
+
 def equal_arguments(launch: Launch, overlap: Overlap) -> dict[str, str]:
     """For a view that is passed twice, one name for its pointers and for each of its strides."""
     one, other = launch.tensors[overlap.first], launch.tensors[overlap.second]

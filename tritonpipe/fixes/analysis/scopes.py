@@ -103,9 +103,18 @@ def _identity(source: Source, node: ast.AST, passed: Mapping[str, ast.expr]) -> 
         return f"{node.id}{sorted(map(source.start, _reaching(source, node)))}"
     if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] not in _PURE:
         return f"the call at {source.start(node)}"
+    if isinstance(node, ast.Attribute | ast.Subscript) and _is_set_nearby(source, node):
+        return f"the member at {source.start(node)}"
     parts = (_identity(source, child, passed) for child in ast.iter_child_nodes(node))
     plain = [value for _, value in ast.iter_fields(node) if not isinstance(value, ast.AST | list)]
     return f"{type(node).__name__}{plain}({', '.join(parts)})"
+
+
+def _is_set_nearby(source: Source, member: ast.expr) -> bool:
+    """Whether its own function assigns a `self.n` or a `sizes[0]`."""
+    nodes = ast.walk(scope_of(source, member))
+    targets = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
+    return ast.unparse(member) in map(ast.unparse, targets)
 
 
 def constant(node: ast.AST) -> int | None:

@@ -118,6 +118,16 @@ def heuristics(function: Function) -> set[object]:
     return {literal(key) for table in tables for key in getattr(table, "keys", ())}
 
 
+def heuristics_may_read(function: Function, name: str) -> bool:
+    """False only where each is a lambda that does not name this constexpr."""
+    tables = _decorator_arguments(function, ("heuristics",), "values")
+    return any(
+        not isinstance(rule, ast.Lambda) or repr(name) in ast.unparse(rule)
+        for table in tables
+        for rule in getattr(table, "values", [table])
+    )
+
+
 def _decorator_arguments(
     function: Function, names: tuple[str, ...], keyword: str
 ) -> Iterator[ast.expr]:

@@ -6,6 +6,7 @@ A loop over sub-blocks around that loop would change which of the two comes last
 import math
 from collections.abc import Mapping, Sequence
 
+from tritonpipe.fixes.analysis.overlap import is_named_stride
 from tritonpipe.fixes.analysis.polynomial import Polynomial, Product
 from tritonpipe.fixes.analysis.traces import INDEX, SUB_BLOCK, TILE, TRIP, Access, Trace
 from tritonpipe.model.kernel import Job
@@ -37,6 +38,8 @@ def _moves(trace: Trace, address: Polynomial) -> list[Polynomial]:
 
 def _is_on_other_axis(access: Access, move: Polynomial, job: Job) -> bool:
     lanes = Polynomial(frozenset(term for term in access.address.terms if _has(term[0], INDEX)))
+    if not any(map(is_named_stride, move.inputs | lanes.inputs)):
+        return False
     pitches = [_pitch(value, job.args | job.constexprs) for value in (move, lanes)]
     tensors = (
         tensor

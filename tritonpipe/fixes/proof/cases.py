@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 
+from tritonpipe.fixes.analysis.overlap import is_named_stride
 from tritonpipe.fixes.edits.bundles import text_of
 from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.proof.pairs import Launched, Pair
@@ -93,7 +94,7 @@ def _resized(
     strides = {step for tensor in launch.tensors.values() for step in tensor.strides} - lengths
     sizes, trips = {}, _trip_counts(text_of(launched.job.kernel))
     for name, value in launch.args.items():
-        is_stride = "stride" in name.lower() or value in strides
+        is_stride = is_named_stride(name) or value in strides
         if type(value) is int and value > _HINTED_MULTIPLE and not is_stride:
             is_hinted = str(launched.job.kernel.signature.get(name)).endswith(":16")
             step = _HINTED_MULTIPLE if is_hinted else multiple

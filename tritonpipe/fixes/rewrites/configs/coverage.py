@@ -4,6 +4,7 @@ from tritonpipe.fixes.analysis.callers import LaunchCall
 from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.analysis.resizing import Resizable
 from tritonpipe.fixes.analysis.scopes import host_value
+from tritonpipe.fixes.analysis.sites import heuristics_may_read
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.rewrites.configs.grid import Division, follows_elsewhere
 
@@ -25,6 +26,8 @@ def assumption(
     is_fixed = block not in passed or passed[block].evaluate({}) is not None
     if follows_elsewhere(launch.source, launch.grid, proof.axis, block) and not proof.steps_by_grid:
         return f"another axis of the grid changes with {block}"
+    if heuristics_may_read(kernel, block):
+        return f"`@triton.heuristics` may compute another constexpr from {block}"
     for length in proof.unmasked_loops:
         if not is_fixed or not _is_multiple(length.substituted(passed), max(old, new)):
             return f"no mask ends the loop, so its length must be a multiple of {max(old, new)}"

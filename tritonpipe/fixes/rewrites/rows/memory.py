@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations, combinations_with_replacement
 from typing import NamedTuple
 
-from tritonpipe.fixes.analysis.overlap import overlaps
+from tritonpipe.fixes.analysis.overlap import is_named_stride, overlaps
 from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.rewrites.rows.steps import Access, Item, Kind, Step, placements
 from tritonpipe.fixes.rewrites.rows.values import LANE, UNKNOWN
@@ -139,7 +139,7 @@ class Memory:
                 <= launch.args[stride]
                 for launch in launches
             )
-            for stride in _strides(launches, root)
+            for stride in filter(is_named_stride, _strides(launches, root))
         )
 
 

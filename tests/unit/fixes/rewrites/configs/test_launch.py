@@ -78,6 +78,8 @@ def test_what_other_code_uses_is_left_alone(tmp_path, host, after):
         ("kernel[(triton.cdiv(n, 1024),)](x, out, n + 1, 1024)", "must end the data where"),
         ("n = f()\ng = (cdiv(n, 1024),)\nn = f()\nkernel[g](x, out, n, 1024)", "must end the data"),
         (f"kernel[{META[:-1]} 8 // meta['BLOCK'])](x, out, n, 1024)", "another axis of the grid"),
+        ("g = (cdiv(o.n, 1024),)\no.n += 9\nkernel[g](x, out, o.n, 1024)", "must end the data"),
+        ("kernel[(cdiv(o.n, 1024),)](x, out, o.n, 1024)", ""),
         ("kernel[(triton.cdiv(n, 1024),)](x, out, n - 1, 1024)", ""),
         ("n = x.numel()\nkernel[(triton.cdiv(x.numel(), 1024),)](x, out, n, 1024)", ""),
         ("kernel[(65536 * n // 1024,)](x, out, 5, 1024)", ""),
@@ -105,6 +107,17 @@ def test_only_the_text_can_show_that_the_same_elements_are_covered(
 )
 def test_computed_block_gets_a_cap(tmp_path, host, old, new):
     assert grown(tmp_path, host, 256) == (host.replace(old, new), "")
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_safe"),
+    [("lambda a: a['n'] > 1", True), ('lambda a: a["n"] % a["BLOCK"]', False), ("is_even", False)],
+)
+def test_block_that_a_heuristic_may_read_needs_unsafe(tmp_path, rule, is_safe):
+    text = f"@triton.heuristics({{'EVEN': {rule}}})\n{KERNEL}kernel[{META}](x, out, n, 1024)"
+    site = uncompiled_site(tmp_path, text)
+    candidate = SearchSpace(site, site.jobs, editor_for(site)).candidate({"BLOCK": 256})
+    assert (not candidate.unsafe) == is_safe
 
 
 def test_constant_that_another_file_imports_is_left_alone(tmp_path):
