@@ -61,18 +61,18 @@ def test_a_library_that_is_only_probed_for_stays_missing(tmp_path):
     assert [note.data["name"] for note in loaded.notes] == ["libneeded.so", "libneeded.so.start"]
 
 
-def test_a_library_whose_absence_skips_every_launch_gets_a_stand_in(tmp_path):
-    guarded = """
+@pytest.mark.parametrize("without_it", ["pass", "raise SystemExit('it is needed')"])
+def test_a_library_whose_absence_skips_every_launch_gets_a_stand_in(tmp_path, without_it):
+    guarded = f"""
         import ctypes
         try:
             ctypes.CDLL("libneeded.so")
         except OSError:
-            pass
+            {without_it}
         else:
             fill[(1,)](pointer, 8, 8)
     """
-    write(tmp_path / "library.py", FILL)
-    loaded = load_source(write(tmp_path / "s.py", "from library import *", guarded))
+    loaded = load_source(write(tmp_path / "s.py", FILL, guarded))
     assert [kernel.name for kernel in loaded.kernels] == ["fill"]
     assert [note.data["name"] for note in loaded.notes] == ["libneeded.so"]
 

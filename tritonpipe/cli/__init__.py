@@ -36,7 +36,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         # A run makes many objects and little garbage, and none is worth collecting at exit.
-        gc.set_threshold(50_000)
+        gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         # Python has None for a stream that was closed, as by `2>&-`.
         sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115

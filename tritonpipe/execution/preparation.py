@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -68,6 +69,7 @@ class Preparation:
         self._choices = [
             Choice(text, distributions(), place) for text, place in pipeline.toolchains.items()
         ]
+        self._find = cache(partial(find, choices=self._choices))
         self._targets = [target for target in pipeline.targets if selection.has_target(target)]
 
     def plan(self) -> Plan:
@@ -100,7 +102,7 @@ class Preparation:
 
     def toolchains(self, target: Target) -> list[Toolchains]:
         """Every combination of the toolchains that the target needs."""
-        tritons, *others = (find(one, self._choices) for one in backend_of(target).distributions)
+        tritons, *others = map(self._find, backend_of(target).distributions)
         return list(itertools.product([self._working(one, target) for one in tritons], *others))
 
     def _working(self, triton: Toolchain, target: Target) -> Toolchain:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.silencing import Silencer
-from tritonpipe.model.finding import Finding
+from tritonpipe.model.finding import SEVERITIES, Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.rules import COMPILE_ERROR
 from tritonpipe.model.testing import failed_test
@@ -19,7 +19,7 @@ class RuleFilter:
         self.silencer = Silencer(pipeline.overlay)
 
     def reported(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        """The costliest finding of each rule on each line, of those that the user wants."""
+        """The worst finding of each rule on each line, of those that the user wants."""
         chosen: dict[tuple[str, int, str, str], Finding] = {}
         for finding in filter(self._is_wanted, findings):
             key = (
@@ -28,7 +28,7 @@ class RuleFilter:
                 finding.rule,
                 failed_test(finding) or finding.unchecked_rule,
             )
-            if key not in chosen or finding.cost > chosen[key].cost:
+            if key not in chosen or _weight(finding) > _weight(chosen[key]):
                 chosen[key] = finding
         graded = self._rules.severity
         return tuple(
@@ -46,3 +46,7 @@ class RuleFilter:
         selected = not rules.select or not names.isdisjoint((*rules.select, COMPILE_ERROR))
         selected = selected or bool(failed_test(finding))
         return selected and names.isdisjoint(rules.ignore) and not self.silencer.covers(finding)
+
+
+def _weight(finding: Finding) -> tuple[int, float]:
+    return SEVERITIES.index(finding.severity), finding.cost

@@ -24,6 +24,8 @@ class SharedTails:
     def __init__(self) -> None:
         self._tails: dict[Hashable, dict[Names, dict[bytes, _Tail]]] = {}
         """By what the first stages made, the facts that the rest read, and their values."""
+        self._keys: set[str] = set()
+        """Of the results of the jobs that those tails are from."""
 
     def offer(self, run: JobRun) -> None:
         """Takes a finished job."""
@@ -31,6 +33,8 @@ class SharedTails:
             return
         if len(self._tails) > _MOST_HEADS:
             self._tails.clear()
+            self._keys.clear()
+        self._keys.update(result.key for result in run.results.values())
         route = run.planned.route
         for length in route.meeting_points:
             names = route.names[length:]
@@ -44,8 +48,11 @@ class SharedTails:
 
     def complete(self, run: JobRun) -> bool:
         """Settles the job's remaining stages, if an earlier job has the same."""
-        length = len(run.results)
-        if run.running or length not in run.planned.route.meeting_points:
+        length, points = len(run.results), run.planned.route.meeting_points
+        if run.running or length not in points:
+            return False
+        # A job that has so far been the same as another most often parts from it in the next stage.
+        if length < max(points) and next(reversed(run.results.values())).key in self._keys:
             return False
         for read, tails in self._tails.get(_head(run, length), {}).items():
             if tail := tails.get(run.keys.packed_facts(read)):

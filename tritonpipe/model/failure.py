@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from tritonpipe.model.location import Location
+from tritonpipe.model.message import message
 
 Outcome = Literal[
     "",
@@ -32,7 +32,7 @@ Outcome = Literal[
 """The JSON report has these words, so none may change."""
 
 
-@dataclass(frozen=True)
+@message
 class Failure:
     """Why a stage failed."""
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-import sysconfig
 from functools import cache
 from pathlib import Path
 
 _SITE_FOLDER = re.compile(r".*/(?:site|dist)-packages(?:/|$)([^/]*)")
-_STANDARD_LIBRARY = os.path.join(sysconfig.get_path("stdlib"), "")
+_STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 
 
 def is_installed(path: str) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tritonpipe.model.location import Location
+from tritonpipe.model.message import message
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Launch:
         return [other for other, tensor in tensors if tensor.storage == storage and other != name]
 
 
-@dataclass(frozen=True)
+@message
 class Condition:
     """Something about a launch that Triton's JIT may refuse, or that leaves it in doubt."""
 
@@ -70,7 +71,7 @@ class Condition:
     site: Location | None = None
 
 
-@dataclass(frozen=True)
+@message
 class Timing:
     """What an autotuner does about the tensors that its timing runs change."""
 

@@ -12,13 +12,24 @@ if TYPE_CHECKING:
 else:
 
     def message(cls):
-        """A dataclass that nothing changes.
+        """A dataclass that nothing changes. It compares and hashes by all of its fields.
 
         Every process defines dozens of these as it starts. `dataclass(frozen=True)` would compile
-        six methods for each, which takes a sixth of an unchanged rerun.
+        six methods for each, which would be a sixth of an unchanged rerun.
         """
-        cls.__eq__ = lambda self, other: type(self) is type(other) and vars(self) == vars(other)
-        cls.__hash__ = lambda self: hash(tuple(vars(self).values()))
-        cls.__repr__ = lambda self: f"{type(self).__name__}({vars(self)})"
+        cls.__eq__, cls.__hash__, cls.__repr__ = _equal, _hash, _repr
         cls.__doc__ = cls.__doc__ or cls.__name__  # Or `dataclass` works out a signature for it.
         return dataclasses.dataclass(cls, eq=False, repr=False)
+
+
+def _equal(self: object, other: object) -> bool:
+    return type(self) is type(other) and vars(self) == vars(other)
+
+
+def _hash(self: object) -> int:
+    return hash(frozenset(vars(self).items()))
+
+
+def _repr(self: object) -> str:
+    fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+    return f"{type(self).__name__}({fields})"

@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from tritonpipe.model.message import message
+
 MAX_PROGRAMS = 65535
 """Ascend's runtime holds the product of a grid's axes, its `coreDim`, in 16 bits."""
 
 
-@dataclass(frozen=True)
+@message
 class TritonTarget:
     """The arguments of Triton's `GPUTarget`."""
 
@@ -19,7 +21,7 @@ class TritonTarget:
     warp_size: int
 
 
-@dataclass(frozen=True)
+@message
 class Device:
     """A product, with the figures that an estimate of time needs."""
 
@@ -30,7 +32,7 @@ class Device:
     memory_bytes_per_second: float
 
 
-@dataclass(frozen=True)
+@message
 class Chip:
     """A target's figures. None means that the chip has no such limit, or that it is not known."""
 

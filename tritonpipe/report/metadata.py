@@ -13,8 +13,8 @@ ROLE = "metadata"
 
 
 def binary_of(job: JobResult) -> StageResult | None:
-    made = (stage for stage in job.stages if stage.artifact and not stage.failure)
-    return next((stage for stage in made if stage.kind and not syntax_of(stage.kind)), None)
+    binaries = (stage for stage in job.stages if stage.kind and not syntax_of(stage.kind))
+    return next((stage for stage in binaries if stage.artifact and not stage.failure), None)
 
 
 def lineage(job: JobResult, stage: StageResult) -> list[StageResult]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from tritonpipe.backends import metrics
+from tritonpipe.backends.contract import Metric
 from tritonpipe.model.figure import ESTIMATE
 from tritonpipe.model.result import JobResult
 from tritonpipe.model.sizes import size
@@ -29,8 +30,7 @@ def estimate_of(job: JobResult) -> float:
 
 
 def limit_of(job: JobResult, metric: str) -> int | None:
-    reported = job.metrics.get(metric.removesuffix("_bytes") + "_limit_bytes")
-    return int(reported or 0) or metrics()[metric].limit(job.target.chip)
+    return _limit(job, metrics()[metric])
 
 
 def headings(jobs: Sequence[JobResult], verbose: bool = False) -> dict[str, str]:
@@ -40,10 +40,15 @@ def headings(jobs: Sequence[JobResult], verbose: bool = False) -> dict[str, str]
         for name, metric in metrics().items()
         if verbose
         or not metric.is_minor
-        or any(_is_over_limit(job, name) for job in jobs if name in job.metrics)
+        or any(_is_over_limit(job, metric) for job in jobs if name in job.metrics)
     }
 
 
-def _is_over_limit(job: JobResult, metric: str) -> bool:
-    limit = limit_of(job, metric)
-    return limit is not None and job.metrics[metric] > limit
+def _limit(job: JobResult, metric: Metric) -> int | None:
+    reported = job.metrics.get(metric.name.removesuffix("_bytes") + "_limit_bytes")
+    return int(reported or 0) or metric.limit(job.target.chip)
+
+
+def _is_over_limit(job: JobResult, metric: Metric) -> bool:
+    limit = _limit(job, metric)
+    return limit is not None and job.metrics[metric.name] > limit

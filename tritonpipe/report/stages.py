@@ -28,12 +28,11 @@ def job_status(job: JobResult) -> str:
     """`ok` and `failed`, with what a baseline or a dry run adds."""
     if job.is_unchecked:
         return "not checked"
-    statuses = {stage.status for stage in job.stages}
-    if job.excuse and "failed" in statuses:
+    if job.excuse and job.failed_stages:
         return "failed (excused)"
     if job.known_failure:
         return "failed (known)"
-    return "stale" if "stale" in statuses else "failed" if "failed" in statuses else "ok"
+    return "stale" if "stale" in [stage.status for stage in job.stages] else job.status
 
 
 def stage_details(jobs: Sequence[JobResult], labels: Sequence[Label]) -> Iterator[str]:

@@ -184,7 +184,7 @@ def _attempts(
         yield run, observed
         if not request.surroundings.extension and (extension := _wanted_extension(run)):
             request = _surrounded(request, extension=extension)
-        elif libraries := _wanted_libraries(run, request.surroundings.absent_libraries):
+        elif libraries := _wanted_libraries(run, request):
             request = _surrounded(request, absent_libraries=libraries)
         elif (other := _other_toolchain(toolchain, run)) and other not in tried:
             toolchain = other
@@ -209,10 +209,12 @@ def _wanted_extension(run: Run) -> str:
     return next((extension for extension in extensions if extension and extension in missing), "")
 
 
-def _wanted_libraries(run: Run, absent: tuple[str, ...]) -> tuple[str, ...]:
+def _wanted_libraries(run: Run, request: PythonRequest) -> tuple[str, ...]:
     """All the native libraries to stand in for, if this run has added to them."""
+    absent = request.surroundings.absent_libraries
     failed = {stop.missing for stop in run.stops if stop.cause == "native"}
-    if not (run.stops or run.launched or run.bundles):  # Tests often skip for want of a library.
+    # Scripts and tests often give up for want of a library.
+    if not (failed or run.launched or (isinstance(request, LiftFunctions) and run.bundles)):
         failed = set(run.failed_libraries)
     failed.difference_update(absent)
     return (*absent, *sorted(failed)) if failed and len(absent) < _MOST_LIBRARIES else ()

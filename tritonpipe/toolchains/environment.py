@@ -5,8 +5,6 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-import platformdirs
-
 from tritonpipe.model.base_dir import BASE_DIR, base_variables
 
 # Whatever starts like this may change what a compiler makes, so it is part of every key.
@@ -114,5 +112,5 @@ def pinned_only() -> bool:
 
 
 def _folder(variable: str, name: str) -> Path:
-    chosen = os.environ.get(variable)
-    return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("tritonpipe") / name
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get(variable) or f"{caches}/tritonpipe/{name}").absolute()
