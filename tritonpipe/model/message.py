@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 __all__ = ["message"]
 
@@ -22,14 +22,19 @@ else:
         return dataclasses.dataclass(cls, eq=False, repr=False)
 
 
+def _values(self: Any) -> dict[str, object]:
+    """Not `vars`, in which msgspec leaves out the fields that have their defaults."""
+    return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+
 def _equal(self: object, other: object) -> bool:
-    return type(self) is type(other) and vars(self) == vars(other)
+    return type(self) is type(other) and _values(self) == _values(other)
 
 
 def _hash(self: object) -> int:
-    return hash(frozenset(vars(self).items()))
+    return hash(tuple(_values(self).values()))
 
 
 def _repr(self: object) -> str:
-    fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+    fields = ", ".join(f"{name}={value!r}" for name, value in _values(self).items())
     return f"{type(self).__name__}({fields})"

@@ -112,5 +112,6 @@ def pinned_only() -> bool:
 
 
 def _folder(variable: str, name: str) -> Path:
+    # Importing platformdirs for this would cost every run 4 ms.
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(os.environ.get(variable) or f"{caches}/tritonpipe/{name}").absolute()
