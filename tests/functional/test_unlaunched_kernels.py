@@ -92,6 +92,10 @@ def test_init_writes_an_autotuners_configs(session, warm_cli, tmp_path):
     ]
     assert report.passes()
 
+    assert warm_cli("init", "tuned.py", "-t", "Ascend910B3", "-o", "npu.yaml").status == 0
+    assert "# without maxnreg" in (tmp_path / "npu.yaml").read_text()
+    assert len(session.plan(tritonpipe.load(tmp_path / "npu.yaml")).jobs) == 3
+
 
 def test_kernel_takes_configs(tmp_path, cache_dir):
     program = """

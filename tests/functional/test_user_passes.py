@@ -4,9 +4,11 @@ import shutil
 import textwrap
 
 import pytest
+from msgspec.structs import replace
 from support import CASES, ROOT, write
 
 import tritonpipe
+from tritonpipe.toolchains.task import Limits
 
 TTIR = CASES / "ir/add_ten_triton31.ttir"
 LOADS = '''
@@ -215,6 +217,47 @@ def test_a_pass_that_ends_its_worker_spares_those_before_and_after_it(session, t
     assert [job.stage(name).status for name in names] == ["ran", "failed", "ran"]
     assert job.stage("mine").failure.log == "from mine\n"
     assert {"loads", "last"} <= {finding.rule for finding in job.findings}
+
+
+def first_then_mine(session, folder, first_does, mine_does=YIELD, **limits):
+    write(
+        folder / "first.py", "import os, sys\n" + LOADS.replace(YIELD, f"{first_does}; return ()")
+    )
+    write(folder / "mine.py", "import os, time\n" + LOADS.replace(YIELD, mine_does))
+    stages = ", ".join(f"{name}: {{uses: ./{name}.py, needs: ttir}}" for name in ("first", "mine"))
+    loaded = replace(tritonpipe.load(pipeline(folder, stages)), limits=Limits(**limits))
+    (job,) = session.run(session.plan(loaded, tritonpipe.Selection(until=("ttir",)))).jobs
+    return job
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        'unit.module.walk("tt.store")[0].erase(); unit.module.changed()',
+        "sys.stdout.close(); sys.stderr.close()",
+        'sys.kept = b"x" * (700 << 20)',
+    ],
+)
+def test_what_a_pass_leaves_behind_does_not_reach_the_next(session, tmp_path, harm):
+    count = 'print(time.sleep(1)); yield self.finding(op, str(len(unit.module.walk("tt.store"))))'
+    job = first_then_mine(session, tmp_path, harm, count, memory_mib=600)
+    assert [finding.message for finding in job.findings if finding.rule == "loads"] == ["1"]
+
+
+def test_every_stage_that_fails_at_one_line_is_reported(session, tmp_path):
+    job = first_then_mine(session, tmp_path, "os._exit(3)", "os.abort()")
+    assert [finding.data["stage"] for finding in job.findings] == ["first", "mine"]
+
+
+def test_a_pass_that_remembers_a_file_follows_its_edits(session, tmp_path):
+    remembering = f"""
+        import functools, pathlib
+        noun = functools.cache(pathlib.Path({str(tmp_path / "noun.txt")!r}).read_text)
+    """
+    code = textwrap.dedent(remembering) + LOADS.replace("self.noun", "noun()")
+    for noun in ("cats", "dogs", "cats"):
+        write(tmp_path / "noun.txt", noun)
+        assert run(session, tmp_path, code).findings[0].message.split() == ["64", noun]
 
 
 def test_the_compiler_refuses_a_wrong_rewrite(session, tmp_path):

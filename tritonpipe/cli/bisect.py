@@ -5,7 +5,7 @@ import click
 from tritonpipe.backends import metrics
 from tritonpipe.cli.inspect_options import explain_failure, subject_options
 from tritonpipe.cli.options import Inputs, Machine, TakesScriptArguments, completing
-from tritonpipe.execution.comparison import Counterparts
+from tritonpipe.execution.judging.comparison import Counterparts
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
 from tritonpipe.model.errors import InputError, unknown

@@ -8,7 +8,7 @@ import click
 
 from tritonpipe.cli import show_error, wants_color
 from tritonpipe.cli.options import job_options, machine_options, paths_argument
-from tritonpipe.execution.failures import failure_help
+from tritonpipe.execution.judging.failures import failure_help
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.report.humanize import without_ci_commands
 from tritonpipe.workbench.subjects import Subject

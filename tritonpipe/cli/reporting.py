@@ -15,14 +15,15 @@ from tritonpipe.cli.options import Inputs, Machine, group, names, pairs
 from tritonpipe.config.budgets import budget_from
 from tritonpipe.config.past_report import read_report
 from tritonpipe.config.pipeline import FailOn, Pipeline
-from tritonpipe.execution.rule_filter import RuleFilter
+from tritonpipe.execution.judging.rule_filter import RuleFilter
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.plan import Plan
 from tritonpipe.graph.selection import Selection
 from tritonpipe.model.errors import TritonpipeError
 from tritonpipe.model.finding import Severity
+from tritonpipe.model.location import display_path
 from tritonpipe.model.result import JobResult, Report
-from tritonpipe.report.humanize import printable, without_ci_commands
+from tritonpipe.report.humanize import first_few, one_line, printable, without_ci_commands
 from tritonpipe.report.render import FORMATS, render
 from tritonpipe.report.terminal.progress import Progress
 
@@ -175,7 +176,10 @@ def _report(session: Session, plan: Plan, rerun: Rerun, output: Output) -> bool:
     if output.out:
         from tritonpipe.report.artifact_tree import export
 
-        report, as_json = export(report, output.out)
+        report, as_json, displaced = export(report, output.out)
+        if displaced:
+            names = one_line(first_few(list(map(display_path, displaced)), 3))
+            click.echo(f"note: kept your {names}; the new files have a number, as in -2", err=True)
     _print(as_json if as_json and output.format == "json" else _rendered(report, output, fail_on))
     if output.verify_findings:
         from tritonpipe.report.expectations import verify

@@ -28,6 +28,7 @@ except ImportError:
         "--scheduler needs Dask", hint="install tritonpipe with its `distributed` extra"
     ) from None
 
+_Answers = Future[list[Answer[None]]]
 _SECONDS_OF_PATIENCE = 15
 _SECONDS_BETWEEN_CHECKS = 1
 # Before Python 3.11, asyncio has a class of its own.
@@ -41,7 +42,7 @@ class Cluster:
         self._local = local
         self._address = address
         self._lock = threading.Lock()
-        self._waiting: dict[Future[Answer[None]], distributed.Future] = {}
+        self._waiting: dict[_Answers, distributed.Future] = {}
         self._closed = threading.Event()
         # Dask logs a traceback for each fault that we go on to report.
         self._quiet = ExitStack()
@@ -62,30 +63,28 @@ class Cluster:
             raise
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def submit(self, task: Task[None]) -> "Future[Answer[None]]":
-        if not task.toolchains or task.request.is_local:
-            return self._local.submit(task)
+    def submit(self, tasks: Sequence[Task[None]]) -> _Answers:
+        if not tasks[0].toolchains or tasks[0].request.is_local:
+            return self._local.submit(tasks)
+        (task,) = tasks
         try:
             remote = self._client.submit(compile_here, task, code_digest(task.request), pure=False)
         except Exception:
             if self._client.status == "running":
                 raise
             raise self._lost_scheduler() from None
-        answer: Future[Answer[None]] = Future()
+        answer: _Answers = Future()
         with self._lock:
             self._waiting[answer] = remote
         remote.add_done_callback(partial(self._collect, answer))
         return answer
-
-    def submit_passes(self, tasks: Sequence[Task[None]]) -> "Future[list[Answer[None]]]":
-        return self._local.submit_passes(tasks)
 
     def close(self) -> None:
         self._closed.set()
         with self._quiet, suppress(OSError, *_TIMEOUTS):
             self._client.close(timeout=2)
 
-    def _collect(self, answer: "Future[Answer[None]]", remote: distributed.Future) -> None:
+    def _collect(self, answer: _Answers, remote: distributed.Future) -> None:
         """Fetching a result whose worker has just died may never end, and must not hold up exit."""
 
         def fetch() -> None:
@@ -113,14 +112,14 @@ class Cluster:
             return TritonpipeError(message, hint=hint)
         return answer
 
-    def _settle(self, answer: "Future[Answer[None]]", outcome: Answer[None] | Exception) -> None:
+    def _settle(self, answer: _Answers, outcome: Answer[None] | Exception) -> None:
         with self._lock:
             if self._waiting.pop(answer, None) is None:
                 return
         if isinstance(outcome, Exception):
             answer.set_exception(outcome)
         else:
-            answer.set_result(outcome)
+            answer.set_result([outcome])
 
     def _watch(self) -> None:
         """Dask would wait for ever for a new worker, or for a scheduler that has gone silent."""

@@ -13,10 +13,8 @@ class Executor(Protocol):
     def slots(self) -> int:
         """How many tasks it runs at once."""
 
-    def submit(self, task: Task[None]) -> "Future[Answer[None]]": ...
-
-    def submit_passes(self, tasks: Sequence[Task[None]]) -> "Future[list[Answer[None]]]":
-        """Python passes that only report. Handing over each alone would cost more than most do."""
+    def submit(self, tasks: Sequence[Task[None]]) -> "Future[list[Answer[None]]]":
+        """One task, or several passes that only report. Those run in turn, on one worker."""
 
     def close(self) -> None:
         """Abandons the tasks that are running, and leaves no process behind."""

@@ -68,6 +68,12 @@ class JobRun:
             failure=failure,
         )
 
+    def take_tail(self, results: dict[str, StageResult], records: dict[str, Record]) -> None:
+        """Settles all the remaining stages as another job's were."""
+        self.results |= results
+        self.records |= records
+        self.took_tail = True
+
     def settles_without_running(self, action: Action) -> bool:
         """Settles an action that is skipped, or that in a dry run follows a stale one."""
         if self._all_succeeded and action.runs_when != "failed" and not action.skip:

@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tritonpipe.backends import backend_of
-from tritonpipe.execution.excuses import STATIC_ASSERT
 from tritonpipe.execution.executor import Executor
-from tritonpipe.execution.failures import as_reported
 from tritonpipe.execution.job_run import JobRun
+from tritonpipe.execution.judging.excuses import STATIC_ASSERT
+from tritonpipe.execution.judging.failures import as_reported
 from tritonpipe.execution.preparation import Preparation, Toolchains
 from tritonpipe.execution.scheduler import Scheduler
 from tritonpipe.graph.plan import PlannedJob, Route

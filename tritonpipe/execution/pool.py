@@ -35,16 +35,16 @@ class LocalPool:
         self._busy: set[Worker] = set()
         self._closed = False
 
-    def submit(self, task: Task[None]) -> "Future[Answer[None]]":
-        threads = self._compilers if task.toolchains else self._passes
-        first = threads.submit(self._run, task)
-        if task.follow_up is None:
+    def submit(self, tasks: Sequence[Task[None]]) -> "Future[list[Answer[None]]]":
+        threads = self._compilers if tasks[0].toolchains else self._passes
+        first = threads.submit(self._run, tasks)
+        if not any(task.follow_up for task in tasks):
             return first
-        whole: Future[Answer[None]] = Future()
+        whole: Future[list[Answer[None]]] = Future()
 
         def finish() -> None:
             try:
-                whole.set_result(self._followed_up(task, first.result()))
+                whole.set_result(list(map(self._followed_up, tasks, first.result())))
             except BaseException as error:
                 whole.set_exception(error)
 
@@ -52,18 +52,15 @@ class LocalPool:
         first.add_done_callback(lambda _: self._passes.submit(finish))
         return whole
 
-    def submit_passes(self, tasks: Sequence[Task[None]]) -> "Future[list[Answer[None]]]":
-        return self._passes.submit(self._run_in_turn, tasks)
-
     def call(self, task: Task[Reply]) -> Answer[Reply]:
         """Runs a task now, on the caller's thread."""
-        return self._followed_up(task, self._run(task))
+        return self._followed_up(task, *self._run([task]))
 
     def _followed_up(self, task: Task[Reply], answer: Answer[Reply]) -> Answer[Reply]:
         if task.follow_up is None or not answer.files or not answer.repeatable:
             return answer
         published = Input("", is_mlir=True, files=answer.files)
-        more = self._run(
+        more = self.call(
             Task(task.follow_up, env=task.env, inputs=(published,), limits=task.limits)
         )
         if more.failure:
@@ -75,25 +72,26 @@ class LocalPool:
             seconds=answer.seconds + more.seconds,
         )
 
-    def _run(self, task: Task[Reply]) -> Answer[Reply]:
-        with self._warm(_interpreter_of(task)) as worker:
-            return worker.run(task)
-
-    def _run_in_turn(self, tasks: Sequence[Task[None]]) -> list[Answer[None]]:
+    def _run(self, tasks: Sequence[Task[Reply]]) -> list[Answer[Reply]]:
         """If one of them ends its worker, the rest go to another."""
-        answers: list[Answer[None]] = []
+        answers: list[Answer[Reply]] = []
+        is_in_doubt = False
         while rest := tasks[len(answers) :]:
-            with self._warm(_interpreter_of(rest[0])) as worker:
+            with self._lent(_interpreter_of(rest[0]), may_be_used=not is_in_doubt) as worker:
                 answers += worker.run_in_turn(rest)
+            # What filled the memory may be left from an earlier task.
+            is_in_doubt = answers[-1].outcome == "out-of-memory" and worker.has_answered
+            if is_in_doubt:
+                answers.pop()
         return answers
 
     @contextmanager
-    def _warm(self, interpreter: Interpreter) -> Iterator["Worker"]:
-        worker = self._take(interpreter)
+    def _lent(self, interpreter: Interpreter, may_be_used: bool) -> Iterator["Worker"]:
+        worker = self._take(interpreter, may_be_used)
         try:
             yield worker
         except BaseException:
-            worker.stop()
+            worker.kill()
             raise
         finally:
             self._give_back(interpreter, worker)
@@ -101,12 +99,9 @@ class LocalPool:
     @contextmanager
     def fresh(self, interpreter: Interpreter) -> Iterator["Worker"]:
         """For a user's Python, which leaves a worker unfit for anything else."""
-        worker = self._take(interpreter, may_be_used=False)
-        try:
+        with self._lent(interpreter, may_be_used=False) as worker:
             yield worker
-        finally:
-            worker.stop()
-            self._give_back(interpreter, worker)
+            worker.kill()
 
     def close(self) -> None:
         with self._lock:
@@ -114,13 +109,13 @@ class LocalPool:
             idle = [worker for _, worker in self._idle]
             self._idle.clear()
             for worker in (*idle, *self._busy):
-                worker.stop()
+                worker.kill()
         for threads in (self._compilers, self._passes):
             threads.shutdown(cancel_futures=True)
         for worker in idle:
             worker.close()
 
-    def _take(self, interpreter: Interpreter, may_be_used: bool = True) -> "Worker":
+    def _take(self, interpreter: Interpreter, may_be_used: bool) -> "Worker":
         from tritonpipe.toolchains.process import Worker
 
         with self._lock:

@@ -146,6 +146,7 @@ class Probes:
             reference=request.reference,
             version=digest(files, others, installed),
             files=tuple(files),
+            is_builtin=is_builtin,
         )
         remember(self._store, key, description, dependencies)
         return description

@@ -15,9 +15,8 @@ from tritonpipe.graph.action import Action
 from tritonpipe.graph.ingredients import Ingredients, changes_in_words, what_changed
 from tritonpipe.graph.keys import JobKeys, Recipe, SharedRecipes
 from tritonpipe.graph.plan import PlannedJob
-from tritonpipe.model.digest import digest
 from tritonpipe.model.location import display_path
-from tritonpipe.store.records import Records, facts_read, hashed
+from tritonpipe.store.records import Records, facts_read, hashed, result_key
 from tritonpipe.store.store import Store
 from tritonpipe.toolchains.task import Task
 from tritonpipe.worker.rpc.messages import Answer
@@ -41,6 +40,9 @@ class _RunningTask(Struct):
         return self.run.keys.task(self.action, self.run.inputs(self.action))
 
 
+_Finished = tuple[list[_RunningTask], Future[list[Answer[None]]]]
+
+
 class Scheduler:
     """Runs some jobs. With no executor it is a dry run: what would run is marked `stale`."""
 
@@ -62,7 +64,8 @@ class Scheduler:
         self._running: dict[object, _RunningTask] = {}
         self._running_compiles = 0
         self._held_passes: list[_RunningTask] = []
-        self._finished: SimpleQueue[tuple[list[_RunningTask], Future[Any]]] = SimpleQueue()
+        """These go to a worker together: handing over each alone would cost more than most do."""
+        self._finished: SimpleQueue[_Finished] = SimpleQueue()
         self._made_now: set[str] = set()
         self._unshared: set[object] = set()
 
@@ -93,7 +96,8 @@ class Scheduler:
             if self._tails.complete(run):
                 break
         if self._held_passes and self._executor:
-            self._submit_passes(self._executor)
+            self._submit(self._held_passes, self._executor)
+            self._held_passes = []
         if run.finished:
             self._tails.offer(run)
             if self._executor:
@@ -113,20 +117,20 @@ class Scheduler:
             run.settle(action, "stale", self._reason(run, action, recipe.ingredients))
         else:
             run.running.add(action.name)
-            key = self._likely_key(action, recipe.digest, facts)
+            key = self._likely_key(action, recipe, facts)
             if key in self._running:
                 self._running[key].waiting.append((run, action))
             else:
                 reason = self._reason(run, action, recipe.ingredients)
                 self._start(_RunningTask(key, run, action, recipe, reason), self._executor)
 
-    def _likely_key(self, action: Action, base: str, facts: Mapping[str, Any]) -> object:
+    def _likely_key(self, action: Action, recipe: Recipe, facts: Mapping[str, Any]) -> object:
         """Tasks that agree on every fact that this action has read before will likely agree.
 
         It is only a guess: the waiting jobs look the result up under their own keys afterwards.
         """
         names = {name for names in self._records.read_sets(action.identity) for name in names}
-        key = digest(base, facts_read(facts, names))
+        key = result_key(recipe.digest, facts, names)
         return object() if key in self._unshared else key
 
     def _start(self, running: _RunningTask, executor: Executor) -> None:
@@ -135,20 +139,16 @@ class Scheduler:
         if running.action.only_reports:
             self._held_passes.append(running)
         else:
-            self._await([running], executor.submit(running.task()))
+            self._submit([running], executor)
 
-    def _submit_passes(self, executor: Executor) -> None:
-        passes, self._held_passes = self._held_passes, []
-        self._await(passes, executor.submit_passes([running.task() for running in passes]))
-
-    def _await(self, tasks: list[_RunningTask], future: Future[Any]) -> None:
+    def _submit(self, tasks: list[_RunningTask], executor: Executor) -> None:
+        future = executor.submit([running.task() for running in tasks])
         future.add_done_callback(lambda done: self._finished.put((tasks, done)))
 
     def _finish_next(self) -> Iterator[JobRun]:
         tasks, future = self._finished.get()
-        answers = future.result() if tasks[0].action.only_reports else [future.result()]
         affected: list[JobRun] = []
-        for finished, answer in zip(tasks, answers, strict=True):
+        for finished, answer in zip(tasks, future.result(), strict=True):
             self._record(finished, answer)
             affected += (finished.run, *(waiter for waiter, _ in finished.waiting))
         for run in dict.fromkeys(affected):

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from tritonpipe.config.pipeline import Pipeline
 from tritonpipe.execution.executor import Executor
-from tritonpipe.execution.findings import Judge
 from tritonpipe.execution.job_run import JobRun
+from tritonpipe.execution.judging.judge import Judge
 from tritonpipe.execution.pool import LocalPool
 from tritonpipe.execution.preparation import Preparation
 from tritonpipe.execution.probes import Probes

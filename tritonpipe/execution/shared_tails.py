@@ -2,6 +2,9 @@
 
 Most jobs of a large sweep reach the IR of another after a few stages. From there on their results
 are the same, provided that they agree on every fact which the later stages read.
+
+A route can be cut at each of its meeting points. The stages before the cut are a job's head, and
+those after it are its tail.
 """
 
 from collections import defaultdict
@@ -56,9 +59,7 @@ class SharedTails:
             return False
         for read, tails in self._tails.get(_head(run, length), {}).items():
             if tail := tails.get(run.keys.packed_facts(read)):
-                run.results |= tail.results
-                run.records |= tail.records
-                run.took_tail = True
+                run.take_tail(tail.results, tail.records)
                 return True
         return False
 

@@ -30,6 +30,7 @@ class PassDescription(Struct, frozen=True, kw_only=True):
     version: str
     """A hash of all that loading it read."""
     files: tuple[str, ...]
+    is_builtin: bool
 
 
 class TargetSetup(Struct, frozen=True):

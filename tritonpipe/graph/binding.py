@@ -103,7 +103,13 @@ def pass_action(
     holds = not declared.targets or setup.target.matches(declared.targets)
     return Action(
         name=stage.name,
-        request=RunPass(description.reference, description.version, stage.settings, setup.target),
+        request=RunPass(
+            description.reference,
+            description.version,
+            stage.settings,
+            setup.target,
+            description.is_builtin,
+        ),
         produces=first_kind if declared.rewrites else None,
         optional_needs=tuple(
             need for need, kinds in zip(stage.needs, declared.reads, strict=False) if "" in kinds

@@ -65,6 +65,7 @@ class JobKeys:
         """`inputs` are hashes of what the stages that it needs published."""
         job = self._planned.job
         is_frontend = isinstance(action.request, Frontend)
+        # Many jobs share one kernel and one `env`, which the plan keeps alive. Hashing is slower.
         variant = (id(job.kernel), repr(job.constexprs)) if is_frontend else ()
         alike = (action, id(self._planned.env), *variant, *inputs)
         if alike not in self._recipes:

@@ -44,6 +44,8 @@ class Exported(NamedTuple):
     report: Report
     """It points at the copies."""
     json: str
+    displaced: list[str]
+    """The user's files that were in the way, beside which the new ones were written."""
 
 
 def export(report: Report, folder: Path) -> Exported:
@@ -59,12 +61,13 @@ def export(report: Report, folder: Path) -> Exported:
     except OSError as error:
         place = Location(error.filename or str(folder))
         raise InputError(f"cannot write the output folder: {error.strerror}", place) from None
-    return Exported(report, document)
+    return Exported(report, document, tree.displaced)
 
 
 class _Tree:
     def __init__(self, folder: Path) -> None:
         self._root = os.path.abspath(folder)
+        self.displaced: list[str] = []
         self._earlier: dict[str, str] = {}
         self._ctimes: dict[str, int] = {}
         self._written: dict[str, str] = {}
@@ -120,6 +123,8 @@ class _Tree:
         while chosen in self._written or (there := self._digest_if_ours(chosen)) is None:
             number += 1
             chosen = f"-{number}".join(os.path.splitext(path))
+        if chosen != path and path not in self._written:
+            self.displaced.append(f"{self._root}/{path}")
         target = f"{self._root}/{chosen}"
         if there != its_digest:
             os.makedirs(os.path.dirname(target), exist_ok=True)

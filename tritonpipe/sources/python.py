@@ -248,7 +248,7 @@ def _attempt(
     limits = replace(context.limits, seconds=context.limits.seconds + SECONDS_OF_GRACE)
     with context.workers.fresh(_interpreter(toolchain, context.env)) as worker:
         answer = worker.run(Task(request, limits=limits), answerers)
-        worker.halt()  # Its threads and programs may still be writing.
+        worker.kill_and_wait()  # Its threads and programs may still be writing.
         writes = Writes.collect(worker.scratch, context.store)
     ending = Ending((_crash(answer.failure, request.path),)) if answer.failure else answer.reply
     assert ending is not None

@@ -5,8 +5,11 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from tritonpipe.backends import BACKENDS, backend_of
+from tritonpipe.backends.contract import Backend
 from tritonpipe.model.bundle import Bundle, Value
 from tritonpipe.model.location import display_path
+from tritonpipe.model.target import Target
 from tritonpipe.sources.context import Loaded
 from tritonpipe.sources.uses import Use, Uses, uses_in
 
@@ -37,15 +40,22 @@ def unlaunched(loads: Sequence[Loaded]) -> list[Bundle]:
     ]
 
 
-def skeleton(bundles: Iterable[Bundle], targets: Iterable[object], folder: str = "") -> str:
+def skeleton(bundles: Iterable[Bundle], targets: Collection[Target], folder: str = "") -> str:
     """Its paths start at `folder`. Each value that the kernel's text leaves open has a comment."""
     numbered = enumerate(bundles, 1)
-    entries = (line for number, bundle in numbered for line in _entries(bundle, folder, number))
+    foreign = _launch_options(BACKENDS.values()) - _launch_options(map(backend_of, targets))
+    entries = (
+        line for number, bundle in numbered for line in _entries(bundle, folder, number, foreign)
+    )
     head = ["version: 1", f"targets: [{', '.join(map(str, targets))}]", "kernels:"]
     return "\n".join([*head, *entries, ""])
 
 
-def _entries(bundle: Bundle, folder: str, number: int) -> Iterator[str]:
+def _launch_options(backends: Iterable[Backend]) -> set[str]:
+    return {name for backend in backends for name in backend.launch_options}
+
+
+def _entries(bundle: Bundle, folder: str, number: int, foreign: set[str]) -> Iterator[str]:
     """One for each config of its autotuner. The later ones take the guesses from the first."""
     first, *others = _configs(bundle)
     uses, annotations = uses_in(bundle), bundle.definitions[bundle.name]["annotations"]
@@ -64,15 +74,15 @@ def _entries(bundle: Bundle, folder: str, number: int) -> Iterator[str]:
     yield f"    function: {_quoted(bundle.name)}"
     yield from _section("signature:", types)
     yield from _section(f"constexprs: &constexprs-{number}" if others else "constexprs:", values)
-    if options := _options(first, values):
-        yield f"    options: {{{options}}}"
+    if first.keys() - values:
+        yield _options(first, values, foreign)
     if others:
         yield "    autotune-groups: [autotune]"
     for config in others:
         yield f"  - <<: *kernel-{number}"
         if tuned := _pairs({name: config[name] for name in values if name in config}):
             yield f"    constexprs: {{<<: *constexprs-{number}, {tuned}}}"
-        yield f"    options: {{{_options(config, values)}}}"
+        yield _options(config, values, foreign)
 
 
 def _configs(bundle: Bundle) -> list[dict[str, Value]]:
@@ -93,8 +103,13 @@ def _section(heading: str, values: dict[str, tuple[str, str]]) -> Iterator[str]:
         yield f"      {_quoted(name)}: {text}" + (f"  {GUESS} {doubt}" if doubt else "")
 
 
-def _options(config: dict[str, Value], constexprs: Collection[str]) -> str:
-    return _pairs({name: value for name, value in config.items() if name not in constexprs})
+def _options(config: dict[str, Value], constexprs: Collection[str], foreign: set[str]) -> str:
+    """`foreign` are the options that none of the targets has."""
+    names = [name for name in config if name not in constexprs]
+    taken = _pairs({name: config[name] for name in names if name not in foreign})
+    left_out = ", ".join(name for name in names if name in foreign)
+    remark = f"  # without {left_out}, which is for another back end" if left_out else ""
+    return f"    options: {{{taken}}}{remark}"
 
 
 def _pairs(values: dict[str, Value]) -> str:

@@ -41,6 +41,11 @@ def facts_read(facts: Mapping[str, Any], names: Iterable[str]) -> dict[str, list
     return {name: [facts[name]] if name in facts else [] for name in names}
 
 
+def result_key(recipe: str, facts: Mapping[str, Any], names: Iterable[str]) -> str:
+    """`recipe` is the hash of the ingredients, and `names` are the facts that the stage read."""
+    return digest(recipe, facts_read(facts, names))
+
+
 def hashed(values: Mapping[str, object]) -> dict[str, str]:
     return {name: digest(value) for name, value in values.items()}
 
@@ -48,8 +53,8 @@ def hashed(values: Mapping[str, object]) -> dict[str, str]:
 class Records:
     """One run's view of the stored results.
 
-    Which facts a stage reads can depend on its input, so each kind of stage has a short list of
-    the sets that it has been seen to read. A look-up tries the key that each set gives.
+    Which facts a stage reads can depend on its input, so each action's `identity` has a short
+    list of the sets that it has been seen to read. A look-up tries the key that each set gives.
     """
 
     def __init__(self, store: Store) -> None:
@@ -58,11 +63,10 @@ class Records:
         self._intact: set[Blob] = set()
         self._recent = lru_cache(_RECORDS_IN_MEMORY)(self._load_whole)
 
-    def find(self, kind: str, base: str, facts: Mapping[str, Any]) -> Record | None:
-        """`base` is the hash of the ingredients."""
-        for names in self.read_sets(kind):
+    def find(self, identity: str, recipe: str, facts: Mapping[str, Any]) -> Record | None:
+        for names in self.read_sets(identity):
             try:
-                return self._recent(digest(base, facts_read(facts, names)))
+                return self._recent(result_key(recipe, facts, names))
             except LookupError:
                 continue
         return None
@@ -72,16 +76,19 @@ class Records:
         return self._store.load("results", key, Record)
 
     def add(
-        self, kind: str, ingredients: dict[str, str], facts: Mapping[str, Any], answer: Answer[Any]
+        self,
+        identity: str,
+        ingredients: dict[str, str],
+        facts: Mapping[str, Any],
+        answer: Answer[Any],
     ) -> Record:
         """Stores the answer's files, and the answer too if it would come out the same again."""
         files = {role: self._store.put(file) for role, file in answer.files.items()}
         self._intact.update(files.values())
-        reads = facts_read(facts, answer.facts_read)
         record = Record(
-            key=digest(digest(ingredients), reads),
+            key=result_key(digest(ingredients), facts, answer.facts_read),
             ingredients=ingredients,
-            reads=hashed(reads),
+            reads=hashed(facts_read(facts, answer.facts_read)),
             dependencies=Dependencies.of(answer.observed)
             if answer.observed != Observed()
             else None,
@@ -95,24 +102,24 @@ class Records:
             seconds=answer.seconds,
         )
         if answer.repeatable:
-            self._note_read_set(kind, answer.facts_read)
+            self._note_read_set(identity, answer.facts_read)
             self._store.save("results", record.key, record)
         return record
 
-    def read_sets(self, kind: str) -> list[Names]:
-        if kind not in self._read_sets:
-            self._read_sets[kind] = self._stored_read_sets(kind)
-        return self._read_sets[kind]
+    def read_sets(self, identity: str) -> list[Names]:
+        if identity not in self._read_sets:
+            self._read_sets[identity] = self._stored_read_sets(identity)
+        return self._read_sets[identity]
 
-    def _stored_read_sets(self, kind: str) -> list[Names]:
-        return self._store.load("reads", kind, list[Names]) or []
+    def _stored_read_sets(self, identity: str) -> list[Names]:
+        return self._store.load("reads", identity, list[Names]) or []
 
-    def _note_read_set(self, kind: str, names: Names) -> None:
-        known = self.read_sets(kind)
+    def _note_read_set(self, identity: str, names: Names) -> None:
+        known = self.read_sets(identity)
         if names not in known:
             # Another run may have added some meanwhile.
-            known[:] = dict.fromkeys([*known, names, *self._stored_read_sets(kind)])
-            self._store.save("reads", kind, known)
+            known[:] = dict.fromkeys([*known, names, *self._stored_read_sets(identity)])
+            self._store.save("reads", identity, known)
 
     def _load_whole(self, key: str) -> Record:
         """Raises on a miss, so that `lru_cache` forgets it."""

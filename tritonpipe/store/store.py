@@ -113,7 +113,7 @@ def _read(path: str, is_use: bool) -> bytes | None:
         try:
             if is_use:
                 mark_used(descriptor)
-            return os.pread(descriptor, os.lseek(descriptor, 0, os.SEEK_END), 0)
+            return os.read(descriptor, os.fstat(descriptor).st_size)
         finally:
             os.close(descriptor)
     return None

@@ -39,7 +39,8 @@ def clear(store: Store) -> None:
     if oldest_lease(store) < inf:
         prune(store, max_bytes=0)
     else:
-        shutil.rmtree(store.folder, ignore_errors=True)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(store.folder)
 
 
 def prune(store: Store, max_bytes: int | None = None, max_age_seconds: float | None = None) -> None:

@@ -54,6 +54,7 @@ class Worker:
 
     def __init__(self, interpreter: Interpreter) -> None:
         self.alive = True
+        self.has_answered = False
         self.scratch = Path(tempfile.mkdtemp(prefix="tritonpipe-"))
         self._log = (self.scratch / "log").open("a+b", buffering=0)
         self._channel, theirs = socket.socketpair()
@@ -92,10 +93,10 @@ class Worker:
             self._send([_envelope(task, folder) for task in tasks])
             for task in tasks:
                 answers.append(self._answer_of(task, answerers or {}))
-                started = time.monotonic()
+                self.has_answered, started = True, time.monotonic()
             answers[-1] = replace(answers[-1], files=_published(folder) | _journal(folder))
         except _WorkerLost as lost:
-            self.halt()
+            self.kill_and_wait()
             answers.append(self._after_loss(lost, folder, time.monotonic() - started))
         except OSError as error:
             raise ToolchainError(
@@ -112,23 +113,23 @@ class Worker:
         start = max(0, os.fstat(self._log.fileno()).st_size - _LOG_TAIL_BYTES)
         return os.pread(self._log.fileno(), _LOG_TAIL_BYTES, start).decode("utf-8", "replace")
 
-    def halt(self) -> None:
-        """Kills the worker and all that it started, and waits. Its scratch folder stays."""
+    def kill_and_wait(self) -> None:
+        """Ends the worker and all that it started. Its scratch folder stays."""
         self.alive = False
         assert self._process.stdin is not None
-        with suppress(OSError, ValueError):  # It may have been stopped already.
+        with suppress(OSError, ValueError):  # It may have been killed already.
             os.write(self._process.stdin.fileno(), b"\0")
             while self._read():
                 pass
 
-    def stop(self) -> None:
-        """As `halt`, but it does not wait, and the folder goes. Any thread may call this."""
+    def kill(self) -> None:
+        """It does not wait, and the scratch folder goes. Any thread may call this."""
         self.alive = False
         assert self._process.stdin is not None
         self._process.stdin.close()
 
     def close(self) -> None:
-        self.stop()
+        self.kill()
         self._process.wait()
         self._channel.close()
         self._log.close()

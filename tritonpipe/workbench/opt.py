@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tritonpipe.backends import backend_of, ir_kinds, parse_target
 from tritonpipe.backends.triton import MLIR
-from tritonpipe.execution.failures import failure_help
+from tritonpipe.execution.judging.failures import failure_help
 from tritonpipe.execution.session import Session
 from tritonpipe.graph.action import Action
 from tritonpipe.graph.binding import pass_action

@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from support.sample_reports import failed_job, finding, job, stage
 
 from tritonpipe.config.budgets import budget_from
-from tritonpipe.execution.budgets import over_budget
-from tritonpipe.execution.comparison import Counterparts, as_past, change_of
+from tritonpipe.execution.judging.budgets import over_budget
+from tritonpipe.execution.judging.comparison import Counterparts, as_past, change_of
 from tritonpipe.model.changes import Comparison, PastReport
 from tritonpipe.model.result import Report
 from tritonpipe.report.render import render

@@ -1,5 +1,5 @@
 from tritonpipe.config.load import build_pipeline
-from tritonpipe.execution.rule_filter import RuleFilter
+from tritonpipe.execution.judging.rule_filter import RuleFilter
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 

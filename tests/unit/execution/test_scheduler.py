@@ -36,14 +36,15 @@ class Executor:
     def __init__(self, **answers):
         self.answers, self.ran = answers, []
 
-    def submit(self, task):
+    def submit(self, tasks):
+        (task,) = tasks
         stage = task.request.stage
         self.ran.append(stage)
         reads = ("warps",) if stage == "second" else ()
         content = repr([stage, *(task.facts.get(name, 0) > 4 for name in reads)]).encode()
         usual = Answer(files={"ir": File(".txt", content)}, facts_read=reads)
         future = Future()
-        future.set_result(self.answers.get(stage, usual))
+        future.set_result([self.answers.get(stage, usual)])
         return future
 
 

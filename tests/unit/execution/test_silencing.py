@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tritonpipe.execution.silencing import Silencer
+from tritonpipe.execution.judging.silencing import Silencer
 from tritonpipe.model.finding import Finding
 from tritonpipe.model.location import Location
 

@@ -101,3 +101,4 @@ def test_an_edit_that_keeps_a_copys_size_and_time_is_still_the_users(made, out):
     for _ in range(2):
         assert Path(export(jobs, out).jobs[0].stages[0].artifact).read_text() == "before"
         assert copy.read_text() == "edited"
+    assert artifact_tree.export(Report(tuple(jobs)), out).displaced == [str(copy)]

@@ -54,6 +54,9 @@ def test_an_entry_that_is_damaged_or_of_another_shape_is_absent(store):
     (path,) = store.folder.glob("memos/*/*")
     overwrite(path, path.read_bytes()[:-1] + b"\x02")
     assert store.load("memos", "key", dict[str, int]) is None
+    path.unlink()
+    path.mkdir()
+    assert store.load("memos", "key", dict[str, int]) is None
 
 
 def test_a_cache_that_cannot_be_written_is_named(tmp_path):

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,6 +35,7 @@ _ATTRIBUTES: dict[str, tuple[Any, str]] = {
 
 # A compiled extension cannot be loaded twice, so its package stays. Any later pass may be using it.
 _compiled_packages_files: set[str] = set()
+_loaded: dict[tuple[str, str], type[Pass]] = {}
 
 
 def load_pass(reference: str) -> type[Pass]:
@@ -44,11 +44,16 @@ def load_pass(reference: str) -> type[Pass]:
     return _checked(found if inspect.isclass(found) else _only_pass_in(found))
 
 
-@cache
 def loaded_once(reference: str, version: str) -> type[Pass]:
     """`version` already covers what this reads."""
-    with own_imports(reference):
-        return load_pass(reference)
+    if (reference, version) not in _loaded:
+        with own_imports(reference):
+            _loaded[reference, version] = load_pass(reference)
+    return _loaded[reference, version]
+
+
+def unload(reference: str, version: str) -> None:
+    del _loaded[reference, version]
 
 
 def run_method_place(pass_class: type[Pass]) -> Location:

@@ -45,6 +45,8 @@ class RunPass(Request[None]):
     """A hash of all that loading it read."""
     options: dict[str, Value]
     target: Target = field(metadata=shown_as("the target"))
+    is_builtin: bool = False
+    """Only these share a parsed module. A user's pass might change it for all that follow."""
 
 
 @message

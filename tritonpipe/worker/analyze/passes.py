@@ -4,7 +4,7 @@ import dataclasses
 import re
 import traceback
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,9 +13,16 @@ import msgspec
 from tritonpipe.analysis import Artifact, Finding, Location, Pass, Unit
 from tritonpipe.model.bundle import Value
 from tritonpipe.model.errors import InputError, unknown
-from tritonpipe.worker.analyze.loading import load_pass, loaded_once, own_imports, run_method_place
+from tritonpipe.worker.analyze.loading import (
+    load_pass,
+    loaded_once,
+    own_imports,
+    run_method_place,
+    unload,
+)
 from tritonpipe.worker.analyze.messages import DescribePass, PassDeclaration, RunPass
 from tritonpipe.worker.rpc.context import Refusal, TaskContext
+from tritonpipe.worker.rpc.messages import Observed
 
 
 def describe_pass(request: DescribePass, task: TaskContext) -> PassDeclaration:
@@ -44,17 +51,37 @@ def run_pass(request: RunPass, task: TaskContext) -> None:
                 given.metrics,
                 given.outcome,
                 given.failure,
-                private=instance.rewrites,
+                private=instance.rewrites or not request.is_builtin,
                 is_mlir=given.is_mlir,
             )
             for given, files in zip(task.inputs, contents, strict=True)
         ]
         unit = Unit(inputs, request.target, task.facts)
-        with own_imports(request.reference, task):
+        with (
+            nullcontext() if request.is_builtin else _kept_apart(request, task),
+            own_imports(request.reference, task),
+        ):
             task.findings += _checked(instance.run(unit) or (), instance)
         task.figures = unit.figures
         if instance.rewrites:
             task.publish("ir", f".{inputs[0].kind}", str(unit.module))
+
+
+@contextmanager
+def _kept_apart(request: RunPass, task: TaskContext) -> Iterator[None]:
+    """Keeps what a user's pass does to this process from the results of later tasks."""
+    try:
+        # It may close these.
+        with (
+            open(2, "w", 1, "utf-8", "backslashreplace", closefd=False) as log,
+            redirect_stdout(log),
+            redirect_stderr(log),
+        ):
+            yield
+    finally:
+        # It may remember what it read, and the next task must be seen to read that too.
+        if task.observed != Observed():
+            unload(request.reference, request.version)
 
 
 def _content(path: str, task: TaskContext) -> bytes:

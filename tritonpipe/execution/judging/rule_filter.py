@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tritonpipe.config.pipeline import Pipeline
-from tritonpipe.execution.silencing import Silencer
+from tritonpipe.execution.judging.silencing import Silencer
 from tritonpipe.model.finding import SEVERITIES, Finding
 from tritonpipe.model.location import Location
 from tritonpipe.model.rules import COMPILE_ERROR
@@ -22,12 +22,7 @@ class RuleFilter:
         """The worst finding of each rule on each line, of those that the user wants."""
         chosen: dict[tuple[str, int, str, str], Finding] = {}
         for finding in filter(self._is_wanted, findings):
-            key = (
-                finding.file,
-                finding.line,
-                finding.rule,
-                failed_test(finding) or finding.unchecked_rule,
-            )
+            key = (finding.file, finding.line, finding.rule, _subject(finding))
             if key not in chosen or _weight(finding) > _weight(chosen[key]):
                 chosen[key] = finding
         graded = self._rules.severity
@@ -46,6 +41,12 @@ class RuleFilter:
         selected = not rules.select or not names.isdisjoint((*rules.select, COMPILE_ERROR))
         selected = selected or bool(failed_test(finding))
         return selected and names.isdisjoint(rules.ignore) and not self.silencer.covers(finding)
+
+
+def _subject(finding: Finding) -> str:
+    """What keeps findings of one rule on one line apart: a test, a stage or another rule."""
+    stage = finding.data.get("stage", "") if finding.rule == COMPILE_ERROR else ""
+    return failed_test(finding) or stage or finding.unchecked_rule
 
 
 def _weight(finding: Finding) -> tuple[int, float]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from tritonpipe.execution.silencing import Silencer
+from tritonpipe.execution.judging.silencing import Silencer
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.kernel import Job
 from tritonpipe.model.launch import largest

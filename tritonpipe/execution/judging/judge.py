@@ -1,4 +1,4 @@
-"""From what a job's stages found to what its report says."""
+"""Turns each finished job into its result."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,15 +9,15 @@ import msgspec
 
 from tritonpipe.backends import backend_of
 from tritonpipe.config.pipeline import Pipeline
-from tritonpipe.execution.budgets import Figures, over_budget, unchecked_budgets
-from tritonpipe.execution.comparison import Counterparts, as_past, change_of
-from tritonpipe.execution.excuses import Autotuning, excused
-from tritonpipe.execution.failures import as_reported, failures, with_explanations_as_notes
-from tritonpipe.execution.generated import in_terms_of_model
 from tritonpipe.execution.job_run import JobRun
-from tritonpipe.execution.recompilation import recompilations
-from tritonpipe.execution.refusals import refused_launches
-from tritonpipe.execution.rule_filter import RuleFilter
+from tritonpipe.execution.judging.budgets import Figures, over_budget, unchecked_budgets
+from tritonpipe.execution.judging.comparison import Counterparts, as_past, change_of
+from tritonpipe.execution.judging.excuses import Autotuning, excused
+from tritonpipe.execution.judging.failures import as_reported, failures, with_explanations_as_notes
+from tritonpipe.execution.judging.generated import in_terms_of_model
+from tritonpipe.execution.judging.recompilation import recompilations
+from tritonpipe.execution.judging.refusals import refused_launches
+from tritonpipe.execution.judging.rule_filter import RuleFilter
 from tritonpipe.model.figure import Figure
 from tritonpipe.model.finding import Finding, Related
 from tritonpipe.model.kernel import Job
