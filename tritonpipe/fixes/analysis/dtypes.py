@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.callers import launch_calls
-from tritonpipe.fixes.analysis.scopes import follow
+from tritonpipe.fixes.analysis.scopes import follow, global_value
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.imports import builtin, called_name, qualified
@@ -15,6 +15,9 @@ from tritonpipe.fixes.edits.syntax import assigned
 _CONVERSIONS = language.names("half bfloat16 float double int long short char byte bool")
 _SAME_TYPE = {"contiguous", "clone", "cuda", "npu", "reshape", "flatten", "t", "transpose"}
 _FACTORIES = {"empty", "zeros", "ones", "rand", "randn", "randint", "randperm"}
+_KEEP_INTEGERS = language.HINTS | language.names(
+    "arange cast cdiv load max maximum min minimum num_programs program_id range static_range to"
+)
 _ELEMENTS = "*"
 """The prefix of a pointer's name where what counts is the type of what is loaded through it."""
 
@@ -31,7 +34,29 @@ def open_to_floats(site: Site, function: Function, *nodes: ast.expr) -> list[str
 
 def is_index(function: Function, node: ast.expr) -> bool:
     """Whether it is a pointer or an integer, whatever a caller passes."""
-    return _deciding(function, [node]) <= _integers(function)
+    parts = (part for part, prefix in _sources(function, [node]) if not prefix)
+    return _deciding(function, [node]) <= _integers(function) and all(
+        _keeps_integers(function, part) for part in parts
+    )
+
+
+def _keeps_integers(function: Function, node: ast.expr) -> bool:
+    source = function.source
+    match node:
+        case ast.Constant(value):
+            return value is None or isinstance(value, int)
+        case ast.Name(name):
+            is_known = function.binding_count(name) or qualified(source, node)
+            is_known = is_known or name in language.PYTHON_BUILTINS | {"range"}
+            return bool(is_known) or isinstance(global_value(source, node), int)
+        case ast.Attribute():
+            name = builtin(source, node)
+            return name in _KEEP_INTEGERS or name.startswith(("int", "uint"))
+        case ast.Call(callee):
+            return (called_name(source, node) or ast.unparse(callee)) in _KEEP_INTEGERS
+        case ast.BinOp(op=operator):
+            return not isinstance(operator, ast.Div | ast.Pow)
+    return isinstance(node, ast.Subscript | ast.Slice | ast.Tuple | ast.UnaryOp | ast.Compare)
 
 
 def _open(site: Site, function: Function, deciding: set[str]) -> list[str]:
@@ -70,15 +95,21 @@ def _argument(call: ast.Call, position: int, name: str) -> list[ast.expr]:
 def _deciding(function: Function, nodes: Iterable[ast.expr]) -> set[str]:
     """The parameters that the types of these depend on. The length of a range is an integer."""
     parameters = set(function.parameters) - set(map(ast.unparse, function.lengths))
-    found, seen, todo = set(), set(), [(node, "") for node in nodes]
+    return {
+        prefix + node.id
+        for node, prefix in _sources(function, nodes)
+        if isinstance(node, ast.Name) and node.id in parameters
+    }
+
+
+def _sources(function: Function, nodes: Iterable[ast.expr]) -> set[tuple[ast.expr, str]]:
+    """These, and every expression that they take their types from."""
+    seen, todo = set(), [(node, "") for node in nodes]
     while todo:
-        node, prefix = entry = todo.pop()
-        if entry not in seen:
+        if (entry := todo.pop()) not in seen:
             seen.add(entry)
-            if isinstance(node, ast.Name) and node.id in parameters:
-                found.add(prefix + node.id)
-            todo += _typed_by(function, node, prefix)
-    return found
+            todo += _typed_by(function, *entry)
+    return seen
 
 
 def _typed_by(function: Function, node: ast.expr, prefix: str) -> Iterator[tuple[ast.expr, str]]:

@@ -15,6 +15,7 @@ import ast
 from dataclasses import replace
 
 from tritonpipe.fixes.analysis import language
+from tritonpipe.fixes.analysis.dtypes import is_index
 from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbol, Symbols, arithmetic
 from tritonpipe.fixes.analysis.traces import (
     INDEX,
@@ -29,6 +30,7 @@ from tritonpipe.fixes.analysis.traces import (
 )
 from tritonpipe.fixes.analysis.walker import Operation, Walker
 from tritonpipe.fixes.edits.functions import Function
+from tritonpipe.fixes.edits.source import Unfixable
 from tritonpipe.fixes.edits.sub_blocks import is_sub_block_size
 from tritonpipe.fixes.edits.syntax import literal, returns_in
 from tritonpipe.fixes.edits.workspace import Workspace
@@ -65,6 +67,8 @@ class LaneAnalysis(Walker[LaneValue]):
         self._margins: dict[Polynomial, list[Polynomial]] = {}
         self._quotients: dict[Polynomial, list[Polynomial]] = {}
         self._columns: dict[Polynomial, Symbol] = {}
+        self._other_sizes: dict[tuple[ast.expr, ...], Function] = {}
+        """The lengths that are not the block's, each after the calls that lead to it."""
         self.run(
             kernel,
             {
@@ -72,6 +76,11 @@ class LaneAnalysis(Walker[LaneValue]):
                 for name in kernel.parameters
             },
         )
+        # A call tells its helper of one sub-block, which then stands for each of these lengths.
+        for (*calls, size), function in self._other_sizes.items():
+            if size in self.trace.sizes and all(call in self.trace.calls for call in calls):
+                reason = f"this length is {block} in only some calls"
+                raise Unfixable(reason, function.source.place(size))
 
     def known(self, node: ast.expr) -> LaneValue | None:
         """The size that `tiling` gives sub-blocks, which divides any block."""
@@ -81,7 +90,12 @@ class LaneAnalysis(Walker[LaneValue]):
         return None
 
     def leaf(self, node: ast.expr) -> LaneValue:
-        value = literal(node)
+        value, source = literal(node), self.function.source
+        if isinstance(node, ast.Name) and (
+            node.id in self.kernel.parameters or source.path != self.kernel.source.path
+        ):
+            # A helper's global is not what the kernel means by that name.
+            return LaneValue(_number(f"<{node.id} of {source.path}>"))
         return LaneValue(_number(value if isinstance(value, int) else ast.unparse(node)))
 
     def either(self, first: LaneValue, second: LaneValue) -> LaneValue:
@@ -181,7 +195,7 @@ class LaneAnalysis(Walker[LaneValue]):
                 bounds = frozenset(bound for operand in operands for bound in operand.bounds)
                 columns = frozenset(column for operand in operands for column in operand.columns)
                 return replace(self._elementwise(operation), bounds=bounds, columns=columns)
-            case "to" | "cast" if ast.unparse(operation.node).endswith(("int32)", "int64)")):
+            case "to" | "cast" if self._keeps_index(operation):
                 return operands[0]
             case _ if name == "constexpr" or name in language.HINTS:
                 for hint in operation.nodes[1:]:
@@ -206,6 +220,14 @@ class LaneAnalysis(Walker[LaneValue]):
             return self._elementwise(operation)
         reason = f"`{name}` is not known to be element-wise"
         raise self.refuse(operation.node, reason)
+
+    def _keeps_index(self, cast: Operation[LaneValue]) -> bool:
+        """Elements that are scaled by a float may round to one address."""
+        operand = cast.argument(0, "input")
+        if operand is None or not ast.unparse(cast.node).endswith(("int32)", "int64)")):
+            return False
+        is_fixed = self.values[operand].value.inputs.isdisjoint({INDEX, TILE})
+        return is_fixed or is_index(self.function, operand)
 
     def _depends(self, value: Polynomial) -> bool:
         return not value.inputs.isdisjoint({TILE, self._block})
@@ -263,6 +285,8 @@ class LaneAnalysis(Walker[LaneValue]):
         if is_block := self.values[node].value == self._size:
             self.trace.sizes[node] = self.function
             self.trace.calls |= self.calls
+        else:
+            self._other_sizes[(*self.calls, node)] = self.function
         return is_block
 
     def _is_block(self, extent: ast.expr) -> bool:

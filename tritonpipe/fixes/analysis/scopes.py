@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from tritonpipe.fixes.analysis.language import names
 from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.edits.functions import Function
-from tritonpipe.fixes.edits.imports import builtin
+from tritonpipe.fixes.edits.imports import builtin, qualified
 from tritonpipe.fixes.edits.source import Source
 from tritonpipe.fixes.edits.syntax import literal, names_in, returns_in
 from tritonpipe.graph.grid import evaluate
@@ -15,6 +15,7 @@ from tritonpipe.model.errors import InputError
 _SCOPES = (ast.Module, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _PURE = names("len min max int prod numel nelement size stride cdiv next_power_of_2")
 """Any other function may give another result each time."""
+_VIEWS = names("contiguous data_ptr dim element_size flatten reshape t to transpose view")
 Binding = ast.Name | ast.arg | ast.FunctionDef
 
 
@@ -115,6 +116,22 @@ def _is_set_nearby(source: Source, member: ast.expr) -> bool:
     nodes = ast.walk(scope_of(source, member))
     targets = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
     return ast.unparse(member) in map(ast.unparse, targets)
+
+
+def may_change(source: Source, node: ast.AST) -> set[str]:
+    """The variables that an expression assigns, or gives to a call that may have an effect."""
+
+    def is_harmless(call: ast.Call) -> bool:
+        name = ast.unparse(call.func).rpartition(".")[2]
+        is_known = qualified(source, call.func).startswith(("torch.", "triton.", "math."))
+        return name in _PURE | _VIEWS or (is_known and not name.endswith("_"))
+
+    return {
+        name.id
+        for part in ast.walk(node)
+        if isinstance(part, ast.NamedExpr) or (isinstance(part, ast.Call) and not is_harmless(part))
+        for name in names_in(part)
+    }
 
 
 def constant(node: ast.AST) -> int | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Generic, TypeVar
 
-from tritonpipe.fixes.edits.functions import Function, callee
+from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.imports import builtin, qualified
 from tritonpipe.fixes.edits.source import Node, Unfixable
 from tritonpipe.fixes.edits.workspace import Workspace
@@ -270,7 +270,7 @@ class Walker(ABC, Generic[V]):
             return self._operate(node, "libdevice", node.args, keywords)
         name = builtin(source, function)
         if not name and self._is_global(function):
-            if helper := callee(self.workspace, source, function):
+            if helper := self.function.helper_called(self.workspace, node):
                 return self._enter(node, helper)
             name = _PYTHON_BUILTINS.get(ast.unparse(function), "")
         return self._operate(node, name or f"{ast.unparse(function)}()", node.args, keywords)

@@ -70,6 +70,15 @@ class Function:
             passed[name] = argument
         return passed | {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
 
+    def helper_called(self, workspace: Workspace, call: ast.Call) -> "Function | None":
+        """None unless the text shows which function runs, and what each parameter is given."""
+        helper = callee(workspace, self.source, call.func)
+        if helper is None or any(self.binding_count(name.id) for name in names_in(call.func)):
+            return None
+        passed = helper.arguments_of(call)
+        is_plain = len(passed) == len(call.args) + len(call.keywords)
+        return helper if is_plain and not helper.node.args.posonlyargs else None
+
     def fresh_name(self, wanted: str) -> str:
         taken = {node.id for node in names_in(self.node)}
         while wanted in taken or wanted in self.parameters:

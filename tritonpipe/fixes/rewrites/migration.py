@@ -179,12 +179,18 @@ def _without_lookup(source: Source, call: ast.Call) -> Iterator[Edit]:
 
 
 def _check_of(source: Source, node: ast.AST) -> ast.expr | None:
-    """The condition around a node, if an assert requires it."""
+    """The condition of an assert that only compares devices, such as `x.device == DEVICE`."""
     statement = node
     while isinstance(statement, ast.expr):
         statement = source.parents[statement]
     conditions = _conditions(statement) if isinstance(statement, ast.Assert) else []
-    return next((condition for condition in conditions if node in ast.walk(condition)), None)
+    own = (condition for condition in conditions if node in ast.walk(condition))
+    return next(filter(_compares_devices, own), None)
+
+
+def _compares_devices(condition: ast.expr) -> bool:
+    is_plain = not any(isinstance(part, ast.Call | ast.NamedExpr) for part in ast.walk(condition))
+    return isinstance(condition, ast.Compare) and is_plain
 
 
 def _conditions(statement: ast.Assert) -> list[ast.expr]:

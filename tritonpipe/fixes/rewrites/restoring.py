@@ -4,13 +4,16 @@ import ast
 import json
 from collections.abc import Iterator
 
+from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.sites import Site, autotune_configs
 from tritonpipe.fixes.edits.functions import Function, keyword_added
+from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.source import Unfixable
-from tritonpipe.fixes.edits.syntax import names_in
+from tritonpipe.fixes.edits.syntax import assigned, names_in, returns_in
 from tritonpipe.fixes.proof.proposal import Proposal
 
 RULES = ("autotune-side-effect",)
+_TAKE_A_POINTER = language.ACCESSES | language.names("atomic_cas atomic_xchg make_block_ptr")
 
 
 def propose(site: Site) -> Iterator[Proposal]:
@@ -44,14 +47,49 @@ def propose(site: Site) -> Iterator[Proposal]:
 
 
 def _may_be_none(function: Function, name: str) -> bool:
-    """Whether the kernel uses it only in branches that the compiler may leave out."""
+    """False only where code that is always compiled uses it as a pointer."""
+    source = function.source
+    exits = (node for node in returns_in(function.node) if not _is_always_compiled(function, node))
+    end = min(map(source.start, exits), default=source.end(function.node))
+    for use in names_in(function.node):
+        if use.id == name and source.start(use) < end and _is_always_compiled(function, use):
+            match source.parents[use]:
+                case ast.BinOp() | ast.AugAssign():
+                    return False
+                case ast.Call() as call if builtin(source, call.func) in _TAKE_A_POINTER:
+                    return False
+    return True
 
-    def is_in_such_branch(node: ast.AST) -> bool:
-        if isinstance(node, ast.If | ast.IfExp):
-            is_asked = any(isinstance(part, ast.Is | ast.IsNot) for part in ast.walk(node.test))
-            names = {used.id for used in names_in(node.test)}
-            if is_asked or names <= set(function.constexprs):
-                return True
-        return node is not function.node and is_in_such_branch(function.source.parents[node])
 
-    return all(is_in_such_branch(use) for use in names_in(function.node) if use.id == name)
+def _is_always_compiled(function: Function, node: ast.AST) -> bool:
+    while node is not function.node:
+        match node := function.source.parents[node]:
+            case ast.If(test) | ast.IfExp(test) if not _is_at_run_time(function, test):
+                return False
+            case ast.For(_, steps) if "static_range" in ast.unparse(steps):
+                return False
+            case ast.BoolOp():
+                return False
+    return True
+
+
+def _is_at_run_time(function: Function, node: ast.expr) -> bool:
+    """Whether it is computed from a tensor, so that the compiler keeps both arms of its branch."""
+    source = function.source
+    match node:
+        case ast.Compare(left, [sign], [right]) if not isinstance(sign, ast.Is | ast.IsNot):
+            return any(_is_at_run_time(function, side) for side in (left, right))
+        case ast.BinOp(left, _, right):
+            return any(_is_at_run_time(function, side) for side in (left, right))
+        case ast.BoolOp(_, members):
+            return all(_is_at_run_time(function, member) for member in members)
+        case ast.Call(called):
+            return builtin(source, called) in ("program_id", "num_programs", "load")
+        case ast.Name(name) if name in function.parameters:
+            # An argument that is tested on its own may be None.
+            is_operand = isinstance(source.parents[node], ast.Compare | ast.BinOp)
+            return is_operand and name not in function.constexprs
+        case ast.Name(name):
+            own = [source.parents[one] for one in assigned(function.node) if one.id == name]
+            return bool(own) and not any(isinstance(one, ast.AnnAssign) for one in own)
+    return False

@@ -93,6 +93,10 @@ TIED = {
         INDEX + "p = tl.load(x).to(tl.pointer_type(tl.int8))\ntl.store(p + i + 1, tl.load(p + i))",
         "one element may write to the target of a computed pointer",
     ),
+    "index scaled by a float": (
+        INDEX + "p = x + (i * n).to(tl.int32)\ntl.store(p, tl.load(p) + 1)",
+        "one element may write to `x`",
+    ),
     "flag": (LOAD + "tl.store(out + tl.program_id(0), 1)", "one address for the whole block"),
     "length": (LOAD + "tl.store(out + i, v / v.shape[0], i < n)", "`shape` is not known"),
 }
@@ -153,10 +157,11 @@ def test_tiling_again_changes_only_the_size(tmp_path):
     assert after == site.function.source.text.replace("64", "32")
 
 
-def test_float_before_the_range_is_still_added_last(tmp_path):
-    site = site_of(tmp_path, "tl.store(out + tl.arange(0, BLOCK), n + tl.arange(0, BLOCK))")
+@pytest.mark.parametrize("left", ["n", "0.1", "tl.program_id(0) / 3", "n.to(tl.float32)", "SHIFT"])
+def test_float_before_the_range_is_still_added_last(tmp_path, left):
+    site = site_of(tmp_path, f"tl.store(out + tl.arange(0, BLOCK), {left} + tl.arange(0, BLOCK))")
     after = edited(site, tile(site.function, independent(site, "BLOCK"), "BLOCK", 32))
-    assert "(out + sub_start + tl.arange(0, SUB_BLOCK), n + (sub_start + " in after
+    assert f"(out + sub_start + tl.arange(0, SUB_BLOCK), {left} + (sub_start + " in after
 
 
 ROTARY = (
@@ -181,3 +186,26 @@ def test_alias_is_followed_into_the_file_that_it_is_imported_from(tmp_path):
     assert resizable(uncompiled_site(tmp_path, kernel.format("widen(v, tl.float32)")), "BLOCK")
     with pytest.raises(Unfixable, match="`sum` is a reduction"):
         independent(uncompiled_site(tmp_path, kernel.format("names.add(v)")), "BLOCK")
+
+
+HELPERS = """
+@triton.jit
+def ranges(A: tl.constexpr, C: tl.constexpr):
+    return tl.arange(0, A), tl.arange(0, C)
+@triton.jit
+def total(*parts):
+    return tl.sum(parts[0][:])
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("a, b = ranges(BLOCK, 4)\nc, d = ranges(4, BLOCK)", "BLOCK in only some calls"),
+        (LOAD + "tl.store(out + i, total(v))", "`total..` is not known"),
+    ],
+)
+def test_helper_is_followed_only_where_its_calls_are_plain(tmp_path, body, reason):
+    kernel = "@triton.jit\ndef kernel(x, out, n, BLOCK):\n" + textwrap.indent(body, "    ")
+    with pytest.raises(Unfixable, match=reason):
+        independent(uncompiled_site(tmp_path, HELPERS + kernel), "BLOCK")

@@ -75,6 +75,10 @@ def test_torch_npu_follows_torch():
     [
         ("assert x.device == DEVICE and y.device == DEVICE\nf(x)\n", "f(x)\n"),
         ("assert x.device == DEVICE and x.ndim == 1, 'no'\n", "assert x.ndim == 1, 'no'\n"),
+        (
+            "assert f(x.to(DEVICE)) == 3\n",
+            'DEVICE = torch.device("npu")\nassert f(x.to(DEVICE)) == 3\n',
+        ),
         ("def check(x):\n    assert x.device == DEVICE\n", "def check(x):\n    pass\n"),
         (
             "assert x.device == DEVICE\ntorch.ones(1, device=DEVICE)\n",

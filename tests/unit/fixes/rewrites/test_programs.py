@@ -113,6 +113,11 @@ def test_grid_of_at_least_one_program_stays_so(tmp_path):
     assert "extent=max(1, n))" in edited(*proposed(tmp_path, ROW, host))
 
 
+def test_grid_may_share_a_tensor_with_a_view_of_it(tmp_path):
+    host = "kernel[(x.size(0),)](x.contiguous(), out, x.stride(0), 64)\n"
+    assert "grid_size=x.size(0))" in edited(*proposed(tmp_path, ROW, host))
+
+
 def test_loop_that_only_counts_does_not_wait(tmp_path):
     body = "k = 0\nwhile k < n:\n    tl.atomic_add(out, tl.load(x + k))\n    k += 1\n"
     assert "for program in" in edited(*proposed(tmp_path, body))
@@ -128,6 +133,13 @@ def test_loop_that_only_counts_does_not_wait(tmp_path):
             "not a plain early exit",
         ),
         (ROW, "g = [n]\ng.append(2)\nkernel[g](x, out, n, 64)\n", "a list that other code may"),
+        ("f = 0\nwhile f == 0:\n    f: tl.int32 = tl.load(x)\n", LAUNCH, "may wait for each"),
+        ("tl.store(out, BLOCK(tl.load(x)))\n", LAUNCH, "`BLOCK` can be any function"),
+        ("tl.store(out, BLOCK.act(tl.load(x)))\n", LAUNCH, "`BLOCK.act` can be any function"),
+        ("tl.inline_asm_elementwise(ASM, '=r', [], tl.int32, True, 1)\n", LAUNCH, "assembly may"),
+        (ROW, "kernel[(q[0],)](x, out, q.pop(0), 64)\n", "may change `q`"),
+        (ROW, "kernel[(q.pop(),)](x, out, len(q), 64)\n", "may change `q`"),
+        (ROW, "kernel[lambda m: (m['n'],)](x, out, next(q), 64)\n", "compute `n` a second time"),
         (ROW, LAUNCH + "register(kernel)\n", "also used other than as"),
         (ROW, "def run(grid):\n    kernel[grid](x, out, n, 64)\n", "how many axes"),
         (ROW, "@triton.jit\ndef first():\n    return tl.program_id(0)\n" + LAUNCH, "the helper"),

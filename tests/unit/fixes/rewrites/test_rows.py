@@ -40,6 +40,8 @@ def rewritten(folder, body, in_place=False):
             "if n > 2:\n    v = v / tl.sum(tl.load(y + i))\ntl.store(out + i, v)",
             "needs this result outside its branch",
         ),
+        ("tl.store(out + i, tl.load(y + i, volatile=FLAG) / tl.sum(v))", "depends on when it"),
+        ("p = y + (i * rows).to(tl.int32)\ntl.store(p, tl.load(p) + 1)", "may overlap in `y`"),
         ("tl.store(out, tl.sum(v) if FLAG else 0.0)", "runs only if a condition holds"),
         (
             "for r in range(rows):\n    v = v / tl.sum(v)\ntl.store(out + i, v)",
@@ -66,6 +68,16 @@ def test_reversed_store_is_refused_only_where_the_tensors_overlap(tmp_path):
 def test_maximum_that_is_stored_stays_nan_for_a_row_of_nans(tmp_path):
     assert "tl.where(sub_start == 0," in rewritten(tmp_path, "tl.store(out, tl.max(v))")
     assert "tl.where" not in rewritten(tmp_path, "tl.store(out + i, v - tl.max(v))")
+
+
+def test_maximum_keeps_its_type_where_only_the_padding_is_a_float(tmp_path):
+    body = 'tl.store(out, tl.max(tl.load(y + i, i < n, other=-float("inf"))))'
+    assert "The first sub-block gives the result its type" in rewritten(tmp_path, body)
+
+
+def test_argument_that_may_be_a_float_is_still_added_last(tmp_path):
+    text = rewritten(tmp_path, "tl.store(out + i, rows + tl.arange(0, B) + tl.sum(v))")
+    assert "rows + (sub_start + tl.arange(0, SUB_B))" in text
 
 
 def test_result_that_outlives_a_run_time_branch_starts_before_it(tmp_path):
@@ -103,6 +115,7 @@ def test_names_and_comments_are_kept(tmp_path):
         # How many lanes lie past the end, or where a block starts, shows in these results.
         ("total += tl.sum(tl.exp(a))", False),
         ("total += tl.sum(a * tl.log(a))", False),
+        (f"for _ in range(rows): a = at.to(tl.float32)\n{' ' * 16}total += tl.sum(a)", False),
         ("tl.store(out + at, a)", False),
         ("tl.store(out + at, a + start, at < n)", False),
         ("tl.store(out + at, a + tl.arange(0, B), at < n)", False),

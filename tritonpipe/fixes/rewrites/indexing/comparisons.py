@@ -32,7 +32,7 @@ class _Index(NamedTuple):
 def narrowed(site: Site) -> Iterator[Proposal]:
     function = site.function
     is_slow = any("i64" in finding.message for finding in site.findings(["scalarized-loop"]))
-    rewriter = _Rewriter(function, _widths(site))
+    rewriter = _Rewriter(function, _widths(site), site.integers)
     tests = (node for node in ast.walk(function.node) if isinstance(node, ast.Compare))
     found = {test: edits for test in tests if is_slow and (edits := list(rewriter.edits(test)))}
     if found:
@@ -59,11 +59,12 @@ def _widths(site: Site) -> dict[str, int]:
 
 
 class _Rewriter:
-    def __init__(self, function: Function, widths: dict[str, int]) -> None:
+    def __init__(self, function: Function, widths: dict[str, int], integers: set[str]) -> None:
         self._function, self._source = function, function.source
         self._seen = Scalars(function, widths)
         # Another launch may pass 32 bits where these passed 64.
         self._certain = Scalars(function, dict.fromkeys(widths, 32))
+        self._unloaded = Scalars(function, dict.fromkeys(integers, 32))
         self._names: set[str] = set()
         self._replaced: dict[ast.expr, ast.Assign | None] = {}
 
@@ -122,11 +123,15 @@ class _Rewriter:
         def tl(name: str) -> str:
             return self._function.spell(f"language.{name}")
 
-        distance = ast.unparse(bound)
-        if base := index.base:
-            if 64 not in map(self._certain.width, (base, bound)):
-                bound = ast.Name(f"{tl('cast')}({distance}, {tl('int64')})")
-            distance = ast.unparse(ast.BinOp(bound, ast.Sub(), base))
+        def widened(node: ast.expr, is_needed: bool = False) -> ast.expr:
+            # What is loaded may be unsigned in another launch, and then cannot go below 0.
+            if self._certain.width(node) == 64 or (self._unloaded.width(node) and not is_needed):
+                return node
+            return ast.Name(f"{tl('cast')}({ast.unparse(node)}, {tl('int64')})")
+
+        base = index.base
+        bound = widened(bound, base is not None and self._certain.width(base) != 64)
+        distance = ast.unparse(ast.BinOp(bound, ast.Sub(), widened(base)) if base else bound)
         clamped = (
             f"{tl('minimum')}({tl('maximum')}({distance}, {least}), {ast.unparse(index.length)})"
         )

@@ -109,6 +109,9 @@ class _WrapAnalysis:
                 is_masked = self._values[node.right].number - first in bounds
                 if access.writes and not is_masked:
                     raise self._refuse(access.node, "this stores the elements that wrap around")
+                if access.writes and not _is_placed_by(access.pointer.number, first):
+                    reason = "a negative index wraps too, and this would store its element"
+                    raise self._refuse(access.node, reason)
                 used = set(ast.walk(access.node))
                 is_reached = node in used or any(getattr(part, "id", "") in names for part in used)
                 if is_reached and access.pointer.is_wide and not is_masked:
@@ -164,6 +167,14 @@ class _WrapAnalysis:
         return index.id, [
             source.replace(node, text if is_bare and "\n" not in text else f"({text})")
         ]
+
+
+def _is_placed_by(address: Polynomial, first: Polynomial) -> bool:
+    """Whether the tile's start moves the address, so that a negative one leaves the tensor."""
+    moves = (first * address.factor_of(LANE)).terms
+    return LANE in address.inputs and (
+        not first.terms or (bool(moves) and {move for move in moves if move[0]} <= address.terms)
+    )
 
 
 def _nodes(step: Step) -> set[ast.AST]:

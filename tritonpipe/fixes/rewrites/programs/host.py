@@ -11,6 +11,7 @@ from tritonpipe.fixes.analysis.scopes import (
     alternatives,
     constant,
     follow,
+    may_change,
     other_uses,
     returned,
     scope_of,
@@ -18,6 +19,7 @@ from tritonpipe.fixes.analysis.scopes import (
 from tritonpipe.fixes.analysis.sites import Site
 from tritonpipe.fixes.edits.functions import keyword_added
 from tritonpipe.fixes.edits.source import ATOMS, Edit, Source, Unfixable, last_line
+from tritonpipe.fixes.edits.syntax import names_in
 from tritonpipe.fixes.rewrites.configs.grid import Parts, division_parts
 from tritonpipe.fixes.rewrites.programs.kernel import Axis
 
@@ -83,6 +85,7 @@ class Grids:
         source, _, expression = launch
         found, chain = follow(source, expression)
         unused: list[Edit] = []
+        _require_any_order(launch)
         match found:
             case ast.List() if chain and not all(_is_only_launched(source, name) for name in chain):
                 reason = "this grid is a list that other code may change: make it a tuple"
@@ -129,6 +132,9 @@ class Grids:
             if isinstance(name, ast.Name) and name.id == meta:
                 match source.parents[name]:
                     case ast.Subscript(_, ast.Constant(str(key))) as item if key in passed:
+                        if may_change(source, passed[key]):
+                            reason = f"the grid would have to compute `{key}` a second time"
+                            raise Unfixable(reason, launch.place)
                         text = source.spelling(passed[key])
                         is_atom = isinstance(passed[key], ATOMS)
                         edits.append(source.replace(item, text if is_atom else f"({text})"))
@@ -149,6 +155,18 @@ class Grids:
             statement is function and not "".join(source.lines[last : last + 1]).strip()
         )
         return [source.remove_lines(statement.lineno, last + has_blank_line)]
+
+
+def _require_any_order(launch: LaunchCall) -> None:
+    """Python computes the grid before the arguments, and will now compute it after them."""
+    source, call, grid = launch
+    for argument in (*call.args, *call.keywords):
+        for one, other in ((grid, argument), (argument, grid)):
+            if shared := may_change(source, one) & {name.id for name in names_in(other)}:
+                reason = (
+                    f"this launch may change `{min(shared)}` between its grid and its arguments"
+                )
+                raise Unfixable(reason, launch.place)
 
 
 def _is_only_launched(source: Source, name: ast.Name) -> bool:

@@ -8,9 +8,9 @@ from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.edits.imports import builtin, qualified
 from tritonpipe.fixes.edits.syntax import assigned, literal
-from tritonpipe.fixes.rewrites.rows.expressions import Expressions, is_infinite
+from tritonpipe.fixes.rewrites.rows.expressions import Expressions
 from tritonpipe.fixes.rewrites.rows.steps import Access
-from tritonpipe.fixes.rewrites.rows.values import LANE, UNKNOWN, Precision, Shape, Value, untyped
+from tritonpipe.fixes.rewrites.rows.values import LANE, UNKNOWN, Shape, Value, untyped
 
 _PYTHON = language.PYTHON_BUILTINS | {"isinstance"}
 
@@ -64,7 +64,7 @@ class Calls(Expressions):
             case "program_id" | "num_programs":
                 return replace(self._elementwise(call), is_static=False, is_index=True)
             case "to" | "cast":
-                operand = self.value(self.required(call, 0, "input"))
+                operand = self.required(call, 0, "input")
                 return self.cast(node, operand, self.required(call, 1, "dtype"))
             case "zeros" | "full":
                 return self._filled(call)
@@ -184,7 +184,8 @@ class Calls(Expressions):
         pointer = replace(pointer, roots=pointer.roots or frozenset({UNKNOWN}))
         mask = operands.get(call.get(1 + writes, "mask") or node)
         result = self.elementwise(node, call.name, list(operands.values()))
-        is_volatile = literal(call.get(7, "volatile")) not in (None, False)
+        volatile = call.get(7, "volatile")
+        is_volatile = volatile is not None and literal(volatile) is not False
         synchronizes = is_volatile or (call.name.startswith("atomic") and not self._only_sums(call))
         if result.in_pass and synchronizes:
             raise self.refuse(node, f"what this `{call.name}` reads depends on when it runs")
@@ -204,8 +205,7 @@ class Calls(Expressions):
         if others or root == UNKNOWN or not self._stays_a_pointer(root):
             return result
         dtype = f"{root}.dtype.element_ty"
-        precision = Precision.FLOAT if is_infinite(call.get(2, "other")) else Precision.ANY
-        return replace(result, dtype=dtype, doubles=frozenset({dtype}), precision=precision)
+        return replace(result, dtype=dtype, doubles=frozenset({dtype}))
 
     def _only_sums(self, call: Call) -> bool:
         """Whether an atomic gathers data. Any other may be a lock or a signal."""

@@ -1,12 +1,12 @@
 """Follows the block's axis through an expression. It refuses whatever it does not know."""
 
 import ast
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from tritonpipe.fixes.analysis import language
+from tritonpipe.fixes.analysis.dtypes import is_index
 from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbols, arithmetic
 from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.imports import builtin
@@ -62,7 +62,11 @@ class Expressions(ABC):
                 return self.variables[name]
             case ast.Constant(int(number)):
                 return Value(Polynomial.of(int(number)), is_index=True, is_static=True)
-            case ast.Name() | ast.Constant() | ast.JoinedStr():
+            case ast.Name(name):
+                # A helper's global is not the kernel's parameter of the same name.
+                symbol = Polynomial.of(f"<{name} of {self.function.source.path}>")
+                return Value(symbol, is_static=True)
+            case ast.Constant() | ast.JoinedStr():
                 return Value(Polynomial.of(ast.unparse(node)), is_static=True)
             case ast.Attribute():
                 return self._attribute(node)
@@ -121,12 +125,12 @@ class Expressions(ABC):
         result = self.elementwise(node, type(op).__name__, [left, right])
         if isinstance(op, ast.BitAnd):
             return replace(result, bounds=left.bounds | right.bounds)
-        is_index = left.is_index and right.is_index and not isinstance(op, ast.Div)
-        result = replace(result, is_index=is_index, dtype=self._promoted(op, left, right))
+        is_integer = left.is_index and right.is_index and not isinstance(op, ast.Div)
+        result = replace(result, is_index=is_integer, dtype=self._promoted(op, left, right))
         if isinstance(op, ast.Add | ast.Sub):
             result = replace(result, roots=left.roots | right.roots)
         exact = arithmetic(type(op).__name__, left.number, right.number)
-        return replace(result, number=exact) if exact and (is_index or result.roots) else result
+        return replace(result, number=exact) if exact and (is_integer or result.roots) else result
 
     def _promoted(self, op: ast.operator, left: Value, right: Value) -> str:
         """Leaves it to Triton which type two types give."""
@@ -187,10 +191,12 @@ class Expressions(ABC):
             raise self.refuse(node, reason)
         return shape
 
-    def cast(self, node: ast.expr, operand: Value, dtype: ast.expr) -> Value:
+    def cast(self, node: ast.expr, written: ast.expr, dtype: ast.expr) -> Value:
         name = builtin(self.function.source, dtype)
-        target = self.value(dtype)
-        if operand.is_index and name in ("int32", "int64"):
+        operand, target = self.value(written), self.value(dtype)
+        # Lanes that a caller scales by a float may round to one address.
+        keeps_lanes = not operand.is_wide or operand.roots or is_index(self.function, written)
+        if operand.is_index and keeps_lanes and name in ("int32", "int64"):
             return replace(operand, is_static=False, dtype=ast.unparse(dtype))
         result = self.elementwise(node, "cast", [operand, target])
         is_pointer = "pointer_type" in ast.unparse(dtype) or bool(operand.roots and not name)
@@ -208,12 +214,3 @@ class Expressions(ABC):
         if name.startswith(("int", "uint")):
             return replace(value, doubles=frozenset(), is_index=True)
         return value
-
-
-def is_infinite(node: ast.expr | None) -> bool:
-    match node:
-        case ast.UnaryOp(ast.USub(), operand):
-            return is_infinite(operand)
-        case ast.Call(ast.Name("float"), [ast.Constant(str(text))]):
-            return text.lstrip("+-").lower() in (str(math.inf), "infinity")
-    return False

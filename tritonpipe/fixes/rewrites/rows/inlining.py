@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 
 from tritonpipe.fixes.analysis import language
-from tritonpipe.fixes.edits.functions import Function, callee
+from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.imports import builtin, called_name, qualified
 from tritonpipe.fixes.edits.source import ATOMS, Edit
 from tritonpipe.fixes.edits.syntax import assigned
@@ -53,7 +53,7 @@ class _Call:
 
     def edits(self) -> list[Edit]:
         source, call = self._source, self._call
-        helper = callee(self._workspace, source, call.func)
+        helper = self._function.helper_called(self._workspace, call)
         if builtin(source, call.func) == "softmax" and len(call.args) == 1 and not call.keywords:
             result = self._softmax(call.args[0])
         elif helper and self._can_inline(helper):
@@ -90,7 +90,6 @@ class _Call:
             and all(map(_assignment, steps))
             and given.keys() == set(helper.parameters)
             and all(isinstance(value, ast.Constant) for value in helper.defaults.values())
-            and not any(isinstance(argument, ast.Starred) for argument in self._call.args)
             and not called.isdisjoint(_NOT_ELEMENTWISE)
             and not any(name.startswith(("store", "atomic_", "debug_barrier")) for name in called)
             and all(self._means_the_same(helper, name) for name in free)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tritonpipe.fixes.analysis.polynomial import Polynomial
-from tritonpipe.fixes.edits.functions import Function, callee
+from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.imports import builtin
 from tritonpipe.fixes.edits.syntax import assigned
 from tritonpipe.fixes.edits.workspace import Workspace
@@ -13,7 +13,7 @@ from tritonpipe.fixes.rewrites.rows.axes import Axes
 from tritonpipe.fixes.rewrites.rows.expressions import BlockFacts
 from tritonpipe.fixes.rewrites.rows.parameters import parameters_of
 from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Step, steps_in
-from tritonpipe.fixes.rewrites.rows.values import LANE, Value, untyped
+from tritonpipe.fixes.rewrites.rows.values import LANE, Value, carried, untyped
 from tritonpipe.model.kernel import Job
 
 _MAX_DEPTH = 8
@@ -168,8 +168,11 @@ class Reader(Axes):
             if not last.roots <= first.roots:
                 raise self.refuse(loop, f"this loop points `{name}` at another tensor")
             number = self.found.symbols.of(loop, first.number, last.number)
-            kept = untyped(first) if head.is_static else first
-            self.variables[name] = replace(kept, number=number, bounds=frozenset(), is_static=False)
+            self.variables[name] = replace(
+                carried(first, number, head.is_static),
+                is_index=first.is_index and last.is_index,
+                is_uneven=first.is_uneven or last.is_uneven,
+            )
         return Item(head, (body,))
 
     def _counter(self, loop: ast.For, head: Step) -> Value:
@@ -202,17 +205,18 @@ class Reader(Axes):
                     and amount in self.variables.keys() - set(_assigned(loop))
                 ):
                     number = value.number + trip * self.variables[amount].number
-        value = untyped(value) if head.is_static else value
-        return replace(value, number=number, bounds=frozenset(), is_static=False)
+        return carried(value, number, head.is_static)
 
     def helper(self, node: ast.Call) -> Value:
         name = ast.unparse(node.func)
-        helper = callee(self._workspace, self.function.source, node.func)
+        helper = self.function.helper_called(self._workspace, node)
         if helper is None or self._depth == _MAX_DEPTH:
             raise self.refuse(node, f"`{name}` is not known to be element-wise")
         given = {name: self.value(value) for name, value in helper.arguments_of(node).items()}
         found = BlockFacts("", self.found.size, self.found.symbols)
-        reader = Reader(self._workspace, helper, found, given, self._depth + 1)
+        reader = Reader(self._workspace, helper, found, {}, self._depth + 1)
+        defaults = {name: reader.value(value) for name, value in helper.defaults.items()}
+        reader.variables = defaults | given
         steps = steps_in(reader.block(helper.body))
         for step in steps:
             if (

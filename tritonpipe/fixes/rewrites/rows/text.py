@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from tritonpipe.fixes.analysis.dtypes import is_index
+from tritonpipe.fixes.edits.functions import Function
 from tritonpipe.fixes.edits.source import ATOMS, Node, Source, last_line
 from tritonpipe.fixes.edits.sub_blocks import SubBlocks
 from tritonpipe.fixes.edits.syntax import is_sum_or_product
@@ -12,7 +14,7 @@ from tritonpipe.fixes.rewrites.rows.expressions import BlockFacts
 
 @dataclass(frozen=True)
 class Text:
-    source: Source
+    function: Function
     found: BlockFacts
     loop: SubBlocks
     reads: Mapping[str, str] = field(default_factory=dict)
@@ -20,6 +22,10 @@ class Text:
     writes: Mapping[str, str] = field(default_factory=dict)
     is_first: bool = False
     """Whether it is for the first sub-block alone, which starts at 0."""
+
+    @property
+    def source(self) -> Source:
+        return self.function.source
 
     def of(self, node: Node) -> str:
         """As it was written, but for its parts."""
@@ -63,7 +69,8 @@ class Text:
                 ast.Assign() | ast.Tuple() | ast.List() | ast.Call() | ast.keyword() | ast.Compare()
             ):
                 return shifted
-            case ast.BinOp(left, ast.Add()) if self.found.values[left].is_index:
+            # A float to its left would be rounded twice.
+            case ast.BinOp(left, ast.Add()) if left is node or is_index(self.function, left):
                 return shifted
         return f"({shifted})"
 

@@ -77,5 +77,21 @@ def either(first: Value, second: Value, number: Polynomial, shape: Shape) -> Val
     )
 
 
+def carried(value: Value, number: Polynomial, is_unrolled: bool) -> Value:
+    """A variable that a loop changes. Only its shape and its type are still known."""
+    kept = Value(
+        number,
+        value.shape,
+        value.roots,
+        precision=value.precision,
+        doubles=value.doubles,
+        dtype=value.dtype,
+        is_index=value.is_index,
+        in_pass=value.in_pass,
+        is_uneven=value.is_uneven,
+    )
+    return untyped(kept) if is_unrolled else kept
+
+
 def untyped(value: Value) -> Value:
     return replace(value, precision=Precision.ANY, doubles=frozenset({UNKNOWN}), dtype="")

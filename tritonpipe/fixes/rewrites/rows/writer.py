@@ -153,7 +153,7 @@ class Writer:
             name: scope.names.get(name, name) if sources & scope.steps else name
             for name, sources in self._flow.sources(item).items()
         }
-        return Text(self._source, self._found, self._loop, reads, scope.names, scope.is_first)
+        return Text(self._function, self._found, self._loop, reads, scope.names, scope.is_first)
 
     def _pass(self, item: Item) -> Iterator[str]:
         steps = steps_in([item])
