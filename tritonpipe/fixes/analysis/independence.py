@@ -7,7 +7,7 @@ from tritonpipe.fixes.analysis.lanes import LaneAnalysis
 from tritonpipe.fixes.analysis.overlap import equal_arguments, overlaps
 from tritonpipe.fixes.analysis.polynomial import Polynomial
 from tritonpipe.fixes.analysis.sites import Site
-from tritonpipe.fixes.analysis.traces import INDEX, Access, Trace
+from tritonpipe.fixes.analysis.traces import COMPUTED, INDEX, Access, Trace
 from tritonpipe.fixes.analysis.trips import trips_are_disjoint
 from tritonpipe.fixes.edits.source import Unfixable
 
@@ -21,9 +21,7 @@ def independent(site: Site, block: str, axis: int | None = None, sub_block: str 
     pointers = {name for signature in signatures for name, kind in signature if "*" in str(kind)}
     for name in sorted(pointers):
         _require_disjoint(trace, _through(trace, name, name), f"`{name}`", {})
-    # No launch shows where a pointer that was made from an integer leads, so any two may overlap.
-    computed = [one for one in trace.accesses.values() if pointers.isdisjoint(one.address.inputs)]
-    _require_disjoint(trace, combinations(computed, 2), "the target of a computed pointer", {})
+    _require_disjoint(trace, _computed(trace, pointers), "the target of a computed pointer", {})
     shared = {
         (overlap, tuple(equal_arguments(launch, overlap).items()))
         for job in site.every_job
@@ -47,6 +45,21 @@ def _through(trace: Trace, one: str, other: str) -> Iterator[tuple[Access, Acces
         inputs = first.address.inputs, second.address.inputs
         if any(one in left and other in right for left, right in (inputs, inputs[::-1])):
             yield first, second
+
+
+def _computed(trace: Trace, pointers: set[str]) -> Iterator[tuple[Access, Access]]:
+    """No launch shows where a pointer that was made from an integer leads.
+
+    So it may overlap any other such pointer, and any block that the kernel reads or writes.
+    """
+    for pair in combinations(trace.accesses.values(), 2):
+        are_cast = [COMPUTED in one.address.inputs for one in pair]
+        if (
+            all(are_cast)
+            or (any(are_cast) and all(one.along_block for one in pair))
+            or all(pointers.isdisjoint(one.address.inputs) for one in pair)
+        ):
+            yield pair
 
 
 def _require_disjoint(

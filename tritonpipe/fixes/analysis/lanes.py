@@ -18,6 +18,7 @@ from tritonpipe.fixes.analysis import language
 from tritonpipe.fixes.analysis.dtypes import is_index
 from tritonpipe.fixes.analysis.polynomial import Polynomial, Symbol, Symbols, arithmetic
 from tritonpipe.fixes.analysis.traces import (
+    COMPUTED,
     INDEX,
     SUB_BLOCK,
     TILE,
@@ -208,6 +209,8 @@ class LaneAnalysis(Walker[LaneValue]):
                 fill = operation.argument(1, "value") if name == "full" else None
                 value = self.values[fill].value if fill else _ZERO
                 return LaneValue(value, self._shape(shape or operation.node))
+            case "dtype" | "type" | "pointer_type":
+                return LaneValue(self._symbols.of(name, _number(COMPUTED)))
             case "dot":
                 return self._dot(operation)
         if name in language.ACCESSES:

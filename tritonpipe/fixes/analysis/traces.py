@@ -15,6 +15,8 @@ INDEX, TILE = "<index>", "<tile>"
 TRIP = "<trip>"
 """An input of every symbol that changes from one trip of a loop to the next."""
 SUB_BLOCK = "<sub-block>"
+COMPUTED = "<computed>"
+"""An input of every type that may be a pointer's, and so of each pointer that a cast makes."""
 
 Shape = tuple[bool, ...]
 """For each axis of a tensor, whether it runs along the block."""

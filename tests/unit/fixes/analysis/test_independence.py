@@ -93,6 +93,10 @@ TIED = {
         INDEX + "p = tl.load(x).to(tl.pointer_type(tl.int8))\ntl.store(p + i + 1, tl.load(p + i))",
         "one element may write to the target of a computed pointer",
     ),
+    "loaded pointer with a tensor's type": (
+        LOAD + "p = tl.load(x).to(out.dtype) if n else out; tl.store(p + i + 1, v)",
+        "one element may write to the target of a computed pointer",
+    ),
     "index scaled by a float": (
         INDEX + "p = x + (i * n).to(tl.int32)\ntl.store(p, tl.load(p) + 1)",
         "one element may write to `x`",

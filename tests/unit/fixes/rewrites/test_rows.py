@@ -42,6 +42,18 @@ def rewritten(folder, body, in_place=False):
         ),
         ("tl.store(out + i, tl.load(y + i, volatile=FLAG) / tl.sum(v))", "depends on when it"),
         ("p = y + (i * rows).to(tl.int32)\ntl.store(p, tl.load(p) + 1)", "may overlap in `y`"),
+        *(
+            (
+                f"q = tl.load(side).to(y.dtype)\n{merge}\ntl.store(p + i + 1, v / tl.sum(v))",
+                "may overlap in `x`|points `p` at another tensor",
+            )
+            for merge in (
+                "p = y\nif n > 2:\n    p = q",
+                "p = q if FLAG else y",
+                "p = tl.where(n > 2, y, q)",
+                "p = y\nfor r in range(rows):\n    p = q",
+            )
+        ),
         ("tl.store(out, tl.sum(v) if FLAG else 0.0)", "runs only if a condition holds"),
         (
             "for r in range(rows):\n    v = v / tl.sum(v)\ntl.store(out + i, v)",

@@ -173,7 +173,7 @@ class Expressions(ABC):
             return result if is_integer else values.untyped(result)
         return replace(
             result,
-            roots=frozenset(root for operand in typed for root in operand.roots if name == "where"),
+            roots=values.merged_roots(*typed) if name == "where" else frozenset(),
             precision=max(operand.precision for operand in typed),
             doubles=frozenset(dtype for operand in typed for dtype in operand.doubles),
         )

@@ -13,7 +13,7 @@ from tritonpipe.fixes.rewrites.rows.axes import Axes
 from tritonpipe.fixes.rewrites.rows.expressions import BlockFacts
 from tritonpipe.fixes.rewrites.rows.parameters import parameters_of
 from tritonpipe.fixes.rewrites.rows.steps import Item, Kind, Step, steps_in
-from tritonpipe.fixes.rewrites.rows.values import LANE, Value, carried, untyped
+from tritonpipe.fixes.rewrites.rows.values import LANE, Value, carried, merged_roots, untyped
 from tritonpipe.model.kernel import Job
 
 _MAX_DEPTH = 8
@@ -165,7 +165,7 @@ class Reader(Axes):
             first, last = before[name], self.variables[name]
             if (first.shape, first.in_pass) != (last.shape, last.in_pass) or loop.orelse:
                 raise self.refuse(loop, f"this loop changes the shape of `{name}`")
-            if not last.roots <= first.roots:
+            if merged_roots(first, last) != first.roots:
                 raise self.refuse(loop, f"this loop points `{name}` at another tensor")
             number = self.found.symbols.of(loop, first.number, last.number)
             self.variables[name] = replace(

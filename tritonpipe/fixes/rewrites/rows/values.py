@@ -60,6 +60,12 @@ def broadcast(*shapes: Shape) -> Shape | None:
     return tuple(min(axis, default="1") for axis in lengths)
 
 
+def merged_roots(*choices: Value) -> frozenset[str]:
+    """Where one choice is a pointer, all are. One with no roots was made from an integer."""
+    roots = frozenset(root for choice in choices for root in choice.roots)
+    return roots | {UNKNOWN} if roots and not all(choice.roots for choice in choices) else roots
+
+
 def either(first: Value, second: Value, number: Polynomial, shape: Shape) -> Value:
     """A variable after a branch."""
     if first == second:
@@ -67,7 +73,7 @@ def either(first: Value, second: Value, number: Polynomial, shape: Shape) -> Val
     return Value(
         number,
         shape,
-        first.roots | second.roots,
+        merged_roots(first, second),
         precision=min(first.precision, second.precision),
         doubles=first.doubles if first.doubles == second.doubles else frozenset({UNKNOWN}),
         dtype=first.dtype if first.dtype == second.dtype else "",
