@@ -93,7 +93,8 @@ def test_rewrites_keep_comments_and_add_no_dead_lines(outcomes):
     assert "        # The batch changes slowest in memory.\n" in looped
     assert "batch, y = program // grid_x // grid_y, program // grid_x % grid_y\n" in looped
     assert "if y < height - skipped:\n            own_out = out + ((batch" in looped
-    assert "(out, height, 0, grid_x=width, grid_y=height, grid_z=1)" in looped
+    assert "(out, height, 0, grid_x=int(width), grid_y=int(height), grid_z=1)" in looped
     assert "grid_y = tl.cdiv(extent_y, BLOCK)" in tuned
     assert "def grid" not in tuned
+    assert "2**31 programs" in outcomes["three_axes"][0].changes[0].claims.assumed
     assert "sub_x = x + tl.program_id(0) * x_stride\n" in outcomes["in_place_rows"][1]

@@ -36,7 +36,7 @@ class _Exit:
             case ast.Return() if not self._rest and source.stands_alone(statement):
                 return [source.remove_lines(statement.lineno, statement.lineno)]
             case ast.If(test, [ast.Return()], []) if self._rest:
-                return [*self._negated(test), self._dropped(statement), *self._guarded_rest()]
+                return [*self._negated(test), *self._dropped(statement), *self._guarded_rest()]
             case ast.If(_, [_, *_, last], orelse) if last is first and not others:
                 # The rest joins the `else`, which an `elif` would leave out of its own branch.
                 has_elif = bool(orelse) and source.indent(orelse[0]) == self._indent
@@ -60,14 +60,18 @@ class _Exit:
         guard = source.insert_lines(last_line(statement) + 1, self._indent, f"if {flag}:")
         return [*edits, guard, *self._guarded_rest()]
 
-    def _dropped(self, branch: ast.If) -> Edit:
-        """Removes the `return`, and a blank line after it."""
+    def _dropped(self, branch: ast.If) -> Iterator[Edit]:
+        """Removes the `return`, and a blank line after it. Its comments go above the branch."""
         source, found = self._source, branch.body[0]
         if not source.stands_alone(found):
             start = len(source.text[: source.start(found)].rstrip())
-            return Edit(source.path, start, source.end(found), "")
+            yield Edit(source.path, start, source.end(found), "")
+            return
+        first = self._function.opening_line(found)
+        if comments := [line.strip() for line in source.lines[first - 1 : found.lineno - 1]]:
+            yield source.insert_lines(branch.lineno, self._indent, *comments)
         has_blank_line = not source.lines[found.lineno].strip()
-        return source.remove_lines(found.lineno, found.lineno + has_blank_line)
+        yield source.remove_lines(first, found.lineno + has_blank_line)
 
     def _guarded_rest(self) -> Iterator[Edit]:
         function, first = self._function, last_line(self._before[-1]) + 1

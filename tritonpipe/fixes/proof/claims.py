@@ -26,7 +26,10 @@ def claims_of(evidence: Evidence, pairs: Sequence[Pair], proposal: Proposal) -> 
         evidence.gaps
         + ["the later programs, where the original is wrong"] * proposal.corrects_results
     )
-    return Claims(checked, tuple(dict.fromkeys(gaps)), _overlap(touched))
+    assumed = [_overlap(touched)]
+    if proposal.grid_arguments:
+        assumed.append("no grid comes near 2**31 programs")
+    return Claims(checked, tuple(dict.fromkeys(gaps)), "; ".join(filter(None, assumed)))
 
 
 def _outputs(evidence: Evidence, tolerance: float) -> str:

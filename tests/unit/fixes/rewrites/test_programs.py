@@ -15,9 +15,9 @@ LAUNCH = "kernel[(n,)](x, out, n, 64)\n"
 ROW = "row = tl.program_id(0)  # of x\ntl.store(out + row, tl.load(x + row * n))\n"
 
 
-def proposed(folder, body, host=LAUNCH):
+def proposed(folder, body, host=LAUNCH, grid=(2**20,)):
     head = "@triton.jit\ndef kernel(x, out, n, BLOCK: tl.constexpr):\n"
-    site = uncompiled_site(folder, head + textwrap.indent(body, "    ") + host)
+    site = uncompiled_site(folder, head + textwrap.indent(body, "    ") + host, grid=grid)
     finding = Finding(
         rule="grid-limit", severity="error", location=site.kernel.location, message=""
     )
@@ -30,7 +30,7 @@ def test_users_name_for_the_program_becomes_the_counter(tmp_path):
         "def kernel(x, out, n, BLOCK: tl.constexpr, grid_size):\n"
         "    for row in range(tl.program_id(0), grid_size, tl.num_programs(0)):  # of x\n"
         "        tl.store(out + row, tl.load(x + row * n))\n"
-        "kernel[(VECTOR_CORES,)](x, out, n, 64, grid_size=n)\n"
+        "kernel[(VECTOR_CORES,)](x, out, n, 64, grid_size=int(n))\n"
     )
 
 
@@ -58,6 +58,7 @@ def test_early_return_becomes_a_branch(tmp_path, test, negated):
     ("exit", "branch"),
     [
         ("if n > 3: return\n", "if n <= 3:\n"),
+        ("if n > 3:\n    # padding\n    return\n", "# padding\nif n <= 3:\n"),
         (
             "if BLOCK:\n    if n > 3:\n        return\n",
             "is_active = True\nif BLOCK:\n    is_active = n <= 3\nif is_active:\n",
@@ -80,7 +81,7 @@ def test_variable_gets_a_new_name_after_an_exit_since_its_type_may_change(tmp_pa
 
 def test_grid_may_come_from_either_arm_of_a_branch(tmp_path):
     host = "if n:\n    g = (n, 1)\nelse:\n    g = (2, 3)\nkernel[g](\n    x, out, n, 64,\n)\n"
-    expected = "64,\n    grid_x=g[0],\n    grid_y=g[1],\n)\n"
+    expected = "64,\n    grid_x=int(g[0]),\n    grid_y=int(g[1]),\n)\n"
     assert edited(*proposed(tmp_path, ROW, host)).endswith(expected)
 
 
@@ -110,7 +111,29 @@ def test_launch_whose_import_cannot_be_followed_is_refused(tmp_path):
 
 def test_grid_of_at_least_one_program_stays_so(tmp_path):
     host = 'kernel[lambda meta: (max(1, triton.cdiv(n, meta["BLOCK"])),)](x, out, n)\n'
-    assert "extent=max(1, n))" in edited(*proposed(tmp_path, ROW, host))
+    assert "extent=max(1, int(n)))" in edited(*proposed(tmp_path, ROW, host))
+
+
+@pytest.mark.parametrize(
+    ("host", "argument"),
+    [
+        ("kernel[(lengths.max(),)]", "grid_size=int(lengths.max())"),
+        ("def f(m=4): kernel[(2 * m,)]", "grid_size=int(2 * m)"),
+        ("g = (lengths[-1],)\nkernel[g]", "grid_size=int(g[0])"),
+        ("kernel[lambda meta: (np.prod(s),)]", "grid_size=int(np.prod(s))"),
+        ("kernel[lambda meta: (math.ceil(t / meta['BLOCK']),)]", "extent=int(math.ceil(t))"),
+        ("m = len(x)\nfor s in steps:\n    m = m * s\nkernel[(m,)]", "grid_size=int(m)"),
+        ("m = x.shape[0] * 2\nkernel[(triton.cdiv(m, 8),)]", "grid_size=triton.cdiv(m, 8)"),
+    ],
+)
+def test_size_that_may_be_a_numpy_or_torch_scalar_becomes_an_int(tmp_path, host, argument):
+    assert edited(*proposed(tmp_path, ROW, f"{host}(x, out, n)\n")).endswith(f"{argument})\n")
+
+
+@pytest.mark.parametrize("grid", [(2**16, 2**15), (2**31 - 1,)])
+def test_grid_that_would_wrap_the_counter_is_refused(tmp_path, grid):
+    with pytest.raises(Unfixable, match="32-bit counter cannot count"):
+        proposed(tmp_path, ROW, grid=grid)
 
 
 def test_grid_may_share_a_tensor_with_a_view_of_it(tmp_path):

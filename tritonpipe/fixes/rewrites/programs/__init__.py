@@ -12,6 +12,9 @@ from tritonpipe.fixes.rewrites.programs.hazards import require_any_order
 from tritonpipe.fixes.rewrites.programs.host import Cores, Grids
 from tritonpipe.fixes.rewrites.programs.kernel import looped
 
+_MAX_PROGRAMS = 2**31 - 2**16
+"""The loop's counter has 32 bits, and ends up to one count of cores past the last program."""
+
 
 def propose(site: Site) -> Iterator[Proposal]:
     """The kernel takes its old grid as arguments, so every launch of it is edited."""
@@ -19,6 +22,10 @@ def propose(site: Site) -> Iterator[Proposal]:
     if not site.is_launched:
         reason = "a loop over programs needs the launch: run fix on the script that makes it"
         raise Unfixable(reason, site.kernel.declared)
+    for launch in (launch for job in site.every_job for launch in job.launches):
+        if (launch.programs or 0) > _MAX_PROGRAMS:
+            reason = f"a loop with a 32-bit counter cannot count {launch.programs} programs"
+            raise Unfixable(reason, launch.site or site.kernel.declared)
     grids, cores = Grids(site, launch_calls(site)), _cores(site)
     yield Proposal(
         f"loop over the grid's programs on {cores.number} cores",

@@ -22,6 +22,7 @@ from tritonpipe.fixes.edits.source import ATOMS, Edit, Source, Unfixable, last_l
 from tritonpipe.fixes.edits.syntax import names_in
 from tritonpipe.fixes.rewrites.configs.grid import Parts, division_parts
 from tritonpipe.fixes.rewrites.programs.kernel import Axis
+from tritonpipe.fixes.rewrites.programs.sizes import as_argument
 
 
 class Cores(NamedTuple):
@@ -93,10 +94,11 @@ class Grids:
             case ast.Tuple(members) | ast.List(members) if _is_plain(members):
                 own = map(source.spelling, members)
                 named = (f"{source.spelling(expression)}[{at}]" for at in range(len(members)))
-                sizes = [_Size(text) for text in (named if chain else own)]
+                texts = zip(members, named if chain else own, strict=True)
+                sizes = [_Size(as_argument(source, member, text)) for member, text in texts]
             case ast.Name() if rank := _common_rank(alternatives(source, found)):
                 name = source.spelling(expression)
-                return _Grid(launch, [_Size(f"{name}[{at}]") for at in range(rank)], [])
+                return _Grid(launch, [_Size(f"int({name}[{at}])") for at in range(rank)], [])
             case ast.Lambda() | ast.FunctionDef() if isinstance(
                 result := _only_result(found), ast.Tuple | ast.List
             ) and _is_plain(members := result.elts):
@@ -115,12 +117,13 @@ class Grids:
     def _size(self, launch: LaunchCall, member: ast.expr, meta: str) -> _Size:
         """An axis of a grid that is a function, with the launch's values in place of `meta`."""
         if (text := self._without_meta(launch, member, meta)) is not None:
-            return _Size(text)
+            return _Size(as_argument(launch.source, member, text))
         match division_parts(member):
             case Parts(
                 total, [ast.Subscript(ast.Name(name), ast.Constant(str(block))), *_], _, True
             ) as parts:
                 if name == meta and (text := self._without_meta(launch, total, meta)):
+                    text = _extent(launch.source, total, text)
                     return _Size(f"max(1, {text})" if parts.is_at_least_one else text, block)
         reason = "this axis depends on a tuned value, and is not a size divided by it"
         raise Unfixable(reason, launch.source.place(member))
@@ -155,6 +158,15 @@ class Grids:
             statement is function and not "".join(source.lines[last : last + 1]).strip()
         )
         return [source.remove_lines(statement.lineno, last + has_blank_line)]
+
+
+def _extent(source: Source, total: ast.expr, text: str) -> str:
+    """The total in `ceil(total / block)` may be a fraction, which `int` alone would round down."""
+    argument, quotient = as_argument(source, total, text), source.parents[total]
+    match quotient, source.parents[quotient]:
+        case ast.BinOp(op=ast.Div()), ast.Call(ceil) if argument != text:
+            return f"int({source.spelling(ceil)}({text}))"
+    return argument
 
 
 def _require_any_order(launch: LaunchCall) -> None:
