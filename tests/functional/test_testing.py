@@ -54,7 +54,7 @@ def suite(cache_dir):
 class TestSuite:
     def test_each_test_ends_as_its_name_says(self, suite):
         ended = {name: outcome.replace("-", "") for (name, _), outcome in outcomes(suite).items()}
-        assert len(ended) == 17
+        assert len(ended) == 18
         assert ended == {name: name.split("_")[1] for name in ended}
 
     def test_each_failed_test_has_a_note_at_its_line(self, suite):
@@ -67,7 +67,9 @@ class TestSuite:
             "test_failed_on_a_wrong_expectation[4]": line_of("# expects"),
             "test_failed_since_what_no_kernel_wrote_is_not_zero": line_of("not out.any()"),
             "test_failed_in_the_kernel": line_of("# asserts"),
+            "test_failed_for_want_of_a_fixture": line_of("want_of_a_fixture"),
         }
+        assert suite["tests"][-1]["reason"] == "pytest cannot find the fixture 'unknown'"
 
     def test_an_access_outside_a_tensor_has_a_witness(self, suite):
         (found,) = findings(suite, "out-of-bounds")

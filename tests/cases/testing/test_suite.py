@@ -135,3 +135,7 @@ def test_notrun_for_its_assembly():
 def test_notrun_for_its_size():
     x = torch.ones(1000, device=DEVICE)
     double[(2**20,)](x, x, 1000, BLOCK=256)
+
+
+def test_failed_for_want_of_a_fixture(unknown):
+    raise NotImplementedError

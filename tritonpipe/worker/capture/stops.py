@@ -89,6 +89,8 @@ def _message(error: BaseException) -> str:
         return str(error)
     if isinstance(error, SystemExit):
         return f"it called exit({error.code!r})"
+    if type(error).__name__ == "FixtureLookupError":  # Its own text is a tuple of objects.
+        return f"pytest cannot find the fixture '{vars(error)['argname']}'"
     words = error.msg if isinstance(error, SyntaxError) else str(error)
     kind = TypeError if isinstance(error, LaunchError) else type(error)
     return ": ".join(filter(None, [kind.__name__, words.strip().partition("\n")[0]]))

@@ -88,7 +88,7 @@ class RunningTest:
         self._finding = Finding(
             rule=rule,
             severity="error",
-            location=in_kernel or stop.location,
+            location=in_kernel or (stop.location if stop.location.line else self.location),
             message=f"{self.name.partition('::')[2] or 'the script'} {verb}: {self._reason}",
             details=(*_further_lines(error), *stop.printed),
             help=error.help if isinstance(error, Halt) else "",
