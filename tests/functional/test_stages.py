@@ -1,6 +1,7 @@
 """Stage by stage, from stored artifacts, the results are the vendor's own."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -49,6 +50,43 @@ def test_every_stage_equals_triton_compile(requirement, session, cache_dir, tmp_
         assert job.metrics["registers"] > 0
         assert job.metrics["spill_bytes"] == 0
         assert (job.metrics["shared_bytes"] > 1024) == (job.name == "matmul")
+
+
+@pytest.mark.parametrize("requirement", ["triton==3.9.0", "triton==3.6.0"])
+def test_a_kernel_that_asks_for_its_target_is_told_the_jobs(requirement, session, tmp_path):
+    kernel = """
+        import triton
+        import triton.language as tl
+        from triton.language.target_info import cuda_capability_geq
+
+        # tritonpipe: kernel {signature: {x: "*i32"}}
+        @triton.jit
+        def which(x):
+            tl.store(x, 700 + 10 * tl.target_info.is_hip() + cuda_capability_geq(9))
+    """
+    targets = ["cuda:80", "cuda:90", "hip:gfx942"]
+    path = write(tmp_path / "k.py", kernel)
+    pipeline = tritonpipe.pipeline([path], targets, toolchains=requirement)
+    report = session.run(session.plan(pipeline, tritonpipe.Selection(until=("ttir",))))
+    stored = [re.findall(r"constant (\d+)", job.ir("ttir")) for job in report.jobs]
+    assert stored == [["700"], ["701"], ["710"]]
+
+
+@pytest.mark.parametrize("requirement", ["triton==3.9.0", "triton==3.6.0"])
+def test_a_descriptor_of_three_axes_compiles_for_a_cluster(requirement, session, tmp_path):
+    kernel = """
+        import triton
+        import triton.language as tl
+
+        # tritonpipe: kernel {signature: {x: "*fp16:16"}, options: {num_ctas: 2}}
+        @triton.jit
+        def double(x):
+            tiles = tl.make_tensor_descriptor(x, [8, 8, 64], [512, 64, 1], [4, 8, 64])
+            tiles.store([4, 0, 0], tiles.load([0, 0, 0]) * 2)
+    """
+    path = write(tmp_path / "k.py", kernel)
+    (job,) = session.run(tritonpipe.pipeline([path], "cuda:90", toolchains=requirement)).jobs
+    assert job.status == "ok"
 
 
 def test_keys_cover_the_variables_that_triton_says_change_its_output():

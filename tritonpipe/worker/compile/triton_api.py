@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, reduce
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import triton
@@ -34,6 +35,7 @@ HINT_LETTERS = {"16": "D", "2gb": "S"}
 
 # Not a name that a dialect owns, so a module that carries it fails to verify.
 _SPOILER = "generic_form"
+_UNRANKED = re.compile(r"(#ttg\.nvmma_shared<\{[^}]*?)(CGALayout = \[\[([^]]*))")
 _FIGURES_IN_METADATA = {
     "shared": "shared_bytes",
     "tmem_size": "tensor_memory_columns",
@@ -121,8 +123,22 @@ class Compiler:
         codegen = self.backend.get_codegen_implementation(self.options)
         source = ASTSource(function, types, constants, attrs)
         make_ir = _source_class(function).make_ir
-        module = make_ir(source, self.backend.target, self.options, codegen, modules, self.context)
+        target = self.backend.target
+        with _active(target):
+            module = make_ir(source, target, self.options, codegen, modules, self.context)
         return _parsable(module) if IS_ASCEND else module
+
+
+@contextmanager
+def _active(target: Any) -> Iterator[None]:
+    """`tl.target_info` and some of `tl` ask the driver, which would be this machine's or none."""
+    driver = triton.runtime.driver
+    before = vars(driver).copy()
+    driver.set_active(SimpleNamespace(get_current_target=lambda: target))
+    try:
+        yield
+    finally:
+        vars(driver).update(before)
 
 
 def _source_class(function: Any) -> Any:
@@ -213,7 +229,14 @@ def generic_form(module: Any) -> str:
     body, closing, attributes = str(module).rpartition("\n})")
     spoiler = f"{_SPOILER} = 1 : i32"
     pattern = rf" \{{{spoiler}\}}|, {spoiler}|{spoiler}, "
-    return body + closing + re.sub(pattern, "", attributes, count=1)
+    return _UNRANKED.sub(_with_rank, body) + closing + re.sub(pattern, "", attributes, count=1)
+
+
+def _with_rank(layout: re.Match[str]) -> str:
+    """Triton 3.6 leaves out the rank of a layout over several CTAs, and then reads it as 2."""
+    head, spread, first_basis = layout.groups()
+    rank = first_basis.count(",") + 1
+    return layout[0] if rank == 2 or "rank" in head else f"{head}rank = {rank}, {spread}"
 
 
 @contextmanager
