@@ -1,3 +1,3 @@
-from tritonpipe.cli import main
+from tritonpipe.cli import program
 
-main(prog_name="tritonpipe")
+program()

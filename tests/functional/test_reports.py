@@ -149,6 +149,13 @@ def test_budgets_pass_todays_figures_and_fail_any_more(report, folder, session):
     assert {name: value["used"] for error in errors for name, value in error.data.items()} == used
 
 
+def test_any_command_names_a_full_disk():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*TRITONPIPE, "schema"], stdout=full, stderr=subprocess.PIPE)
+    assert done.stderr == b"error: cannot write the output: No space left on device\n"
+    assert done.returncode == 2
+
+
 @pytest.mark.parametrize(
     ("redirection", "status", "complaint"),
     [

@@ -1,10 +1,12 @@
 """The `tritonpipe` command. Each subcommand is the `command` of the file that has its name."""
 
 import atexit
+import errno
 import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -35,9 +37,6 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        # A run makes many objects and little garbage, and none is worth collecting at exit.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
         # Python has None for a stream that was closed, as by `2>&-`.
         sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
         sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
@@ -57,6 +56,12 @@ class _Commands(click.Group):
             # Or Python would complain again as it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(128 + signal.SIGPIPE)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            where = error.filename or "the output"
+            show_error(TritonpipeError(f"cannot write {where}: {error.strerror}"))
+            sys.exit(BAD_INPUT)
 
 
 def show_error(error: TritonpipeError) -> None:
@@ -73,3 +78,22 @@ def wants_color(stream: Any) -> bool:
 @click.version_option(package_name="tritonpipe")
 def main() -> None:
     """Take Triton kernels through the real NVIDIA, AMD and Ascend compilers, with no device."""
+
+
+def program() -> None:
+    """`main` in a process of its own. A run makes many objects, and none is worth freeing."""
+    gc.set_threshold(200_000)
+    status = None
+
+    @atexit.register  # Being the first, it runs after all other clean-up.
+    def leave() -> None:
+        if isinstance(status, int):
+            with suppress(OSError):  # It has been reported.
+                sys.stdout.flush()
+            os._exit(status)
+
+    try:
+        main(prog_name="tritonpipe")
+    except SystemExit as ending:
+        status = ending.code
+        raise
