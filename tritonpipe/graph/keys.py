@@ -17,6 +17,7 @@ from tritonpipe.graph.plan import PlannedJob
 from tritonpipe.model.digest import digest
 from tritonpipe.model.kernel import JOB_FACT
 from tritonpipe.model.launch import largest
+from tritonpipe.store.records import facts_read
 from tritonpipe.toolchains.environment import OPTION_VARIABLES
 from tritonpipe.toolchains.fingerprint import variables_with_content
 from tritonpipe.toolchains.task import Task
@@ -77,9 +78,8 @@ class JobKeys:
 
     def packed_facts(self, names: Sequence[str]) -> bytes:
         """All that the job adds to the keys of stages that read only these facts."""
-        planned, facts = self._planned, self._facts_for_passes
-        values = [[facts[name]] if name in facts else [] for name in names]
-        return _ENCODER.encode((planned.env, planned.stage_options, values))
+        planned, read = self._planned, facts_read(self._facts_for_passes, names)
+        return _ENCODER.encode((planned.env, planned.stage_options, read))
 
     def _ingredients(self, action: Action, inputs: Sequence[str]) -> Ingredients:
         ingredients = action.ingredients | {

@@ -26,7 +26,6 @@ from tritonpipe.sources.inductor_configs import (
 from tritonpipe.sources.inductor_file import Generated, read_kernels
 from tritonpipe.sources.lift import lift_source
 
-# A line that only Inductor writes. It may follow any line ending, or a BOM, whose last byte is BF.
 _OPTIONS_IN_META = (
     *("enable_fp_fusion", "launch_cooperative_grid", "launch_pdl"),
     *("matrix_instr_nonkdim", "waves_per_eu", "kpack"),

@@ -12,6 +12,7 @@ from tritonpipe.model.errors import InputError
 from tritonpipe.model.files import read_text
 from tritonpipe.model.location import Location
 
+# A line that only Inductor writes. It may follow any line ending, or a BOM, whose last byte is BF.
 _MARK = re.compile(
     rb"(?<![^\r\n\xbf])"
     rb"(async_compile = AsyncCompile\(\)|\w+ = async_compile\.triton\("

@@ -94,16 +94,14 @@ def _kernels_in(module: ModuleType) -> dict[str, Any]:
 
 def _defined_in(path: str) -> dict[str, Bundle]:
     """The file's functions that none of the others calls."""
-    functions = [one for one in _instances(JITFunction) if one.fn.__code__.co_filename == path]
-    tuners = {id(jit_api.jit_function_in(tuner)): tuner for tuner in _instances(Autotuner)}
+    found = [one for one in gc.get_objects() if issubclass(type(one), (JITFunction, Autotuner))]
+    jitted = (one for one in found if isinstance(one, JITFunction))
+    functions = [function for function in jitted if function.fn.__code__.co_filename == path]
+    tuners = {id(jit_api.jit_function_in(one)): one for one in found if isinstance(one, Autotuner)}
     bundles = [_with_configs(function, tuners.get(id(function))) for function in functions]
     callees = {key for bundle in bundles for key in bundle.definitions if key != bundle.name}
     bundles.sort(key=lambda bundle: bundle.line)
     return {bundle.name: bundle for bundle in bundles if bundle.name not in callees}
-
-
-def _instances(kind: type) -> list[Any]:
-    return [found for found in gc.get_objects() if issubclass(type(found), kind)]
 
 
 def _with_configs(function: Any, tuner: Any) -> Bundle:
